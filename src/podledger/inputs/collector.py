@@ -18,7 +18,7 @@ from podledger.model.meta import Key, Object, Ref, api_group
 from podledger.model.node import KubeletConfiguration
 from podledger.model.pod import Pod
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SnapshotHeader
-from podledger.model.source import Document, Source, descend
+from podledger.model.source import Document, Origin, Source, descend
 from podledger.model.workload import Workload
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
@@ -33,6 +33,8 @@ class Collector:
     def __init__(self, namespace: str = "default") -> None:
         self.namespace = namespace
         self.problems: list[Problem] = []
+        self.origin: Origin | None = None
+        """Of the documents that are being added."""
         self._last_kind = ""
         self.documents = 0
         """How many were offered, good or bad."""
@@ -60,6 +62,8 @@ class Collector:
     def add(self, raw: Any, source: Source, lenient: bool = False, item_of: dict[str, Any] | None = None) -> bool:
         """Take an object or a List. Returns whether later stages will ask for its fields as written."""
         self.documents += 1
+        if self.origin is not None:
+            source.document.origin = self.origin
         try:
             return self._add(raw, source, lenient, item_of)
         except InputError as error:

@@ -14,7 +14,7 @@ import msgspec
 from podledger.inputs.collector import Collector
 from podledger.inputs.limits import MAX_DEPTH, STREAM_BYTES, TOO_DEEP
 from podledger.model.errors import Problem
-from podledger.model.source import FieldPath, Plain, Source, descend
+from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
 T = TypeVar("T")
 Data: TypeAlias = bytes | mmap.mmap
@@ -77,6 +77,7 @@ class JsonDocument:
     """One value, or with `batch` a run of list items, which a path then starts by numbering."""
 
     template: str | None = None
+    origin: Origin | None = None
 
     def __init__(self, text: JsonText, start: int, end: int, root: Any = None, batch: bool = False) -> None:
         self.file = text.file

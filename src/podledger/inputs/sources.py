@@ -15,7 +15,7 @@ from podledger.inputs.collector import Collector
 from podledger.inputs.files import read_stream
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.inventory import Inventory
-from podledger.model.source import Plain, Source, descend
+from podledger.model.source import Origin, Plain, Source, descend
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -102,11 +102,11 @@ class Reader:
 
             self._charts += 1
             rendered = helm_template(path, options.values, options.settings, options.namespace, options.kube_version)
-            read_stream(io.BytesIO(rendered), str(path), self.collector)
+            self._read_rendered(rendered, Origin("helm", str(path), tuple(options.values)))
         elif _kustomization(path):
             from podledger.inputs.programs import kustomize
 
-            read_stream(io.BytesIO(kustomize(path)), str(path), self.collector)
+            self._read_rendered(kustomize(path), Origin("kustomize", str(path)))
         elif path.is_dir():
             found = list(self._walk(path))
             used = {base for part in found for base in _bases(part)}
@@ -123,6 +123,13 @@ class Reader:
                     read_stream(stream, str(path), self.collector, lenient)
                 else:
                     self._read_pipe(stream, str(path))
+
+    def _read_rendered(self, rendered: bytes, origin: Origin) -> None:
+        self.collector.origin = origin
+        try:
+            read_stream(io.BytesIO(rendered), origin.path, self.collector)
+        finally:
+            self.collector.origin = None
 
     def _walk(self, folder: Path) -> Iterator[Path]:
         """Manifest files, charts and Kustomize folders, by name. Hidden entries are left out."""

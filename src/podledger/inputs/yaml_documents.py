@@ -12,7 +12,7 @@ from podledger.inputs.collector import Collector
 from podledger.inputs.limits import STREAM_BYTES, TOO_DEEP, UNRENDERED
 from podledger.inputs.yaml_values import YamlError, build, lines
 from podledger.model.errors import Problem
-from podledger.model.source import FieldPath, Plain, Source, descend
+from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
 # A pattern that opens with its literal is searched for many times faster than one that opens with ^.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
@@ -26,6 +26,8 @@ _UNREAD = object()
 
 class YamlDocument:
     """Keeps its text, and parses it again when someone asks for a line or for a value that was let go."""
+
+    origin: Origin | None = None
 
     def __init__(self, file: str, text: str, first_line: int, template: str | None) -> None:
         self.file = file

@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 FieldPath: TypeAlias = tuple[str | int, ...]
+
+
+class Origin(NamedTuple):
+    """What a document was rendered from. Paths are as messages name them, and can be opened if they are local."""
+
+    tool: Literal["helm", "kustomize", "directory"]
+    path: str
+    """The chart, or the folder that was built. A folder that Flux builds need not have a kustomization file."""
+    values: tuple[str | Source, ...] = ()
+    """What overrides a chart's own values, weakest first: files, and fields such as a HelmRelease's `spec.values`."""
+    declared_by: Source | None = None
+    """The Flux or Argo CD object that points to `path`. Its document may have an origin in turn."""
 
 
 class Document(Protocol):
@@ -13,6 +25,8 @@ class Document(Protocol):
     file: str
     template: str | None
     """The Helm template that a `# Source:` comment names."""
+    origin: Origin | None
+    """None for a document that the user named, or that lies in a plain folder."""
 
     def line(self, path: FieldPath) -> int | None:
         """The line of the field, or of its nearest parent that was written."""
@@ -58,6 +72,8 @@ class Source:
 
 class Plain:
     """A document with no text: a mapping from Python, an answer from a cluster, or a place in a broken file."""
+
+    origin: Origin | None = None
 
     def __init__(self, file: str, root: Any = None, line: int | None = None, template: str | None = None) -> None:
         self.file = file
