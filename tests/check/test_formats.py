@@ -61,7 +61,9 @@ def test_sarif_is_valid_and_holds_the_findings_of_json(validator):
         assert [(rules[r["ruleIndex"]]["id"], r["ruleId"], r["level"]) for r in found["results"]] == [
             (each["rule"], each["rule"], each["severity"]) for each in answer["findings"]
         ]
-        assert len(found["invocations"][0]["toolExecutionNotifications"]) == len(answer["assumptions"])
+        notified = [each["level"] for each in found["invocations"][0]["toolExecutionNotifications"]]
+        assert notified.count("note") == len(answer["assumptions"])
+        assert found["properties"]["complete"] == answer["complete"]
         assert result.code == run("check", file, "-o", "github").code == answer["failed"]
     assert not validator.is_valid(log | {"runs": [found | {"results": [{"level": "notice"}]}]})
 

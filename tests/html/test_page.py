@@ -52,6 +52,9 @@ class Given(Report):
     def __init__(self, *sections):
         self._sections = sections
 
+    def headline(self):
+        return None
+
     def sections(self, view):
         return self._sections
 

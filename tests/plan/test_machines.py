@@ -12,6 +12,7 @@ from podledger.inputs.machines.spreadsheet import read_csv
 from podledger.model.errors import InputError
 from podledger.model.node import Taint
 from podledger.model.quantity import GI, MI
+from podledger.reports.assumptions import caveats
 from tests.plan.support import app, plan
 
 HEADER = "name,cpu,memory,price\n"
@@ -56,13 +57,13 @@ def test_the_optional_columns(read):
     assert found.labels == {"a": "b", "c": "d", "kubernetes.io/arch": "arm64"}
     assert found.taints == (Taint("gpu", "true", "NoSchedule"), Taint("x", "", "NoExecute"))
     assert (found.zones, catalogue.currency, catalogue.period) == (("y", "z"), "€", "month")
-    assert catalogue.assumptions[0].message.endswith("are not read: owner")
+    assert caveats(catalogue.assumptions)[0].message.endswith("are not read: owner")
 
 
 def test_gb_is_the_vendors_word_for_gi_and_a_bare_g_is_decimal(read):
     catalogue = read(HEADER + "a,2,8 GB,1\nb,2,8G,1")
     assert [found.machine.memory for found in catalogue.types] == [8 * GI, 8 * 10**12]
-    assert "GB of memory is read as Gi" in catalogue.assumptions[0].message
+    assert "GB of memory is read as Gi" in caveats(catalogue.assumptions)[0].message
 
 
 @pytest.mark.parametrize(

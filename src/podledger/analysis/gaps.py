@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Gap
 
 
@@ -14,18 +14,16 @@ def assumptions(gaps: Mapping[str, Gap]) -> Iterator[Assumption]:
     for kind, gap in sorted(gaps.items()):
         alike.setdefault(gap, []).append(kind)
     for gap, kinds in alike.items():
-        named = ", ".join(kinds)
+        named = tuple(kinds)
         if gap.namespaces:
-            where = f"namespace{'s' * (len(gap.namespaces) > 1)} {', '.join(gap.namespaces)}"
-            yield Assumption("partial-state", f"these could be listed only in {where}, and no others count: {named}")
+            where = "namespaces" if len(gap.namespaces) > 1 else "namespace"
+            yield assume("partial-state/namespaces", where=where, namespaces=gap.namespaces, kinds=named)
         elif gap.reason == "forbidden":
-            yield Assumption("partial-state", f"you may not list these, so none of them counts: {named}")
+            yield assume("partial-state/forbidden", kinds=named)
         elif all(kind.endswith("Metrics") for kind in kinds):
-            yield Assumption(
-                "no-metrics", f"the metrics API is not installed or did not answer, so there are no {named}"
-            )
+            yield assume("no-metrics/api", kinds=named)
         else:
-            yield Assumption("partial-state", f"the API of these did not answer, so none of them counts: {named}")
+            yield assume("partial-state/unavailable", kinds=named)
 
 
 def unseen_policies(gaps: Mapping[str, Gap], namespace: str) -> Assumption | None:
@@ -35,6 +33,4 @@ def unseen_policies(gaps: Mapping[str, Gap], namespace: str) -> Assumption | Non
     ]
     if not kinds:
         return None
-    return Assumption(
-        "partial-state", f"its namespace is taken to have no {' or '.join(kinds)}, which you may not list"
-    )
+    return assume("partial-state/policies", kinds=tuple(kinds))

@@ -18,7 +18,7 @@ from podledger.kube.requests import charge, resized
 from podledger.kube.selectors import selects
 from podledger.model.charge import Admission, Charge
 from podledger.model.errors import unknown
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import LabelSelector, Object
 from podledger.model.node import Node
@@ -48,6 +48,7 @@ class Scenario:
     def __init__(self, subject: Inventory, state: Inventory, target: Target, node_count: int | None = None) -> None:
         self.subject = subject
         self.state = state
+        self._asked = target
         self.node_count = node_count
         """How many nodes a DaemonSet runs on when the input has no Node."""
         self.findings: list[Finding] = [*subject.findings, *state.findings]
@@ -81,8 +82,7 @@ class Scenario:
             return releases.DEFAULT_VERSION
         nearest = min(max(minor, releases.OLDEST), releases.NEWEST)
         if nearest != minor:
-            message = f"the cluster runs {served}, which podledger does not know; the rules of 1.{nearest} are used"
-            self.assumptions.append(Assumption("kube-version", message))
+            self.assumptions.append(assume("kube-version/cluster", served=str(served), used=f"1.{nearest}"))
         return f"1.{nearest}"
 
     def _valid(self, kind: type[T], faults: Callable[[T], Iterable[tuple[FieldPath, str]]]) -> dict[str, list[T]]:
@@ -98,6 +98,17 @@ class Scenario:
             else:
                 valid.setdefault(policy.namespace, []).append(policy)
         return valid
+
+    def varied(
+        self, *, subject: Inventory | None = None, state: Inventory | None = None, target: Target | None = None
+    ) -> Scenario:
+        """The same question about another subject, state or target."""
+        subject = self.subject if subject is None else subject
+        return Scenario(subject, self.state if state is None else state, target or self._asked, self.node_count)
+
+    def could_list(self, kind: str, namespace: str = "") -> bool:
+        """False if a cluster would not say which of this kind it has there."""
+        return kind not in self.gaps or namespace in self.gaps[kind].namespaces
 
     def of(self, kind: type[T]) -> list[T]:
         """The objects of exactly this record type, in input order."""

@@ -63,8 +63,10 @@ class Ledger:
     def __init__(self, ledger: analysis.Ledger) -> None:
         self._ledger = ledger
         self.workloads: list[WorkloadCharge] = [WorkloadCharge(ledger, entry) for entry in ledger.entries]
-        self.findings: list[dict[str, Any]] = [finding.data() for finding in ledger.findings]
-        self.assumptions: list[dict[str, Any]] = [assumption.data() for assumption in ledger.assumptions]
+        self._report = LedgerReport(ledger)
+        self.complete: bool = self._report.complete
+        self.findings: list[dict[str, Any]] = [finding.data() for finding in self._report.findings]
+        self.assumptions: list[dict[str, Any]] = [caveat.data() for caveat in self._report.caveats]
 
     def workload(self, name: str) -> WorkloadCharge:
         """The one workload called `web`, `deploy/web` or `namespace/web`."""
@@ -77,10 +79,10 @@ class Ledger:
 
     def to_dict(self) -> dict[str, Any]:
         """The report of `podledger show -o json`."""
-        return document(LedgerReport(self._ledger))
+        return document(self._report)
 
     def __str__(self) -> str:
-        return Terminal().report(LedgerReport(self._ledger))
+        return Terminal().report(self._report)
 
 
 def charge(

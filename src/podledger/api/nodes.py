@@ -32,8 +32,9 @@ class Allocatable:
         self.reserved: dict[str, Quantity] = quantities(waterfall.reserved)
         self.eviction_hard: dict[str, Quantity] = quantities(waterfall.taken("evictionHard"))
         self.allocatable: dict[str, Quantity] = quantities(amounts_of(waterfall.allocatable))
+        self.complete: bool = self._report.complete
         self.findings: list[dict[str, Any]] = [finding.data() for finding in allocation.findings]
-        self.assumptions: list[dict[str, Any]] = [assumption.data() for assumption in allocation.assumptions]
+        self.assumptions: list[dict[str, Any]] = [caveat.data() for caveat in self._report.caveats]
 
     def to_dict(self) -> dict[str, Any]:
         """The report of `podledger allocatable -o json`."""

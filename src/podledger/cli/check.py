@@ -10,20 +10,18 @@ import click
 from click.core import ParameterSource
 
 from podledger import __version__
-from podledger.analysis.checks.gate import Gate
 from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
-from podledger.analysis.ledger.charges import Ledger
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit, write
+from podledger.cli.strict import strict_option
 from podledger.inputs.repository import place_of, repository_root
 from podledger.inputs.settings import Settings, find_settings, read_settings
-from podledger.model.errors import unknown
 from podledger.platforms.names import PLATFORMS
+from podledger.questions.check import FAIL_ON, check, require_rules
 from podledger.render.formats import FORMATS
 from podledger.render.github import github
 from podledger.render.sarif import sarif
-from podledger.reports.check import FAIL_ON, CheckReport
 
 
 @click.command("check")
@@ -35,8 +33,11 @@ from podledger.reports.check import FAIL_ON, CheckReport
 )
 @click.option("--ignore", multiple=True, metavar="RULE,RULE", help="Leave out the findings of these rules.")
 @click.option("--config", type=PATH, metavar="FILE", help="Defaults for these options. Default: podledger.toml.")
+@strict_option
 @shared(output(*FORMATS, "sarif", "github"), *INPUT)
-def command(given: Given, fail_on: str | None, ignore: tuple[str, ...], config: str | None) -> None:
+def command(
+    given: Given, fail_on: str | None, ignore: tuple[str, ...], config: str | None, strict: bool | None
+) -> None:
     """Is anything wrong? The CI gate.
 
     Finds Pods that admission refuses, replicas that quota or the nodes won't hold, rollouts that stall and unit slips.
@@ -47,15 +48,19 @@ def command(given: Given, fail_on: str | None, ignore: tuple[str, ...], config: 
       podledger check manifests/ --state cluster.json -o github
     """
     ignored = [rule for text in ignore for rule in rule_ids(text)]
-    for rule in ignored:
-        if rule not in RULES:
-            raise unknown("rule", rule, RULES)
+    require_rules(ignored)
     file = find_settings() if config is None else Path(config)
     settings = read_settings(file, {"fail-on": FAIL_ON, "ignore": RULES, "platform": PLATFORMS}) if file else Settings()
     _take_defaults(given, settings)
 
-    gate = Gate(Ledger(given.scenario(), given.selection), given.selection, {*ignored, *settings.ignore})
-    report = CheckReport(gate, fail_on or settings.fail_on or "error", str(file) if file else None)
+    report = check(
+        given.scenario(),
+        given.selection,
+        fail_on=fail_on or settings.fail_on or "error",
+        ignore={*ignored, *settings.ignore},
+        strict=settings.strict if strict is None else strict,
+        settings_file=str(file) if file else None,
+    )
     if given.output not in ("sarif", "github"):
         emit(report, given.output)
         return

@@ -7,22 +7,24 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from podledger.analysis.diff.changes import Diff
+from podledger.analysis.scenario import Scenario
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
+from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.git import has_chart, read_revision
 from podledger.inputs.sources import ReadOptions
 from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
-from podledger.reports.diff import DiffReport
+from podledger.questions.diff import diff
 
 _FORMS = "give OLD NEW, or NEW with --state or --cluster, or --base REV with the sources"
 
 
 @click.command("diff")
 @click.option("--base", metavar="REV", help="Compare the sources with what they were at this git revision.")
+@strict_option
 @shared(output(), *INPUT)
-def command(given: Given, base: str | None) -> None:
+def command(given: Given, base: str | None, strict: bool | None) -> None:
     """What does the change cost, and does its rollout finish?
 
     Compares OLD with NEW, NEW with the state, or the working tree with a git revision, and steps each rollout against
@@ -54,8 +56,9 @@ def command(given: Given, base: str | None) -> None:
     state = gathered(given.read_state)
     if problems:
         raise InputError(problems)
-    diff = Diff(old, new, state, target, given.node_count, given.selection)
-    emit(DiffReport(diff, is_comment=given.output == "markdown"), given.output)
+    scenario = Scenario(new, state, target, given.node_count)
+    report = diff(old, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
+    emit(report, given.output)
 
 
 def _sides(given: Given) -> tuple[Sequence[str], Sequence[str]]:

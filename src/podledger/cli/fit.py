@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import click
 
-from podledger.analysis.fit.outcomes import Fit
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
+from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.kinds import AUTOSCALERS, POLICIES, WORKLOADS
 from podledger.kube.scheduler.node_load import Strategy
-from podledger.model.errors import InputError
-from podledger.platforms.names import SERVERLESS
-from podledger.reports.fit import FitReport
+from podledger.questions.fit import fit, require_nodes
 
 
 @click.command("fit")
@@ -34,8 +32,16 @@ from podledger.reports.fit import FitReport
 @click.option(
     "--drain", "drains", multiple=True, metavar="NODE|LABEL=VALUE", help="Lose these nodes, and move their Pods."
 )
+@strict_option
 @shared(output(), *INPUT)
-def command(given: Given, pools: tuple[str, ...], strategy: Strategy, headroom: bool, drains: tuple[str, ...]) -> None:
+def command(
+    given: Given,
+    pools: tuple[str, ...],
+    strategy: Strategy,
+    headroom: bool,
+    drains: tuple[str, ...],
+    strict: bool | None,
+) -> None:
     """Does it schedule, and if not, why?
 
     Admits the subject and places it on the Nodes. With state alone, explains the Pods that are Pending now. Exits with
@@ -46,15 +52,10 @@ def command(given: Given, pools: tuple[str, ...], strategy: Strategy, headroom: 
       podledger fit web.yaml --cluster --headroom
       podledger fit manifests/ --node 3x4cpu,16Gi --platform eks
     """
-    if given.platform in SERVERLESS:
-        raise InputError(
-            f"{given.platform} has no nodes to fit on", f"podledger show --platform {given.platform} gives its sizes"
-        )
-    given.kinds = ("Pod", "Node", *WORKLOADS, *AUTOSCALERS, *POLICIES)
-    scenario, added = given.scenario(), list[str]()
-    if pools:
-        from podledger.analysis.fit.invented_nodes import with_invented_nodes
-
-        scenario, added = with_invented_nodes(scenario, pools)
-    fit = Fit(scenario, given.selection, strategy=strategy, drains=drains, added=added, with_headroom=headroom)
-    emit(FitReport(fit), given.output)
+    require_nodes(given.platform)
+    given.kinds = ("Pod", "Node", *WORKLOADS, *AUTOSCALERS, *POLICIES, "PersistentVolumeClaim", "StorageClass")
+    selection, strict = given.selection, is_strict(strict)
+    report = fit(
+        given.scenario(), selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict
+    )
+    emit(report, given.output)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import click
 
-from podledger.analysis.nodes.fill import NodeFills
-from podledger.analysis.nodes.rows import NodeRows
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.inputs.kinds import METRICS, POLICIES, WORKLOADS
-from podledger.reports.nodes import Depth, NodesReport
+from podledger.questions.nodes import nodes
+from podledger.reports.nodes import Depth
 
 
 @click.command("nodes")
@@ -40,6 +39,6 @@ def command(
     has_subject = bool(given.sources or given.files or (given.cluster and given.states))
     given.kinds = ("Node", "Pod", *METRICS, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
     selection = given.selection
-    rows = NodeRows(NodeFills(given.scenario()), selection, names, group_by, sort_by)
     depth: Depth = "containers" if containers else "pods" if pods else "nodes"
-    emit(NodesReport(rows, depth, group_by is not None), given.output)
+    report = nodes(given.scenario(), selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by)
+    emit(report, given.output)

@@ -15,13 +15,16 @@ from podledger.model.finding import Assumption, Finding
 from podledger.model.report import Report
 from podledger.render.cells import grouped, printable
 from podledger.render.formats import render
+from podledger.reports.assumptions import caveats, left_out
+from podledger.reports.base import BaseReport
+from podledger.reports.remedies import with_advice
 
 _MOST_PROBLEMS = 200
 
 
-def emit(report: Report, name: str) -> None:
+def emit(report: BaseReport, name: str) -> None:
     """Print the report, and exit with 1 if its answer is a failure."""
-    shown = report
+    shown: Report = report
     if name == "html":
         from podledger.reports.pages import as_page
 
@@ -61,9 +64,11 @@ def aside(findings: Sequence[Finding], assumptions: Sequence[Assumption]) -> Non
     """For output that has no place for them: a CSV file or a manifest."""
     from podledger.render.terminal import Terminal
 
-    for message, objects in grouped(assumptions):
+    if clause := left_out(assumptions):
+        print(printable(f"incomplete: {clause}"), file=sys.stderr)
+    for message, objects in grouped(caveats(assumptions)):
         print(printable(f"assumed: {message}" + (f" ({objects})" if objects else "")), file=sys.stderr)
-    for line in Terminal(colour=has_colour(sys.stderr), wrap=False).findings(findings):
+    for line in Terminal(colour=has_colour(sys.stderr), wrap=False).findings([with_advice(each) for each in findings]):
         print(line, file=sys.stderr)
 
 

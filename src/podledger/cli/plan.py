@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
 
 from podledger.analysis.plan.budget import Budget
 from podledger.cli.options import FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
@@ -17,14 +16,10 @@ from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
 from podledger.model.errors import InputError
-from podledger.platforms.names import SERVERLESS
 
 if TYPE_CHECKING:
     from podledger.analysis.plan.demand import Size
     from podledger.platforms.prices import Prices
-
-_NODES_BESIDE = {"acs": "ack", "fargate": "eks", "autopilot": "gke"}
-"""Each serverless platform, and the same vendor's platform with nodes."""
 
 
 @click.command("plan")
@@ -76,31 +71,28 @@ def command(
     """
     # The matrices are small, and a pool of threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from podledger.analysis.plan.demand import Demand
-    from podledger.analysis.plan.planner import Plan
-    from podledger.analysis.plan.spending import serverless_bill
     from podledger.inputs.machines.catalogue import read_machines
-    from podledger.reports.plan import PlanReport
+    from podledger.questions.plan import plan
 
     sources = [*given.sources, *given.files, *given.states]
     if machines == "-" and ("-" in sources or not (sources or given.has_state)):
         raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
     catalogue = None if machines is None else read_machines(machines)
-    asked = given.target
-    if asked.platform in SERVERLESS:
-        given.platform, given.platform_version = _NODES_BESIDE[asked.platform], None
-    demand = Demand(given.scenario(), size)
+    scenario = given.scenario()
     budget = Budget(time_limit)
     with Progress() as progress, _ctrl_c_ends(budget):
-        bills = []
-        if prices:
-            own = [name for name in SERVERLESS if _NODES_BESIDE[name] == given.platform]
-            for name in own or SERVERLESS:
-                version = asked.platform_version if name == asked.platform else None
-                bills.append(serverless_bill(demand, replace(asked, platform=name, platform_version=version), prices))
-        named = list(dict.fromkeys(filter(None, map(str.strip, (zones or "").split(",")))))
-        plan = Plan(demand, catalogue, budget, spares=spare_nodes, zones=named, tell=progress)
-    emit(PlanReport(plan, given.selection, bills), given.output)
+        report = plan(
+            scenario,
+            given.selection,
+            budget=budget,
+            machines=catalogue,
+            size=size,
+            spare_nodes=spare_nodes,
+            zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
+            prices=prices,
+            progress=progress,
+        )
+    emit(report, given.output)
 
 
 @contextmanager

@@ -7,13 +7,12 @@ from fractions import Fraction
 
 import click
 
-from podledger.analysis.ledger.charges import Ledger
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
+from podledger.questions.quota import quota
 from podledger.render.data import to_yaml
 from podledger.render.formats import FORMATS
-from podledger.reports.quota import QuotaReport
 
 
 @click.command("quota")
@@ -33,7 +32,7 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
       podledger quota chart/ -n shop -o resourcequota --margin 20%
     """
     share = _share(margin, given.output)
-    report = QuotaReport(Ledger(given.scenario(), given.selection), given.selection, max_rollouts)
+    report = quota(given.scenario(), given.selection, max_rollouts=max_rollouts)
     if given.output != "resourcequota":
         emit(report, given.output)
         return

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from podledger.analysis.ledger.charges import Ledger
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
-from podledger.reports.ledger import SORT_KEYS, LedgerReport
+from podledger.questions.show import show
+from podledger.reports.ledger import SORT_KEYS
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
@@ -36,4 +36,4 @@ def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
       helm template . | podledger show --sort-by cpu
       podledger show web.yaml --platform fargate --price cpu=0.04,memory=0.0045
     """
-    emit(LedgerReport(Ledger(given.scenario(), given.selection), sort_by, prices), given.output)
+    emit(show(given.scenario(), given.selection, sort_by=sort_by, prices=prices), given.output)

@@ -12,7 +12,7 @@ from podledger.inputs.kinds import KINDS, is_built_in, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.shapes import Shapes
 from podledger.model.errors import InputError, Problem, nearest
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Finding, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object, Ref, api_group
 from podledger.model.node import KubeletConfiguration
@@ -87,8 +87,7 @@ class Collector:
                 )
             self.read_header(raw, source)
             if descend(raw, ("metadata", "continue")):
-                message = f"{source.file} is one page of a longer list; what no other input holds is not counted"
-                self._inventory.assumptions.append(Assumption("partial-state", message))
+                self._inventory.assumptions.append(assume("partial-state/page", file=source.file))
             return self._add_items(items, source.at("items"), False, raw)
         found = self._object(raw, source)
         self._last_kind = found.kind

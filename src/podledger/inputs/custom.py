@@ -7,7 +7,7 @@ from typing import Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.templates import drop_env, stray_keys
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object, Record
 from podledger.model.pod import PodSpec, PodTemplate
 from podledger.model.source import FieldPath, descend
@@ -149,12 +149,10 @@ def _ray_autoscales(raw: dict[str, Any], place: FieldPath) -> bool:
 
 def _assumed(found: Object, raw: dict[str, Any], place: FieldPath, counted: bool) -> Iterator[Assumption]:
     def added(what: str) -> Assumption:
-        return Assumption("operator-additions", f"the operator adds {what}, which is not counted")
+        return assume("operator-additions", what=what)
 
     if found.group not in _WELL_KNOWN:
-        count = "the replica count above it" if counted else "one Pod, since no replica count stands above it"
-        message = f"a custom resource is counted by its Pod template and {count}; its operator may do otherwise"
-        yield Assumption("custom-resource", message)
+        yield assume("custom-resource/counted" if counted else "custom-resource/one")
     elif "headGroupSpec" in place:
         if _ray_autoscales(raw, place):
             yield added("an autoscaler container to the head Pod")

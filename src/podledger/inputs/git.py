@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from podledger.inputs.sources import ReadOptions, read
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, Fact, assume
 from podledger.model.inventory import Inventory
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -82,13 +82,22 @@ def _read_as(revision: str, copy: Path, sources: list[str], options: ReadOptions
     for source in (*places, *(finding.source for finding in inventory.findings if finding.source)):
         source.document.file = named(source.document.file)
     inventory.findings = [replace(found, message=named(found.message)) for found in inventory.findings]
-    inventory.assumptions = [replace(found, message=named(found.message)) for found in inventory.assumptions]
+    inventory.assumptions = [_with_files_named(assumption, named) for assumption in inventory.assumptions]
     return inventory
+
+
+def _with_files_named(assumption: Assumption, named: Callable[[str], str]) -> Assumption:
+    def renamed(fact: Fact) -> Fact:
+        if isinstance(fact, tuple):
+            return tuple(map(named, fact))
+        return named(fact) if isinstance(fact, str) else fact
+
+    return replace(assumption, facts=tuple((name, renamed(fact)) for name, fact in assumption.facts))
 
 
 def _submodules(files: list[_File], revision: str) -> Iterator[Assumption]:
     for file in (file for file in files if file.mode == _SUBMODULE):
-        yield Assumption("git-submodule", f"the submodule {file.path} is not read at {revision}, so it counts as new")
+        yield assume("git-submodule", path=str(file.path), revision=revision)
 
 
 def _vendor_charts(files: list[_File], repository: _Repository, copy: Path, revision: str) -> Iterator[Assumption]:
@@ -101,8 +110,7 @@ def _vendor_charts(files: list[_File], repository: _Repository, copy: Path, revi
             target.mkdir(exist_ok=True)
             for archive in archives:
                 shutil.copyfile(archive, target / archive.name)
-            message = f"{revision} does not hold the dependencies of the chart {chart}; the working tree's are used"
-            yield Assumption("chart-dependencies", message)
+            yield assume("chart-dependencies", revision=revision, chart=str(chart))
 
 
 class _Repository:

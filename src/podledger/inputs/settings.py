@@ -23,6 +23,7 @@ class Settings(Struct, rename="kebab", frozen=True):
 
     version: int = VERSION
     fail_on: str | None = None
+    strict: bool = False
     ignore: list[str] = []
     state: list[str] = []
     """In the file, relative to its folder."""
@@ -37,6 +38,7 @@ class Settings(Struct, rename="kebab", frozen=True):
 _EXAMPLES = {
     "version": "1",
     "fail-on": '"warning"',
+    "strict": "true",
     "ignore": '["idle-init"]',
     "state": '["cluster.json"]',
     "namespace": '"shop"',

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from podledger.kube.draft import Draft
 from podledger.model.charge import Change, Rejection
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodSpec, Toleration
 from podledger.model.policy import PriorityClass, RuntimeClass
@@ -30,11 +30,7 @@ def set_priority(draft: Draft, classes: Mapping[str, PriorityClass], all_known: 
                     Rejection(f"no PriorityClass with name {name} was found", False, ("priorityClassName",), fix)
                 )
             else:
-                message = (
-                    f'PriorityClass "{name}" is not in the input: priority unknown, taken as {spec.priority or 0}; '
-                    "pass the class with --state"
-                )
-                draft.assumptions.append(Assumption("priority-class-unknown", message))
+                draft.assumptions.append(assume("priority-class-unknown", name=name, priority=str(spec.priority or 0)))
             return
     else:
         found = min((c for c in classes.values() if c.global_default), key=lambda c: c.value, default=None)
@@ -75,11 +71,8 @@ def apply_runtime_class(draft: Draft, classes: Mapping[str, RuntimeClass], all_k
             cause = f'pod rejected: RuntimeClass "{name}" not found'
             draft.refuse(Rejection(cause, False, ("runtimeClassName",), "create the RuntimeClass first"))
         else:
-            taken = "the Pod's own spec.overhead is taken as right" if spec.overhead else "none is counted"
-            message = (
-                f'RuntimeClass "{name}" is not in the input: overhead unknown, {taken}; pass the class with --state'
-            )
-            draft.assumptions.append(Assumption("runtime-class-unknown", message))
+            case = "runtime-class-unknown/own" if spec.overhead else "runtime-class-unknown/none"
+            draft.assumptions.append(assume(case, name=name))
         return
     by = f"RuntimeClass {name}"
     if found.overhead is not None:

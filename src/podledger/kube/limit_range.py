@@ -14,7 +14,7 @@ from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, aggregate, pod_level
 from podledger.kube.validation import container_name_errors, joined, name_errors, overcommits
 from podledger.model.charge import Rejection, Remark
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.pod import SIDES, PodSpec, ResourceList, Resources, Side
 from podledger.model.policy import LimitRange, LimitRangeItem
 from podledger.model.source import FieldPath
@@ -108,7 +108,14 @@ def _note_conflicts(
                 f"LimitRanges {winner.name} and {other.name} default the {name} {side[:-1]} to {taken[name]} and "
                 f"{rival[name]}; the API server may use either, and {taken[name]} is assumed"
             )
-            assumption = Assumption("limit-range-order", message)
+            assumption = assume(
+                "limit-range-order",
+                winner=winner.name,
+                other=other.name,
+                what=f"{name} {side[:-1]}",
+                taken=str(taken[name]),
+                rival=str(rival[name]),
+            )
             if assumption not in draft.assumptions:
                 draft.assumptions.append(assumption)
                 fix = "keep the defaults in one LimitRange"

@@ -7,10 +7,13 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from podledger.model.meta import Ref
+from podledger.model.quantity import Amount
+from podledger.model.remedy import Remedy
 from podledger.model.source import Source
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+Fact: TypeAlias = str | int | tuple[str, ...] | Amount
 
 
 class Finding(Struct, frozen=True):
@@ -22,6 +25,8 @@ class Finding(Struct, frozen=True):
     object: Ref | None = None
     source: Source | None = None
     fix: str = ""
+    remedies: tuple[Remedy, ...] = ()
+    """Alternatives with exact values. A report words them, and puts them before `fix`."""
 
     @property
     def text(self) -> str:
@@ -35,6 +40,7 @@ class Finding(Struct, frozen=True):
             "severity": self.severity,
             "message": self.message,
             "fix": self.fix or None,
+            "remedies": [remedy.data() for remedy in self.remedies],
             "object": self.object.data() if self.object else None,
             "source": self.source.data() if self.source else None,
         }
@@ -60,17 +66,35 @@ class Place(Struct, frozen=True):
 
 
 class Assumption(Struct, frozen=True):
-    """Something that could not be known, and what was taken in its place. `id` is stable.
+    """Something that could not be known, and what was taken in its place. `reports.assumptions` has the words."""
 
-    Leave the object's name out of `message`: renderers print one message once, with all its objects.
-    """
+    case: str
+    """A stable id, or `id/variant` where one id covers several situations."""
+    object: Ref | None = None
+    facts: tuple[tuple[str, Fact], ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.case.partition("/")[0]
+
+    def about(self, ref: Ref) -> Assumption:
+        return Assumption(self.case, ref, self.facts)
+
+
+def assume(case: str, ref: Ref | None = None, /, **facts: Fact) -> Assumption:
+    """Leave the object's name out of `facts`: renderers print one message once, with all its objects."""
+    return Assumption(case, ref, tuple(facts.items()))
+
+
+class Caveat(Struct, frozen=True):
+    """An assumption, worded."""
 
     id: str
     message: str
     object: Ref | None = None
-
-    def about(self, ref: Ref) -> Assumption:
-        return Assumption(self.id, self.message, ref)
+    leaves_out: bool = False
+    """Something that could change the answer was not looked at."""
 
     def data(self) -> dict[str, Any]:
-        return {"id": self.id, "message": self.message, "object": self.object.data() if self.object else None}
+        about = self.object.data() if self.object else None
+        return {"id": self.id, "message": self.message, "object": about, "leftOut": self.leaves_out}

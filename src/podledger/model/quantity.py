@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeAlias
 
+from msgspec import Struct
+
 Amounts: TypeAlias = Mapping[str, int]
 """Resource name to thousandths of a core, a byte or a unit. An absent key is not a zero."""
 
@@ -20,6 +22,16 @@ _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "
 _BINARY = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _SUFFIX_OF = {power: suffix for suffix, power in _DECIMAL.items()}
 _SHAPE = re.compile(r"([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+)|([KMGTPE]i|[numkMGTPE]?))")
+
+
+class Amount(Struct, frozen=True):
+    """Thousandths of a resource, or of a quota key. Renderers choose the unit."""
+
+    resource: str
+    milli: int
+    suffix: str = ""
+    """A mark or a percentage after the amount."""
+    signed: bool = False
 
 
 class QuantityError(ValueError):

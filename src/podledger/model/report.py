@@ -8,24 +8,15 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Caveat, Finding
 from podledger.model.life import Life
+from podledger.model.quantity import Amount as Amount
 from podledger.model.target import Target
 
 SCHEMA_VERSION = 1
 View: TypeAlias = Literal["table", "wide", "page"]
 """How much room there is: 80 columns, a wide terminal, or an HTML page."""
 Tone: TypeAlias = Literal["plain", "good", "warn", "bad", "dim"]
-
-
-class Amount(Struct, frozen=True):
-    """Thousandths of a resource, or of a quota key. Renderers choose the unit."""
-
-    resource: str
-    milli: int
-    suffix: str = ""
-    """A mark or a percentage after the amount."""
-    signed: bool = False
 
 
 class Tag(Struct, frozen=True):
@@ -143,15 +134,50 @@ class Records(Struct, frozen=True):
     rows: Sequence[Sequence[str | int | float | bool | None]]
 
 
+class Headline(Struct, frozen=True):
+    """The answer, which every format gives first."""
+
+    verdict: str
+    """A sentence without its full stop."""
+    tone: Tone = "plain"
+    worst: str = ""
+    """The object to look at first, and what is wrong with it."""
+    fix: str = ""
+    left_out: str = ""
+    """What was not looked at, as a clause. Empty if the report is complete."""
+
+    @property
+    def is_qualified(self) -> bool:
+        """Whether a list of the findings alone would mislead."""
+        return bool(self.left_out) or self.tone == "warn"
+
+    @property
+    def sentence(self) -> str:
+        if not self.left_out:
+            return f"{self.verdict}."
+        if not self.verdict:
+            return f"Incomplete: {self.left_out}."
+        return f"{self.verdict}{'; also,' if self.tone == 'bad' else ', but'} {self.left_out}."
+
+
 class Report(ABC):
     """A renderer asks only for the form that it prints, so a large report pays for one."""
 
     title: str
     target: Target
-    assumptions: Sequence[Assumption] = ()
+    caveats: Sequence[Caveat] = ()
     findings: Sequence[Finding] = ()
     failed: bool = False
     """The answer is a failure: exit status 1."""
+
+    @property
+    def complete(self) -> bool:
+        """Nothing that could change the answer was left out."""
+        return not any(caveat.leaves_out for caveat in self.caveats)
+
+    @abstractmethod
+    def headline(self) -> Headline | None:
+        """None only for a complete report whose sections speak for themselves."""
 
     @abstractmethod
     def data(self) -> dict[str, Any]:
@@ -163,4 +189,4 @@ class Report(ABC):
 
     @abstractmethod
     def sections(self, view: View) -> Sequence[Section]:
-        """What people read. Renderers add the findings and the assumptions."""
+        """What people read. Renderers add the headline, the findings and the assumptions."""

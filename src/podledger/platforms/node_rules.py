@@ -15,7 +15,7 @@ from podledger.kube.releases import Features
 from podledger.kube.thresholds import Threshold, Thresholds, default_thresholds
 from podledger.model.errors import InputError
 from podledger.model.figure import Basis, Figure, given, less, rounded_down, scaled, smallest, total
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
 from podledger.model.quantity import MI, human, parse
 
@@ -172,7 +172,7 @@ class Working:
         return variant in self.machine.variants
 
     def assume(self, id: str, message: str) -> None:
-        if (assumption := Assumption(id, message)) not in self.assumptions:
+        if (assumption := assume(id, point=message)) not in self.assumptions:
             self.assumptions.append(assumption)
 
     def fixed(self, rule: Rule, key: str, label: str) -> Figure:

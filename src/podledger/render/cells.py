@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from podledger.model.finding import SEVERITIES, Assumption, Finding
+from podledger.model.finding import SEVERITIES, Caveat, Finding
 from podledger.model.quantity import human
 from podledger.model.report import Amount, Cell, Gauge, Tag
 
@@ -52,11 +52,11 @@ def by_severity(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def grouped(assumptions: Sequence[Assumption], most: int = 4) -> list[tuple[str, str]]:
+def grouped(caveats: Sequence[Caveat], most: int = 4) -> list[tuple[str, str]]:
     """Each message once, with the objects that it is about."""
     objects: dict[str, list[str]] = {}
-    for assumption in assumptions:
-        objects.setdefault(assumption.message, []).extend([str(assumption.object)] if assumption.object else [])
+    for caveat in caveats:
+        objects.setdefault(caveat.message, []).extend([str(caveat.object)] if caveat.object else [])
     return [
         (message, ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else ""))
         for message, names in objects.items()

@@ -16,8 +16,9 @@ def document(report: Report) -> dict[str, Any]:
     return {
         "schemaVersion": SCHEMA_VERSION,
         "target": target_data(report.target),
+        "complete": report.complete,
         **report.data(),
-        "assumptions": [assumption.data() for assumption in report.assumptions],
+        "assumptions": [caveat.data() for caveat in report.caveats],
         "findings": [finding.data() for finding in report.findings],
     }
 

@@ -14,12 +14,14 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 def github(report: Report, place_of: Callable[[Source], Place | None]) -> str:
     lines = []
+    if (headline := report.headline()) and headline.is_qualified:
+        lines.append(_command("warning", headline.sentence, title="podledger"))
     for found in report.findings:
         place = place_of(found.source) if found.source else None
         where = {"file": place.file, "line": place.line} if place else {}
         text = found.text if place or not found.source else f"{found.source}: {found.text}"
         lines.append(_command(_COMMANDS[found.severity], text, **where, title=found.rule))
-    for text, objects in grouped(report.assumptions):
+    for text, objects in grouped(report.caveats):
         lines.append(_command("notice", text + (f" ({objects})" if objects else ""), title="assumption"))
     return "".join(lines)
 

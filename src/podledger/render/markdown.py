@@ -30,6 +30,8 @@ def escaped(text: str) -> str:
 
 def markdown(report: Report) -> str:
     blocks = [f"## {escaped(report.title)}"]
+    if headline := report.headline():
+        blocks.append(escaped(headline.sentence))
     for section in report.sections("table"):
         blocks += _blocks(section, 3)
     if report.findings:
@@ -39,10 +41,9 @@ def markdown(report: Report) -> str:
             fix = f" **Fix:** {escaped(finding.fix)}" if finding.fix else ""
             items.append(f"- **{finding.severity}** `{finding.rule}` {escaped(text)}{'.' * bool(fix)}{fix}")
         blocks += ["### Findings", "\n".join(items)]
-    if report.assumptions:
+    if report.caveats:
         items = [
-            f"- {escaped(text + (f' ({objects})' if objects else ''))}"
-            for text, objects in grouped(report.assumptions, 10)
+            f"- {escaped(text + (f' ({objects})' if objects else ''))}" for text, objects in grouped(report.caveats, 10)
         ]
         blocks += ["### Assumptions", "\n".join(items)]
     return "\n\n".join(block for block in blocks if block) + "\n"

@@ -31,12 +31,15 @@ def sarif(report: Report, rules: Sequence[Rule], version: str, place_of: Callabl
     ]
     assumed = [
         {"level": "note", "message": _message(f"Assumed: {text}" + (f" ({objects})" if objects else ""))}
-        for text, objects in grouped(report.assumptions)
+        for text, objects in grouped(report.caveats)
     ]
+    if (headline := report.headline()) and headline.is_qualified:
+        assumed.insert(0, {"level": "warning", "message": _message(headline.sentence)})
     run = {
         "tool": {"driver": {"name": "podledger", "version": version, "rules": [_rule(rule) for rule in rules]}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": assumed}],
         "results": results,
+        "properties": {"complete": report.complete},
     }
     return to_json({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 

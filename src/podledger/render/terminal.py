@@ -8,7 +8,7 @@ from textwrap import wrap
 
 from podledger.model.finding import Finding
 from podledger.model.life import Life
-from podledger.model.report import Bars, Code, Facts, Group, Prose, Report, Section, Table, Tag, Timeline
+from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
 from podledger.render.cells import by_severity, cell_text, grouped, printable
 from podledger.render.tables import chart_title, timeline_table
 from podledger.render.terminal_charts import bars_lines, chart_lines
@@ -28,15 +28,20 @@ class Terminal:
 
     def report(self, report: Report) -> str:
         blocks = [list(self._section(section, 0)) for section in report.sections("wide" if self._wide else "table")]
-        if report.assumptions:
+        if headline := report.headline():
+            blocks.insert(0, list(self._headline(headline)))
+        if report.caveats:
             lines = [self._paint("Assumptions", "title")]
-            for message, objects in grouped(report.assumptions, 1000 if self._wide else 4):
+            for message, objects in grouped(report.caveats, 1000 if self._wide else 4):
                 lines += self._wrapped(message, "? ", "  ")
                 lines += (self._paint(line, "dim") for line in self._wrapped(objects, "  ", "  "))
             blocks.append(lines)
         if report.findings:
             blocks.append([self._paint("Findings", "title"), *self.findings(report.findings)])
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _headline(self, headline: Headline) -> Iterator[str]:
+        yield from (self._paint(line, headline.tone) for line in self._wrapped(headline.sentence))
 
     def sections(self, sections: Sequence[Section]) -> str:
         return "\n\n".join("\n".join(self._section(section, 0)) for section in sections) + "\n"

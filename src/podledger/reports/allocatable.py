@@ -21,7 +21,6 @@ from podledger.model.report import (
     Group,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
@@ -29,6 +28,7 @@ from podledger.model.report import (
 )
 from podledger.platforms.node_rules import Rule
 from podledger.platforms.recognition import Match
+from podledger.reports.base import BaseReport
 from podledger.reports.figures import derivation
 from podledger.reports.words import counted, listed
 
@@ -36,15 +36,13 @@ _MOST_IN_DETAIL = {"table": 3, "wide": 50, "page": 50}
 _SHORT = {"ephemeral-storage": "storage"}
 
 
-class AllocatableReport(Report):
+class AllocatableReport(BaseReport):
     title = "What a machine leaves for Pods"
 
     def __init__(self, allocation: Allocation) -> None:
         self._about = allocation.about
         self._answers = allocation.answers
-        self.target = allocation.target
-        self.assumptions = allocation.assumptions
-        self.findings = allocation.findings
+        super().__init__(allocation.target, allocation.findings, allocation.assumptions)
 
     def data(self) -> dict[str, Any]:
         if self._about == "machine":

@@ -10,7 +10,7 @@ from podledger.analysis.quota.use import is_passing
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Bill
 from podledger.model.figure import Figure
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.quantity import Amounts, add, human, in_order, numbers
 from podledger.model.report import Bar, Bars, Cell, Code, Facts, Prose, Section, View
 from podledger.reports.words import amounts, counted, listed
@@ -68,15 +68,12 @@ def price_assumptions(entries: Sequence[Entry], prices: Prices) -> Iterator[Assu
         name for entry in entries for name, milli in priced(entry).items() if milli and prices.rate(name) is None
     }
     if unpriced:
-        message = f"the cost leaves out {listed(in_order(unpriced))}, for which --price gives no price"
-        yield Assumption("price-missing", message)
+        yield assume("price-missing/cost", resources=listed(in_order(unpriced)))
     for entry in entries:
         if entry.bill and entry.bill.tariff:
-            message = f"your prices are applied as they are, though the platform has others for {entry.bill.tariff}"
-            yield Assumption("price-class", message, entry.ref)
+            yield assume("price-class", entry.ref, tariff=entry.bill.tariff)
         if is_passing(entry.owner) and entry.steady.pods:
-            message = "the cost of a Job or a Helm hook is that of running for the whole month"
-            yield Assumption("price-whole-month", message, entry.ref)
+            yield assume("price-whole-month", entry.ref)
 
 
 def bill_sections(entry: Entry, prices: Prices | None, view: View) -> list[Section]:

@@ -7,25 +7,34 @@ from typing import Any
 
 from podledger.analysis.checks.gate import Gate
 from podledger.model.finding import SEVERITIES
-from podledger.model.report import Cell, Facts, Prose, Records, Report, Section, Tag, Tone, View
+from podledger.model.report import Cell, Facts, Headline, Prose, Records, Section, Tag, View
+from podledger.reports.base import BaseReport
 from podledger.reports.words import counted, listed
 
-FAIL_ON = (*SEVERITIES, "never")
 
-
-class CheckReport(Report):
+class CheckReport(BaseReport):
     title = "Is anything wrong?"
 
-    def __init__(self, gate: Gate, fail_on: str = "error", settings_file: str | None = None) -> None:
+    def __init__(self, gate: Gate, *, failed: bool, strict: bool = False, settings_file: str | None = None) -> None:
+        super().__init__(gate.ledger.scenario.target, gate.findings, gate.assumptions, failed=failed, strict=strict)
         self.gate = gate
-        self.target = gate.ledger.scenario.target
-        self.findings = gate.findings
-        self.assumptions = gate.assumptions
         self._counts = {name: sum(found.severity == name for found in gate.findings) for name in SEVERITIES}
         self._settings_file = settings_file
-        self.failed = fail_on != "never" and any(
-            self._counts[name] for name in SEVERITIES[: FAIL_ON.index(fail_on) + 1]
-        )
+
+    def verdict(self) -> Headline:
+        """Only a whole check of at least one workload has passed."""
+        workloads = len(self.gate.ledger.entries)
+        findings = listed([counted(count, name) for name, count in self._counts.items() if count]) or "no finding"
+        if self.gate.ignored:
+            findings += f" ({self.gate.ignored:,} ignored)"
+        summary = f"{findings} in {counted(workloads, 'workload')}"
+        if self.has_failure:
+            return Headline(f"Failed: {summary}", "bad")
+        if not workloads:
+            return Headline(f"No workload was checked: {findings} in the other objects", "warn")
+        if not self.complete:
+            return Headline(summary[0].upper() + summary[1:], "warn")
+        return Headline(f"Passed: {summary}", "good")
 
     def data(self) -> dict[str, Any]:
         return {"failed": self.failed, "ignored": self.gate.ignored}
@@ -43,20 +52,19 @@ class CheckReport(Report):
         return Records(["rule", "severity", "kind", "namespace", "name", "file", "line", "message", "fix"], rows)
 
     def sections(self, view: View) -> Sequence[Section]:
-        tone: Tone = "bad" if self.failed else "good"
-        verdict, workloads = "Failed" if self.failed else "Passed", len(self.gate.ledger.entries)
-        if view == "page":
-            items: list[tuple[str, Cell]] = [("Verdict", Tag(verdict, tone)), ("Workloads", workloads)]
-            items += [
-                *((f"{name.title()}s", count) for name, count in self._counts.items()),
-                ("Ignored", self.gate.ignored),
-            ]
-            head: Section = Facts("Findings", items)
-        else:
-            found = listed([counted(count, name) for name, count in self._counts.items() if count]) or "no finding"
-            ignored = f" ({self.gate.ignored:,} ignored)" if self.gate.ignored else ""
-            head = Prose("", [f"{verdict}: {found}{ignored} in {counted(workloads, 'workload')}."], tone)
-        return [head, Prose("", self._scope(), "dim")]
+        scope = Prose("", self._scope(), "dim")
+        if view != "page":
+            return [scope]
+        items: list[tuple[str, Cell]] = [("Verdict", self._tag()), ("Workloads", len(self.gate.ledger.entries))]
+        items += ((f"{name.title()}s", count) for name, count in self._counts.items())
+        return [Facts("Findings", [*items, ("Ignored", self.gate.ignored)]), scope]
+
+    def _tag(self) -> Tag:
+        if self.failed:
+            return Tag("Failed", "bad")
+        if not self.complete:
+            return Tag("Incomplete", "warn")
+        return Tag("Passed", "good") if self.gate.ledger.entries else Tag("No workload", "warn")
 
     def _scope(self) -> list[str]:
         """A pass must not suggest more than was checked."""
@@ -64,11 +72,12 @@ class CheckReport(Report):
         scenario, namespaces = ledger.scenario, list(ledger.by_namespace())
         said = [f"Defaults are from {self._settings_file}."] if self._settings_file else []
         lacking = []
-        if (
-            bare := [name for name in namespaces if name not in scenario.quotas]
-        ) and "ResourceQuota" not in scenario.complete:
+        if (bare := [name for name in namespaces if name not in scenario.quotas]) and "ResourceQuota" not in {
+            *scenario.complete,
+            *scenario.gaps,
+        }:
             lacking.append("no ResourceQuota" + (f" for {listed(bare, 4)}" if len(bare) < len(namespaces) else ""))
-        if not scenario.nodes and any(entry.bill is None for entry in ledger.entries):
+        if not scenario.nodes and "Node" not in scenario.gaps and any(entry.bill is None for entry in ledger.entries):
             lacking.append("no Node")
         if lacking:
             said.append(f"The input has {' and '.join(lacking)} to check against; see --state.")

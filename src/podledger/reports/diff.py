@@ -23,15 +23,16 @@ from podledger.model.report import (
     Column,
     Facts,
     Group,
+    Headline,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
     Tone,
     View,
 )
+from podledger.reports.base import BaseReport
 from podledger.reports.ledger import entry_data, entry_label
 from podledger.reports.words import counted, listed, short_name
 
@@ -40,20 +41,17 @@ _COMMENT_ROWS, _COMMENT_DETAILS, _COMMENT_CAUSES = 40, 15, 8
 """These keep a comment within GitHub's 65,536 characters."""
 
 
-class DiffReport(Report):
+class DiffReport(BaseReport):
     title = "What the change costs"
 
-    def __init__(self, diff: Diff, is_comment: bool = False) -> None:
+    def __init__(self, diff: Diff, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
+        super().__init__(diff.scenario.target, diff.findings, diff.assumptions, failed=failed, strict=strict)
         self.changes = diff.changes
-        self.target = diff.scenario.target
-        self.assumptions = diff.assumptions
-        self.findings = diff.findings
-        self.failed = any(found.rollout and found.rollout.verdict == "stalls" for found in diff.changes)
         self._is_comment = is_comment
         self._changed = sorted((found for found in diff.changes if found.change != "unchanged"), key=_urgency)
         self._unlisted = max(0, len(diff.findings) - _COMMENT_DETAILS) if is_comment else 0
         if self._unlisted:
-            self.findings = sorted(diff.findings, key=lambda found: SEVERITIES.index(found.severity))[:_COMMENT_DETAILS]
+            self.findings = sorted(self.findings, key=lambda found: SEVERITIES.index(found.severity))[:_COMMENT_DETAILS]
 
     def data(self) -> dict[str, Any]:
         def summed(entries: list[Entry]) -> dict[str, Any]:
@@ -95,7 +93,7 @@ class DiffReport(Report):
         )
 
     def sections(self, view: View) -> Sequence[Section]:
-        sections: list[Section] = [self._headline() if view == "page" else self._summary()]
+        sections: list[Section] = [self._headline()] if view == "page" else []
         if not self._changed:
             return sections
         most = _COMMENT_ROWS if self._is_comment else None
@@ -106,22 +104,22 @@ class DiffReport(Report):
         sections += (self._detail(found, view) for found in detailed[:most])
         return [*sections, Prose("", [" ".join(self._legend(len(detailed) - most, view))], "dim")]
 
-    def _summary(self) -> Prose:
+    def verdict(self) -> Headline:
         kinds = Counter(found.change for found in self.changes)
         if not self._changed:
-            return Prose("", [f"No workload changes ({kinds['unchanged']:,} unchanged)."], "good")
+            return Headline(f"No workload changes ({kinds['unchanged']:,} unchanged)", "good")
         said = ", ".join(f"{kinds[k]:,} {k}" for k in ("added", "changed", "removed", "unchanged") if kinds[k])
         verdicts = Counter(found.rollout.verdict for found in self._changed if found.rollout)
         verbs = {"stalls": ("stalls", "stall"), "slow": ("is slow", "are slow"), "completes": ("completes", "complete")}
         rolls = [f"{counted(n, 'rollout')} {verbs[verdict][n > 1]}" for verdict, n in verdicts.items()]
         tone = _TONES[next(iter(verdicts))] if verdicts else "plain"
-        return Prose("", [f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}."], tone)
+        return Headline(f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}", tone)
 
     def _headline(self) -> Facts:
         verdicts = Counter(found.rollout.verdict for found in self._changed if found.rollout)
         before, after = (totals(entries)[0] for entries in _sides(self._changed))
         items: list[tuple[str, Cell]] = [("Workloads that change", len(self._changed))]
-        items.append(("Rollouts that stall", Tag(str(verdicts["stalls"]), "bad" if self.failed else "good")))
+        items.append(("Rollouts that stall", Tag(str(verdicts["stalls"]), "bad" if self.has_failure else "good")))
         items.append(("Slow rollouts", verdicts["slow"]))
         items += zip(("Change in Pods", "Change in CPU", "Change in memory"), _deltas(before, after), strict=True)
         return Facts("Steady requests and rollouts", items)

@@ -14,8 +14,9 @@ from podledger.kube.requests import uncapping
 from podledger.model.charge import Change
 from podledger.model.errors import unknown
 from podledger.model.quantity import human, number, numbers
-from podledger.model.report import Cell, Facts, Group, Prose, Records, Report, Section, Tag, View
+from podledger.model.report import Cell, Facts, Group, Prose, Records, Section, Tag, View
 from podledger.model.source import field_name
+from podledger.reports.base import BaseReport
 from podledger.reports.bills import bill_sections, price_assumptions
 from podledger.reports.cgroups import cgroup_sections, cgroups_data, cgroups_legend
 from podledger.reports.ledger import entry_data
@@ -41,28 +42,28 @@ def named(entries: Sequence[Entry], name: str) -> list[Entry]:
     return found
 
 
-class ExplainReport(Report):
+class ExplainReport(BaseReport):
     title = "Why each Pod is charged what it is"
 
     def __init__(
         self, ledger: Ledger, entries: Sequence[Entry], node: NodeOptions | None = None, prices: Prices | None = None
     ) -> None:
         scenario = ledger.scenario
-        self.target = scenario.target
         self.entries = entries
         self._features = scenario.features
         self._prices = prices
         self._cgroups = Cgroups(scenario, node or NodeOptions())
-        self.findings, self.assumptions = ledger.findings, ledger.assumptions
+        findings, assumptions = ledger.findings, ledger.assumptions
         if len(entries) < len(ledger.entries):
             refs = {None, *(entry.ref for entry in entries)}
-            self.findings = [*scenario.findings, *(found for entry in entries for found in findings_of(entry))]
-            self.assumptions = [found for found in ledger.assumptions if found.object in refs]
-        self.assumptions = [
-            *self.assumptions,
+            findings = [*scenario.findings, *(found for entry in entries for found in findings_of(entry))]
+            assumptions = [found for found in ledger.assumptions if found.object in refs]
+        assumptions = [
+            *assumptions,
             *self._cgroups.assumptions_of(entries),
             *(price_assumptions(entries, prices) if prices else ()),
         ]
+        super().__init__(scenario.target, findings, assumptions)
 
     def data(self) -> dict[str, Any]:
         return {"workloads": [self._entry_data(entry) for entry in self.entries]}

@@ -19,14 +19,15 @@ from podledger.model.report import (
     Column,
     Facts,
     Gauge,
+    Headline,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
     View,
 )
+from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.words import amounts, counted, listed
 
@@ -34,15 +35,17 @@ _MOST_NODES = 20
 """In the table view. The wide view lists them all."""
 
 
-class FitReport(Report):
+class FitReport(BaseReport):
     title = "Whether the Pods fit"
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, *, failed: bool, strict: bool = False) -> None:
+        super().__init__(fit.scenario.target, fit.ledger.findings, fit.assumptions, failed=failed, strict=strict)
         self._fit = fit
-        self.target = fit.scenario.target
-        self.findings = fit.ledger.findings
-        self.assumptions = fit.assumptions
-        self.failed = any(outcome.pending for outcome in fit.outcomes)
+
+    def verdict(self) -> Headline:
+        pending = sum(outcome.pending for outcome in self._fit.outcomes)
+        placed = sum(outcome.newly_placed for outcome in self._fit.outcomes)
+        return Headline(self._verdict(placed, pending).removesuffix("."), "bad" if pending else "good")
 
     def data(self) -> dict[str, Any]:
         return {
@@ -69,7 +72,7 @@ class FitReport(Report):
         shown = [o for o in fit.outcomes if o.pending or o.newly_placed or o.headroom or not o.entry.is_live]
         pending = sum(outcome.pending for outcome in shown)
         placed = sum(outcome.newly_placed for outcome in shown)
-        sections: list[Section] = [Prose("", [self._verdict(placed, pending)], "bad" if pending else "good")]
+        sections: list[Section] = []
         if view == "page":
             nodes = len(fit.scenario.nodes) - len(fit.lost)
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))

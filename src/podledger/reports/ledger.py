@@ -13,7 +13,8 @@ from podledger.model.charge import Totals
 from podledger.model.pod import SIDES
 from podledger.model.policy import RuntimeClass
 from podledger.model.quantity import Amounts, in_order, number, numbers
-from podledger.model.report import Amount, Cell, Column, Facts, Prose, Records, Report, Section, Table, Tag, View
+from podledger.model.report import Amount, Cell, Column, Facts, Prose, Records, Section, Table, Tag, View
+from podledger.reports.base import BaseReport
 from podledger.reports.bill_tables import bill_tables
 from podledger.reports.bills import bill_data, monthly_cost, price_assumptions, total_cost
 from podledger.reports.words import short_name
@@ -73,15 +74,15 @@ def cells(amounts: Amounts, resources: Sequence[str] = CAPPED) -> list[Cell]:
     return [Amount(name, amounts[name]) if name in amounts else None for name in resources]
 
 
-class LedgerReport(Report):
+class LedgerReport(BaseReport):
     title = "What each workload is charged"
+    has_totals = True
 
     def __init__(self, ledger: Ledger, sort_by: str | None = None, prices: Prices | None = None) -> None:
         self.ledger = ledger
         self.prices = prices
-        self.target = ledger.scenario.target
-        self.findings = ledger.findings
-        self.assumptions = [*ledger.assumptions, *(price_assumptions(ledger.entries, prices) if prices else ())]
+        of_prices = price_assumptions(ledger.entries, prices) if prices else ()
+        super().__init__(ledger.scenario.target, ledger.findings, [*ledger.assumptions, *of_prices])
         self.entries = sorted(ledger.entries, key=SORT_KEYS[sort_by]) if sort_by else ledger.entries
         self._is_sorted = sort_by is not None
 
@@ -151,7 +152,7 @@ class LedgerReport(Report):
         items: list[tuple[str, Cell]] = [("Workloads", len(self.entries))]
         for name, found in (("steady", steady), ("peak", peak)):
             items += zip((f"Pods, {name}", f"CPU, {name}", f"Memory, {name}"), _summed(found), strict=True)
-        return Facts("Requests in total", items)
+        return Facts(self._sum_label("Requests in total"), items)
 
     def _workloads(self, title: str, entries: Sequence[Entry], view: View, with_namespace: bool) -> Table:
         columns = [Column("Namespace"), Column("Workload"), Column("QoS", 1), Column("Pod CPU"), Column("Pod memory")]
@@ -173,17 +174,20 @@ class LedgerReport(Report):
             row = [entry.owner.namespace, entry_label(entry), entry.qos.name, *cells(entry.charge.requests), *caps]
             rows.append([*row, *_summed(entry.steady), *_summed(entry.peak)])
         steady, peak = totals(entries)
-        sums: list[list[Cell]] = [["", "steady", *[""] * 5, *_summed(steady), *_summed(peak)]]
+        sums: list[list[Cell]] = [["", self._sum_label("steady"), *[""] * 5, *_summed(steady), *_summed(peak)]]
         if view == "table":
             columns, rows, sums = columns[:-3], [row[:-3] for row in rows], [sums[0][:-3]]
-            sums.append(["", "peak", *[""] * 5, *_summed(peak)])
+            sums.append(["", self._sum_label("peak"), *[""] * 5, *_summed(peak)])
         else:
-            sums[0][1] = "total"
+            sums[0][1] = self._sum_label("total")
             columns.append(Column("Source"))
             rows = [[*row, str(entry.owner.source)] for row, entry in zip(rows, entries, strict=True)]
             sums[0].append("")
         first = 0 if with_namespace else 1
         return Table(title, columns[first:], [row[first:] for row in rows], [row[first:] for row in sums])
+
+    def _sum_label(self, label: str) -> str:
+        return label if self.complete else f"{label}, at least"
 
     def _other_resources(self) -> list[str]:
         named = (name for entry in self.entries for name in (*entry.peak.requests, *entry.peak.limits))
@@ -201,7 +205,7 @@ class LedgerReport(Report):
                 )
         steady, peak = totals(self.entries)
         sums = [
-            ["", "total", name, "", "", *cells(steady.requests, [name]), *cells(peak.requests, [name])]
+            ["", self._sum_label("total"), name, "", "", *cells(steady.requests, [name]), *cells(peak.requests, [name])]
             for name in resources
         ]
         first = 0 if with_namespace else 1
@@ -214,7 +218,12 @@ class LedgerReport(Report):
 
         titles = ("Namespace", "Pods", "Total CPU", "Total memory", "Peak Pods", "Peak CPU", "Peak memory")
         rows = [row(name, entries) for name, entries in grouped.items()]
-        return Table("Requests by namespace", [Column(title) for title in titles], rows, [row("all", self.entries)])
+        return Table(
+            "Requests by namespace",
+            [Column(title) for title in titles],
+            rows,
+            [row(self._sum_label("all"), self.entries)],
+        )
 
     def _legend(self, view: View) -> list[str]:
         said = ["Amounts are effective requests, unless named limits. Peak is the most replicas plus rollout surge."]

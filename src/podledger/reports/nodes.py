@@ -10,23 +10,23 @@ from podledger.analysis.nodes.rows import FillGroup, NodeRows
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Ref
 from podledger.model.quantity import Amounts, in_order, numbers
-from podledger.model.report import Records, Report, Section, View
+from podledger.model.report import Records, Section, View
+from podledger.reports.base import BaseReport
 from podledger.reports.node_sections import NodeSections, containers_of
 
 Depth: TypeAlias = Literal["nodes", "pods", "containers"]
 
 
-class NodesReport(Report):
+class NodesReport(BaseReport):
     title = "How full each node is"
+    has_totals = True
 
     def __init__(self, rows: NodeRows, depth: Depth = "nodes", grouped: bool = False) -> None:
         """`grouped` says that groups were asked for, and not just implied by a filter."""
         self._rows = rows
         self._depth = depth
         self._grouped = grouped
-        self.target = rows.fills.scenario.target
-        self.findings = rows.fills.findings
-        self.assumptions = list(dict.fromkeys(rows.fills.assumptions))
+        super().__init__(rows.fills.scenario.target, rows.fills.findings, rows.fills.assumptions)
 
     def sections(self, view: View) -> Sequence[Section]:
         return list(

@@ -12,7 +12,21 @@ from podledger.analysis.quota.budget import Budget
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption
 from podledger.model.quantity import in_order
-from podledger.model.report import Amount, Cell, Column, Gauge, Group, Prose, Records, Report, Section, Table, Tag, View
+from podledger.model.report import (
+    Amount,
+    Cell,
+    Column,
+    Gauge,
+    Group,
+    Headline,
+    Prose,
+    Records,
+    Section,
+    Table,
+    Tag,
+    View,
+)
+from podledger.reports.base import BaseReport
 from podledger.reports.diff import DiffReport
 from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport, cells
@@ -21,14 +35,17 @@ from podledger.reports.nodes import NodesReport
 from podledger.reports.quota import QuotaReport, in_key_order
 
 
-class _Page(Report):
+class _Page(BaseReport):
     """Another report, with other sections."""
 
-    def __init__(self, report: Report, sections: Sequence[Section], assumptions: Sequence[Assumption] = ()) -> None:
+    def __init__(self, report: BaseReport, sections: Sequence[Section], assumptions: Sequence[Assumption] = ()) -> None:
         self._report = report
         self._sections = sections
-        self.title, self.target, self.findings = report.title, report.target, report.findings
-        self.assumptions = list(dict.fromkeys([*report.assumptions, *assumptions]))
+        self.title = report.title
+        super().__init__(report.target, report.findings, [*report.assumptions, *assumptions])
+
+    def headline(self) -> Headline | None:
+        return self._report.headline()
 
     def data(self) -> dict[str, Any]:
         return self._report.data()
@@ -40,7 +57,7 @@ class _Page(Report):
         return self._sections
 
 
-def as_page(report: Report) -> Report:
+def as_page(report: BaseReport) -> BaseReport:
     if isinstance(report, LedgerReport) and report.entries:
         return _ledger(report)
     if isinstance(report, NodesReport):
@@ -50,7 +67,7 @@ def as_page(report: Report) -> Report:
     return report
 
 
-def _ledger(report: LedgerReport) -> Report:
+def _ledger(report: LedgerReport) -> BaseReport:
     explained = ExplainReport(report.ledger, report.entries, prices=report.prices)
     quota = QuotaReport(report.ledger)
     namespaces = report.ledger.by_namespace()
@@ -97,7 +114,7 @@ def _quota_rows(budget: Budget) -> Iterator[list[Cell]]:
         yield [budget.name, Tag("none", "dim"), key, None, None, *needs, None, None]
 
 
-def _change(report: DiffReport) -> Report:
+def _change(report: DiffReport) -> BaseReport:
     pairs = {
         f"{new.owner.kind} {new.owner.namespace}/{new.name}": (old, new)
         for old, new in ((found.before, found.after) for found in report.changes)

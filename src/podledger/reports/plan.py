@@ -14,7 +14,7 @@ from podledger.analysis.plan.planner import Plan
 from podledger.analysis.plan.spending import ServerlessBill, spending
 from podledger.analysis.scenario import Selection
 from podledger.kube.requests import CAPPED
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.machine_type import ZONE
 from podledger.model.quantity import add, in_order, number, numbers
 from podledger.model.report import (
@@ -27,13 +27,13 @@ from podledger.model.report import (
     Gauge,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
     View,
 )
 from podledger.platforms.prices import HOURS_PER_MONTH
+from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells
 from podledger.reports.words import amounts, counted, listed, short_name
 
@@ -43,30 +43,28 @@ _MOST_NODES = 5000
 """In a cluster that Kubernetes supports."""
 
 
-class PlanReport(Report):
+class PlanReport(BaseReport):
     title = "The cheapest machines that hold the workloads"
+    has_totals = True
 
-    def __init__(self, plan: Plan, selection: Selection, bills: Sequence[ServerlessBill] = ()) -> None:
+    def __init__(self, plan: Plan, selection: Selection, bills: Sequence[ServerlessBill], *, failed: bool) -> None:
         self.plan, self.selection, self.bills = plan, selection, bills
         self.catalogue = plan.catalogue
-        self.target = plan.demand.scenario.target
         self.nodes = sorted(
             plan.layout.nodes, key=lambda node: (node.is_spare, -node.offer.price, node.offer.name, _zone(node.offer))
         )
         self.fleet = Counter(node.offer for node in self.nodes)
         self.spending = spending(self.nodes)
         self.gap = float(plan.cost / plan.bound - 1) if plan.bound else 0.0
-        self.failed = bool(plan.unplaced)
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
-        self.findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
-        self.assumptions = list(dict.fromkeys([*plan.assumptions, *self._assumed()]))
+        findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
+        super().__init__(plan.demand.scenario.target, findings, [*plan.assumptions, *self._assumed()], failed=failed)
 
     def _assumed(self) -> Iterator[Assumption]:
         if self.selection != Selection():
-            yield Assumption("plan-filter", "the plan holds every workload; -n and -l only choose the Pods to list")
+            yield assume("plan-filter")
         if self.bills and self.catalogue.is_priced:
-            period = "" if self.catalogue.period else "per hour and "
-            yield Assumption("price-unit", f"the machines' prices are taken to be {period}in the currency of --price")
+            yield assume("price-unit/currency" if self.catalogue.period else "price-unit/hourly")
         for bill in self.bills:
             yield from bill.assumptions
 
@@ -159,7 +157,8 @@ class PlanReport(Report):
     def sections(self, view: View) -> Sequence[Section]:
         plan = self.plan
         if not self.nodes and not plan.unplaced:
-            return [Prose("", ["No node is needed: no workload but a DaemonSet has a Pod to place."])]
+            start = "No node is needed" if self.complete else "There is no plan for what was evaluated"
+            return [Prose("", [f"{start}: no workload but a DaemonSet has a Pod to place."])]
         sections: list[Section | None] = [self._headline(), self._unplaced()]
         if self.nodes:
             sections += [self._mix(), self._singles(view), self._money(), self._bars(view), self._serverless()]
@@ -191,7 +190,7 @@ class PlanReport(Report):
             items += [
                 ("Plan", f"{nodes} for {counted(pods, 'Pod')} ({plan.demand.size})"),
                 ("Platform", " ".join(filter(None, (self.target.platform, self.target.platform_version)))),
-                ("Cost", self._money_text(plan.cost)),
+                ("Cost" if self.complete else "Cost, at least", self._money_text(plan.cost)),
                 ("Lower bound", self._money_text(plan.bound)),
                 ("Gap", gap),
             ]

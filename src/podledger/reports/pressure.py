@@ -21,12 +21,12 @@ from podledger.model.report import (
     Group,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
     View,
 )
+from podledger.reports.base import BaseReport
 from podledger.reports.words import counted, listed
 
 Row = TypeVar("Row", Ranked, Victim, Near)
@@ -43,16 +43,14 @@ _MOST_IN_OVERVIEW = 20
 _MOST_ROWS = {"table": 10, "wide": None, "page": 25}
 
 
-class PressureReport(Report):
+class PressureReport(BaseReport):
     title = "Who is evicted first"
 
     def __init__(self, pressure: Pressure, is_narrowed: bool = False) -> None:
         """`is_narrowed` says that the user named the nodes, and so wants all of each."""
         self._pressure = pressure
         self._is_narrowed = is_narrowed
-        self.target = pressure.target
-        self.assumptions = pressure.assumptions
-        self.findings = pressure.findings
+        super().__init__(pressure.target, pressure.findings, pressure.assumptions)
 
     def _shown(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if self._pressure.shows(row.resident.pod)]

@@ -27,12 +27,12 @@ from podledger.model.report import (
     Group,
     Prose,
     Records,
-    Report,
     Section,
     Table,
     Tag,
     View,
 )
+from podledger.reports.base import BaseReport
 from podledger.reports.words import counted, listed, short_name
 
 _FIRST = ("requests.cpu", "cpu", "requests.memory", "memory", "limits.cpu", "limits.memory", "pods")
@@ -64,14 +64,14 @@ def scope_text(scope: ScopeRequirement) -> str:
     return " ".join(filter(None, (scope.scope_name, scope.operator, ",".join(scope.values))))
 
 
-class QuotaReport(Report):
+class QuotaReport(BaseReport):
     title = "What each namespace needs of its quota"
+    has_totals = True
 
     def __init__(self, ledger: Ledger, selection: Selection | None = None, max_rollouts: int | None = None) -> None:
-        self.target = ledger.scenario.target
         self.budgets = budgets(ledger, selection, max_rollouts)
-        self.findings = ledger.findings
-        self.assumptions = [*ledger.assumptions, *(found for b in self.budgets for found in b.assumptions())]
+        assumptions = [*ledger.assumptions, *(found for b in self.budgets for found in b.assumptions())]
+        super().__init__(ledger.scenario.target, ledger.findings, assumptions)
         self._max_rollouts = max_rollouts
 
     def data(self) -> dict[str, Any]:
@@ -212,9 +212,7 @@ def _namespace(budget: Budget, view: View) -> Iterator[Section]:
     limited |= {f"requests.{key}" for key in limited}
     keys = [key for key in in_key_order(needs.peak) if needs.peak[key] and key not in limited]
     costly = [key for key in keys if is_capacity(key)]
-    title = (
-        "Needs that no quota of the whole namespace limits" if budget.quotas else "Needs (there is no ResourceQuota)"
-    )
+    title = _needs_title(budget)
     if view == "page" and costly and not budget.quotas:
         yield Bars(title, [_bar(key, needs) for key in costly])
         title = ""
@@ -231,6 +229,14 @@ def _namespace(budget: Budget, view: View) -> Iterator[Section]:
         yield Table("Needs by scope", _columns("Scope", "Key"), cells)
     if lines := list(_timings(budget)):
         yield Prose("Pods that come and go", lines)
+
+
+def _needs_title(budget: Budget) -> str:
+    if budget.quotas:
+        return "Needs that no quota of the whole namespace limits"
+    if not budget.ledger.scenario.could_list("ResourceQuota", budget.name):
+        return "Needs (its ResourceQuotas could not be listed)"
+    return "Needs (there is no ResourceQuota)"
 
 
 def _columns(*first: str) -> list[Column]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig, KubeletConfiguration
@@ -26,11 +26,10 @@ def cluster_settings(objects: Iterable[Object], assumptions: list[Assumption]) -
     """For all the Nodes of an input. A cluster may have settings for each pool, and pools are not read."""
     found = [each for each in objects if isinstance(each, Settings)]
     if len(found) > 1:
-        message = f"the input has {len(found)} kubelet configurations, so none is used; name one with --kubelet-config"
-        assumptions.append(Assumption("kubelet-config", message))
+        assumptions.append(assume("kubelet-config/several", configurations=len(found)))
         return None
     if found and isinstance(found[0], KubeletConfig):
-        assumptions.append(Assumption("kubelet-config", "it is taken to apply to every Node", found[0].ref))
+        assumptions.append(assume("kubelet-config/every-node", found[0].ref))
     return found[0] if found else None
 
 

@@ -15,7 +15,7 @@ from podledger.kube.allocatable import RESERVABLE, Step, Waterfall, hugepage_ste
 from podledger.kube.thresholds import lost_defaults
 from podledger.model.errors import InputError, unknown
 from podledger.model.figure import given
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Finding, assume
 from podledger.model.machine import Machine
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node
 from podledger.model.quantity import human, in_order
@@ -128,7 +128,7 @@ class Allocation:
         assumed = list(sizing.assumptions)
         is_configured = self._config_for(found) is not None
         if is_configured and found.name != "upstream" and not isinstance(self.settings, KubeletConfig):
-            assumed.append(Assumption("kubelet-config", f"what the file does not set is taken to be {found.title}'s"))
+            assumed.append(assume("kubelet-config/defaults", platform=found.title))
         self.assumptions += (each.about(node.ref) if node else each for each in assumed)
         return Answer(waterfall=sizing.waterfall, sizing=sizing, is_configured=is_configured)
 
@@ -174,8 +174,7 @@ class Allocation:
         expected = home or platform("openshift" if isinstance(self.settings, KubeletConfig) else "upstream")
         version = self._likely_release(expected, node)
         if not node.status.allocatable:
-            message = "the Node reports no allocatable, so it is worked out from its capacity"
-            self.assumptions += (Assumption("allocatable-computed", message, each.ref) for each in same)
+            self.assumptions += (assume("allocatable-computed", each.ref) for each in same)
             return self._computed(self._size(machine, expected, version), node)
 
         matches = self._matches(node, machine, [expected], self._config) if self._config else []
@@ -185,8 +184,7 @@ class Allocation:
             self._note(same, f"{message}, which is not what the Node reports", "check that it is this Node's")
         matches = matches or self._matches(node, machine, [home] if home else self._platforms, None)
         if matches:
-            message = "a Node does not report its reservations; they are those of a formula that gives its allocatable"
-            self.assumptions += (Assumption("formula-matched", message, each.ref) for each in same if not is_configured)
+            self.assumptions += (assume("formula-matched", each.ref) for each in same if not is_configured)
         sizing = matches[0].sizing if matches else None
         waterfall = _observed(node, sizing)
         if unexplained := [step.resource for step in waterfall.steps if step.cause == "unexplained"]:

@@ -17,12 +17,11 @@ from podledger.analysis.rollout.injected import with_injected
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.kube import controllers
 from podledger.model.charge import Admission
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
 from podledger.model.source import FieldPath
-from podledger.model.target import Target
 from podledger.model.workload import Autoscaler, PodSet, Workload
 
 _POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass"})
@@ -45,20 +44,11 @@ class Change(Struct, frozen=True):
 
 
 class Diff:
-    """With no `old`, `new` is compared with the state, from which applying it removes nothing."""
+    """With no `old`, the subject is compared with the state, from which applying it removes nothing."""
 
-    def __init__(
-        self,
-        old: Inventory | None,
-        new: Inventory,
-        state: Inventory,
-        target: Target,
-        node_count: int | None = None,
-        selection: Selection | None = None,
-    ) -> None:
-        self._then = then = _completed(Scenario(old or Inventory(), state, target, node_count), (), target)
-        plain = Scenario(new, state, target, node_count)
-        self.scenario = now = _completed(plain, _touched(then, plain), target)
+    def __init__(self, old: Inventory | None, plain: Scenario, selection: Selection | None = None) -> None:
+        self._then = then = _completed(plain.varied(subject=old or Inventory()), ())
+        self.scenario = now = _completed(plain, _touched(then, plain))
         self._before, ledger = Ledger(then, selection), Ledger(now, selection)
         self._around = Surroundings(ledger, Surroundings(self._before, is_applied=True))
         self._assumed: list[Assumption] = []
@@ -139,18 +129,17 @@ class Diff:
         old, new = _template(before, self._then), _template(after, self.scenario)
         if old is None or new is None:
             if new and not after.is_live and isinstance(before.owner, Workload):
-                message = "the state has its Pods but not its template, so it is taken to roll"
-                self._assumed.append(Assumption("template-unknown", message, after.ref))
+                self._assumed.append(assume("template-unknown", after.ref))
                 return [("template",)]
             return []
         is_snapshot = _is_from_snapshot(before.owner, self._then) or _is_from_snapshot(after.owner, self.scenario)
         paths = differences(old, new, self.scenario.features, is_snapshot)
         if is_snapshot and not paths and old.source is not new.source:
-            message = "a snapshot keeps no env, command or volume, so a rollout that one of them starts is not seen"
             outcome = rollout(after, before, self._around, with_timeline=False)
-            if outcome and outcome.verdict == "stalls":
-                message += "; such a rollout would stall, and podledger check says why"
-            self._assumed.append(Assumption("snapshot-template", message, after.ref))
+            would_stall = outcome is not None and outcome.verdict == "stalls"
+            self._assumed.append(
+                assume("snapshot-template/would-stall" if would_stall else "snapshot-template/unseen", after.ref)
+            )
         return paths
 
     def _assumptions(self) -> Iterator[Assumption]:
@@ -161,17 +150,15 @@ class Diff:
         then, now = self._then, self.scenario
         for key, gone in then.subject.objects.items():
             if key not in now.subject.objects and key in now.state.objects:
-                message = "the change drops it, but it is in the state, and counts there until it is deleted"
-                yield Assumption("not-pruned", message, gone.ref)
+                yield assume("not-pruned", gone.ref)
         rolling = [found.entry for found in self.changes if found.rollout]
         if not now.nodes and any(entry.owner.namespace not in now.quotas for entry in rolling):
-            message = "with no Node and no ResourceQuota in the input, only admission can stop a rollout; pass --state"
-            yield Assumption("rollout-unlimited", message)
+            yield assume("rollout-unlimited")
         elif not now.nodes and rolling:
-            yield Assumption("rollout-no-nodes", "no Node is in the input, so every Pod is taken to find one")
+            yield assume("rollout-no-nodes")
 
 
-def _completed(plain: Scenario, touched: Iterable[Workload], target: Target) -> Scenario:
+def _completed(plain: Scenario, touched: Iterable[Workload]) -> Scenario:
     """With these workloads of the state in its subject, and with the containers that webhooks inject."""
     given = plain.subject.objects
     objects = given | {owner.key: owner for owner in touched}
@@ -182,7 +169,7 @@ def _completed(plain: Scenario, touched: Iterable[Workload], target: Target) -> 
         return plain
     subject = copy(plain.subject)
     subject.objects = objects
-    return Scenario(subject, plain.state, target, plain.node_count)
+    return plain.varied(subject=subject)
 
 
 def _touched(then: Scenario, now: Scenario) -> Iterator[Workload]:

@@ -11,16 +11,14 @@ from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.scenario import Scenario
 from podledger.kube.validation import is_extended
 from podledger.model.errors import InputError
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.node import Taint
 from podledger.model.quantity import MI, Milli, QuantityError, parse
 from podledger.platforms.machines import Machine, invent_node
 
 MOST_NODES = 5000
 _AMPLE = Milli(2**62 * 1000)
-_NO_DISK = Assumption(
-    "node-storage", "invented nodes are taken to have enough disk; add ephemeral-storage=SIZE to --node"
-)
+_NO_DISK = assume("node-storage/invented")
 _FIX = (
     "write a count, cores and memory as in 3x4cpu,16Gi, then any of pods=N, ephemeral-storage=SIZE, "
     "DOMAIN/RESOURCE=N, zone=NAME, label:KEY=VALUE and taint:KEY=VALUE:EFFECT"
@@ -45,7 +43,7 @@ def with_invented_nodes(scenario: Scenario, pools: Sequence[str]) -> tuple[Scena
             state.objects[node.key] = node
             state.assumptions += (found for found in assumed if found not in state.assumptions)
             names.append(name)
-    return Scenario(scenario.subject, state, scenario.target, scenario.node_count), names
+    return scenario.varied(state=state), names
 
 
 def _asks_for_storage(scenario: Scenario) -> bool:

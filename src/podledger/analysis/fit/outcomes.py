@@ -19,7 +19,7 @@ from podledger.kube.scheduler.placement import Placement
 from podledger.kube.selectors import parse_selector, selects
 from podledger.kube.validation import is_extended
 from podledger.model.errors import InputError, unknown
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.policy import Namespace
 from podledger.model.workload import Workload
 
@@ -91,7 +91,9 @@ class Fit:
         failed = next((demand for demand in demands if demand.pending), None)
         room = self._headroom(entry, demands)
         if demands or room:
-            gaps = (Assumption("not-evaluated", text, entry.ref) for text in not_evaluated(entry, self.scenario))
+            gaps = (
+                assume(case, entry.ref, name=entry.spec.scheduler_name) for case in not_evaluated(entry, self.scenario)
+            )
             entry = replace(entry, assumptions=(*entry.assumptions, *gaps))
         return Outcome(
             entry,
@@ -117,25 +119,19 @@ class Fit:
     def _assumed(self, added: Sequence[str]) -> Iterator[Assumption]:
         schedule = self.schedule
         if schedule.unknown_nodes:
-            message = f"Pods on nodes that are not in the input ({len(schedule.unknown_nodes):,}) are left out"
-            yield Assumption("unknown-nodes", message)
+            yield assume("unknown-nodes", nodes=len(schedule.unknown_nodes))
         if schedule.left_pending:
-            message = f"the Pods that are Pending now ({schedule.left_pending:,}) are taken to stay so"
-            yield Assumption("state-pending", message)
+            yield assume("state-pending", pods=schedule.left_pending)
         if (
             len(self.scenario.nodes) > len(added)
             and "Pod" not in self.scenario.complete
             and not self.scenario.live_pods
         ):
-            yield Assumption("empty-nodes", "no running Pod is in the input, so the Nodes are taken to be empty")
+            yield assume("empty-nodes")
         placed = sum(bool(demand.per_node) and demand.nodes is None for demand in schedule.demands)
         for demand in self._diagnoses:
             if placed > bool(demand.per_node) and demand.nodes is None and len(self.scenario.nodes) > 1:
-                message = (
-                    "other workloads were placed first, by the resource scores alone; "
-                    "a real scheduler may choose other nodes for them, and so leave other Pods Pending"
-                )
-                yield Assumption("node-choice", message)
+                yield assume("node-choice")
                 return
 
 
@@ -162,15 +158,15 @@ def not_evaluated(entry: Entry, scenario: Scenario) -> Iterator[str]:
     spec, owner = entry.spec, entry.owner
     claims = isinstance(owner, Workload) and owner.spec.volume_claim_templates
     if claims or any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
-        yield "volumes were not evaluated: a claim's zone, binding or attachment limit may rule out more nodes"
+        yield "not-evaluated/volumes"
     if spec.resource_claims:
-        yield "DRA resource claims were not evaluated, and may rule out more nodes"
+        yield "not-evaluated/resource-claims"
     elif scenario.features.dra_extended_resources and any(map(is_extended, entry.charge.requests)):
-        yield "DRA was not evaluated: it may serve an extended resource that a Node does not list"
+        yield "not-evaluated/extended-resources"
     if spec.scheduler_name not in ("", "default-scheduler"):
-        yield f"the scheduler {spec.scheduler_name} was not evaluated: the default scheduler's rules are used"
+        yield "not-evaluated/scheduler"
     rules = (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity) if spec.affinity else ()
     selectors = [term.namespace_selector for rule in rules if rule for term in rule.required if term.namespace_selector]
     keys = {key for found in selectors for key in (*found.match_labels, *(r.key for r in found.match_expressions))}
     if keys - {"kubernetes.io/metadata.name"} and not scenario.of(Namespace):
-        yield "a namespaceSelector was evaluated without Namespaces in the input, so no namespace has labels"
+        yield "not-evaluated/namespace-selector"

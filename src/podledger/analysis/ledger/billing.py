@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
 from podledger.model.charge import Admission, Bill, Charge
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.meta import Object
 from podledger.model.pod import PodSpec
 from podledger.model.workload import PodSet
@@ -43,6 +43,6 @@ class Billing:
         """`charges` are those of the workload's running Pods."""
         bill = self._platform.live(owner.kind, newest, spec)
         if bill.billed and any(other != charges[0] for other in charges):
-            assumed = Assumption("serverless-mixed-sizes", "its running Pods differ, and all are billed as the newest")
+            assumed = assume("serverless-mixed-sizes")
             return replace(bill, assumptions=(*bill.assumptions, assumed))
         return bill

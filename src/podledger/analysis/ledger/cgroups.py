@@ -13,10 +13,10 @@ from podledger.analysis.ledger.entries import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube import cgroup_settings, oom
 from podledger.kube.cgroups import Cgroup, Driver, Formula, Host, Version, container_cgroup, pod_cgroup, pod_path
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node
 from podledger.model.pod import Pod
-from podledger.model.quantity import human
+from podledger.model.quantity import Amount
 from podledger.platforms.names import SERVERLESS
 
 DRIVERS: tuple[Driver, ...] = ("systemd", "cgroupfs")
@@ -71,20 +71,15 @@ class Cgroups:
     def assumptions_of(self, entries: Iterable[Entry]) -> Iterator[Assumption]:
         host, configurations = self.host, self._configurations
         if configurations > 1:
-            message = f"the input has {configurations} kubelet configurations, so cgroups follow none of them"
-            yield Assumption("kubelet-config", f"{message}; name one with --kubelet-config")
+            yield assume("kubelet-config/cgroups", configurations=configurations)
         if host.version == "v1" and host.features.cgroup_v1_refused:
-            message = f"the kubelet {host.features.version} refuses cgroup v1, so failCgroupV1 is taken to be false"
-            yield Assumption("cgroup-v1", message)
+            yield assume("cgroup-v1", version=host.features.version)
         if self._scenario.target.platform in SERVERLESS:
-            message = "the platform runs its own nodes; cgroups are shown as an ordinary kubelet would write them"
-            yield Assumption("serverless-cgroups", message)
+            yield assume("serverless-cgroups")
         if host.has_memory_qos and self._options.memory:
             blocks = (container.resources for entry in entries for container in entry.spec.all_containers)
             if any(own.requests.get("memory") and not own.limits.get("memory") for own in blocks):
-                left = human("memory", self._allocatable)
-                message = f"memory.high takes {left} as allocatable, which is --node-memory less the reservations"
-                yield Assumption("node-allocatable", message)
+                yield assume("node-allocatable", left=Amount("memory", self._allocatable))
 
     def of(self, entry: Entry) -> PodCgroups | None:
         """None for a Windows Pod, which has no cgroups."""

@@ -11,7 +11,7 @@ from podledger.analysis.quota.use import QuotaUse
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.kube import quota
 from podledger.model.charge import Totals
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object
 from podledger.model.workload import Workload
 
@@ -86,7 +86,5 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
 
 def _not_counted(owner: Object) -> Assumption:
     if isinstance(owner, Workload) and owner.spec.workload_ref:
-        message = "not counted: the workload that its workloadRef names is not in the input"
-    else:
-        message = "not counted: an operator makes its Pods from no template; give the running Pods to count them"
-    return Assumption("not-counted", message, owner.ref)
+        return assume("not-counted/workload-ref", owner.ref)
+    return assume("not-counted/operator", owner.ref)

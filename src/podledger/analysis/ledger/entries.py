@@ -14,7 +14,7 @@ from podledger.kube import controllers
 from podledger.kube.qos import qos
 from podledger.kube.requests import CAPPED, charge, resized, uncapping
 from podledger.model.charge import Admission, Bill, Charge, Qos, Rejection, Totals
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object, Ref
 from podledger.model.pod import Pod, PodSpec, PodTemplate
 from podledger.model.source import Source
@@ -151,8 +151,7 @@ class Entries:
             running = sum(not (pod.is_finished or pod.is_terminating) for pod in members)
             counts = Counts(running, running, running, "its Pods in the input")
             if running and owner.kind in ("Deployment", "Rollout"):
-                message = "only its Pods are in the input, so its peak leaves out surge and autoscaling"
-                counts = replace(counts, assumptions=(Assumption("workload-unknown", message),))
+                counts = replace(counts, assumptions=(assume("workload-unknown"),))
             yield self._live(owner, members, counts, role if len(roles) > 1 else None)
 
     def _planned(self, owner: Object, pod_set: PodSet, pods: Sequence[Pod], counts: Counts) -> Entry:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodTemplate
 
@@ -32,8 +32,4 @@ def injections(template: PodTemplate, namespace: ObjectMeta | None) -> Iterator[
     for name, container, keys in _INJECTORS:
         key = next((key for key in keys if key in marks), None)
         if key and marks[key].lower() not in _OFF and all(c.name != container for c in template.spec.all_containers):
-            message = (
-                f"{key} asks {name} to inject containers, which are not counted: the figures are a lower bound; "
-                "give the running Pods to count them"
-            )
-            yield Assumption("webhook-injection", message)
+            yield assume("webhook-injection", key=key, injector=name)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from podledger.analysis.scenario import Scenario
 from podledger.kube import controllers
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.workload import Autoscaler, PodSet, Workload
 
 
@@ -84,8 +84,7 @@ class Counter:
         ):
             if known is not None:
                 return self._with_surge(workload, known, known, reason)
-        message = "no Node is in the input, so a DaemonSet is counted for one node; pass --node-count or --state"
-        return self._with_surge(workload, 1, 1, "one node, assumed", Assumption("node-count", message))
+        return self._with_surge(workload, 1, 1, "one node, assumed", assume("node-count"))
 
 
 def _suspended(pods: int) -> Counts:
@@ -102,6 +101,5 @@ def _batch(workload: Workload) -> Counts:
         return _suspended(pods)
     if workload.kind == "Job":
         return Counts(pods, pods, pods, "the Job's parallelism and completions")
-    message = "a CronJob that allows overlap is counted as one Job; set concurrencyPolicy to Forbid to make it so"
-    assumed = (Assumption("cronjob-overlap", message),) if spec.concurrency_policy == "Allow" else ()
+    assumed = (assume("cronjob-overlap"),) if spec.concurrency_policy == "Allow" else ()
     return Counts(pods, pods, pods, "one Job, while it runs", assumed)

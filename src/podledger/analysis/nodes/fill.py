@@ -13,7 +13,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, charge, held_by_init, resized, scheduled
 from podledger.kube.selectors import untolerated
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.node import Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.quantity import Amounts, add
@@ -162,8 +162,7 @@ class NodeFills:
             if not pod.node_name:
                 self.waiting += 1
                 if status.nominated_node_name:
-                    message = "a Pod that waits for preemption is not counted, though its nominated node holds its room"
-                    self.assumptions.append(Assumption("nominated-pod", message, pod.ref))
+                    self.assumptions.append(assume("nominated-pod", pod.ref))
                 continue
             is_daemon = False
             for owner in pod.metadata.owner_references:
@@ -205,18 +204,17 @@ class NodeFills:
     def _assumed(self, bound: dict[str, list[Bound]], known: Collection[str]) -> Iterator[Assumption]:
         scenario = self.scenario
         if not known and bound:
-            yield Assumption("node-unknown", "no Node is in the input, so what is allocatable and free is not known")
+            yield assume("node-unknown/none")
         for name in (name for name in bound if known and name not in known):
-            message = "a Pod whose node is not in the input is not counted"
-            yield from (Assumption("node-unknown", message, pod.ref) for pod, _ in bound[name])
+            yield from (assume("node-unknown/of-pod", pod.ref) for pod, _ in bound[name])
         if known and not scenario.of(Pod) and "Pod" not in scenario.complete:
-            yield Assumption("no-pods", "no Pod is in the input, so every node looks empty; give the Pods too")
+            yield assume("no-pods")
         if any(not found.metadata.uid for found in scenario.subject.of(Workload)):
-            yield Assumption("not-placed", "Pods that a workload has yet to make are not counted; fit places them")
+            yield assume("not-placed")
         if any(node.fill.used is not None and node.name not in self._measured for node in self.nodes):
-            yield Assumption("no-metrics", "without NodeMetrics, used is the Pods' sum, and leaves out the system's")
+            yield assume("no-metrics/nodes")
         if (self._metrics or self._measured) and any(node.fill.lacks_usage for node in self.nodes):
-            yield Assumption("partial-metrics", "some nodes or Pods have no metrics; used with + leaves them out")
+            yield assume("partial-metrics")
 
 
 def _share(spec: PodSpec, status: PodStatus, is_daemon: bool, features: Features) -> Share:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.machine import Machine
 from podledger.model.machine_type import ARCH, INSTANCE_TYPE, ZONE, Catalogue, MachineType
 from podledger.model.node import Node
@@ -30,11 +30,7 @@ def ladder() -> Catalogue:
         for cores in _CORES
         for each in _GI_PER_CORE
     ]
-    message = (
-        f"no machines were given, so these are generic sizes: {_CORES[0]} to {_CORES[-1]} cores, with 2, 4 or 8Gi "
-        "for each; --machines takes your own"
-    )
-    return Catalogue(types, [Assumption("generic-machines", message)])
+    return Catalogue(types, [assume("generic-machines", least=_CORES[0], most=_CORES[-1])])
 
 
 def of_nodes(nodes: Sequence[Node], keys: Collection[str]) -> Catalogue:
@@ -65,5 +61,4 @@ def of_nodes(nodes: Sequence[Node], keys: Collection[str]) -> Catalogue:
     for found in alike.values():
         seen[found.name] += 1
         types.append(replace(found, name=f"{found.name}#{seen[found.name]}") if seen[found.name] > 1 else found)
-    message = "the machine types are those of the Nodes in the input, empty, and as many as are needed"
-    return Catalogue(types, [Assumption("machines-from-nodes", message)])
+    return Catalogue(types, [assume("machines-from-nodes")])

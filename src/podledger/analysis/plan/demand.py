@@ -14,7 +14,7 @@ from podledger.kube import controllers
 from podledger.kube.requests import CAPPED
 from podledger.kube.scheduler.shape import PodShape, host_ports
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.pod import PodSpec
 from podledger.model.quantity import Amounts
 from podledger.model.workload import Workload
@@ -78,20 +78,18 @@ class Demand:
             return
         controller = owner.metadata.controller
         if entry.spec.node_name or (controller and controller.kind == "Node"):
-            message = "left out of the plan: its Pods belong to a node that exists, by nodeName or as static Pods"
-            self.assumptions.append(Assumption("pinned-to-node", message, entry.ref))
+            self.assumptions.append(assume("pinned-to-node", entry.ref))
             return
         if entry.rejection:
             self.refused.append(Unplaced(entry, wanted, "the API server refuses its Pods", entry.rejection.fix))
             return
         self.assumptions += entry.assumptions
         self.assumptions += (
-            Assumption("not-evaluated", text, entry.ref) for text in not_evaluated(entry, self.scenario)
+            assume(case, entry.ref, name=entry.spec.scheduler_name) for case in not_evaluated(entry, self.scenario)
         )
         shape = shape_of(entry)
         if free := [name for name in CAPPED if name not in shape.requests]:
-            message = f"its Pods request no {' or '.join(free)}, so the plan buys none for them"
-            self.assumptions.append(Assumption("no-requests", message, entry.ref))
+            self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))
         if owner.kind == "DaemonSet":
             yield Group(entry, shape, self._on_each_node(entry, shape))
             return

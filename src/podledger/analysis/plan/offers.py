@@ -14,7 +14,7 @@ from podledger.kube.releases import Features
 from podledger.kube.scheduler.node_load import NodeLoad
 from podledger.kube.scheduler.shape import host_ports
 from podledger.model.errors import InputError
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
 from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, ZONE, Catalogue, MachineType
 from podledger.model.meta import ObjectMeta
@@ -114,7 +114,7 @@ class Offers:
         labels = {INSTANCE_TYPE: found.name, ARCH: "amd64", "kubernetes.io/os": "linux", **found.labels}
         labels = {old: labels[key] for key, old in _OLD_SPELLINGS.items()} | labels
         if ARCH in self._keys and ARCH not in found.labels:
-            assumed.append(Assumption("machine-details", f"a machine without the label {ARCH} is taken to be amd64"))
+            assumed.append(assume("machine-details/amd64"))
         if found.allocatable is None:
             scenario = self._scenario
             node, more = invent_node("new", found.machine, scenario.target, scenario.features, labels, found.taints)
@@ -127,8 +127,7 @@ class Offers:
             )
         if _DISK in self._asked and _DISK not in node.allocatable:
             node.allocatable[_DISK] = AMPLE
-            message = "a machine that names no storage is taken to have enough; a CSV's storage column gives it"
-            assumed.append(Assumption("node-storage", message))
+            assumed.append(assume("node-storage/machine"))
         # Where no workload cares, one offer stands for all of a type's zones.
         for zone in found.zones if ZONE in self._keys or len(found.zones) == 1 else ():
             yield replace(node, metadata=ObjectMeta(name="new", labels=node.metadata.labels | {ZONE: zone}))

@@ -15,7 +15,7 @@ from podledger.analysis.plan.offers import GI_PER_CORE, Offers
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.analysis.plan.ties import label_keys, ties_of
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.machine_type import ARCH, ZONE, Catalogue
 from podledger.model.policy import Namespace
 
@@ -124,16 +124,15 @@ class Plan:
     def _assumed(self) -> Iterator[Assumption]:
         used = list(dict.fromkeys(node.offer for node in self.layout.nodes))
         if not self.catalogue.is_priced:
-            message = (
-                "there are no prices, so the plan buys the least cpu and memory; "
-                f"cost is in cores, with {GI_PER_CORE}Gi of memory counted as one"
-            )
-            yield Assumption("no-prices", message)
+            yield assume("no-prices", gi=GI_PER_CORE)
         for name in dict.fromkeys([*(offer.name for offer in used), *self.singles]):
             yield from self._offers.assumptions[name]
         if any(offer.labels[ARCH] != "amd64" for offer in used):
-            yield Assumption("machine-details", "the plan has machines that are not amd64, and images must run on them")
+            yield assume("machine-details/not-amd64")
         for tie in self.rules.ties:
             if tie.kind == "anti-affinity" and any(tie.key not in offer.labels for offer in used):
-                message = f"anti-affinity by {tie.key} has no effect on machines without that label"
-                yield Assumption("machine-details", message + "; see --zones" * (tie.key == ZONE), tie.owner.entry.ref)
+                yield assume(
+                    "machine-details/no-zone" if tie.key == ZONE else "machine-details/no-label",
+                    tie.owner.entry.ref,
+                    key=tie.key,
+                )

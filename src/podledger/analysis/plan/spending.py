@@ -11,8 +11,7 @@ from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Demand, Group
 from podledger.analysis.plan.offers import Offer
-from podledger.analysis.scenario import Scenario
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.quantity import Amounts, add, in_order
 from podledger.model.target import Target
 from podledger.platforms.prices import Prices
@@ -76,7 +75,7 @@ def serverless_bill(demand: Demand, target: Target, prices: Prices) -> Serverles
     billed: dict[str, int] = {}
     unbilled = 0
     assumed: list[Assumption] = []
-    for entry in Ledger(Scenario(own.subject, own.state, target, own.node_count)).entries:
+    for entry in Ledger(own.varied(target=target)).entries:
         if entry.owner.kind == "DaemonSet" or not (pods := demand.pods_of(entry)):
             continue
         if entry.bill and entry.bill.billed:
@@ -91,6 +90,4 @@ def serverless_bill(demand: Demand, target: Target, prices: Prices) -> Serverles
 def _unpriced(billed: Amounts, prices: Prices) -> Iterator[Assumption]:
     for name in in_order(billed):
         if billed[name] and prices.rate(name) is None:
-            yield Assumption(
-                "price-missing", f"the serverless bill leaves out {name}, for which --price gives no price"
-            )
+            yield assume("price-missing/serverless", resource=name)

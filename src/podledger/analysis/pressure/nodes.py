@@ -16,7 +16,7 @@ from podledger.kube import releases
 from podledger.kube.releases import Features
 from podledger.kube.thresholds import Thresholds, hard_thresholds, lost_defaults, written_thresholds
 from podledger.model.errors import InputError, unknown
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Finding, assume
 from podledger.model.meta import Ref
 from podledger.model.node import Node
 from podledger.model.pod import Pod
@@ -26,17 +26,6 @@ from podledger.platforms.machines import node_platform, release_of
 from podledger.platforms.recognition import platform_of
 
 _UNMEASURED = PodUsage()
-_MESSAGES = {
-    "usage-at-limits": "there is no usage, so this is what would happen if every Pod grew to its memory limit",
-    "no-pod-metrics": "a Pod without metrics is ranked first, as the kubelet ranks one without stats; if the kubelet "
-    "does have stats for it, it stands elsewhere",
-    "usage-of-containers": "a Pod's usage is the sum of its containers; the kubelet reads the Pod's cgroup, which also "
-    "holds the sandbox and any overhead",
-    "usage-shared-out": "for the kernel's order, a Pod's usage is split evenly among its containers; kubectl top pod "
-    "--containers has the real split",
-    "oom-one-process": "the kernel picks a process, and each container is taken to be one, as large as its working set",
-    "node-unknown": "the Node is not in the input, and the kernel's order and the distance to eviction need its memory",
-}
 
 
 class NodePressure:
@@ -145,9 +134,7 @@ class Pressure:
                 self._features[version] = releases.features(version, self.target.feature_gates)
             own = self._features[version].version
             if version and releases.minor_of(own) != releases.minor_of(version):
-                self.assumptions.append(
-                    Assumption("kube-version", f"for a kubelet {version}, the rules of {own} are used")
-                )
+                self.assumptions.append(assume("kube-version/kubelet", version=version, used=own))
         return self._features[version]
 
     def _thresholds(self, node: Node | None, features: Features) -> tuple[Thresholds, Thresholds]:
@@ -159,8 +146,7 @@ class Pressure:
         release = release_of(home, next((text for text in stated if text and home.knows(text)), None), features)
         hard = home.thresholds(release, features)
         if node and (config is None or config.eviction_hard is None):
-            message = f"the eviction thresholds are the defaults of {home.title}; --kubelet-config gives the real ones"
-            self.assumptions.append(Assumption("eviction-thresholds", message))
+            self.assumptions.append(assume("eviction-thresholds", platform=home.title))
         if config is None:
             return hard, {}
         return hard_thresholds(config, hard, features), written_thresholds(config, "evictionSoft", config.eviction_soft)
@@ -171,7 +157,7 @@ class Pressure:
         if found.at_limits:
             self._assume("usage-at-limits", ref)
         if shown:
-            self._assume(*(("oom-one-process", None) if found.capacity else ("node-unknown", ref)))
+            self._assume(*(("oom-one-process", None) if found.capacity else ("node-unknown/memory", ref)))
         if any(each.usage.memory is not None and not each.usage.is_from_kubelet for each in shown):
             self._assume("usage-of-containers", None)
         if found.capacity and any(map(orders.is_shared_out, shown)):
@@ -188,8 +174,8 @@ class Pressure:
                 fix = "raise the limit, or write less"
                 self.findings.append(Finding("over-storage-limit", "warning", message, pod.ref, pod.source, fix))
 
-    def _assume(self, id: str, ref: Ref | None) -> None:
-        self.assumptions.append(Assumption(id, _MESSAGES[id], ref))
+    def _assume(self, case: str, ref: Ref | None) -> None:
+        self.assumptions.append(assume(case, ref))
 
     def _note_unused(self, usage: Usage) -> None:
         pods = {(pod.namespace, pod.name) for pod in self._scenario.of(Pod)}

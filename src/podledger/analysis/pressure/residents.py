@@ -15,7 +15,7 @@ from podledger.kube.oom import is_critical, oom_score_adj
 from podledger.kube.qos import qos
 from podledger.kube.releases import Features
 from podledger.kube.requests import charge
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.pod import Container, Pod, PodSpec, PodStatus, Resources
 from podledger.model.usage import STORAGE, PodUsage
 from podledger.model.workload import Workload
@@ -105,8 +105,7 @@ class Residents:
         if found := self._scenario.priority_classes.get(name) or BUILT_IN.get(name):
             return found.value
         if pod.is_live:
-            message = f"the PriorityClass {name} is not in the input, so its priority is taken as 0"
-            self.assumptions.append(Assumption("priority-unknown", message))
+            self.assumptions.append(assume("priority-unknown", name=name))
         return 0
 
 

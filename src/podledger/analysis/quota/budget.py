@@ -13,7 +13,7 @@ from podledger.analysis.quota.needs import Demand, Needs, demands, is_pod_key, n
 from podledger.analysis.quota.objects import WholeUse
 from podledger.analysis.scenario import Selection
 from podledger.kube import quota
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object
 from podledger.model.node import PodMetrics
 from podledger.model.pod import Pod
@@ -114,29 +114,19 @@ class Budget:
                 for q in self.quotas
                 for p in ("", "count/")
             ):
-                message = "its kind is not read from a cluster, so quota counts it as new although it may exist"
-                yield Assumption("quota-objects", message, found.ref)
+                yield assume("quota-objects/unread", found.ref)
         for account in self.accounts:
             policy, seen = account.quota, summed(account.held.values())
             unseen = (key for key, milli in account.others.items() if is_pod_key(key) and milli > seen.get(key, 0))
             if any(unseen) and "Pod" not in self.ledger.scenario.complete:
-                message = (
-                    "status.used counts Pods that the input does not show, and they are taken to stay; "
-                    "if the subject replaces them, give the running Pods or workloads with --state"
-                )
-                yield Assumption("quota-used", message, policy.ref)
+                yield assume("quota-used", policy.ref)
             if not policy.spec.hard.keys().isdisjoint(_ALSO_MADE):
-                message = (
-                    "objects that the cluster or Helm will add, such as kube-root-ca.crt, Endpoints and release "
-                    "Secrets, are not counted"
-                )
-                yield Assumption("quota-objects", message, policy.ref)
+                yield assume("quota-objects/added", policy.ref)
             if any(".storageclass." in key for key in policy.spec.hard) and not offspring.default_class:
                 specs = [found.spec for found in self.objects if isinstance(found, PersistentVolumeClaim)]
                 specs += (spec for entry in self.entries for spec, _ in offspring.claim_specs(entry))
                 if any(spec.storage_class_name is None for spec in specs):
-                    message = "no default StorageClass is in the input, so a claim that names no class counts for none"
-                    yield Assumption("storage-class-unknown", message, policy.ref)
+                    yield assume("storage-class-unknown", policy.ref)
 
     @cached_property
     def accounts(self) -> list[Account]:

@@ -13,17 +13,14 @@ from podledger.analysis.quota.needs import is_pod_key
 from podledger.kube import quota
 from podledger.kube.quota import MUST_SPECIFY, ONE
 from podledger.kube.requests import has_pod_level
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import ObjectMeta
 from podledger.model.policy import ResourceQuota
 from podledger.model.quantity import MI, is_bytes, is_cpu
 
 NEW_NAME = "workloads"
 _ROLLING = ("Deployment", "Rollout", "DeploymentConfig")
-_TERMINATING = Assumption(
-    "terminating-pods",
-    "old Pods go at once; while they terminate they hold quota, so a rollout may wait, and --margin gives room",
-)
+_TERMINATING = assume("terminating-pods")
 
 
 class Sized(NamedTuple):
@@ -71,11 +68,7 @@ def _sized(budget: Budget, balance: Balance, keys: list[str], entries: list[Entr
             if key in MUST_SPECIFY and any(name not in c.resources.side(side) for c in e.spec.all_containers)
         ]
         if lacking:
-            message = (
-                f"{key} is left out of the quota, which would refuse a Pod with a container that does not set it; "
-                "to keep it, set it there or give a LimitRange with a default"
-            )
-            assumed += (Assumption("quota-key-left-out", message, entry.ref) for entry in lacking)
+            assumed += (assume("quota-key-left-out", entry.ref, key=key) for entry in lacking)
             continue
         need = _with_margin(key, balance.total(balance.needs.peak, key), margin)
         # Objects also come from places that no input shows, so their counts are never lowered.

@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.pod import Container, PodTemplate
 from podledger.model.workload import PodSet, Workload
 
@@ -35,8 +35,7 @@ def with_injected(workload: Workload, scenario: Scenario) -> Workload:
         containers=merged(spec.containers, live.containers),
         init_containers=merged(spec.init_containers, live.init_containers),
     )
-    message = f"running Pods have containers that their template lacks ({', '.join(names)}); new Pods get them too"
-    assumed = (*pod_set.assumptions, Assumption("injected-containers", message))
+    assumed = (*pod_set.assumptions, assume("injected-containers", names=tuple(names)))
     template = PodTemplate(pod_set.template.metadata, spec)
     made = PodSet(template, pod_set.source, pod_set.name, pod_set.replicas, pod_set.max_replicas, assumed)
     return replace(workload, pod_sets=(made,))

@@ -16,7 +16,7 @@ from podledger.analysis.rollout.steps import Run
 from podledger.analysis.rollout.surroundings import Surroundings
 from podledger.kube import controllers
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.workload import Workload
 
 MOST_PODS = 150_000
@@ -89,11 +89,8 @@ def _is_roomy(entry: Entry, around: Surroundings) -> bool:
 def _assumptions(new: Entry, plan: Plan, run: Run, around: Surroundings) -> Iterator[Assumption]:
     yield from (found for found in new.assumptions if found.id == "injected-containers")
     if plan.kind in ("Rollout", "DeploymentConfig"):
-        message = f"a {plan.kind} is stepped as a Deployment is, with no pause, canary step or hook"
-        yield Assumption("rollout-controller", message)
+        yield assume("rollout-controller", kind=plan.kind)
     if any(volume.ephemeral for volume in new.spec.volumes) and any(around.budget(new.owner.namespace).claims(new)):
-        yield Assumption(
-            "rollout-claims", "the ephemeral volumes of surge and terminating Pods are not set against quota"
-        )
+        yield assume("rollout-claims")
     if run.blocked_by == "nodes" and around.scenario.nodes:
-        yield Assumption("rollout-nodes", "no node is added and no Pod is preempted for a rollout's Pending Pod")
+        yield assume("rollout-nodes")

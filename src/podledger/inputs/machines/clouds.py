@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.machine import Machine
 from podledger.model.machine_type import ARCH, Catalogue, MachineType
 from podledger.model.quantity import MI
@@ -183,11 +183,9 @@ def read_listing(text: str, file: str) -> Catalogue:
         raise InputError(problems)
     assumed = []
     if skipped:
-        message = f"deprecated and macOS machine types are left out: {skipped} in {file}"
-        assumed.append(Assumption("machines-left-out", message))
+        assumed.append(assume("machines-left-out/deprecated", skipped=skipped, file=file))
     if reader is _azure:
-        message = "az vm list-sizes names no GPUs and no architecture, so every size is taken as amd64 without a GPU"
-        assumed.append(Assumption("machine-details", message))
+        assumed.append(assume("machine-details/azure"))
     return Catalogue(list(types.values()), assumed)
 
 

@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 from podledger.inputs.machines.cells import CellError, Numbers, cores, decimal_marks, price_unit, size
 from podledger.model.errors import InputError, Problem, nearest
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, Fact, assume
 from podledger.model.machine import Machine
 from podledger.model.machine_type import ZONE, Catalogue, MachineType, Period
 from podledger.model.node import Taint
@@ -160,10 +160,10 @@ class _Table:
                     self.problems.append(Problem(f'the column "{title}" is not understood', fix, self.file, line))
                 ignored.append(title)
         if ignored:
-            self._assume(f"these columns of {self.file} are not read: {', '.join(ignored)}")
+            self._assume("machine-details/columns", file=self.file, columns=tuple(ignored))
 
-    def _assume(self, message: str) -> None:
-        self.assumed.append(Assumption("machine-details", message))
+    def _assume(self, case: str, **facts: Fact) -> None:
+        self.assumed.append(assume(case, **facts))
 
     def _row(self, line: int, cells: list[str]) -> None:
         if cells == [column.title for column in self.columns]:
@@ -172,8 +172,9 @@ class _Table:
         meanings = {column.meaning: cell for column, cell in given}
         is_remark = len(given) == 1 and not meanings.keys() & {"cpu", "memory"}
         if is_remark or (given and re.fullmatch(_TOTALS, given[0][1], re.IGNORECASE)):
-            message = f'line {line} of {self.file} is taken as a remark, and not as a machine: "{given[0][1][:40]}"'
-            self.assumed.append(Assumption("machines-left-out", message))
+            self.assumed.append(
+                assume("machines-left-out/remark", line=str(line), file=self.file, text=given[0][1][:40])
+            )
             return
         before = len(self.problems)
         if any(cell for index, cell in enumerate(cells) if index >= len(self.columns)):
@@ -213,7 +214,7 @@ class _Table:
             case "gpu" | "resource":
                 fields["extended"] |= self._resource(column.detail or "nvidia.com/gpu", cell)
                 if column.meaning == "gpu":
-                    self._assume(f'the column "{column.title}" is read as nvidia.com/gpu')
+                    self._assume("machine-details/gpu-column", column=column.title)
             case "extended resources":
                 for part in parts:
                     name, amount = _parsed(part, rf"({_KEY})[=:](.+)", "nvidia.com/gpu=1")
@@ -235,7 +236,7 @@ class _Table:
         value, unit = self._numbers[what if what in _NUMERIC else "memory"].read(cell)
         unit = unit or header_unit
         if re.fullmatch("[kmgt]b", unit.lower()):
-            self._assume(f"{unit.upper()} of {what} is read as {unit[0].upper()}i, as machine vendors mean it")
+            self._assume("machine-details/unit", written=unit.upper(), what=what, unit=f"{unit[0].upper()}i")
         return size(value, unit, what)
 
     def _amount(self, resource: str, cell: str) -> int:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from podledger.kube.releases import Features
 from podledger.model.charge import Bill
 from podledger.model.errors import InputError
-from podledger.model.finding import Assumption
+from podledger.model.finding import assume
 from podledger.model.pod import SIDES, PodSpec
 from podledger.model.quantity import parse
 from podledger.model.workload import PodSet
@@ -67,9 +67,8 @@ class Platform(ABC):
             bill = self.planned(kind, pod_set, spec)
         except InputError:  # the platform took labels that these tables do not know
             bill = Bill(spec, pod.asked)
-        taken = "it is sized as a new Pod would be" if bill.billed else "nothing is billed"
-        message = f"the running Pod records no size, so it may not be on {self.name}; {taken}"
-        assumptions = (*bill.assumptions, Assumption("serverless-size-unrecorded", message))
+        taken = "sized" if bill.billed else "unbilled"
+        assumptions = (*bill.assumptions, assume(f"serverless-size-unrecorded/{taken}", platform=self.name))
         return replace(bill, spec=spec, rejection=None, changes=(), annotations={}, assumptions=assumptions)
 
     def _cited(self, bill: Bill) -> Bill:

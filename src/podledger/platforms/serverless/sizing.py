@@ -12,7 +12,7 @@ from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, charge
 from podledger.model.charge import Bill, Change, Rejection
 from podledger.model.figure import Basis, Figure, given, rounded_up
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.pod import Container, PodSpec, Side
 from podledger.model.quantity import GI, Amounts, BinaryMilli, Milli, is_bytes
 from podledger.model.source import FieldPath
@@ -64,7 +64,7 @@ class Sizing:
             self.refuse("DaemonSets do not run there", "run the agent as a sidecar in each Pod, or on ordinary nodes")
 
     def assume(self, id: str, message: str) -> None:
-        if (assumption := Assumption(id, message)) not in self.assumptions:
+        if (assumption := assume(id, point=message)) not in self.assumptions:
             self.assumptions.append(assumption)
 
     def containers(self) -> Iterator[tuple[FieldPath, Container]]:

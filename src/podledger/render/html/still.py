@@ -24,7 +24,9 @@ def still(report: Report) -> str:
     panels = [(c, boxes(c), edges(c), scale(c.resource, max(c.naive, life_height(c)))) for c in charts]
     across = 2 if len(charts) > 1 and len(charts[0].phases) <= _MOST_PHASES_SIDE_BY_SIDE else 1
     remarks = [f"{found.severity}: {found.message}" for found in report.findings if found.severity == "error"]
-    remarks += [f"assumed: {message}" for message, _ in grouped(report.assumptions)]
+    if (headline := report.headline()) and headline.left_out:
+        remarks.insert(0, headline.sentence)
+    remarks += [f"assumed: {message}" for message, _ in grouped(report.caveats)]
     template = templates().get_template("still.svg")
     lines = [line for remark in remarks for line in wrap(remark, 140, subsequent_indent="\xa0\xa0")]
     return template.render(title=life.title, panels=panels, across=across, remarks=lines, fitted=_fitted) + "\n"

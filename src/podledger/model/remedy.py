@@ -1,0 +1,50 @@
+"""A fix as a record: which field of which object gets which value. `reports.remedies` has the words."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from podledger.model.meta import Ref
+from podledger.model.quantity import exact
+from podledger.model.source import FieldPath, field_name
+
+Action: TypeAlias = Literal["raise", "lower", "set", "remove", "delete", "add"]
+
+
+class Edit(Struct, frozen=True):
+    """`delete` is about the whole object, and `add` asks for `new` more objects like it."""
+
+    action: Action
+    object: Ref
+    path: FieldPath = ()
+    new: str | int | None = None
+    old: str | int | None = None
+    container: str | None = None
+    """The container that `path` leads into, if any."""
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "action": self.action,
+            "object": self.object.data(),
+            "field": field_name(self.path) or None,
+            "from": self.old,
+            "to": self.new,
+        }
+
+
+class Remedy(Struct, frozen=True):
+    """Edits that help when they are made together."""
+
+    edits: tuple[Edit, ...]
+    has_downtime: bool = False
+    text: str = ""
+    """Empty until a report has worded it."""
+
+    def data(self) -> dict[str, Any]:
+        return {"text": self.text, "edits": [edit.data() for edit in self.edits]}
+
+
+def raise_quota(quota: Ref, key: str, old: int, new: int) -> Edit:
+    return Edit("raise", quota, ("spec", "hard", key), exact(key, new), exact(key, old))

@@ -1,0 +1,94 @@
+"""The catalogue of assumptions, one file for each area. An id is a lasting promise; its words are not.
+
+A rule records `assume("id", ref, fact=value)`. The entry of that id has the words, with a `{fact}` for each value, and
+says whether something was left out, which makes the report incomplete.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
+
+from podledger.model.finding import Assumption, Caveat, Fact
+from podledger.model.quantity import Amount, human
+from podledger.reports.assumptions.case import Case
+from podledger.reports.words import counted, listed
+
+AREAS = (
+    "reading",
+    "workloads",
+    "cluster",
+    "nodes",
+    "platforms",
+)
+"""Each is a module with a tuple `CASES`."""
+
+
+@cache
+def catalogue() -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    for area in AREAS:
+        for case in import_module(f"{__name__}.{area}").CASES:
+            cases[case.name] = case
+    return cases
+
+
+def caveats(assumptions: Iterable[Assumption]) -> list[Caveat]:
+    """What was left out comes first."""
+    worded = []
+    for assumption in assumptions:
+        case = catalogue()[assumption.case]
+        message = case.wording.format_map({name: _text(fact) for name, fact in assumption.facts})
+        worded.append(Caveat(assumption.id, message, assumption.object, case.leaves_out is not None))
+    return sorted(dict.fromkeys(worded), key=lambda caveat: not caveat.leaves_out)
+
+
+def _text(fact: Fact) -> str:
+    if isinstance(fact, Amount):
+        return human(fact.resource, fact.milli)
+    if isinstance(fact, tuple):
+        return ", ".join(fact)
+    return fact if isinstance(fact, str) else f"{fact:,}"
+
+
+def left_out(assumptions: Sequence[Assumption]) -> str:
+    """For a headline: `3 objects were not evaluated`."""
+    counts: Counter[str] = Counter()
+    kinds: dict[str, None] = {}
+    seen = set()
+    for assumption in assumptions:
+        unit, facts = catalogue()[assumption.case].leaves_out, dict(assumption.facts)
+        if unit is None or (unit, assumption.object) in seen:
+            continue
+        if assumption.object:
+            seen.add((unit, assumption.object))
+        named, count = facts.get("kinds"), facts.get("count", 1)
+        if unit == "kind" and isinstance(named, tuple):
+            kinds.update(dict.fromkeys(named))
+        else:
+            counts[unit] += count if isinstance(count, int) else 1
+
+    clauses = []
+    if kinds:
+        clauses.append(f"{listed([_plural(kind) for kind in kinds], 4)} could not be listed")
+    partly = counts.pop("part", 0)
+    if counts:
+        things = listed([counted(count, unit) for unit, count in counts.items()])
+        clauses.append(f"{things} {_was(counts.total())} not evaluated")
+    if partly:
+        clauses.append(f"{counted(partly, 'object')} {_was(partly)} evaluated only in part")
+    return listed(clauses)
+
+
+def _plural(kind: str) -> str:
+    if kind.endswith("Metrics"):
+        return kind
+    if kind.endswith("y"):
+        return f"{kind[:-1]}ies"
+    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
+
+
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"

@@ -1,0 +1,16 @@
+"""One entry of the catalogue of assumptions."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+
+class Case(NamedTuple):
+    name: str
+    """`id`, or `id/variant`."""
+    wording: str
+    leaves_out: Literal["object", "part", "file", "kind"] | None = None
+    """What was not looked at, if anything: whole objects, part of one, files, or kinds that could not be listed.
+
+    The headline counts one for each assumption, or as many as its fact `count` says; `kind` goes by the fact `kinds`.
+    """

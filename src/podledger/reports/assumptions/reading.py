@@ -1,0 +1,45 @@
+"""Assumptions about what was read."""
+
+from podledger.reports.assumptions.case import Case
+
+CASES = (
+    Case(
+        "partial-state/namespaces",
+        "these could be listed only in {where} {namespaces}, and no others count: {kinds}",
+        leaves_out="kind",
+    ),
+    Case("partial-state/forbidden", "you may not list these, so none of them counts: {kinds}", leaves_out="kind"),
+    Case(
+        "partial-state/unavailable",
+        "the API of these did not answer, so none of them counts: {kinds}",
+        leaves_out="kind",
+    ),
+    Case(
+        "partial-state/policies",
+        "its namespace is taken to have none of these, which you may not list: {kinds}",
+        leaves_out="kind",
+    ),
+    Case(
+        "partial-state/page",
+        "{file} is one page of a longer list; what no other input holds is not counted",
+        leaves_out="file",
+    ),
+    Case("no-metrics/api", "the metrics API is not installed or did not answer, so there are no {kinds}"),
+    Case(
+        "kube-version/cluster", "the cluster runs {served}, which podledger does not know; the rules of {used} are used"
+    ),
+    Case("git-submodule", "the submodule {path} is not read at {revision}, so it counts as new", leaves_out="file"),
+    Case(
+        "chart-dependencies",
+        "{revision} does not hold the dependencies of the chart {chart}; the working tree's are used",
+    ),
+    Case("machine-details/columns", "these columns of {file} are not read: {columns}"),
+    Case("machine-details/gpu-column", 'the column "{column}" is read as nvidia.com/gpu'),
+    Case("machine-details/unit", "{written} of {what} is read as {unit}, as machine vendors mean it"),
+    Case(
+        "machine-details/azure",
+        "az vm list-sizes names no GPUs and no architecture, so every size is taken as amd64 without a GPU",
+    ),
+    Case("machines-left-out/remark", 'line {line} of {file} is taken as a remark, and not as a machine: "{text}"'),
+    Case("machines-left-out/deprecated", "deprecated and macOS machine types are left out: {skipped} in {file}"),
+)
