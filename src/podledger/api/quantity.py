@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from decimal import Decimal
 from fractions import Fraction
 from functools import total_ordering
+from typing import Literal, TypeAlias, overload
 
 from podledger.model.errors import InputError
 from podledger.model.quantity import Amounts, BinaryMilli, Milli, QuantityError, exact, in_order, like, parse
+
+Factor: TypeAlias = int | float | Fraction | Decimal
+Zero: TypeAlias = Literal[0]
+"""`sum()` starts from 0 and gives it for no items. It is the only number that needs no unit."""
 
 
 @total_ordering
@@ -32,24 +39,58 @@ class Quantity:
         """Cores, bytes or units."""
         return Fraction(self.milli, 1000)
 
-    def __add__(self, other: Quantity) -> Quantity:
-        if not isinstance(other, Quantity):
+    def __add__(self, other: Quantity | Zero) -> Quantity:
+        milli = _milli_of(other)
+        if milli is None:
             return NotImplemented
-        return _of(like(self._milli + other._milli, (self._milli, other._milli)))
+        return _of(like(self._milli + milli, (self._milli, milli)))
 
-    def __sub__(self, other: Quantity) -> Quantity:
-        return self + other * -1 if isinstance(other, Quantity) else NotImplemented
+    __radd__ = __add__
 
-    def __mul__(self, times: int) -> Quantity:
-        return _of(type(self._milli)(self._milli * times)) if isinstance(times, int) else NotImplemented
+    def __sub__(self, other: Quantity | Zero) -> Quantity:
+        if _milli_of(other) is None:
+            return NotImplemented
+        return self + -Quantity(other)
+
+    def __rsub__(self, other: Zero) -> Quantity:
+        return NotImplemented if _milli_of(other) is None else -self
+
+    def __neg__(self) -> Quantity:
+        return self * -1
+
+    def __abs__(self) -> Quantity:
+        return -self if self._milli < 0 else self
+
+    def __mul__(self, factor: Factor) -> Quantity:
+        if not isinstance(factor, Factor):
+            return NotImplemented
+        product = self.milli * _fraction(factor)
+        # Away from zero, as the API server rounds what it reads.
+        return _of(type(self._milli)(math.ceil(product) if product > 0 else math.floor(product)))
 
     __rmul__ = __mul__
 
-    def __eq__(self, other: object) -> bool:
-        return self._milli == other._milli if isinstance(other, Quantity) else NotImplemented
+    @overload
+    def __truediv__(self, divisor: Quantity) -> float: ...
+    @overload
+    def __truediv__(self, divisor: Factor) -> Quantity: ...
+    def __truediv__(self, divisor: Quantity | Factor) -> float | Quantity:
+        if isinstance(divisor, Quantity):
+            return self.milli / divisor.milli
+        if not isinstance(divisor, Factor):
+            return NotImplemented
+        return self * (1 / _fraction(divisor))
 
-    def __lt__(self, other: Quantity) -> bool:
-        return self._milli < other._milli if isinstance(other, Quantity) else NotImplemented
+    def __floordiv__(self, divisor: Quantity) -> int:
+        return self.milli // divisor.milli if isinstance(divisor, Quantity) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        milli = _milli_of(other)
+        return NotImplemented if milli is None else self._milli == milli
+
+    def __lt__(self, other: Quantity | Zero) -> bool:
+        milli = _milli_of(other)
+        return NotImplemented if milli is None else self._milli < milli
 
     def __hash__(self) -> int:
         return hash(self._milli)
@@ -63,8 +104,22 @@ class Quantity:
     def __str__(self) -> str:
         return str(self._milli)
 
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
     def __repr__(self) -> str:
         return f"Quantity({str(self)!r})"
+
+
+def _milli_of(operand: object) -> int | None:
+    if isinstance(operand, Quantity):
+        return operand._milli
+    return 0 if type(operand) is int and operand == 0 else None
+
+
+def _fraction(factor: Factor) -> Fraction:
+    """A float counts as it is written: 1.1 is a little above 11/10 in binary, and would round a product up."""
+    return Fraction(str(factor)) if isinstance(factor, float) else Fraction(factor)
 
 
 def _of(milli: Milli) -> Quantity:
