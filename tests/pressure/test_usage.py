@@ -57,6 +57,13 @@ def test_every_layout_of_kubectl_top(layout, has_header, saved):
         assert used(on_node(PODS, *args)) == {"web": 300 * MI, "db": 900 * MI}
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
+@pytest.mark.parametrize("has_header", [True, False])
+def test_every_line_end_of_kubectl_top(ending, has_header, saved):
+    text = ending.join(TOP["all"][not has_header :]) + ending
+    assert used(on_node(PODS, saved(text))) == {"web": 300 * MI, "db": 900 * MI}
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-8-sig"])
 def test_top_as_powershell_saves_it(encoding, saved):
     assert used(on_node(PODS, saved("\r\n".join(TOP["all"]), encoding))) == {"web": 300 * MI, "db": 900 * MI}

@@ -21,6 +21,7 @@ _NODE = re.compile(rf"({_NAME})\s+(?:[0-9]+m?\s+[0-9]+%\s+({_BYTES})\s+[0-9]+%|<
 _NO_ROW = re.compile(rf"|_+(\s+_+)+|[0-9]+m?(\s+{_BYTES})+|[WI][0-9]{{4}} .*|Warning: .*")
 """Blank lines, the two lines of `--sum`, and kubectl's own remarks."""
 _LONGEST_LINE = 2000
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class _Row(NamedTuple):
@@ -31,7 +32,7 @@ class _Row(NamedTuple):
 
 
 def is_top(head: str) -> bool:
-    lines = (line.strip() for line in head.split("\n"))
+    lines = (line.strip() for line in _LINE_END.split(head))
     first = next((line for line in lines if not _NO_ROW.fullmatch(line)), "")
     return any(pattern.fullmatch(first) for pattern in (_HEADER, _POD, _NODE))
 
@@ -64,7 +65,7 @@ def _rows(text: str, file: str, into: Usage) -> list[_Row]:
     """Those of Pods. Those of nodes go straight into the usage."""
     rows, problems = [], []
     columns = None
-    for number, written in enumerate(text.split("\n"), 1):
+    for number, written in enumerate(_LINE_END.split(text), 1):
         line = written.strip()[:_LONGEST_LINE]
         try:
             if match := _HEADER.fullmatch(line):
