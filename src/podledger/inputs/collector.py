@@ -55,8 +55,10 @@ class Collector:
     def skip(self, source: Source, why: str) -> None:
         self.note("skipped-document", f"skipped: {why}", source)
 
-    def repeated_key(self, key: str, source: Source) -> None:
-        message = f"the key {key} is repeated: the last one wins and the earlier value is lost"
+    def repeated_key(self, key: str, source: Source, document: Any) -> None:
+        # With a slip in its quotes or indentation, a part of a Secret's value becomes a key.
+        named = "a key" if _holds_secret(document) else f"the key {key}"
+        message = f"{named} is repeated: the last one wins and the earlier value is lost"
         self.warn("duplicate-key", message, source, "keep one, or merge the two")
 
     def add(self, raw: Any, source: Source, lenient: bool = False, item_of: dict[str, Any] | None = None) -> bool:
@@ -225,6 +227,13 @@ class Collector:
                 message = f"it is given twice, and differs from the one at {earlier.source}; only this one is counted"
                 self.warn("duplicate-object", message, found.source, "remove or rename one of them", found.ref)
         objects[key] = found
+
+
+def _holds_secret(raw: Any) -> bool:
+    items = raw if isinstance(raw, list) else descend(raw, ("items",))
+    if isinstance(items, list) and any(_holds_secret(item) for item in items):
+        return True
+    return descend(raw, ("kind",)) in ("Secret", "SecretList")
 
 
 def _as_written(found: Object) -> Any:

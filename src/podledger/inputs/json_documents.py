@@ -231,7 +231,7 @@ def _read_value(
     document = JsonDocument(text, start, end, root)
     for path, value in _collections(root, text, start):
         for key in (key for owner, key in repeated if owner is value):
-            into.repeated_key(key, Source(document, (*path, key)))
+            into.repeated_key(key, Source(document, (*path, key)), root)
     if not into.add(root, Source(document), lenient, item_of):
         document.let_go()
     return end

@@ -104,7 +104,7 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
             continue
         if repeated:
             places = [(key, depth, Source(Plain(file, None, piece.line + n, template))) for n, key, depth in repeated]
-            _warn_of_repeats(places, into)
+            _warn_of_repeats(places, document.value(()), into)
         root = document.value(())
         if root is None:
             continue
@@ -162,14 +162,14 @@ def _items(stream: TextIO, pending: str, line: int) -> Generator[_Piece, None, t
         pending = pending[start:] + block
 
 
-def _warn_of_repeats(repeated: list[tuple[str, int, Source]], into: Collector) -> None:
+def _warn_of_repeats(repeated: list[tuple[str, int, Source]], root: Any, into: Collector) -> None:
     joined = [place for key, depth, place in repeated if (key, depth) == ("kind", 1)]
     for place in joined:
         message = "a second kind in one document: kubectl merges the two objects, and the earlier one is not counted"
         into.warn("missing-separator", message, place, "put a line with --- before this object")
     for key, depth, place in repeated:
         if depth > 1 or not joined:
-            into.repeated_key(key, place)
+            into.repeated_key(key, place, root)
 
 
 def _before_end_marker(text: str, first_line: int, file: str, template: str | None, into: Collector) -> str:
@@ -224,9 +224,14 @@ def _explained(error: Exception, text: str) -> tuple[int, str, str]:
     if re.match(r" *\t", rows[line]):
         return line, "a tab is used for indentation", "indent with spaces"
     context, context_mark = getattr(error, "context", None), getattr(error, "context_mark", None)
-    message = f"broken YAML: {getattr(error, 'problem', 'unreadable')}"
+    message = f"broken YAML: {_unquoted(getattr(error, 'problem', 'unreadable'))}"
     if context and context_mark:
         if "simple key" in context or "quoted" in context or "flow" in context:
             line = min(line, context_mark.line)
         message += f" {context}"
     return line, message, "check the indentation, colons, quotes and brackets here and just above"
+
+
+def _unquoted(problem: str) -> str:
+    """libyaml quotes none of the text. PyYAML's own parser, used where libyaml is missing, does."""
+    return problem if yaml.__with_libyaml__ else re.sub(r"""\s*(['"]).*\1""", "", problem)

@@ -75,7 +75,7 @@ def from_events(text: str) -> tuple[Any, int, list[tuple[int, str, int]]]:
                     value = WORDS[value]
                 elif value[0] in STARTS_NUMBER:
                     if (value := resolve_number(value)) is None:
-                        message = f"{event.value} cannot be sent to the API server"
+                        message = "a number that is not finite cannot be sent to the API server"
                         raise YamlError(event.start_mark.line, message, "write a finite number, or quote it")
                 elif value == "<<" and key is _NO_KEY and type(current) is dict:
                     key = _MERGE
@@ -142,9 +142,9 @@ class _Anchors:
 
     def use(self, name: str, depth: int, line: int) -> Any:
         if name not in self._values:
-            raise YamlError(
-                line, f"the alias *{name} has no anchor before it", "anchors do not cross ---; repeat the value"
-            )
+            # The name stays out of the message: it may be a password that starts with a star.
+            fix = "if it is text, put it in quotes; anchors do not cross ---, so repeat the value"
+            raise YamlError(line, "a value that starts with * is an alias, and this one has no anchor before it", fix)
         value = self._values[name]
         size, height = self._measure(value)
         self._spent += size
