@@ -10,7 +10,8 @@ from importlib import import_module
 import click
 
 from podledger import __version__
-from podledger.model.errors import InputError, nearest
+from podledger.cli.streams import guard_streams
+from podledger.model.errors import InputError, Problem, nearest
 
 COMMANDS = (
     "show",
@@ -77,7 +78,7 @@ def main() -> None:
     """What Kubernetes charges each Pod, and why, before kubectl apply.
 
     With no command, podledger runs show. It exits with 0 for an answer, 1 for an answer that is a failure, and 2 for
-    bad usage or input.
+    bad usage or input, or when it could not give its answer.
 
     \b
     Example:
@@ -90,9 +91,22 @@ def run() -> None:
     """The entry point of `podledger` and `kubectl-ledger`."""
     # One short run makes millions of records and no cycles worth collecting.
     gc.disable()
-    code = status(sys.argv[1:])
+    output, errors = guard_streams()
+    try:
+        code = status(sys.argv[1:])
+    except SystemExit as ending:  # click's, after shell completion
+        code = ending.code if isinstance(ending.code, int) else 0
+    except Exception:
+        # Python would exit with 1, which reads as a failed check.
+        sys.excepthook(*sys.exc_info())
+        code = _fail(Problem("podledger met a fault of its own, and has no answer", "report the lines above"))
+    sys.stdout.flush()
+    if output.failure:
+        message = f"the result could not be written to standard output: {output.failure.strerror}"
+        code = _fail(Problem(message, "check where it leads, and that there is room"))
+    sys.stderr.flush()
     gc.freeze()  # or Python would collect once more as it exits
-    sys.exit(code)
+    sys.exit(2 if errors.failure else code)
 
 
 def status(args: list[str]) -> int:
@@ -100,13 +114,32 @@ def status(args: list[str]) -> int:
     try:
         code = main(args, "kubectl ledger" if plugin else "podledger", "_PODLEDGER_COMPLETE", standalone_mode=False)
     except InputError as error:
-        from podledger.cli.output import complain
-
-        complain(error)
-        return 2
+        return _fail(*_lost_working_folder(), *error.problems)
+    except OSError as error:
+        file = None if error.filename is None else str(error.filename)
+        refusal = Problem(f"the system refused a read or a write: {error.strerror or error}", file=file)
+        return _fail(*(_lost_working_folder() or [refusal]))
+    except MemoryError:
+        return _fail(Problem("there is not enough memory for this input", "give podledger more, or read less at once"))
     except click.ClickException as error:
         error.show()
         return 2
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         return 130
     return code if isinstance(code, int) else 0
+
+
+def _fail(*problems: Problem) -> int:
+    from podledger.cli.output import complain
+
+    complain(InputError(problems))
+    return 2
+
+
+def _lost_working_folder() -> list[Problem]:
+    """It is the cause of any "no such file" that follows."""
+    try:
+        os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        return [Problem("the working folder no longer exists", "change to one that does")]
+    return []

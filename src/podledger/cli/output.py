@@ -50,14 +50,8 @@ def write(text: str, for_terminal: bool = False) -> None:
         from podledger.render.terminal_charts import ASCII
 
         text = text.translate(ASCII)
-    try:
-        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-        sys.stdout.buffer.flush()
-    except OSError as error:
-        # Python would try to flush again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"the result could not be written: {error.strerror}") from None
+    sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+    sys.stdout.buffer.flush()
 
 
 def aside(findings: Sequence[Finding], assumptions: Sequence[Assumption]) -> None:

@@ -41,8 +41,10 @@ def read_stream(stream: BinaryIO, file: str, into: Collector, lenient: bool = Fa
         import shutil
         import tempfile
 
+        from podledger.inputs.scratch import writing_to_scratch
+
         # A large pipe goes to a nameless file, so that it need not be held in memory.
-        with tempfile.TemporaryFile() as spool:
+        with writing_to_scratch(file), tempfile.TemporaryFile() as spool:
             spool.write(head)
             shutil.copyfileobj(stream, spool, 1 << 20)
             spool.flush()
