@@ -2,6 +2,9 @@
 
 import json
 import random
+import signal
+import subprocess
+import time
 
 import numpy as np
 
@@ -81,16 +84,21 @@ def verify(plan, wanted, offered):
     assert placed == [shape[2] for shape in wanted]
 
 
-def measure(folder, pods, count, types, seconds, most):
-    dice = random.Random(pods)
-    wanted, offered = shapes(pods, count, dice), machines(types, dice)
+def write_inputs(folder, pods, wanted, offered):
+    """The paths of the manifests, of the machines, and for the result."""
     items = [workload("Deployment", f"w{i}", c, m, apart, replicas=n) for i, (c, m, n, apart) in enumerate(wanted)]
     manifests, table, result = (folder / f"plan-{pods}{ending}" for ending in (".json", ".csv", "-result.json"))
     items.append(workload("DaemonSet", "agent", *AGENT))
     manifests.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     rows = (f"m{index},{cores},{memory}Mi,{price}\n" for index, (cores, memory, price) in enumerate(offered))
     table.write_text("name,cpu,memory,price\n" + "".join(rows))
+    return manifests, table, result
 
+
+def measure(folder, pods, count, types, seconds, most):
+    dice = random.Random(pods)
+    wanted, offered = shapes(pods, count, dice), machines(types, dice)
+    manifests, table, result = write_inputs(folder, pods, wanted, offered)
     command = [PODLEDGER, "plan", manifests, "--machines", table, "--time-limit", seconds, "-o", "json"]
     cost = once(["sh", "-c", 'exec "$@" > "$0"', result, *command])
     plan = json.loads(result.read_text())
@@ -106,6 +114,33 @@ def measure(folder, pods, count, types, seconds, most):
     yield Figure(f"{name}: peak MiB", cost.mib, 1024)
 
 
+def punctuality(folder, pods=4000, workloads=1000, seconds=2):
+    """Every workload has anti-affinity. Reading is the time that `show` takes on the same file."""
+    dice = random.Random(pods)
+    wanted = [(cpu, memory, replicas, True) for cpu, memory, replicas, _ in shapes(pods, workloads, dice)]
+    offered = machines(12, dice)
+    manifests, table, result = write_inputs(folder, pods, wanted, offered)
+    command = [PODLEDGER, "plan", manifests, "--machines", table, "-o", "json", "--time-limit"]
+    name = f"{workloads:,} workloads with anti-affinity"
+
+    reading = once([PODLEDGER, "show", manifests, "-o", "json"]).seconds
+    whole = once(["sh", "-c", 'exec "$@" > "$0"', result, *command, seconds]).seconds
+    verify(json.loads(result.read_text()), wanted, offered)
+    detail = f"{whole:.2f} s, with a limit of {seconds} s and {reading:.2f} s to read"
+    yield Figure(f"{name}: time / (limit + reading)", whole / (seconds + reading), 1.1, detail)
+
+    waits = []
+    for after in (1, 2.5, 5):
+        with result.open("w") as out, subprocess.Popen([*command, "60"], stdout=out) as planner:
+            time.sleep(reading + after)
+            planner.send_signal(signal.SIGINT)
+            pressed = time.perf_counter()
+        waits.append(time.perf_counter() - pressed)
+        verify(json.loads(result.read_text()), wanted, offered)
+    yield Figure(f"{name}: Ctrl-C to exit, s", max(waits), 1, "the slowest of three presses, each with a whole plan")
+
+
 def run(folder):
+    yield from punctuality(folder)
     for case in CASES:
         yield from measure(folder, *case)

@@ -262,3 +262,15 @@ def test_daemon_sets_alone_need_no_node():
 def test_bad_input(args, said):
     result = run("plan", *args)
     assert (result.code, said in result.err) == (2, True), result.err
+
+
+def test_with_no_time_a_large_plan_is_checked_and_says_what_it_did_not_try():
+    def alone(name):
+        term = {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": name}}}
+        return app(name, 2, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+
+    objects = [alone(f"w{number}") for number in range(120)]
+    nodes = loads(plan(objects, LADDER, "--time-limit", 0))
+    assert sum(nodes, Counter()) == {f"w{number}": 2 for number in range(120)}
+    assert max(count for pods in nodes for count in pods.values()) == 1
+    assert "no time left to try each type alone" in run_plan(objects, LADDER, "--time-limit", 0).out

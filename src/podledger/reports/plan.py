@@ -223,6 +223,8 @@ class PlanReport(BaseReport):
 
     def _singles(self, view: View) -> Section:
         plan, title = self.plan, "One machine type alone"
+        if not plan.singles and plan.has_untried_types:
+            return Prose(title, ["There was no time left to try each type alone; a higher --time-limit does."])
         if not plan.singles:
             return Prose(title, ["No single type holds all of these Pods."])
         rows: list[list[Cell]] = [

@@ -20,6 +20,11 @@ class Budget:
     def left(self) -> float:
         return 0.0 if self._whole.is_interrupted else max(0.0, self._end - monotonic())
 
-    def share(self, fraction: float) -> Budget:
-        """Of what is left."""
-        return Budget(self.left * fraction, self._whole)
+    @property
+    def overrun(self) -> float:
+        """Seconds past the end, which steps that cannot be cut short have taken."""
+        return max(0.0, monotonic() - self._end)
+
+    def share(self, fraction: float, reserve: float = 0.0) -> Budget:
+        """Of what is left, once `reserve` seconds are set aside."""
+        return Budget(max(0.0, self.left - reserve) * fraction, self._whole)

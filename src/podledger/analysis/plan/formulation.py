@@ -72,14 +72,15 @@ class Formulation:
                 weights.update({index: pieces[index].members[group] for index in where.get(group, ())})
             for index, weight in weights.items():
                 most[index] = np.minimum(most[index], np.where(limit < MANY // 2, limit // weight, MANY))
-            if (((most[list(weights)] > 0).sum(axis=0) > 1) & (limit < MANY // 2)).any():
+            if len(weights) > 1 and (((most[list(weights)] > 0).sum(axis=0) > 1) & (limit < MANY // 2)).any():
                 # A limit that several pieces share on one node is one more resource.
                 sizes = np.column_stack((sizes, [weights[index] for index in range(len(pieces))]))
                 rooms = np.column_stack((rooms, np.clip(limit, 0, rules.rooms.max())))
 
+        is_unlimited = ((most == 0) | (most == MANY)).all(axis=1)
         alike: dict[object, list[int]] = {}
         for index, piece in enumerate(pieces):
-            is_plain = not any(rules.foes[g] for g in piece.members) and np.isin(most[index], (0, MANY)).all()
+            is_plain = is_unlimited[index] and not any(rules.foes[g] for g in piece.members)
             key = (sizes[index].tobytes(), most[index].tobytes())
             alike.setdefault(key if is_plain else index if piece.members else (key, piece.times), []).append(index)
         first = [indexes[0] for indexes in alike.values()]

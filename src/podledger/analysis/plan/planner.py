@@ -21,6 +21,12 @@ from podledger.model.policy import Namespace
 
 _RANKED = 10
 _RANKED_IN_HASTE = 2
+"""Machine types that are tried alone even when the time is up, if that is quick."""
+_QUICK_WORKLOADS = 100
+_QUICK_PODS = 2000
+"""A first packing of so many, and its check, take about a tenth of a second."""
+_CHECK_SECONDS_PER_POD = 1e-4
+"""About what the scheduler's check of a layout takes, measured on Pods with anti-affinity."""
 
 
 class Plan:
@@ -55,17 +61,20 @@ class Plan:
         """Machine types that cannot hold all the Pods by themselves, with one workload that stands in the way."""
         self.singles: dict[str, Layout] = {}
         """Cheapest first."""
+        self.has_untried_types = False
+        """Whether the time ran out before every promising machine type was tried alone."""
 
         candidates = self._single_types()
         everything = np.ones(len(rules.offers), bool)
         is_only = len({offer.name for offer in rules.offers}) == 1
-        own_time = budget.share(0.75 if candidates and not is_only else 0.95)
+        to_check = self._pods.total() * _CHECK_SECONDS_PER_POD
+        own_time = budget.share(0.75 if candidates and not is_only else 0.95, reserve=to_check)
         self.layout = lay_out(rules, self._pods, everything, spares, own_time, self._watch)
         self.was_cut_short = not own_time.left
         if is_only and candidates:
             self.singles = dict.fromkeys(candidates, self.layout)
         else:
-            self._rank(candidates, budget.share(0.85))
+            self._rank(candidates, budget.share(0.85), own_time.overrun)
         self.is_interrupted = budget.is_interrupted
         homeless = (rules.why_not(g, range(len(rules.offers))) for g in rules.groups if g not in self._pods)
         self.unplaced = [*demand.refused, *homeless, *self.layout.unplaced]
@@ -98,11 +107,14 @@ class Plan:
                     self.unfit_alone[name] = rules.why_not(group, where(offers))
         return found
 
-    def _rank(self, candidates: dict[str, Flags], budget: Budget) -> None:
+    def _rank(self, candidates: dict[str, Flags], budget: Budget, least_seconds: float) -> None:
+        """`least_seconds` is what one layout takes beyond its search."""
         names = list(candidates)[:_RANKED]
+        is_quick = len(self._pods) <= _QUICK_WORKLOADS and self._pods.total() <= _QUICK_PODS
         found = {}
         for index, name in enumerate(names):
-            if index >= _RANKED_IN_HASTE and not budget.left:
+            if budget.left <= 2 * least_seconds and not (is_quick and index < _RANKED_IN_HASTE):
+                self.has_untried_types = True
                 break
             self._tell(f"trying {name} alone, {index + 1} of {len(names)}")
             share = budget.share(1 / (len(names) - index))

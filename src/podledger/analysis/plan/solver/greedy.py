@@ -6,6 +6,8 @@ import numpy as np
 
 from podledger.analysis.plan.solver.problem import Floats, Ints, Packing, Problem, copies, where
 
+_MANY_ITEMS = 100
+
 
 class _Nodes:
     """Nodes being filled. Equal ones share a row, so the work does not grow with the number of Pods."""
@@ -51,9 +53,16 @@ class _Nodes:
         return 0
 
     def buy(self, item: int, need: int) -> None:
-        """New nodes, of the kind that holds this item alone most cheaply."""
-        most = self.problem.most[:, item]
-        kind = int((most / self.problem.weights).argmax())
+        """New nodes, of the kind that holds this item alone most cheaply.
+
+        Among many items, others will take the room that this one's rules leave empty, so only its size counts.
+        """
+        problem = self.problem
+        most = problem.most[:, item]
+        held = most
+        if len(problem.demand) > _MANY_ITEMS:
+            held = copies(problem.rooms, problem.sizes[item]) * (most > 0)
+        kind = int((held / problem.weights).argmax())
         self.pour(item, need, np.array([self.open(kind, -(-need // most[kind]))]), most[[kind]])
 
 

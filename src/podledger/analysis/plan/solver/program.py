@@ -12,7 +12,7 @@ from podledger.analysis.plan.budget import Budget
 from podledger.analysis.plan.solver.problem import Floats, Ints
 
 _STATUS = highspy.HighsModelStatus
-_SLICE = 1.0
+_SLICE = 0.2
 """Seconds of simplex between two looks at Ctrl-C."""
 
 
