@@ -8,8 +8,10 @@ import click
 
 import podledger
 from podledger.analysis.checks.rules import RULES
+from podledger.api.records import Assumption, Finding, Record
 from tests.docs.generate import commands
 from tests.html.commands import COMMANDS
+from tests.library.calls import CALLS
 from tests.support import ROOT, report, run
 
 FILE = Path(__file__).with_name("surface.txt")
@@ -41,6 +43,19 @@ def _keys(value, path):
             yield from () if key in _MAPS else _keys(part, f"{path}.{key}")
 
 
+def _fields(value, path):
+    """Records are promised by where they stand. The names of their classes are not public."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _fields(item, f"{path}[]")
+    elif isinstance(value, Record):
+        if isinstance(value, Finding | Assumption):
+            path = f"library Result.{type(value).__name__.lower()}s[]"
+        for name in value.__struct_fields__:
+            yield f"{path}.{name}"
+            yield from _fields(getattr(value, name), f"{path}.{name}")
+
+
 def _library():
     ledger = podledger.charge(EXAMPLES / "shop.yaml")
     error = podledger.InputError("")
@@ -53,6 +68,11 @@ def _library():
     ]
     for found in instances:
         yield from (f"library {type(found).__name__}.{name}" for name in dir(found) if not name.startswith("_"))
+    for call in CALLS:
+        result = call.result()
+        for name in (name for name in dir(result) if not name.startswith("_")):
+            yield f"library {type(result).__name__}.{name}"
+            yield from _fields(getattr(result, name), f"library {type(result).__name__}.{name}")
     yield from (f"library InputError.{name}" for name in vars(error))
     yield from (f"library InputError.problems[].{name}" for name in error.problems[0].__struct_fields__)
     for name in podledger.__all__:

@@ -1,21 +1,41 @@
 """The library. Import these names from `podledger`."""
 
+from podledger.api.answers.check import CheckResult, check
+from podledger.api.answers.diff import DiffResult, diff
+from podledger.api.answers.fit import FitResult, fit
+from podledger.api.answers.nodes import NodesResult, nodes
+from podledger.api.answers.plan import PlanResult, plan
+from podledger.api.answers.quota import QuotaResult, quota
 from podledger.api.ledger import Ledger, WorkloadCharge, charge
-from podledger.api.nodes import Allocatable, allocatable
+from podledger.api.machine import Allocatable, allocatable
 from podledger.api.objects import Objects, load
 from podledger.api.quantity import Quantity
+from podledger.api.records import Finding
 from podledger.model.errors import InputError
 from podledger.model.target import Target
 
 __all__ = [
     "Allocatable",
+    "CheckResult",
+    "DiffResult",
+    "Finding",
+    "FitResult",
     "InputError",
     "Ledger",
+    "NodesResult",
     "Objects",
+    "PlanResult",
     "Quantity",
+    "QuotaResult",
     "Target",
     "WorkloadCharge",
     "allocatable",
     "charge",
+    "check",
+    "diff",
+    "fit",
     "load",
+    "nodes",
+    "plan",
+    "quota",
 ]

@@ -1,0 +1,36 @@
+"""`check` and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from podledger.api.arguments import scenario_of, selection_of, texts
+from podledger.api.result import Result
+from podledger.model.target import Target
+from podledger.questions import check as question
+
+
+class CheckResult(Result):
+    """What `check` returns."""
+
+    def _read(self, data: dict[str, Any]) -> None:
+        self.ignored: int = data["ignored"]
+
+
+def check(
+    subject: Any = None,
+    *,
+    state: Any = None,
+    target: Target | None = None,
+    namespace: str | None = None,
+    selector: str | None = None,
+    node_count: int | None = None,
+    fail_on: Literal["error", "warning", "note", "never"] = "error",
+    ignore: str | Iterable[str] = (),
+    strict: bool = False,
+) -> CheckResult:
+    """Is anything wrong? As `podledger check`, but podledger.toml is not read."""
+    scenario = scenario_of(subject, state, target, namespace, node_count)
+    selection = selection_of(namespace, selector)
+    return CheckResult(question.check(scenario, selection, fail_on=fail_on, ignore=texts(ignore), strict=strict))

@@ -1,0 +1,63 @@
+"""`fit` and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from podledger.api.arguments import require_choice, scenario_of, selection_of, texts
+from podledger.api.records import Record, Workload, decoded
+from podledger.api.result import Result
+from podledger.kube.scheduler.node_load import Strategy
+from podledger.model.target import Target
+from podledger.questions import fit as question
+
+
+class Headroom(Record, frozen=True):
+    """How many more replicas fit."""
+
+    replicas: int
+    by_nodes: int
+    by_quota: int | None
+
+
+class PlacedWorkload(Workload, frozen=True, kw_only=True):
+    placed: int
+    pending: int
+    per_node: dict[str, int]
+    reason: str | None
+    headroom: Headroom | None
+
+
+class FitResult(Result):
+    """What `fit` returns."""
+
+    def _read(self, data: dict[str, Any]) -> None:
+        self.workloads = decoded(data["workloads"], tuple[PlacedWorkload, ...])
+
+
+def fit(
+    subject: Any = None,
+    *,
+    state: Any = None,
+    target: Target | None = None,
+    namespace: str | None = None,
+    selector: str | None = None,
+    nodes: str | Iterable[str] = (),
+    drain: str | Iterable[str] = (),
+    strategy: Strategy = "least-allocated",
+    headroom: bool = False,
+    strict: bool = False,
+) -> FitResult:
+    """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
+    require_choice("strategy", strategy, get_args(Strategy))
+    report = question.fit(
+        scenario_of(subject, state, target, namespace),
+        selection_of(namespace, selector),
+        pools=texts(nodes),
+        strategy=strategy,
+        headroom=headroom,
+        drains=texts(drain),
+        strict=strict,
+    )
+    return FitResult(report)

@@ -1,0 +1,87 @@
+"""`plan` and its result."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from podledger.api.arguments import require_choice, require_count, scenario_of, selection_of, texts
+from podledger.api.records import Record, decoded
+from podledger.api.result import Result
+from podledger.model.errors import InputError
+from podledger.model.target import Target
+
+
+class Machines(Record, frozen=True):
+    """How many of one type to buy, and what they cost together."""
+
+    name: str
+    count: int
+    cost: float
+
+
+class Pods(Record, frozen=True):
+    """Of one workload."""
+
+    kind: str
+    namespace: str
+    name: str
+    count: int
+
+
+class UnplacedPods(Pods, frozen=True):
+    reason: str
+
+
+class PlannedNode(Record, frozen=True):
+    machine: str
+    zone: str | None
+    spare: bool
+    pods: tuple[Pods, ...]
+
+
+class PlanResult(Result):
+    """What `plan` returns. No plan costs less than `lower_bound`."""
+
+    def _read(self, data: dict[str, Any]) -> None:
+        self.machines = decoded(data["machines"], tuple[Machines, ...])
+        self.cost: float = data["cost"]
+        self.lower_bound: float = data["lowerBound"]
+        self.nodes = decoded(data["nodes"], tuple[PlannedNode, ...])
+        self.unplaced = decoded(data["unplaced"], tuple[UnplacedPods, ...])
+
+
+def plan(
+    subject: Any = None,
+    *,
+    state: Any = None,
+    target: Target | None = None,
+    namespace: str | None = None,
+    selector: str | None = None,
+    machines: str | os.PathLike[str] | None = None,
+    size: Literal["steady", "peak"] = "steady",
+    spare_nodes: int = 0,
+    zones: str | Iterable[str] = (),
+    time_limit: float = 10,
+) -> PlanResult:
+    """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file."""
+    # The solver takes long to import.
+    from podledger.analysis.plan.budget import Budget
+    from podledger.inputs.machines.catalogue import read_machines
+    from podledger.questions import plan as question
+
+    require_choice("size", size, ("steady", "peak"))
+    require_count("spare_nodes", spare_nodes)
+    if not time_limit >= 0:
+        raise InputError("time_limit is not a time", "pass seconds, 0 or more")
+    report = question.plan(
+        scenario_of(subject, state, target, namespace),
+        selection_of(namespace, selector),
+        machines=None if machines is None else read_machines(os.fspath(machines)),
+        budget=Budget(time_limit),
+        size=size,
+        spare_nodes=spare_nodes,
+        zones=texts(zones),
+    )
+    return PlanResult(report)

@@ -1,0 +1,57 @@
+"""The arguments that the library's questions share, checked as the command line checks its options."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from podledger.analysis.scenario import Scenario, Selection
+from podledger.api.objects import Objects, inventory, load
+from podledger.kube.selectors import parse_selector
+from podledger.model.errors import InputError, unknown
+from podledger.model.inventory import Inventory
+from podledger.model.target import Target
+
+
+def scenario_of(
+    subject: Any, state: Any, target: Target | None, namespace: str | None, node_count: int | None = None
+) -> Scenario:
+    if subject is None and state is None:
+        raise InputError("there is no input", "pass a subject, state or both")
+    require_count("node_count", node_count)
+    # A client's list of a namespace's quotas may well be empty. An empty subject must not pass a gate.
+    is_state_alone = subject is None
+    return Scenario(
+        read_role("the subject", subject, namespace),
+        read_role("the state", state, namespace, may_be_empty=not is_state_alone),
+        target or Target(),
+        node_count,
+    )
+
+
+def read_role(role: str, given: Any, namespace: str | None, may_be_empty: bool = False) -> Inventory:
+    if given is None:
+        return Inventory()
+    objects = inventory(given if isinstance(given, Objects) else load(given, namespace=namespace))
+    if not objects and not may_be_empty:
+        raise InputError(f"no Kubernetes object was found in {role}", "pass manifests")
+    return objects
+
+
+def selection_of(namespace: str | None, selector: str | None) -> Selection:
+    return Selection(namespace, parse_selector(selector) if selector else None)
+
+
+def texts(given: str | Iterable[str]) -> list[str]:
+    """One string is one item, and not its letters."""
+    return [given] if isinstance(given, str) else list(given)
+
+
+def require_count(name: str, count: int | None) -> None:
+    if count is not None and (type(count) is not int or count < 0):
+        raise InputError(f"{name} is not a count", "pass a whole number, 0 or more")
+
+
+def require_choice(name: str, word: str, choices: Iterable[str]) -> None:
+    if word not in choices:
+        raise unknown(name, str(word), choices)

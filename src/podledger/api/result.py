@@ -1,0 +1,42 @@
+"""What the results of all questions have."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from podledger.api.records import Assumption, Finding, decoded
+from podledger.model.report import Report
+from podledger.render.data import document, to_json
+from podledger.render.terminal import Terminal
+
+
+class Result:
+    """Only the library's functions make these."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._json = to_json(document(report))
+        data = self.to_dict()
+        self.failed: bool = report.failed
+        """The command would exit with 1."""
+        self.complete: bool = data["complete"]
+        """Nothing that could change the answer was left out."""
+        self.findings = decoded(data["findings"], tuple[Finding, ...])
+        self.assumptions = decoded(data["assumptions"], tuple[Assumption, ...])
+        self._read(data)
+
+    def _read(self, data: dict[str, Any]) -> None:
+        """Set the attributes of this question's own JSON keys."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command's report under `-o json`. Each call gives a new copy."""
+        data: dict[str, Any] = json.loads(self._json)
+        return data
+
+    def __str__(self) -> str:
+        return Terminal().report(self._report)
+
+    def __repr__(self) -> str:
+        headline = self._report.headline()
+        return f"<{type(self).__name__}: {headline.sentence if headline else self._report.title}>"

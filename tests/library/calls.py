@@ -1,0 +1,55 @@
+"""Calls of the library, each with the command line that asks the same. The surface is read from their results."""
+
+from typing import NamedTuple
+
+import podledger
+from tests.support import ROOT
+
+SHOP, CLUSTER, APP, QUOTA, OLD, NEW, MACHINES = (
+    str(ROOT / "examples" / name)
+    for name in (
+        "shop.yaml",
+        "small-cluster.yaml",
+        "gate/app.yaml",
+        "gate/quota.yaml",
+        "sandbox-overhead/old.yaml",
+        "sandbox-overhead/new.yaml",
+        "machines.csv",
+    )
+)
+
+
+class Call(NamedTuple):
+    question: str
+    sources: list[str]
+    options: dict
+    flags: list[str]
+
+    def result(self):
+        return getattr(podledger, self.question)(*self.sources, **self.options)
+
+
+CALLS = [
+    Call("check", [APP], {"state": QUOTA}, ["--state", QUOTA]),
+    Call(
+        "check",
+        [SHOP],
+        {"fail_on": "warning", "target": podledger.Target(kube_version="1.28"), "ignore": "idle-init"},
+        ["--fail-on=warning", "--kube-version=1.28", "--ignore=idle-init"],
+    ),
+    Call("quota", [APP], {"state": QUOTA, "max_rollouts": 1}, ["--state", QUOTA, "--max-rollouts=1"]),
+    Call("quota", [SHOP], {"selector": "app=checkout", "node_count": 3}, ["-l", "app=checkout", "--node-count=3"]),
+    Call("diff", [OLD, NEW], {}, []),
+    Call("diff", [NEW], {"state": OLD, "strict": True}, ["--state", OLD, "--strict"]),
+    Call("fit", [SHOP], {"state": CLUSTER, "headroom": True}, ["--state", CLUSTER, "--headroom"]),
+    Call(
+        "fit",
+        [SHOP],
+        {"nodes": "2x2cpu,8Gi", "strategy": "most-allocated", "drain": ["new-1"]},
+        ["--node=2x2cpu,8Gi", "--strategy=most-allocated", "--drain=new-1"],
+    ),
+    Call("nodes", [], {"state": CLUSTER, "pods": True}, ["--state", CLUSTER, "--pods"]),
+    Call("nodes", [CLUSTER], {"group_by": "namespace", "sort_by": "cpu"}, ["--group-by=namespace", "--sort-by=cpu"]),
+    Call("plan", [SHOP], {"machines": MACHINES, "size": "peak"}, ["--machines", MACHINES, "--size=peak"]),
+    Call("plan", [APP], {"spare_nodes": 1, "zones": ["a", "b"]}, ["--spare-nodes=1", "--zones=a,b"]),
+]
