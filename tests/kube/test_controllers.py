@@ -3,7 +3,7 @@
 import pytest
 
 from podledger.kube import controllers
-from tests.kube.helpers import FEATURES, charged, loaded
+from tests.kube.helpers import charged, loaded
 from tests.support import kube_object, node, pod_spec, workload
 
 
@@ -28,7 +28,7 @@ def counts(subject, *state):
     ],
 )
 def test_surge_rounds_up_and_unavailable_down(replicas, strategy, surge, unavailable):
-    found = controllers.update(loaded(workload(strategy=strategy)), replicas, FEATURES)
+    found = controllers.deployment_update(loaded(workload(strategy=strategy)).spec.any_strategy, replicas)
     assert (found.surge, found.unavailable) == (surge, unavailable)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from podledger.kube.admission import Policies, admit
 from podledger.kube.qos import qos
-from podledger.model.pod import PodStatus
+from podledger.model.pod import PodStatus, PodTemplate
 from tests.kube.helpers import FEATURES, record
 from tests.support import container, pod_spec, sidecar
 
@@ -29,7 +29,7 @@ BOTH = {"cpu": "1", "memory": "1Gi"}
     ],
 )
 def test_the_class_and_the_container_that_decides_it(spec, name, decider):
-    found = qos(admit(record(spec), Policies(), FEATURES).spec, FEATURES)
+    found = qos(admit(PodTemplate(spec=record(spec)), Policies(), FEATURES).spec, FEATURES)
     assert (found.name, found.container) == (name, decider)
 
 

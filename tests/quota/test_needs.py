@@ -77,7 +77,7 @@ def test_max_rollouts_takes_the_largest_surges_of_each_key():
         ([hook("pre-install", "6")], 6),
         ([hook("pre-install, pre-upgrade", "3")], 7),
         ([hook("post-install", "500m")], 5),
-        ([hook("test", "2"), hook("pre-upgrade", "3", "other")], 7),
+        ([hook("pre-delete", "2"), hook("pre-upgrade", "3", "other")], 7),
         ([hook("post-upgrade", "2"), hook("post-upgrade", "1", "other")], 7),
     ],
 )

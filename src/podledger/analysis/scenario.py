@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,12 +14,13 @@ from msgspec.structs import replace
 from podledger.analysis import gaps
 from podledger.analysis.ownership import Ownership
 from podledger.kube import limit_range, quota, releases
-from podledger.kube.admission import Policies, admit
+from podledger.kube.admission import Policies
 from podledger.kube.requests import charge, resized
 from podledger.kube.selectors import selects
-from podledger.model.charge import Admission, Charge
+from podledger.model.charge import Charge
 from podledger.model.errors import unknown
 from podledger.model.finding import Assumption, Finding, assume
+from podledger.model.hooks import is_helm_test
 from podledger.model.inventory import Inventory
 from podledger.model.meta import LabelSelector, Object
 from podledger.model.node import Node
@@ -26,6 +28,7 @@ from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.policy import LimitRange, PriorityClass, ResourceQuota, RuntimeClass
 from podledger.model.source import FieldPath, field_name
 from podledger.model.target import Target
+from podledger.model.workload import Autoscaler
 from podledger.platforms.names import PLATFORMS
 
 T = TypeVar("T", bound=Object)
@@ -45,14 +48,28 @@ class Selection(Struct, frozen=True):
 
 
 class Scenario:
-    def __init__(self, subject: Inventory, state: Inventory, target: Target, node_count: int | None = None) -> None:
-        self.subject = subject
-        self.state = state
-        self._asked = target
+    def __init__(
+        self,
+        subject: Inventory,
+        state: Inventory,
+        target: Target,
+        node_count: int | None = None,
+        *,
+        include_tests: bool = False,
+    ) -> None:
+        self._given = subject, state, target
+        self._include_tests = include_tests
         self.node_count = node_count
         """How many nodes a DaemonSet runs on when the input has no Node."""
+        self.earlier = Inventory()
+        """What the subject was before a change, if that is known."""
+        self.has_subject = bool(subject)
         self.findings: list[Finding] = [*subject.findings, *state.findings]
         self.assumptions: list[Assumption] = [*subject.assumptions, *state.assumptions]
+        if not include_tests:
+            subject, state = (self._without_tests(subject), state) if subject else (subject, self._without_tests(state))
+        self.subject = subject
+        self.state = state
         if target.platform not in PLATFORMS:
             raise unknown("platform", target.platform, PLATFORMS)
         self.features = releases.features(target.kube_version or self._version(), target.feature_gates)
@@ -72,8 +89,18 @@ class Scenario:
         self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
         self.limit_ranges = self._valid(LimitRange, limit_range.faults)
         self.quotas = self._valid(ResourceQuota, quota.faults)
-        self._admitted: dict[tuple[PodSpec, str], Admission] = {}
+        self._policies: dict[str, Policies] = {}
         self._charged: dict[tuple[PodSpec, PodStatus], Charge] = {}
+
+    def _without_tests(self, inventory: Inventory) -> Inventory:
+        """What `helm test` creates is no part of an install, unless it is there already."""
+        tests = [key for key, each in inventory.objects.items() if is_helm_test(each.metadata) and not _exists(each)]
+        if not tests:
+            return inventory
+        kept = copy(inventory)
+        kept.objects = dict(inventory.objects)
+        self.assumptions += (assume("helm-tests", kept.objects.pop(key).ref) for key in tests)
+        return kept
 
     def _version(self) -> str:
         served = self.state.server_version or self.subject.server_version
@@ -103,8 +130,16 @@ class Scenario:
         self, *, subject: Inventory | None = None, state: Inventory | None = None, target: Target | None = None
     ) -> Scenario:
         """The same question about another subject, state or target."""
-        subject = self.subject if subject is None else subject
-        return Scenario(subject, self.state if state is None else state, target or self._asked, self.node_count)
+        own_subject, own_state, own_target = self._given
+        other = Scenario(
+            own_subject if subject is None else subject,
+            own_state if state is None else state,
+            target or own_target,
+            self.node_count,
+            include_tests=self._include_tests,
+        )
+        other.earlier = self.earlier
+        return other
 
     def could_list(self, kind: str, namespace: str = "") -> bool:
         """False if a cluster would not say which of this kind it has there."""
@@ -121,7 +156,29 @@ class Scenario:
 
     def is_reported(self, found: Object) -> bool:
         """A report is about the subject, or about the state if there is no subject."""
-        return not self.subject or self.in_subject(found)
+        return not self.has_subject or self.in_subject(found)
+
+    def stored(self, found: Object) -> Object | None:
+        """The version of it that is in the cluster now, as far as the input shows."""
+        if found.key in self.state.objects:
+            return self.state.objects[found.key]
+        return found if found.metadata.uid else self.earlier.objects.get(found.key)
+
+    def autoscaler_of(self, workload: Object) -> Autoscaler | None:
+        return self._autoscalers.get((workload.namespace, workload.kind, workload.name))
+
+    @cached_property
+    def _autoscalers(self) -> dict[tuple[str, str, str], Autoscaler]:
+        by_target = {}
+        # KEDA runs an HPA of its own, so the ScaledObject goes last and wins.
+        for scaler in sorted(self.of(Autoscaler), key=lambda each: each.is_keda):
+            target = scaler.spec.scale_target_ref
+            by_target[scaler.namespace, target.kind or "Deployment", target.name] = scaler
+        return by_target
+
+    @cached_property
+    def subject_has_live_pods(self) -> bool:
+        return any(pod.is_live for pod in self.subject.of(Pod))
 
     @cached_property
     def live_pods(self) -> list[Pod]:
@@ -133,26 +190,28 @@ class Scenario:
         return Ownership(self.objects, self.live_pods)
 
     def policies(self, namespace: str) -> Policies:
-        return Policies(
-            limit_ranges=self.limit_ranges.get(namespace, ()),
-            runtime_classes=self.runtime_classes,
-            priority_classes=self.priority_classes,
-            complete=self.complete,
-        )
-
-    def admit(self, spec: PodSpec, namespace: str) -> Admission:
-        """Everything but quota."""
-        if (spec, namespace) not in self._admitted:
-            admission = admit(spec, self.policies(namespace), self.features)
-            if unseen := gaps.unseen_policies(self.gaps, namespace):
-                admission = replace(admission, assumptions=(*admission.assumptions, unseen))
-            self._admitted[spec, namespace] = admission
-        return self._admitted[spec, namespace]
+        if namespace not in self._policies:
+            described = self.objects.get(("", "Namespace", "", namespace))
+            self._policies[namespace] = Policies(
+                namespace=described.metadata if described else None,
+                limit_ranges=self.limit_ranges.get(namespace, ()),
+                runtime_classes=self.runtime_classes,
+                priority_classes=self.priority_classes,
+                complete=self.complete,
+            )
+        return self._policies[namespace]
 
     def live_charge(self, pod: Pod) -> Charge:
-        """As the scheduler sees a Pod that exists, worked out once for each shape."""
-        shape = (pod.spec, pod.status)
-        found = self._charged.get(shape)
-        if found is None:
-            found = self._charged[shape] = charge(resized(pod.spec, pod.status, self.features), self.features)
-        return found
+        """As the scheduler sees a Pod that exists."""
+        return self.charge_of(pod.spec, pod.status)
+
+    def charge_of(self, spec: PodSpec, status: PodStatus) -> Charge:
+        """Worked out once for each shape."""
+        charged = self._charged.get((spec, status))
+        if charged is None:
+            charged = self._charged[spec, status] = charge(resized(spec, status, self.features), self.features)
+        return charged
+
+
+def _exists(found: Object) -> bool:
+    return bool(found.metadata.uid) or (isinstance(found, Pod) and found.is_live)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from podledger.analysis.ledger import charges as analysis
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
 from podledger.api.quantity import Quantity, quantities

@@ -56,7 +56,7 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
     state = gathered(given.read_state)
     if problems:
         raise InputError(problems)
-    scenario = Scenario(new, state, target, given.node_count)
+    scenario = Scenario(new, state, target, given.node_count, include_tests=given.include_tests)
     report = diff(old, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
     emit(report, given.output)
 

@@ -39,6 +39,7 @@ class Given:
     as_groups: Sequence[str] = ()
     request_timeout: str | None = None
     node_count: int | None = None
+    include_tests: bool = False
     namespace: str | None = None
     all_namespaces: bool = False
     selector: str | None = None
@@ -127,7 +128,7 @@ class Given:
             raise InputError(problems)
         # In a cycle, which `main.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
         self._kept = (self, inventories)
-        return Scenario(inventories[0], inventories[1], target, self.node_count)
+        return Scenario(inventories[0], inventories[1], target, self.node_count, include_tests=self.include_tests)
 
 
 def _not_empty(inventory: Inventory, sources: Sequence[str]) -> Inventory:
@@ -164,6 +165,7 @@ SUBJECT = (
         help="A file, a folder, a chart, a Kustomize folder, or - for standard input.",
     ),
     *HELM,
+    _option("--include-tests", is_flag=True, help="Count what helm test creates, too."),
 )
 STATE_SOURCES = (
     _option(

@@ -29,7 +29,7 @@ def command(given: Given, to: str) -> None:
     """
     if to != "-":
         check_destination(to)
-    given.kinds = LISTED
+    given.kinds, given.include_tests = LISTED, True
     scenario = given.scenario()
     lines = snapshot_lines(scenario.state.under(scenario.subject))
     if to == "-":

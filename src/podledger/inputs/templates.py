@@ -12,6 +12,7 @@ from podledger.model.finding import Finding
 from podledger.model.meta import Object
 from podledger.model.pod import KEPT_ENV, Pod, PodSpec
 from podledger.model.source import FieldPath, descend, field_name
+from podledger.model.traits import traits_of
 from podledger.model.workload import PodSet, RollingUpdate, Workload
 
 
@@ -57,10 +58,9 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
         found.node_name = found.spec.node_name
         return [*stray_keys(found, raw, ("spec",)), *_strays(found, raw, (), _words("spec status"), _OF_POD)]
     spec = found.spec
-    path: FieldPath = ("spec", "template")
-    template = spec.template
-    if found.kind == "CronJob":
-        path = ("spec", "jobTemplate", "spec", "template")
+    traits = traits_of(found.kind)
+    path, template = traits.template_path, spec.template
+    if traits.repeats:
         template = spec.job_template.spec.template if spec.job_template and spec.job_template.spec else None
     _check_strategy(found, raw)
     if found.kind == "Rollout" and spec.workload_ref:

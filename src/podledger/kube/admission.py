@@ -1,11 +1,12 @@
 """Pod creation in the API server's order (`pkg/kubeapiserver/options/plugins.go`), up to ResourceQuota.
 
-Quota comes last and depends on what else exists, so it is a separate step: `kube.quota.refusal`.
+Quota comes last and depends on what else exists, so it is a separate step: `kube.quota`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -13,13 +14,18 @@ from podledger.kube import classes, defaulting, limit_range, validation
 from podledger.kube.draft import Draft
 from podledger.kube.releases import Features
 from podledger.model.charge import Admission
-from podledger.model.pod import PodSpec
+from podledger.model.meta import ObjectMeta
+from podledger.model.pod import PodTemplate
 from podledger.model.policy import LimitRange, PriorityClass, RuntimeClass
+
+Webhook: TypeAlias = Callable[[Draft], None]
 
 
 class Policies(Struct, frozen=True, eq=False, kw_only=True):
     """What admission consults for the Pods of one namespace."""
 
+    namespace: ObjectMeta | None = None
+    """None if the Namespace is not in the input."""
     limit_ranges: Sequence[LimitRange] = ()
     runtime_classes: Mapping[str, RuntimeClass] = {}
     priority_classes: Mapping[str, PriorityClass] = {}
@@ -27,18 +33,31 @@ class Policies(Struct, frozen=True, eq=False, kw_only=True):
     """Kinds of which every object is known. A missing class is then a refusal, and otherwise an assumption."""
 
 
-def admit(spec: PodSpec, policies: Policies, features: Features) -> Admission:
-    draft = Draft(spec)
+def admit(template: PodTemplate, policies: Policies, features: Features, webhooks: Iterable[Webhook] = ()) -> Admission:
+    draft = Draft(template)
+    _mutate(draft, policies, features)
+    before_webhooks = draft.spec
+    for webhook in webhooks:
+        webhook(draft)
+    if draft.spec is not before_webhooks:
+        # The API server runs its own plugins again, so that what a webhook added gets its defaults.
+        _mutate(draft, policies, features)
+    _validate(draft, policies, features)
+    return draft.done()
+
+
+def _mutate(draft: Draft, policies: Policies, features: Features) -> None:
     defaulting.drop_disabled(draft, features)
     defaulting.set_defaults(draft, features)
-
     limit_range.mutate(draft, policies.limit_ranges)
     classes.set_priority(draft, policies.priority_classes, "PriorityClass" in policies.complete)
     classes.add_default_tolerations(draft)
     classes.apply_runtime_class(draft, policies.runtime_classes, "RuntimeClass" in policies.complete)
 
-    draft.refuse(validation.validate(draft.spec, features))
 
+def _validate(draft: Draft, policies: Policies, features: Features) -> None:
+    draft.refuse(validation.validate(draft.spec, features))
     draft.refuse(limit_range.validate(draft.spec, policies.limit_ranges, features))
     draft.refuse(classes.validate_overhead(draft.spec, policies.runtime_classes))
-    return draft.done()
+    if draft.bill:
+        draft.refuse(draft.bill.rejection)

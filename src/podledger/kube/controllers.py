@@ -12,6 +12,7 @@ from podledger.kube.releases import Features
 from podledger.kube.selectors import node_matches, untolerated
 from podledger.model.node import Node
 from podledger.model.pod import PodSpec, Toleration
+from podledger.model.traits import traits_of
 from podledger.model.workload import RollingUpdate, Strategy, Workload, WorkloadSpec
 
 Method = Literal["rolling", "recreate", "on-delete", "blue-green", "none"]
@@ -33,25 +34,27 @@ def scaled(value: int | str, total: int, *, up: bool) -> int:
     return -(-share // 100) if up else share // 100
 
 
-def update(workload: Workload, replicas: int, features: Features) -> Update:
-    spec = workload.spec
-    strategy = spec.strategy or spec.update_strategy or Strategy()
-    rolling = strategy.rolling_update or strategy.rolling_params or RollingUpdate()
+def deployment_update(strategy: Strategy, replicas: int) -> Update:
+    if strategy.type == "Recreate":
+        return Update("recreate", 0, replicas)
+    return _fenceposts(strategy.rolling_update or strategy.rolling_params or RollingUpdate(), replicas)
+
+
+def stateful_set_update(strategy: Strategy, replicas: int, features: Features) -> Update:
     if strategy.type == "OnDelete":
         return Update("on-delete")
-    match workload.kind:
-        case "Deployment" | "DeploymentConfig":
-            return Update("recreate", 0, replicas) if strategy.type == "Recreate" else _fenceposts(rolling, replicas)
-        case "Rollout":
-            return _argo(strategy, replicas)
-        case "StatefulSet":
-            allowed = rolling.max_unavailable if features.stateful_set_max_unavailable else None
-            return Update("rolling", 0, max(1, scaled(allowed or 1, replicas, up=False)))
-        case "DaemonSet":
-            surge = scaled(rolling.max_surge or 0, replicas, up=True)
-            unavailable = scaled(1 if rolling.max_unavailable is None else rolling.max_unavailable, replicas, up=True)
-            return Update("rolling", surge, unavailable if surge else max(1, unavailable))
-    return Update("none")
+    rolling = strategy.rolling_update or RollingUpdate()
+    allowed = rolling.max_unavailable if features.stateful_set_max_unavailable else None
+    return Update("rolling", 0, max(1, scaled(allowed or 1, replicas, up=False)))
+
+
+def daemon_set_update(strategy: Strategy, nodes: int) -> Update:
+    if strategy.type == "OnDelete":
+        return Update("on-delete")
+    rolling = strategy.rolling_update or RollingUpdate()
+    surge = scaled(rolling.max_surge or 0, nodes, up=True)
+    unavailable = scaled(1 if rolling.max_unavailable is None else rolling.max_unavailable, nodes, up=True)
+    return Update("rolling", surge, unavailable if surge else max(1, unavailable))
 
 
 def _fenceposts(rolling: RollingUpdate, replicas: int) -> Update:
@@ -61,7 +64,7 @@ def _fenceposts(rolling: RollingUpdate, replicas: int) -> Update:
     return Update("rolling", surge, min(replicas, unavailable if surge or unavailable else 1))
 
 
-def _argo(strategy: Strategy, replicas: int) -> Update:
+def argo_update(strategy: Strategy, replicas: int) -> Update:
     """A blue-green rollout, and a canary behind a traffic router, keep the whole old set until the new one is up."""
     canary = strategy.canary if isinstance(strategy.canary, dict) else {}
     if strategy.blue_green is not None or (canary.get("trafficRouting") and not canary.get("dynamicStableScale")):
@@ -75,13 +78,8 @@ def first_ordinal(workload: Workload) -> int:
 
 def partition(workload: Workload) -> int:
     """The ordinals of a StatefulSet below this one keep their old template."""
-    strategy = workload.spec.update_strategy if workload.kind == "StatefulSet" else None
+    strategy = workload.spec.update_strategy if traits_of(workload.kind).has_ordinals else None
     return strategy.rolling_update.partition if strategy and strategy.rolling_update else 0
-
-
-def peak(workload: Workload, replicas: int, features: Features) -> int:
-    """The most Pods that are not terminating during a rollout at this size."""
-    return replicas + min(update(workload, replicas, features).surge, replicas)
 
 
 def job_pods(spec: WorkloadSpec, succeeded: int = 0) -> int:

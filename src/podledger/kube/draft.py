@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.model.charge import Admission, Change, Rejection, Remark
+from podledger.model.charge import Admission, Bill, Change, Rejection, Remark
 from podledger.model.finding import Assumption
-from podledger.model.pod import PodSpec, Resources, Side
+from podledger.model.pod import Container, PodTemplate, Resources, Side
 from podledger.model.quantity import Milli
 from podledger.model.source import FieldPath
 
 
 class Draft:
-    """Each step replaces `spec`; the template that it started from is never touched."""
+    """Each step replaces `spec` or `metadata`; the template that it started from is never touched."""
 
-    def __init__(self, spec: PodSpec) -> None:
-        self.spec = spec
+    def __init__(self, template: PodTemplate) -> None:
+        self.metadata = template.metadata
+        self.spec = template.spec
+        self.bill: Bill | None = None
         self.changes: list[Change] = []
         self.annotations: dict[str, str] = {}
         self.remarks: list[Remark] = []
@@ -56,6 +58,36 @@ class Draft:
         self.changes += (Change((*owner, "resources", side, name), str(milli), by) for name, milli in missing.items())
         return list(missing)
 
+    def insert_container(self, field: str, container: Container, by: str, position: int | None = None) -> None:
+        """Into `containers` or `initContainers`: last, unless it has a `position`."""
+        containers = list(self.spec.containers if field == "containers" else self.spec.init_containers)
+        at = len(containers) if position is None else min(position, len(containers))
+        containers.insert(at, container)
+        self.set(**{"containers" if field == "containers" else "init_containers": tuple(containers)})
+
+        def shifted(path: FieldPath) -> FieldPath:
+            is_after = len(path) > 1 and path[0] == field and int(path[1]) >= at
+            return (field, int(path[1]) + 1, *path[2:]) if is_after else path
+
+        self.changes = [replace(change, path=shifted(change.path)) for change in self.changes]
+        self.remarks = [replace(remark, path=shifted(remark.path)) for remark in self.remarks]
+        self.changes.append(Change((field, at), container.name, by))
+
+    def record(self, changes: Iterable[Change]) -> None:
+        """Values that were overwritten are no longer credited to whoever set them first."""
+        latest = list(changes)
+        rewritten = {change.path for change in latest}
+        self.changes = [change for change in self.changes if change.path not in rewritten] + latest
+
     def done(self) -> Admission:
-        changes, remarks, assumptions = tuple(self.changes), tuple(self.remarks), tuple(self.assumptions)
-        return Admission(self.spec, self.rejection, changes, self.annotations, remarks, assumptions)
+        # A plugin that runs twice says the same twice.
+        return Admission(
+            self.metadata,
+            self.spec,
+            self.rejection,
+            tuple(dict.fromkeys(self.changes)),
+            self.annotations,
+            tuple(dict.fromkeys(self.remarks)),
+            tuple(dict.fromkeys(self.assumptions)),
+            self.bill,
+        )

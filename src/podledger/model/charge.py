@@ -8,8 +8,10 @@ from msgspec import Struct
 
 from podledger.model.figure import Figure
 from podledger.model.finding import Assumption, Severity
+from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodSpec, QosClass
 from podledger.model.quantity import Amounts, add, numbers
+from podledger.model.remedy import Remedy
 from podledger.model.source import FieldPath
 
 
@@ -47,7 +49,7 @@ class Change(Struct, frozen=True):
     """A value that admission wrote into the Pod."""
 
     path: FieldPath
-    """Below `spec`."""
+    """Below `spec`. That of a whole container says that it was injected, and `value` is then its name."""
     value: str
     by: str
     """The object or the rule that supplied it."""
@@ -77,10 +79,15 @@ class Rejection(Struct, frozen=True):
     """The serverless platform, if the refusal is its own. `cause` is then in podledger's words."""
     mark: FieldPath = ()
     """The label or annotation to look at, below `metadata`. It outranks `path`."""
+    remedies: tuple[Remedy, ...] = ()
+    claim: str = ""
+    """The PersistentVolumeClaim that is refused, if the Pod is not created for want of one."""
 
     def message(self, pod_name: str) -> str:
         if self.by:
             return f'{self.by} cannot run Pod "{pod_name}": {self.cause}'
+        if self.claim:
+            return f'persistentvolumeclaims "{self.claim}" is forbidden: {self.cause}'
         start = f'Pod "{pod_name}" is invalid' if self.invalid else f'pods "{pod_name}" is forbidden'
         return f"{start}: {self.cause}"
 
@@ -88,6 +95,7 @@ class Rejection(Struct, frozen=True):
 class Admission(Struct, frozen=True):
     """The Pod as the API server would store it. A refused Pod is still defaulted, so that it keeps its figures."""
 
+    metadata: ObjectMeta
     spec: PodSpec
     rejection: Rejection | None = None
     changes: tuple[Change, ...] = ()
@@ -95,6 +103,7 @@ class Admission(Struct, frozen=True):
     """Those that admission adds."""
     remarks: tuple[Remark, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
+    bill: Bill | None = None
 
 
 class Bill(Struct, frozen=True):

@@ -210,6 +210,13 @@ def add(total: dict[str, int], amounts: Amounts, times: int = 1) -> dict[str, in
     return total
 
 
+def summed(parts: Iterable[Amounts]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for part in parts:
+        add(total, part)
+    return total
+
+
 def exact(resource: str, milli: int) -> str:
     """The shortest text that parses back to exactly this amount, for manifests and fixes."""
     if not is_bytes(resource):

@@ -69,8 +69,16 @@ class WorkloadSpec(Record):
     failed_jobs_history_limit: Count = 1
     workload_ref: TargetRef | None = None
 
+    @property
+    def any_strategy(self) -> Strategy:
+        return self.strategy or self.update_strategy or Strategy()
+
 
 class WorkloadStatus(Record):
+    observed_generation: Any = None
+    replicas: Any = 0
+    active: Any = 0
+    """A Job's Pods, or a CronJob's Jobs."""
     succeeded: int = 0
     desired_number_scheduled: int | None = None
     conditions: tuple[Condition, ...] = ()
@@ -79,7 +87,7 @@ class WorkloadStatus(Record):
 class PodSet:
     """One Pod template of a workload. A RayCluster or a JobSet has several."""
 
-    __slots__ = ("assumptions", "max_replicas", "name", "replicas", "source", "template")
+    __slots__ = ("assumptions", "controller", "max_replicas", "name", "replicas", "source", "template")
 
     def __init__(
         self,
@@ -89,15 +97,18 @@ class PodSet:
         replicas: int | None = None,
         max_replicas: int | None = None,
         assumptions: tuple[Assumption, ...] = (),
+        controller: Workload | None = None,
     ) -> None:
         self.template = template
         self.source = source
         """The template's own place, above its `metadata` and `spec`."""
         self.name = name
         self.replicas = replicas
-        """Set for custom resources. The built-in controllers' rules are in `kube.controllers`."""
+        """Set for custom resources. A built-in kind's adapter works the count out."""
         self.max_replicas = max_replicas
         self.assumptions = assumptions
+        self.controller = controller
+        """The built-in workload that an operator makes of it, which has its claims and its way of rolling."""
 
 
 class Workload(Object, kw_only=True):
@@ -152,10 +163,14 @@ class Autoscaler(Object, kw_only=True):
     spec: AutoscalerSpec = field(default_factory=AutoscalerSpec)
 
     @property
+    def is_keda(self) -> bool:
+        return self.kind == "ScaledObject"
+
+    @property
     def bounds(self) -> tuple[int, int]:
         """The fewest and the most replicas, with each kind's defaults."""
         spec = self.spec
-        if self.kind == "ScaledObject":
+        if self.is_keda:
             return spec.min_replica_count or 0, 100 if spec.max_replica_count is None else spec.max_replica_count
         least = 1 if spec.min_replicas is None else spec.min_replicas
         return least, spec.max_replicas or least

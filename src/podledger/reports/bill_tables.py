@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube.requests import CAPPED
 from podledger.model.quantity import Amounts, add, human, in_order
 from podledger.model.report import Amount, Bars, Cell, Column, Section, Table, View

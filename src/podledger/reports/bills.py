@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from podledger.analysis.ledger.entries import Entry
-from podledger.analysis.quota.use import is_passing
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Bill
 from podledger.model.figure import Figure
@@ -72,7 +71,7 @@ def price_assumptions(entries: Sequence[Entry], prices: Prices) -> Iterator[Assu
     for entry in entries:
         if entry.bill and entry.bill.tariff:
             yield assume("price-class", entry.ref, tariff=entry.bill.tariff)
-        if is_passing(entry.owner) and entry.steady.pods:
+        if entry.timing != "always" and entry.steady.pods:
             yield assume("price-whole-month", entry.ref)
 
 

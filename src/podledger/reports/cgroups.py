@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from podledger.analysis.ledger.cgroups import Cgroups, PodCgroups
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube.cgroups import Cgroup, Host, exclusive_cpus, kills_single_process
 from podledger.kube.oom import FIRST_KILLED, PROTECTED
 from podledger.kube.requests import uncapping

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from podledger.analysis.diff.changes import Change, Diff
-from podledger.analysis.ledger.charges import totals
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.totals import totals
 from podledger.analysis.rollout import Outcome
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Totals

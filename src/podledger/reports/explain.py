@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from podledger.analysis.ledger.cgroups import Cgroups, NodeOptions
 from podledger.analysis.ledger.charges import Ledger, findings_of
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import Saving, savings
 from podledger.kube.derivation import derive
 from podledger.kube.requests import uncapping
@@ -169,7 +169,9 @@ def _admission(entry: Entry) -> Iterator[str]:
         return
     grouped: dict[tuple[str, str], list[Change]] = {}
     for change in entry.admission.changes:
-        grouped.setdefault((change.by, _holder(entry, change)), []).append(change)
+        is_whole_container = len(change.path) == 2 and isinstance(change.path[1], int)
+        holder = "the Pod" if is_whole_container else _holder(entry, change)
+        grouped.setdefault((change.by, holder), []).append(change)
     for (by, holder), changes in grouped.items():
         yield f"From {by}, {holder} gets {listed([_setting(change) for change in changes], 12)}."
     if not grouped:
@@ -189,6 +191,8 @@ def _setting(change: Change) -> str:
             return f"{change.value} of {name} overhead"
         case ("nodeSelector", key):
             return f"the node selector {key}={change.value}"
+        case ("containers" | "initContainers", int()):
+            return f"the container {change.value}"
         case ("tolerations",):
             return f"a toleration for {change.value}"
     return f"{field_name(change.path)} {change.value}"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from podledger.analysis.ledger.charges import Ledger, totals
-from podledger.analysis.ledger.entries import Entry
-from podledger.analysis.quota.use import is_hook
+from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.totals import totals
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Totals
 from podledger.model.pod import SIDES
@@ -231,8 +231,8 @@ class LedgerReport(BaseReport):
             said.append("Where limits are shown, + marks a partial sum, which caps nothing.")
         if any(entry.counts.is_suspended for entry in self.entries):
             said.append("A suspended workload has 0 Pods until it is resumed.")
-        if any(is_hook(entry.owner) for entry in self.entries):
-            said.append("Helm hooks count here as if running; podledger quota counts them for when they run.")
+        if any(entry.is_hook for entry in self.entries):
+            said.append("A hook has no steady Pods, and counts at the peak for when it runs.")
         if any(entry.rejection for entry in self.entries):
             said.append("! is refused.")
         if any(entry.assumptions and not entry.rejection for entry in self.entries):

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube.derivation import Derivation, derive
 from podledger.kube.releases import Features
 from podledger.kube.requests import uncapping
@@ -25,7 +25,7 @@ def life(entry: Entry, features: Features, sides: tuple[Side, ...] = SIDES) -> L
         charts += [chart(entry, side, name, features) for name in in_order(charged) if charged[name] > 0]
     return Life(
         f"Life of a Pod of {entry.owner.kind} {entry.name}"
-        if entry.owner.kind != "Pod"
+        if not entry.traits.is_bare_pod
         else f"Life of Pod {entry.name}",
         charts,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Budget
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption

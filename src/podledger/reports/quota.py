@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Balance, Budget, budgets
 from podledger.analysis.quota.intake import Intake, Stop
 from podledger.analysis.quota.needs import Demand, Needs, Timing

@@ -12,18 +12,21 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.injection import INJECTION_KEYS
+from podledger.analysis.admission.injection import INJECTION_KEYS
+from podledger.analysis.workloads import adapter_of
+from podledger.model.hooks import ARGO_HOOK, HELM_HOOK
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
 from podledger.model.pod import Pod
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SnapshotHeader
-from podledger.model.source import NOWHERE, descend
+from podledger.model.source import NOWHERE
 from podledger.model.workload import Workload
 
 _KEPT_PREFIXES = (
     "podledger/",
-    "helm.sh/hook",
+    HELM_HOOK,
+    ARGO_HOOK,
     "kubernetes.io/config.",
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -33,14 +36,6 @@ _KEPT_PREFIXES = (
     "CapacityProvisioned",
 )
 """Of the annotations that a rule reads, beside those that ask for an injection."""
-_ABOVE_TEMPLATES = {
-    **dict.fromkeys(
-        ("replicas", "minReplicas", "maxReplicas", "parallelism", "completions", "numOfHosts", "size"), int
-    ),
-    **dict.fromkeys(("name", "groupName", "submissionMode"), str),
-    "enableInTreeAutoscaling": bool,
-}
-"""What `inputs.custom` reads of a custom resource."""
 
 
 def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
@@ -68,7 +63,7 @@ def _item(found: Object, shape: Callable[[Any], Any]) -> dict[str, Any]:
         spec = shape(found.spec) | ({"nodeName": found.node_name} if found.node_name else {})
         return _identity(found) | {"spec": spec, "status": shape(found.status)}
     if isinstance(found, Workload):
-        return _workload(found)
+        return adapter_of(found).for_snapshot(found, _plain)
     item: dict[str, Any] = _plain(replace(found, source=NOWHERE))
     if isinstance(found, KubeletConfig):
         # `allocatable` writes one back, and must not drop its other settings.
@@ -97,44 +92,3 @@ def _reduced(value: Any) -> Any:
         if isinstance(part, dict | list):
             _reduced(part)
     return value
-
-
-def _workload(found: Workload) -> dict[str, Any]:
-    if any(pod_set.replicas is not None for pod_set in found.pod_sets):
-        return _custom(found)
-    item: dict[str, Any] = _plain(replace(found, source=NOWHERE, pod_sets=()))
-    if found.kind == "StatefulSet" and (start := found.source.at("spec", "ordinals", "start").value()):
-        item["spec"]["ordinals"] = {"start": start}
-    for strategy in (item["spec"].get(key, {}) for key in ("strategy", "updateStrategy")):
-        # The record keeps these two whole, with the arguments of their analyses.
-        if "blueGreen" in strategy:
-            strategy["blueGreen"] = {}
-        if isinstance(canary := strategy.get("canary"), dict):
-            strategy["canary"] = {
-                k: canary[k] for k in ("maxSurge", "maxUnavailable", "dynamicStableScale") if k in canary
-            }
-            if isinstance(routers := canary.get("trafficRouting"), dict):
-                strategy["canary"]["trafficRouting"] = {name: {} for name in routers}
-    return item
-
-
-def _custom(found: Workload) -> dict[str, Any]:
-    """Each Pod template in its place, with the counts, switches and names on the way there."""
-    written = found.source.value()
-    item = _identity(found)
-    for pod_set in found.pod_sets:
-        path = pod_set.source.path[len(found.source.path) :]
-        here: Any = item
-        for depth, step in enumerate(path, 1):
-            if descend(here, (step,)) is None:
-                original = descend(written, path[:depth])
-                if isinstance(original, list):
-                    here[step] = [None] * len(original)
-                else:
-                    here[step] = {k: v for k, v in original.items() if type(v) is _ABOVE_TEMPLATES.get(k)}
-            here = here[step]
-        template = _plain(pod_set.template)
-        here |= template["spec"] if "containers" in descend(written, path) else template
-    if found.spec.suspend:
-        item["spec"]["suspend"] = True
-    return item

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from podledger.analysis.ledger.entries import Entry
-from podledger.model.pod import PodSpec, ResourceList, Resources
+from podledger.analysis.ledger.entry import Entry
+from podledger.model.pod import Container, PodSpec, ResourceList, Resources
 
 
 def plain(value: Any) -> Any:
@@ -26,12 +26,13 @@ def stored_pod(entry: Entry) -> dict[str, Any]:
         metadata |= {"namespace": entry.owner.namespace}
         return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
 
-    if entry.owner.kind != "Pod":
+    if not entry.traits.is_bare_pod:
         metadata.pop("generateName", None)
         metadata["name"] = entry.name.replace("/", "-").rstrip("-")
     metadata["namespace"] = entry.owner.namespace
     if annotations := metadata.get("annotations", {}) | entry.admission.annotations:
         metadata["annotations"] = annotations
+    _write_containers(entry.spec, spec)
     _write(entry.spec, spec)
     return {
         "apiVersion": "v1",
@@ -42,15 +43,33 @@ def stored_pod(entry: Entry) -> dict[str, Any]:
     }
 
 
+def _write_containers(stored: PodSpec, spec: dict[str, Any]) -> None:
+    """Admission may add containers, and move one between the lists. An added one has only what a rule reads."""
+    own = [*spec.get("containers", ()), *spec.get("initContainers", ())]
+    for index, written in enumerate(spec.get("containers", ())):
+        written.setdefault("name", f"container-{index}")  # as the reader names those of a custom resource
+    for field, containers in (("containers", stored.containers), ("initContainers", stored.init_containers)):
+        merged = []
+        for container in containers:
+            position = next((at for at, each in enumerate(own) if each.get("name", "") == container.name), None)
+            merged.append(_container(container, plain(container) if position is None else own.pop(position)))
+        if merged or field in spec:
+            spec[field] = merged
+
+
+def _container(container: Container, written: dict[str, Any]) -> dict[str, Any]:
+    written["resources"] = _resources(container.resources, written.get("resources", {}))
+    if container.restart_policy is None:
+        written.pop("restartPolicy", None)
+    else:
+        written["restartPolicy"] = container.restart_policy
+    for port, written_port in zip(container.ports, written.get("ports", ()), strict=False):
+        if port.host_port:
+            written_port["hostPort"] = port.host_port
+    return written
+
+
 def _write(stored: PodSpec, spec: dict[str, Any]) -> None:
-    for (field, index), container in stored.located():
-        written = spec[str(field)][index]
-        written["resources"] = _resources(container.resources, written.get("resources", {}))
-        if container.restart_policy is None:
-            written.pop("restartPolicy", None)
-        for port, written_port in zip(container.ports, written.get("ports", ()), strict=True):
-            if port.host_port:
-                written_port["hostPort"] = port.host_port
     fields = {
         "resources": stored.resources and _resources(stored.resources, {}),
         "overhead": _texts(stored.overhead) or None,

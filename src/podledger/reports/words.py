@@ -5,20 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from podledger.model.quantity import Amounts, human, in_order
-
-_SHORT_KINDS = {
-    "Deployment": "deploy",
-    "ReplicaSet": "rs",
-    "ReplicationController": "rc",
-    "StatefulSet": "sts",
-    "DaemonSet": "ds",
-    "DeploymentConfig": "dc",
-}
+from podledger.model.traits import traits_of
 
 
 def short_name(kind: str, name: str) -> str:
     """As kubectl takes it: `deploy/web`."""
-    return f"{_SHORT_KINDS.get(kind, kind.lower())}/{name}"
+    return f"{traits_of(kind).short_name or kind.lower()}/{name}"
 
 
 def listed(words: Sequence[str], most: int = 6) -> str:

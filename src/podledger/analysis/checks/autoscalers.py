@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, pod_level
 from podledger.model.finding import Finding
@@ -20,10 +20,10 @@ def findings(ledger: Ledger, objects: Iterable[Object]) -> Iterator[Finding]:
     scenario = ledger.scenario
     rows, shown = {id(entry.owner) for entry in ledger.entries}, {id(found) for found in objects}
     for owner in scenario.of(Workload) if scenario.of(Autoscaler) else ():
-        scaler = ledger.maker.counter.autoscaler_of(owner)
+        scaler = scenario.autoscaler_of(owner)
         if scaler is None or not (id(owner) in rows or id(scaler) in shown):
             continue
-        for entry in ledger.maker.of(owner):
+        for entry in ledger.all_entries.of(owner):
             for resource, only in dict.fromkeys(_divisors(scaler)):
                 if lacking := _lacking(entry, resource, only, scenario.features):
                     message = (
@@ -41,7 +41,7 @@ def findings(ledger: Ledger, objects: Iterable[Object]) -> Iterator[Finding]:
 def _divisors(scaler: Autoscaler) -> Iterator[tuple[str, str]]:
     """Each resource with a utilisation target, and the one container that it is about, if any."""
     spec = scaler.spec
-    if scaler.kind == "ScaledObject":
+    if scaler.is_keda:
         for trigger in spec.triggers:
             if trigger.type in CAPPED and (trigger.metric_type or trigger.metadata.type) == "Utilization":
                 yield trigger.type, str(trigger.metadata.container_name or "")
@@ -53,7 +53,7 @@ def _divisors(scaler: Autoscaler) -> Iterator[tuple[str, str]]:
 
 
 def _lacking(entry: Entry, resource: str, only: str, features: Features) -> dict[str, FieldPath]:
-    spec = entry.bill.spec if entry.bill else entry.spec
+    spec = entry.spec
     if not only and features.autoscaler_uses_pod_level and resource in pod_level(spec, "requests", features):
         return {}
     return {

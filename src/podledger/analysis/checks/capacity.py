@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from podledger.analysis.checks import nodes
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Budget, budgets
 from podledger.analysis.quota.intake import Stop
 from podledger.analysis.rollout import Surroundings, next_rollout
@@ -94,7 +94,7 @@ class Capacity:
 
     def _maximum(self, entry: Entry) -> Source:
         owner = entry.owner
-        scaler = self._ledger.maker.counter.autoscaler_of(owner) if isinstance(owner, Workload) else None
+        scaler = self._ledger.scenario.autoscaler_of(owner) if isinstance(owner, Workload) else None
         if scaler and self._ledger.scenario.is_reported(scaler):
             return scaler.source.at("spec", "maxReplicaCount" if scaler.kind == "ScaledObject" else "maxReplicas")
         return _replicas(entry)

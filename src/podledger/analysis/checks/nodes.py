@@ -8,8 +8,7 @@ from podledger.analysis.checks.pods import spelt
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.fit.placement import Demand, Schedule
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
-from podledger.analysis.quota.needs import timing_of
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.use import is_passing
 from podledger.kube.scheduler.placement import Placement
 from podledger.kube.scheduler.preemption import preemption
@@ -28,7 +27,7 @@ def findings(ledger: Ledger, schedule: Schedule) -> list[tuple[Entry, Finding]]:
     if not stuck:
         return []
     placement = schedule.placement
-    jobs = (owner for owner in ledger.maker.owners() if is_passing(owner))
+    jobs = (owner for owner in ledger.all_entries.owners if is_passing(owner))
     removed = [(shape, node, False) for owner in jobs for shape, node in schedule.pods_of(owner.key)]
     for bound in removed:
         placement.unbind(*bound)
@@ -52,7 +51,7 @@ def findings(ledger: Ledger, schedule: Schedule) -> list[tuple[Entry, Finding]]:
 
 def _has_room(placement: Placement, demand: Demand) -> bool:
     shape = demand.shape
-    if timing_of(demand.entry) == "hook-alone":
+    if demand.entry.timing == "hook-alone":
         placement = Placement((load.node for load in placement.loads.values()), placement.features)
     is_free = any(not placement.reasons(shape, load.name) for load in placement.considered(shape))
     return is_free or (demand.cause != "kubelet" and preemption(placement, shape) is not None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from podledger.analysis.checks.rules import finding
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import savings
 from podledger.kube.qos import qos
 from podledger.kube.releases import Features

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from podledger.analysis.checks.rules import finding
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
 from podledger.model.pod import SIDES, ResourceList
@@ -29,7 +29,7 @@ def findings(entries: Iterable[Entry], objects: Iterable[Object]) -> Iterator[Fi
         for owner, resources in blocks + ([((), spec.resources)] if spec.resources else []):
             for side in SIDES:
                 for name, milli in _doubtful(resources.side(side)):
-                    source = entry.locate(*owner, "resources", side, name)
+                    source = entry.locate_written(*owner, "resources", side, name)
                     yield from _judged(name, milli, entry.ref, source, is_ceiling=side == "limits")
     for found in objects:
         for path, amounts in _lists(found):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.model.pod import SIDES, PodSpec, Resources
 from podledger.model.quantity import exact, in_order
 from podledger.model.source import FieldPath
@@ -49,7 +49,7 @@ def template_causes(paths: Sequence[FieldPath], said: bool) -> Iterator[str]:
 def count_causes(before: Entry, after: Entry) -> Iterator[str]:
     old, new = before.counts, after.counts
     if old.steady != new.steady:
-        yield f"{'nodes' if after.owner.kind == 'DaemonSet' else 'replicas'} {old.steady} to {new.steady}"
+        yield f"{'nodes' if after.traits.is_per_node else 'replicas'} {old.steady} to {new.steady}"
     elif old.most != new.most:
         yield f"most replicas {old.most} to {new.most}"
     elif old.peak != new.peak:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Literal
 
@@ -11,10 +11,11 @@ from msgspec import Struct
 from podledger.analysis.diff.causes import count_causes, pod_causes, template_causes
 from podledger.analysis.diff.template import differences
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout import Outcome, Surroundings, rollout
-from podledger.analysis.rollout.injected import with_injected
 from podledger.analysis.scenario import Scenario, Selection
+from podledger.analysis.workloads import adapter_of
 from podledger.kube import controllers
 from podledger.model.charge import Admission
 from podledger.model.finding import Assumption, assume
@@ -47,15 +48,17 @@ class Diff:
     """With no `old`, the subject is compared with the state, from which applying it removes nothing."""
 
     def __init__(self, old: Inventory | None, plain: Scenario, selection: Selection | None = None) -> None:
-        self._then = then = _completed(plain.varied(subject=old or Inventory()), ())
-        self.scenario = now = _completed(plain, _touched(then, plain))
+        plain = plain.varied()
+        plain.earlier = old or Inventory()
+        self._then = then = plain.varied(subject=plain.earlier)
+        self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
         self._before, ledger = Ledger(then, selection), Ledger(now, selection)
         self._around = Surroundings(ledger, Surroundings(self._before, is_applied=True))
         self._assumed: list[Assumption] = []
 
         left = self._old_entries(ledger)
         self.changes: list[Change] = []
-        for after in (entry for entry in ledger.entries if now.subject):
+        for after in (entry for entry in ledger.entries if now.has_subject):
             matching = left.get((after.owner.key, after.pod_set.name))
             self.changes.append(self._compare(matching.pop(0), after) if matching else self._added(after))
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
@@ -69,12 +72,12 @@ class Diff:
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:
         """Those of the old side, and those of the state that the new side replaces."""
         then, before = self._then, self._before
-        entries = list(before.entries) if then.subject else []
+        entries = list(before.entries) if then.has_subject else []
         listed = {entry.owner.key for entry in entries}
         for key in {entry.owner.key: None for entry in ledger.entries if entry.owner.key not in listed}:
             owner = then.objects.get(key) or then.ownership.owners.get(key)
             if isinstance(owner, Workload | Pod):
-                entries += map(before.judged, before.maker.of(owner))
+                entries += map(before.judged, before.all_entries.of(owner))
         grouped: dict[tuple[Key, str | None], list[Entry]] = {}
         for entry in entries:
             grouped.setdefault((entry.owner.key, entry.pod_set.name), []).append(entry)
@@ -83,7 +86,9 @@ class Diff:
     def _is_removed(self, entry: Entry, ledger: Ledger) -> bool:
         """And not merely left out of the new side's rows by a selector."""
         owner = self.scenario.subject.objects.get(entry.owner.key)
-        names = [found.pod_set.name for found in ledger.maker.of(owner)] if isinstance(owner, Workload | Pod) else []
+        names = (
+            [found.pod_set.name for found in ledger.all_entries.of(owner)] if isinstance(owner, Workload | Pod) else []
+        )
         return entry.pod_set.name not in names or not entry.owner.metadata.name
 
     def _added(self, after: Entry) -> Change:
@@ -158,18 +163,15 @@ class Diff:
             yield assume("rollout-no-nodes")
 
 
-def _completed(plain: Scenario, touched: Iterable[Workload]) -> Scenario:
-    """With these workloads of the state in its subject, and with the containers that webhooks inject."""
-    given = plain.subject.objects
-    objects = given | {owner.key: owner for owner in touched}
-    for key, found in objects.items():
-        if isinstance(found, Workload):
-            objects[key] = with_injected(found, plain)
-    if all(found is given.get(key) for key, found in objects.items()):
+def _with_subjects(plain: Scenario, touched: Sequence[Workload]) -> Scenario:
+    """With these workloads of the state in its subject."""
+    if not touched:
         return plain
     subject = copy(plain.subject)
-    subject.objects = objects
-    return plain.varied(subject=subject)
+    subject.objects = subject.objects | {owner.key: owner for owner in touched}
+    widened = plain.varied(subject=subject)
+    widened.assumptions = plain.assumptions
+    return widened
 
 
 def _touched(then: Scenario, now: Scenario) -> Iterator[Workload]:
@@ -181,16 +183,19 @@ def _touched(then: Scenario, now: Scenario) -> Iterator[Workload]:
         if isinstance(found, Autoscaler)
     }
     has_policy = any(found.kind in _POLICIES for found in given)
+    before, after = Entries(then), Entries(now)
     for owner in now.state.of(Workload) if has_policy or scaled else ():
         if owner.key in now.subject.objects or owner.key in then.subject.objects or controllers.is_finished(owner):
             continue
         if now.ownership.is_part_of_another(owner):
             continue
-        specs = (pod_set.template.spec for pod_set in owner.pod_sets if has_policy)
-        if owner.ref in scaled or any(
-            _gist(then.admit(spec, owner.namespace)) != _gist(now.admit(spec, owner.namespace)) for spec in specs
-        ):
+        if owner.ref in scaled or (has_policy and _admitted_as(owner, before) != _admitted_as(owner, after)):
             yield owner
+
+
+def _admitted_as(owner: Workload, entries: Entries) -> list[tuple[object, ...]]:
+    templates = filter(None, map(entries.next_pods, entries.of(owner)))
+    return [_gist(entry.admission) for entry in templates]
 
 
 def _gist(admission: Admission) -> tuple[object, ...]:
@@ -226,7 +231,7 @@ def _why_held(owner: Workload, replicas: int, scenario: Scenario) -> str | None:
     """Why a changed template reaches no running Pod."""
     if owner.spec.paused:
         return "paused: nothing rolls until it is resumed"
-    if controllers.update(owner, replicas, scenario.features).method == "on-delete":
+    if adapter_of(owner).update(owner, replicas, scenario.features).method == "on-delete":
         return "OnDelete: a Pod changes when it is deleted"
     if 0 < replicas <= controllers.partition(owner):
         return "the partition holds back every Pod"

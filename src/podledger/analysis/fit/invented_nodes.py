@@ -48,7 +48,7 @@ def with_invented_nodes(scenario: Scenario, pools: Sequence[str]) -> tuple[Scena
 
 def _asks_for_storage(scenario: Scenario) -> bool:
     entries = Entries(scenario)
-    return any("ephemeral-storage" in e.charge.requests for owner in entries.owners() for e in entries.of(owner))
+    return any("ephemeral-storage" in e.charge.requests for owner in entries.owners for e in entries.of(owner))
 
 
 def _pool(text: str) -> tuple[int, Machine, dict[str, str], list[Taint]]:

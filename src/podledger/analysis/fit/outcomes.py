@@ -12,7 +12,7 @@ from podledger.analysis.fit.headroom import Headroom, headroom
 from podledger.analysis.fit.pending import Diagnosis, diagnose
 from podledger.analysis.fit.placement import Demand, Schedule, shape_of
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.kube.scheduler.node_load import Strategy
 from podledger.kube.scheduler.placement import Placement

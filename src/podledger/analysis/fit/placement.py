@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube import controllers, quota
 from podledger.kube.quota import Standing
 from podledger.kube.scheduler.kubelet import kubelet_refusal
@@ -136,7 +136,7 @@ class Schedule:
                 isinstance(owner, Workload) and scenario.ownership.is_part_of_another(owner)
             ):
                 continue
-            yield from (self._ledger.judged(entry) for entry in self._ledger.maker.of(owner) if not entry.is_live)
+            yield from (self._ledger.judged(entry) for entry in self._ledger.all_entries.of(owner) if not entry.is_live)
 
     def _demand(self, entry: Entry) -> Demand:
         if entry.owner.kind != "DaemonSet":
@@ -185,13 +185,13 @@ class Schedule:
             if displaced and members[0].metadata.controller is None:
                 demand.stop("no controller", "it has no controller, so nothing would create it again")
             self.demands.append(demand)
-        if added and owner.kind == "DaemonSet" and (entry := self._ledger.maker.of(owner)[0]).is_live:
+        if added and owner.kind == "DaemonSet" and (entry := self._ledger.all_entries.of(owner)[0]).is_live:
             shape = shape_of(entry)
             nodes = self._eligible(shape.spec, added)
             self.demands.append(Demand(entry, shape, len(nodes), nodes))
 
     def _entry_of(self, owner: Object, pod: Pod) -> Entry:
-        entries = self._ledger.maker.of(owner)
+        entries = self._ledger.all_entries.of(owner)
         return next(entry for entry in entries if len(entries) == 1 or any(found is pod for found in entry.pods))
 
     def _turn(self, demand: Demand) -> tuple[bool, bool, bool, int, bool, int]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.allocatable.kubelet_settings import Settings, configuration_of
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube import cgroup_settings, oom
 from podledger.kube.cgroups import Cgroup, Driver, Formula, Host, Version, container_cgroup, pod_cgroup, pod_path

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from podledger.analysis.ledger.entries import Entries, Entry
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.use import QuotaUse
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.kube import quota
-from podledger.model.charge import Totals
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object
 from podledger.model.workload import Workload
@@ -21,17 +19,17 @@ class Ledger:
 
     def __init__(self, scenario: Scenario, selection: Selection | None = None) -> None:
         self.scenario = scenario
-        self.maker = Entries(scenario)
-        self.quota_use = QuotaUse(self.maker)
+        self.all_entries = Entries(scenario)
+        self.quota_use = QuotaUse(self.all_entries)
         self.entries: list[Entry] = []
         self.uncounted: list[Object] = []
         """Objects that make Pods of a size that cannot be known."""
         selection = selection or Selection()
         parents = {id(scenario.ownership.parent_of(child)) for child in scenario.of(Workload)}
-        for owner in self.maker.owners():
-            if not self.maker.is_reported(owner):
+        for owner in self.all_entries.owners:
+            if not self.all_entries.is_reported(owner):
                 continue
-            made = self.maker.of(owner)
+            made = self.all_entries.of(owner)
             labels = owner.metadata.labels
             self.entries += (
                 self.judged(entry) for entry in made if selection.shows(owner.namespace, labels, entry.labels)
@@ -49,21 +47,14 @@ class Ledger:
             return entry
         standings = self.quota_use.standings(entry.owner.namespace, entry.owner.key)
         rejection = quota.refusal(entry.spec, standings, self.scenario.features)
-        return replace(entry, rejection=rejection) if rejection else entry
+        entry.rejection = rejection
+        return entry
 
     def by_namespace(self) -> dict[str, list[Entry]]:
         grouped: dict[str, list[Entry]] = {}
         for entry in self.entries:
             grouped.setdefault(entry.owner.namespace, []).append(entry)
         return dict(sorted(grouped.items()))
-
-
-def totals(entries: Iterable[Entry]) -> tuple[Totals, Totals]:
-    """Steady and peak."""
-    steady, peak = Totals(), Totals()
-    for entry in entries:
-        steady, peak = steady.plus(entry.steady), peak.plus(entry.peak)
-    return steady, peak
 
 
 def findings_of(entry: Entry) -> Iterator[Finding]:

@@ -1,214 +1,197 @@
-"""One entry for each Pod template, admitted and charged, before quota has its say."""
+"""Makes one entry for each Pod template, before quota has its say."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.injection import injections
-from podledger.analysis.ledger.replicas import Counter, Counts
+from podledger.analysis.admission import chain, serverless
+from podledger.analysis.admission.request import Request
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
-from podledger.kube import controllers
+from podledger.analysis.workloads import adapter_of
+from podledger.analysis.workloads.adapter import Counts
+from podledger.analysis.workloads.timing import HOOK_TIMINGS, timing_of
 from podledger.kube.qos import qos
 from podledger.kube.requests import CAPPED, charge, resized, uncapping
-from podledger.model.charge import Admission, Bill, Charge, Qos, Rejection, Totals
-from podledger.model.finding import Assumption, assume
-from podledger.model.meta import Object, Ref
+from podledger.model.charge import Admission, Totals
+from podledger.model.finding import assume
+from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod, PodSpec, PodTemplate
 from podledger.model.source import Source
+from podledger.model.traits import traits_of
 from podledger.model.workload import PodSet, Workload
-from podledger.platforms.names import SERVERLESS
-
-
-class Entry(Struct, frozen=True, kw_only=True, eq=False):
-    owner: Object
-    """A Workload, or a bare Pod."""
-    pod_set: PodSet
-    """The template as written; or, if `is_live`, the newest Pod."""
-    is_live: bool
-    """Charged from Pods that exist, and not admitted again."""
-    pods: Sequence[Pod]
-    """Its Pods in the input, finished ones too. Unless `is_live`, the template replaces them."""
-    admission: Admission
-    rejection: Rejection | None
-    """In a ledger this includes quota."""
-    charge: Charge
-    qos: Qos
-    uncapped: tuple[str, ...]
-    counts: Counts
-    steady: Totals
-    peak: Totals
-    assumptions: tuple[Assumption, ...]
-    bill: Bill | None = None
-    """Only on a serverless platform, whose adjustments are then part of `admission` and of every figure."""
-
-    @property
-    def ref(self) -> Ref:
-        return self.owner.ref
-
-    @property
-    def spec(self) -> PodSpec:
-        """As stored."""
-        return self.admission.spec
-
-    @property
-    def labels(self) -> dict[str, str]:
-        """Of its Pods."""
-        return self.pod_set.template.metadata.labels
-
-    @property
-    def name(self) -> str:
-        """With the template's name, where the object has several."""
-        return f"{self.owner.name}/{self.pod_set.name}" if self.pod_set.name else self.owner.name
-
-    def locate(self, *path: str | int) -> Source:
-        """The place of a field below the Pod's `spec`."""
-        source = self.pod_set.source
-        written = source.value()
-        is_bare_spec = isinstance(written, dict) and "containers" in written and "spec" not in written
-        return source.at(*path) if is_bare_spec else source.at("spec", *path)
 
 
 class Entries:
-    """Makes a workload's entries when they are first asked for."""
+    """A workload's entries are made when they are first asked for."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.counter = Counter(scenario)
-        self._made: dict[int, list[Entry]] = {}
-        self._billing = None
-        if scenario.target.platform in SERVERLESS:
-            from podledger.analysis.ledger.billing import Billing
+        # The source tells the state's version of an object from the subject's.
+        self._made: dict[tuple[Key, Source], list[Entry]] = {}
+        self._next: dict[Entry, Entry | None] = {}
+        serverless.platform_of(scenario)  # its options are checked even if there is no Pod
 
-            self._billing = Billing(scenario)
-
-    def owners(self) -> Iterator[Object]:
+    @cached_property
+    def owners(self) -> list[Object]:
         """Every outermost workload and bare Pod of both roles, in input order."""
         ownership = self.scenario.ownership
-        named = set()
-        for found in self.scenario.objects.values():
-            if isinstance(found, Workload):
-                if not ownership.is_part_of_another(found):
-                    yield found
-            elif isinstance(found, Pod):
-                owner = ownership.owner_of(found) if found.is_live else found
-                if owner is found:
-                    yield found
-                elif id(owner) not in named:
-                    named.add(id(owner))
-                    if self.scenario.objects.get(owner.key) is not owner:
-                        yield owner
+        owners: list[Object] = []
+        named_by_pods = {key for key in ownership.owners if key not in self.scenario.objects}
+        for each in self.scenario.objects.values():
+            if isinstance(each, Workload):
+                if not ownership.is_part_of_another(each):
+                    owners.append(each)
+            elif isinstance(each, Pod):
+                owner = ownership.owner_of(each) if each.is_live else each
+                if owner is each:
+                    owners.append(each)
+                elif named_by_pods and owner.key in named_by_pods:
+                    named_by_pods.remove(owner.key)
+                    owners.append(owner)
+        return owners
 
     def is_reported(self, owner: Object) -> bool:
         scenario = self.scenario
-        pods = scenario.ownership.pods.get(owner.key, ())
-        return scenario.is_reported(owner) or any(scenario.in_subject(pod) for pod in pods)
+        if scenario.is_reported(owner):
+            return True
+        return scenario.subject_has_live_pods and any(
+            scenario.in_subject(pod) for pod in scenario.ownership.pods.get(owner.key, ())
+        )
 
     def of(self, owner: Object) -> list[Entry]:
         """Empty for an object whose Pods cannot be known."""
-        if id(owner) not in self._made:
-            self._made[id(owner)] = list(self._make(owner))
-        return self._made[id(owner)]
+        version = (owner.key, owner.source)
+        if version not in self._made:
+            self._made[version] = list(self._make(owner))
+        return self._made[version]
+
+    def template_of(self, entry: Entry) -> PodSet | None:
+        """None for Pods whose template is not in the input."""
+        if not entry.is_live:
+            return entry.pod_set
+        owner = entry.owner
+        pod_sets = adapter_of(owner).pod_sets(owner, self.scenario) if isinstance(owner, Workload) else ()
+        return next((pod_set for pod_set in pod_sets if pod_set.name == entry.pod_set.name), None)
+
+    def next_pods(self, entry: Entry) -> Entry | None:
+        """The entry as admission would charge its next Pods. None if its template is not in the input."""
+        if not entry.is_live:
+            return entry
+        if entry not in self._next:
+            pod_set = self.template_of(entry)
+            self._next[entry] = self._planned(entry.owner, pod_set, entry.pods, entry.counts) if pod_set else None
+        return self._next[entry]
 
     def _make(self, owner: Object) -> Iterator[Entry]:
-        scenario = self.scenario
-        if isinstance(owner, Pod):
-            if owner.is_live:
-                yield self._live(owner, [owner], Counts(0, 0, 0, "it has finished") if owner.is_finished else Counts())
-            else:
-                yield self._planned(owner, _as_pod_set(owner), (), Counts())
-            return
-        assert isinstance(owner, Workload)
-        pods = scenario.ownership.pods.get(owner.key, [])
-        active = [pod for pod in pods if not pod.is_finished]
-        running = sum(not pod.is_terminating for pod in active)
-        pod_sets = self._pod_sets(owner)
-        # A workload of the subject is about to be applied, unless it came from a cluster together with its Pods.
-        dumped = bool(owner.metadata.uid) and any(scenario.in_subject(pod) for pod in active)
-        if pod_sets and (not active or (scenario.in_subject(owner) and not dumped)):
-            for pod_set in pod_sets:
-                yield self._planned(owner, pod_set, pods, self.counter.count(owner, pod_set, running))
-        elif len(pod_sets) == 1:
-            yield self._live(owner, pods, self.counter.count(owner, pod_sets[0], running))
-        elif pods:
-            yield from self._from_pods_alone(owner, pods)
+        if isinstance(owner, Workload):
+            yield from self._of_workload(owner)
+        elif isinstance(owner, Pod) and owner.is_live:
+            counts = Counts(0, 0, 0, "it has finished") if owner.is_finished else Counts()
+            yield self._live(owner, owner, [owner], counts)
+        elif isinstance(owner, Pod):
+            yield self._planned(owner, _as_pod_set(owner), (), Counts())
 
-    def _pod_sets(self, workload: Workload) -> Sequence[PodSet]:
-        if reference := workload.spec.workload_ref:
-            found = self.scenario.objects.get(("apps", reference.kind, workload.namespace, reference.name))
-            return found.pod_sets if isinstance(found, Workload) else ()
-        return workload.pod_sets
+    def _of_workload(self, owner: Workload) -> Iterator[Entry]:
+        scenario, adapter = self.scenario, adapter_of(owner)
+        pods = scenario.ownership.pods.get(owner.key, [])
+        pod_sets = adapter.pod_sets(owner, scenario)
+        is_applied = self._is_applied(owner, pods)
+        # Without a controller to go by, the Pods of a custom resource say more than its templates do.
+        is_unclear = len(pod_sets) > 1 and not is_applied and not all(each.controller for each in pod_sets)
+        if not pod_sets or is_unclear:
+            yield from self._from_pods_alone(owner, pods)
+            return
+
+        for pod_set, own in zip(pod_sets, adapter.pods_by_set(pod_sets, pods), strict=True):
+            counts = adapter.counts(owner, pod_set, _running(own), scenario)
+            if is_applied or all(pod.is_finished for pod in own):
+                yield self._planned(owner, pod_set, own, counts)
+            else:
+                yield self._live(owner, pod_set.controller or owner, own, counts, pod_set.name)
+
+    def _is_applied(self, owner: Workload, pods: Sequence[Pod]) -> bool:
+        """Whether its template counts: it has no Pods, or is in the subject and was not dumped with them."""
+        scenario = self.scenario
+        active = [pod for pod in pods if not pod.is_finished]
+        is_dumped = bool(owner.metadata.uid) and any(scenario.in_subject(pod) for pod in active)
+        return not active or (scenario.in_subject(owner) and not is_dumped)
 
     def _from_pods_alone(self, owner: Workload, pods: list[Pod]) -> Iterator[Entry]:
         """The Pods of a custom resource may play several roles, which their first containers name."""
+        is_custom = "." in owner.group
         roles: dict[str, list[Pod]] = {}
         for pod in pods:
-            custom = "." in owner.group and pod.spec.containers
-            roles.setdefault(pod.spec.containers[0].name if custom else "", []).append(pod)
+            role = pod.spec.containers[0].name if is_custom and pod.spec.containers else ""
+            roles.setdefault(role, []).append(pod)
         for role, members in roles.items():
-            running = sum(not (pod.is_finished or pod.is_terminating) for pod in members)
+            running = _running(members)
             counts = Counts(running, running, running, "its Pods in the input")
-            if running and owner.kind in ("Deployment", "Rollout"):
+            if running and traits_of(owner.kind).stepping == "replica-sets":
                 counts = replace(counts, assumptions=(assume("workload-unknown"),))
-            yield self._live(owner, members, counts, role if len(roles) > 1 else None)
+            yield self._live(owner, owner, members, counts, role if len(roles) > 1 else None)
 
     def _planned(self, owner: Object, pod_set: PodSet, pods: Sequence[Pod], counts: Counts) -> Entry:
-        scenario = self.scenario
-        spec = pod_set.template.spec
-        if owner.kind == "DaemonSet":
-            spec = controllers.with_daemon_tolerations(spec)
-        admission, bill = scenario.admit(spec, owner.namespace), None
-        if self._billing:
-            admission, bill = self._billing.planned(owner, pod_set, admission)
-        each = charge(admission.spec, scenario.features)
-        namespace = scenario.objects.get(("", "Namespace", "", owner.namespace))
-        injected = injections(pod_set.template, namespace.metadata if namespace else None)
-        assumed = (*pod_set.assumptions, *admission.assumptions, *counts.assumptions, *injected)
+        features = self.scenario.features
+        controller = pod_set.controller or owner
+        template = adapter_of(controller).new_pod(controller.name, pod_set.template)
+        admission = chain.admit(Request(self.scenario, owner, pod_set, pods), template)
+        each = charge(admission.spec, features)
+        traits = traits_of(controller.kind)
+        timing = timing_of(owner, traits, is_live=False)
+        assumed = (*pod_set.assumptions, *admission.assumptions, *counts.assumptions)
         return Entry(
             owner=owner,
+            controller=controller,
+            traits=traits,
             pod_set=pod_set,
             is_live=False,
             pods=pods,
+            timing=timing,
             admission=admission,
             rejection=admission.rejection,
             charge=each,
-            qos=qos(admission.spec, scenario.features),
+            qos=qos(admission.spec, features),
             uncapped=self._uncapped(admission.spec),
             counts=counts,
-            steady=Totals().plus(each, counts.steady),
+            steady=Totals().plus(each, 0 if timing in HOOK_TIMINGS else counts.steady),
             peak=Totals().plus(each, counts.peak),
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
-            bill=bill,
         )
 
-    def _live(self, owner: Object, pods: Sequence[Pod], counts: Counts, role: str | None = None) -> Entry:
+    def _live(
+        self, owner: Object, controller: Object, pods: Sequence[Pod], counts: Counts, role: str | None = None
+    ) -> Entry:
         """Each Pod counts as it stands; replicas that are still missing count as the newest one."""
         scenario = self.scenario
         newest = max(pods, key=lambda p: (not p.is_finished, not p.is_terminating, p.metadata.creation_timestamp or ""))
         each = scenario.live_charge(newest)
-        alike: dict[int, list[Charge]] = {}
-        for pod in pods:
-            if not pod.is_finished:
-                found = scenario.live_charge(pod)
-                alike.setdefault(id(found), []).append(found)
+        shapes = Counter((pod.spec, pod.status) for pod in pods if not pod.is_finished)
+        charges = [scenario.charge_of(*shape) for shape in shapes]
         steady = Totals()
-        for same in alike.values():
-            steady = steady.plus(same[0], len(same))
+        for one, times in zip(charges, shapes.values(), strict=True):
+            steady = steady.plus(one, times)
         if counts.steady > steady.pods:
             steady = steady.plus(each, counts.steady - steady.pods)
+
         spec = resized(newest.spec, newest.status, scenario.features)
-        pod_set, bill, assumed = _as_pod_set(newest, role), None, counts.assumptions
-        if self._billing:
-            bill = self._billing.live(owner, pod_set, spec, [same[0] for same in alike.values()])
-            assumed += bill.assumptions
+        pod_set = _as_pod_set(newest, role)
+        bill = serverless.live_bill(Request(scenario, owner, pod_set, pods), spec, charges)
+        assumed = (*counts.assumptions, *(bill.assumptions if bill else ()))
+        traits = traits_of(controller.kind)
         return Entry(
             owner=owner,
+            controller=controller,
+            traits=traits,
             pod_set=pod_set,
             is_live=True,
             pods=pods,
-            admission=Admission(spec),
+            timing=timing_of(owner, traits, is_live=True),
+            admission=Admission(newest.metadata, spec, bill=bill),
             rejection=None,
             charge=each,
             qos=qos(newest.spec, scenario.features, newest.status),
@@ -217,7 +200,6 @@ class Entries:
             steady=steady,
             peak=steady.plus(each, counts.peak - steady.pods) if counts.peak > steady.pods else steady,
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
-            bill=bill,
         )
 
     def _uncapped(self, spec: PodSpec) -> tuple[str, ...]:
@@ -225,6 +207,10 @@ class Entries:
         # The kubelet gives a BestEffort Pod no ceiling, whatever its containers' limits are.
         best_effort = spec.resources is not None and qos(spec, features).name == "BestEffort"
         return tuple(name for name in CAPPED if best_effort or uncapping(spec, name, features))
+
+
+def _running(pods: Sequence[Pod]) -> int:
+    return sum(not (pod.is_finished or pod.is_terminating) for pod in pods)
 
 
 def _as_pod_set(pod: Pod, name: str | None = None) -> PodSet:

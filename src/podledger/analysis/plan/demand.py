@@ -8,16 +8,15 @@ from typing import Literal, NamedTuple, TypeAlias
 from podledger.analysis.fit.outcomes import not_evaluated
 from podledger.analysis.fit.placement import shape_of
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
-from podledger.kube import controllers
 from podledger.kube.requests import CAPPED
 from podledger.kube.scheduler.shape import PodShape, host_ports
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.pod import PodSpec
 from podledger.model.quantity import Amounts
-from podledger.model.workload import Workload
+from podledger.model.traits import traits_of
 
 Size: TypeAlias = Literal["steady", "peak"]
 MOST_PODS = 1_000_000
@@ -31,7 +30,7 @@ class Group:
         self.shape = shape
         self.pods = pods
         """For a DaemonSet, on each node."""
-        self.is_daemon = entry.owner.kind == "DaemonSet"
+        self.is_daemon = entry.traits.is_per_node
 
     @property
     def template(self) -> PodSpec:
@@ -49,6 +48,13 @@ class Unplaced(NamedTuple):
     shortfall: Amounts = {}
 
 
+def _covers(large: Entry, small: Entry) -> bool:
+    """Whether the Pods of `small` fit wherever those of `large` do."""
+    rules = [(spec.node_selector, spec.affinity, spec.tolerations) for spec in (large.spec, small.spec)]
+    is_larger = all(milli <= large.charge.requests.get(name, 0) for name, milli in small.charge.requests.items())
+    return is_larger and large.peak.pods >= small.peak.pods and rules[0] == rules[1] and not large.rejection
+
+
 class Demand:
     """The reported workloads, and every DaemonSet of either role, since those would run on new nodes too."""
 
@@ -58,8 +64,12 @@ class Demand:
         self.groups: list[Group] = []
         self.refused: list[Unplaced] = []
         self.assumptions = list(ledger.assumptions)
-        owners = (o for o in ledger.maker.owners() if o.kind == "DaemonSet" and not ledger.maker.is_reported(o))
-        for entry in (*ledger.entries, *(entry for owner in owners for entry in ledger.maker.of(owner))):
+        owners = (
+            o
+            for o in ledger.all_entries.owners
+            if traits_of(o.kind).is_per_node and not ledger.all_entries.is_reported(o)
+        )
+        for entry in (*ledger.entries, *(entry for owner in owners for entry in ledger.all_entries.of(owner))):
             self.groups += self._groups(entry)
         # A plan counts a DaemonSet's Pods on its own nodes.
         self.assumptions = [found for found in self.assumptions if found.id != "node-count"]
@@ -70,11 +80,27 @@ class Demand:
             raise InputError([Problem.at(largest.entry.owner.source, message, fix)])
 
     def pods_of(self, entry: Entry) -> int:
-        return (entry.peak if self.size == "peak" else entry.steady).pods
+        if self.size == "steady":
+            return entry.steady.pods
+        return 0 if entry.is_hook and self._is_outgrown(entry) else entry.peak.pods
+
+    def _is_outgrown(self, hook: Entry) -> bool:
+        """Hooks run one at a time, so room for a larger one of its namespace serves it too."""
+        hooks = [
+            entry for entry in self.ledger.entries if entry.is_hook and entry.owner.namespace == hook.owner.namespace
+        ]
+        for other in hooks:
+            if other is not hook and _covers(other, hook):
+                is_twin = _covers(hook, other)
+                if not is_twin or hooks.index(other) < hooks.index(hook):
+                    return True
+        return False
 
     def _groups(self, entry: Entry) -> Iterator[Group]:
         owner, wanted = entry.owner, self.pods_of(entry)
-        if not wanted and owner.kind != "DaemonSet":
+        if entry.is_hook and self.size == "steady":
+            self.assumptions.append(assume("plan-hooks", entry.ref))
+        if not wanted and not entry.traits.is_per_node:
             return
         controller = owner.metadata.controller
         if entry.spec.node_name or (controller and controller.kind == "Node"):
@@ -90,7 +116,7 @@ class Demand:
         shape = shape_of(entry)
         if free := [name for name in CAPPED if name not in shape.requests]:
             self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))
-        if owner.kind == "DaemonSet":
+        if entry.traits.is_per_node:
             yield Group(entry, shape, self._on_each_node(entry, shape))
             return
         others: dict[frozenset[tuple[str, int]], Group] = {}
@@ -109,5 +135,4 @@ class Demand:
         features = self.scenario.features
         if self.size == "steady" or host_ports(shape.spec, features) or shape.anti_affinity:
             return 1
-        assert isinstance(entry.owner, Workload)
-        return controllers.peak(entry.owner, 1, features)
+        return 1 + min(entry.update(1, features).surge, 1)

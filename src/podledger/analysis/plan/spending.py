@@ -76,7 +76,7 @@ def serverless_bill(demand: Demand, target: Target, prices: Prices) -> Serverles
     unbilled = 0
     assumed: list[Assumption] = []
     for entry in Ledger(own.varied(target=target)).entries:
-        if entry.owner.kind == "DaemonSet" or not (pods := demand.pods_of(entry)):
+        if entry.traits.is_per_node or not (pods := demand.pods_of(entry)):
             continue
         if entry.bill and entry.bill.billed:
             add(billed, entry.bill.billed, pods)

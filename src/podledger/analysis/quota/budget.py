@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.intake import Account, Intakes
 from podledger.analysis.quota.needs import Demand, Needs, demands, is_pod_key, needs, summed
 from podledger.analysis.quota.objects import WholeUse
@@ -62,14 +62,14 @@ class Budget:
 
     def within(self, scopes: Scopes) -> list[Demand]:
         return (
-            list(demands(self.ledger.maker, self._use, self.name, self.objects, self.entries, scopes))
+            list(demands(self.ledger.all_entries, self._use, self.name, self.objects, self.entries, scopes))
             if scopes
             else self.demands
         )
 
     @cached_property
     def demands(self) -> list[Demand]:
-        return list(demands(self.ledger.maker, self._use, self.name, self.objects, self.entries, ()))
+        return list(demands(self.ledger.all_entries, self._use, self.name, self.objects, self.entries, ()))
 
     @cached_property
     def needs(self) -> Needs:
@@ -153,7 +153,7 @@ def budgets(
 
     `limited_only` leaves out the namespaces and objects that no quota could refuse, and their needs with them.
     """
-    scenario, maker, selection = ledger.scenario, ledger.maker, selection or Selection()
+    scenario, maker, selection = ledger.scenario, ledger.all_entries, selection or Selection()
     use = WholeUse(maker)
     found: dict[str, Budget] = {}
 
@@ -173,7 +173,7 @@ def budgets(
             if id(each) in owners or selection.shows(each.namespace, each.metadata.labels):
                 budget.shown.append(len(budget.objects))
             budget.objects.append(each)
-    for owner in maker.owners():
+    for owner in maker.owners:
         for entry in maker.of(owner) if maker.is_reported(owner) else ():
             budget = of(owner.namespace)
             if (id(owner), entry.pod_set.name) in rows:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from podledger.analysis.ledger.entries import Entries, Entry
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.objects import PerReplica, WholeUse, kept_jobs
-from podledger.analysis.quota.use import HOOK, is_hook
+from podledger.analysis.quota.use import is_hook
+from podledger.analysis.workloads.timing import Timing as Timing
 from podledger.kube import quota
 from podledger.kube.quota import ONE
 from podledger.model.meta import Object
 from podledger.model.policy import ScopeRequirement
 from podledger.model.quantity import Amounts, add
 from podledger.model.workload import Workload
-
-Timing: TypeAlias = Literal["always", "job", "hook-alone", "hook-beside", "hook-rolling"]
-"""When Pods run. A Helm hook runs with none of the release there, beside its Pods, or while they roll."""
 
 
 class Needs(NamedTuple):
@@ -123,17 +122,7 @@ def demands(
         if pod and (history_pods := _finished_pods(entry)) > finished:
             later["count/pods"] = ONE * (history_pods - finished)
         each = [PerReplica(pod, len(staying) - finished), *use.offspring.claims(entry, scopes)]
-        yield Demand(entry.owner, entry, summed(map(usage_of, staying)), each, later, timing_of(entry))
-
-
-def timing_of(entry: Entry) -> Timing:
-    """Without `--wait`, Helm starts a post-upgrade hook while the rollouts are still under way."""
-    if entry.is_live or not is_hook(entry.owner):
-        return "job" if entry.owner.kind in ("Job", "CronJob") else "always"
-    events = {event.strip().lower() for event in entry.owner.metadata.annotations[HOOK].split(",")}
-    if events & {"post-upgrade", "post-rollback"}:
-        return "hook-rolling"
-    return "hook-alone" if events <= {"pre-install", "post-delete"} else "hook-beside"
+        yield Demand(entry.owner, entry, summed(map(usage_of, staying)), each, later, entry.timing)
 
 
 def _old_excess(entry: Entry, pod: Amounts, held: Amounts) -> dict[str, int]:

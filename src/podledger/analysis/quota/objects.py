@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.entries import Entries, Entry
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.use import QuotaUse
 from podledger.analysis.scenario import Scenario
 from podledger.kube import quota

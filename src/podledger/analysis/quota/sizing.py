@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Balance, Budget
 from podledger.analysis.quota.needs import is_pod_key
 from podledger.kube import quota
@@ -38,9 +38,9 @@ def is_capacity(key: str) -> bool:
 
 def sized(budget: Budget, margin: Fraction = Fraction(0)) -> Iterator[Sized]:
     """Every quota applies at once, so those that exist are resized; a namespace with none gets a new one."""
-    maker = budget.ledger.maker
+    maker = budget.ledger.all_entries
     # A key that a Pod of the state does not set would refuse that Pod's replacement.
-    entries = [entry for owner in maker.owners() if owner.namespace == budget.name for entry in maker.of(owner)]
+    entries = [entry for owner in maker.owners if owner.namespace == budget.name for entry in maker.of(owner)]
     for balance in budget.balances:
         yield _sized(budget, balance, list(balance.quota.spec.hard), entries, margin)
     if not budget.balances:

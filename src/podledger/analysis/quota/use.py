@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from podledger.analysis.ledger.entries import Entries, Entry
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
 from podledger.kube import quota
 from podledger.kube.quota import ONE, Standing
 from podledger.kube.requests import resized
@@ -110,7 +111,9 @@ class QuotaUse:
                 else:
                     is_top = isinstance(owner, Workload) and not ownership.is_part_of_another(owner)
                 if is_top and wanted(owner):
-                    found.setdefault(namespace, []).extend(e for e in self._entries.of(owner) if e.rejection is None)
+                    found.setdefault(namespace, []).extend(
+                        e for e in self._entries.of(owner) if e.admission.rejection is None
+                    )
         return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.needs import is_pod_key
 from podledger.analysis.quota.objects import WholeUse
 from podledger.analysis.quota.use import is_passing
@@ -58,7 +58,7 @@ class Budget:
                 share[start : len(self.used)] = (held.get(key, 0) for key in policy.spec.hard)
         self._count_as_held(running)
         for owner in owners:
-            entries = ledger.maker.of(owner) if scenario.in_subject(owner) else []
+            entries = ledger.all_entries.of(owner) if scenario.in_subject(owner) else []
             if entries and not entries[0].is_live:
                 revisions = self._cost(self._offspring.children(owner)[0], [p for p in self._quotas if not p.scopes])
                 self._set_share(owner.key, plus(self._steady(entries), revisions))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from podledger.analysis.fit.placement import shape_of
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.budget import Budget, plus
 from podledger.analysis.rollout.plan import Existing, Plan, Size
 from podledger.analysis.rollout.surroundings import Surroundings

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from podledger.analysis.fit.placement import Demand, Schedule
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.objects import WholeUse
 from podledger.analysis.quota.use import is_passing
 from podledger.analysis.rollout.budget import Budget
-from podledger.analysis.rollout.injected import with_injected
 from podledger.analysis.rollout.room import Bound
 from podledger.analysis.rollout.steps import Stage
 from podledger.kube.scheduler.placement import Placement
@@ -21,7 +20,6 @@ from podledger.kube.scheduler.shape import PodShape
 from podledger.model.meta import Key, Object
 from podledger.model.node import Node
 from podledger.model.policy import Namespace
-from podledger.model.workload import Workload
 
 _GROWN = 4
 """How many larger clusters are kept, for the next rollout that tries the same fix."""
@@ -35,7 +33,7 @@ class Surroundings:
         self.scenario = ledger.scenario
         self.before = before
         self._is_applied = is_applied
-        self._use = WholeUse(ledger.maker)
+        self._use = WholeUse(ledger.all_entries)
         self._budgets: dict[str, Budget] = {}
         self._grown: dict[tuple[str, int], Placement] = {}
 
@@ -49,7 +47,7 @@ class Surroundings:
     def _applied(self, namespace: str) -> Iterator[list[Entry]]:
         for owner in self._owners.get(namespace, ()) if self._is_applied else ():
             if self.scenario.in_subject(owner):
-                yield self.ledger.maker.of(owner)
+                yield self.ledger.all_entries.of(owner)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -57,11 +55,7 @@ class Surroundings:
 
     def from_template(self, entry: Entry) -> Entry | None:
         """The workload as admission would charge its next Pods. None if its template is not in the input."""
-        owner = entry.owner
-        if not isinstance(owner, Workload) or len(owner.pod_sets) != 1:
-            return None if entry.is_live else entry
-        manifest = with_injected(owner, self.scenario)
-        return self.ledger.maker._planned(manifest, manifest.pod_sets[0], entry.pods, entry.counts)
+        return self.ledger.all_entries.next_pods(entry)
 
     def stage(self, owner: Key) -> Stage:
         if not self.scenario.nodes:
@@ -92,7 +86,7 @@ class Surroundings:
     @cached_property
     def _owners(self) -> dict[str, list[Object]]:
         owners: dict[str, list[Object]] = {}
-        for owner in self.ledger.maker.owners():
+        for owner in self.ledger.all_entries.owners:
             owners.setdefault(owner.namespace, []).append(owner)
         return owners
 

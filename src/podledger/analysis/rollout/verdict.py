@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.entries import Entry
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout import wording
 from podledger.analysis.rollout.fixes import Fixer
 from podledger.analysis.rollout.outcome import Outcome
@@ -37,7 +37,7 @@ def rollout(
     owner, scenario, replicas = new.owner, around.scenario, new.counts.steady
     if not isinstance(owner, Workload) or not replicas:
         return None
-    update = controllers.update(owner, replicas, scenario.features)
+    update = new.update(replicas, scenario.features)
     if update.method == "none" or (
         replaces and (update.method == "on-delete" or owner.spec.paused or controllers.partition(owner) >= replicas)
     ):

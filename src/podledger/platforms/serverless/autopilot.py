@@ -14,6 +14,7 @@ from podledger.model.errors import unknown
 from podledger.model.figure import Figure, given, largest, rounded_up
 from podledger.model.pod import Container, PodAffinity, PodSpec
 from podledger.model.quantity import GI, MI, Milli, human
+from podledger.model.traits import traits_of
 from podledger.platforms.serverless.platform import Platform, load
 from podledger.platforms.serverless.sizes import Size
 from podledger.platforms.serverless.sizing import STORAGE, Sizing, Sourced, gpus, up_to
@@ -132,7 +133,7 @@ class Autopilot(Platform):
         spot = name == "autopilot-spot" or selected.get("cloud.google.com/gke-spot") == "true"
         if spot or bounds is not self.rules.classes[_GENERAL]:
             pod.tariff = f"compute class {name}{', Spot' * spot}"
-        return self.rules.daemon_set if pod.kind == "DaemonSet" else bounds
+        return self.rules.daemon_set if traits_of(pod.kind).is_per_node else bounds
 
     def _size(self, pod: Sizing, bounds: Bounds, separation: str | None, rewrite: bool) -> None:
         start, least = Size.of(_running(pod)), Size.of(bounds.minimum_separated)
@@ -251,18 +252,22 @@ def _running(pod: Sizing) -> dict[str, int]:
 
 
 def _fill_defaults(pod: Sizing, default: dict[str, Milli]) -> None:
-    written = dict(pod.pod_set.template.spec.located())
+    written = {container.name: container for container in pod.pod_set.template.spec.all_containers}
     for path, container in pod.containers():
         stated = container.resources.requests
-        if pod.kind in _TEMPLATES_MUTATED:
+        if pod.kind in _TEMPLATES_MUTATED and container.name in written:
             # The webhook rewrites the workload itself, long before a LimitRange sees a Pod.
-            own = written[path].resources
+            own = written[container.name].resources
             stated = own.limits | own.requests
             if any(name in container.resources.requests and name not in stated for name in default):
                 message = "Autopilot writes its defaults into the template, so they are taken to beat a LimitRange's"
                 pod.assume("autopilot-limit-range", message)
         wanted: dict[str, int] = {name: stated.get(name, milli) for name, milli in default.items()}
-        if "cpu" in default and pod.kind != "DaemonSet" and bool(stated.get("cpu")) != bool(stated.get("memory")):
+        if (
+            "cpu" in default
+            and not traits_of(pod.kind).is_per_node
+            and bool(stated.get("cpu")) != bool(stated.get("memory"))
+        ):
             if "memory" not in stated:
                 wanted["memory"] = up_to(stated["cpu"] * default["memory"] // default["cpu"], MI)
             elif "cpu" not in stated:

@@ -16,6 +16,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.pod import Container, PodSpec, Side
 from podledger.model.quantity import GI, Amounts, BinaryMilli, Milli, is_bytes
 from podledger.model.source import FieldPath
+from podledger.model.traits import traits_of
 from podledger.model.workload import PodSet
 from podledger.platforms.serverless.sizes import Size, SizeTable
 
@@ -60,7 +61,7 @@ class Sizing:
         raise Refused(Rejection(cause, False, path, fix, self.platform, mark))
 
     def refuse_daemon_set(self) -> None:
-        if self.kind == "DaemonSet":
+        if traits_of(self.kind).is_per_node:
             self.refuse("DaemonSets do not run there", "run the agent as a sidecar in each Pod, or on ordinary nodes")
 
     def assume(self, id: str, message: str) -> None:

@@ -48,7 +48,7 @@ CASES = (
     Case("price-missing/cost", "the cost leaves out {resources}, for which --price gives no price"),
     Case("price-missing/serverless", "the serverless bill leaves out {resource}, for which --price gives no price"),
     Case("price-class", "your prices are applied as they are, though the platform has others for {tariff}"),
-    Case("price-whole-month", "the cost of a Job or a Helm hook is that of running for the whole month"),
+    Case("price-whole-month", "the cost of a Job is that of running for the whole month"),
     Case("price-unit/currency", "the machines' prices are taken to be in the currency of --price"),
     Case("price-unit/hourly", "the machines' prices are taken to be per hour and in the currency of --price"),
 )

@@ -36,6 +36,13 @@ CASES = (
         " running Pods to count them",
         leaves_out="part",
     ),
+    Case("helm-tests", "what helm test creates is no part of an install, and is left out; --include-tests counts it"),
+    Case(
+        "injected-containers/unknown",
+        "running Pods have containers that the new template lacks ({names}), which are not counted; with the stored "
+        "workload in --state, those that a webhook added would be",
+        leaves_out="part",
+    ),
     Case(
         "injected-containers", "running Pods have containers that their template lacks ({names}); new Pods get them too"
     ),

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from podledger.model.finding import Assumption, assume
-from podledger.model.meta import ObjectMeta
-from podledger.model.pod import PodTemplate
+from podledger.analysis.admission.request import Request
+from podledger.kube.draft import Draft
+from podledger.model.finding import assume
 
 _OFF = ("false", "disabled")
 # Who injects, the container that shows it is already done, and the keys that ask for it, most specific first.
@@ -23,13 +21,13 @@ _INJECTORS = (
 INJECTION_KEYS = frozenset(key for _, _, keys in _INJECTORS for key in keys)
 
 
-def injections(template: PodTemplate, namespace: ObjectMeta | None) -> Iterator[Assumption]:
-    marks = template.metadata.annotations | template.metadata.labels
-    if namespace:
+def note_injectors(request: Request, draft: Draft) -> None:
+    marks = draft.metadata.annotations | draft.metadata.labels
+    if namespace := request.namespace:
         marks = namespace.annotations | namespace.labels | marks
     if INJECTION_KEYS.isdisjoint(marks):
         return
     for name, container, keys in _INJECTORS:
         key = next((key for key in keys if key in marks), None)
-        if key and marks[key].lower() not in _OFF and all(c.name != container for c in template.spec.all_containers):
-            yield assume("webhook-injection", key=key, injector=name)
+        if key and marks[key].lower() not in _OFF and all(c.name != container for c in draft.spec.all_containers):
+            draft.assumptions.append(assume("webhook-injection", key=key, injector=name))

@@ -1,0 +1,38 @@
+"""The admission chain: upstream's plugins, then the mutators below, then upstream's defaults again and validation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+from podledger.analysis.admission import injection, observed, serverless
+from podledger.analysis.admission.request import Request
+from podledger.analysis.gaps import unseen_policies
+from podledger.kube import admission
+from podledger.kube.draft import Draft
+from podledger.model.charge import Admission
+from podledger.model.pod import PodTemplate
+
+Mutator: TypeAlias = Callable[[Request, Draft], None]
+
+
+def _note_unseen_policies(request: Request, draft: Draft) -> None:
+    if unseen := unseen_policies(request.scenario.gaps, request.owner.namespace):
+        draft.assumptions.append(unseen)
+
+
+MUTATORS: tuple[Mutator, ...] = (
+    observed.add_containers,
+    injection.note_injectors,
+    serverless.adjust,
+    _note_unseen_policies,
+)
+"""In the order in which they run. Each sees what those before it did."""
+
+
+def admit(request: Request, template: PodTemplate) -> Admission:
+    """Everything but quota. `template` is as its controller sends it."""
+    scenario = request.scenario
+    webhooks = [partial(mutator, request) for mutator in MUTATORS]
+    return admission.admit(template, scenario.policies(request.owner.namespace), scenario.features, webhooks)

@@ -1,0 +1,57 @@
+"""A serverless platform's part in a Pod's admission."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from podledger.analysis.admission.request import Request
+from podledger.kube.draft import Draft
+from podledger.kube.releases import Features
+from podledger.model.charge import Bill, Charge
+from podledger.model.finding import assume
+from podledger.model.pod import PodSpec
+from podledger.platforms.names import SERVERLESS
+
+if TYPE_CHECKING:
+    from podledger.analysis.scenario import Scenario
+    from podledger.platforms.serverless.platform import Platform
+
+
+def adjust(request: Request, draft: Draft) -> None:
+    """A platform that rewrites resources does so in a webhook, so validation and quota judge the adjusted Pod."""
+    if platform := platform_of(request.scenario):
+        draft.bill = bill = platform.planned(request.owner.kind, request.pod_set, draft.spec)
+        if bill.changes:
+            draft.spec = bill.spec
+            draft.record(bill.changes)
+        draft.annotations |= bill.annotations
+        draft.assumptions += bill.assumptions
+
+
+def live_bill(request: Request, spec: PodSpec, charges: Sequence[Charge]) -> Bill | None:
+    """Of the newest Pod, which is the request's template. `charges` are those of all the workload's running Pods."""
+    platform = platform_of(request.scenario)
+    if platform is None:
+        return None
+    bill = platform.live(request.owner.kind, request.pod_set, spec)
+    if bill.billed and any(other != charges[0] for other in charges):
+        return replace(bill, assumptions=(*bill.assumptions, assume("serverless-mixed-sizes")))
+    return bill
+
+
+def platform_of(scenario: Scenario) -> Platform | None:
+    target = scenario.target
+    if target.platform not in SERVERLESS:
+        return None
+    return _platform(target.platform, target.platform_version, scenario.features)
+
+
+@lru_cache(maxsize=8)
+def _platform(name: str, version: str | None, features: Features) -> Platform:
+    from podledger.platforms.serverless.catalogue import PLATFORMS
+
+    return PLATFORMS[name](version, features)

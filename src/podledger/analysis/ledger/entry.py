@@ -1,0 +1,112 @@
+"""One Pod template of one workload, admitted and charged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from podledger.analysis.workloads import adapter_of
+from podledger.analysis.workloads.adapter import Counts
+from podledger.analysis.workloads.timing import HOOK_TIMINGS, Timing
+from podledger.kube.controllers import Update
+from podledger.kube.releases import Features
+from podledger.model.charge import Admission, Bill, Charge, Qos, Rejection, Totals
+from podledger.model.finding import Assumption
+from podledger.model.meta import Key, Object, Ref
+from podledger.model.pod import Pod, PodSpec
+from podledger.model.source import FieldPath, Source
+from podledger.model.traits import Traits
+from podledger.model.workload import PodSet, Workload
+
+
+class Entry(Struct, kw_only=True, eq=False):
+    """Hashed by identity."""
+
+    owner: Object
+    """The outermost workload, or a bare Pod."""
+    controller: Object
+    """What keeps the Pods: `owner`, or the built-in workload that its operator makes of this template."""
+    traits: Traits
+    """Those of `controller`."""
+    pod_set: PodSet
+    """The template as written; or, if `is_live`, the newest Pod."""
+    is_live: bool
+    """Charged from Pods that exist, and not admitted again."""
+    pods: Sequence[Pod]
+    """Its Pods in the input, finished ones too. Unless `is_live`, the template replaces them."""
+    timing: Timing
+    admission: Admission
+    rejection: Rejection | None
+    """Admission's. A ledger adds quota's verdict on the first Pod."""
+    charge: Charge
+    qos: Qos
+    uncapped: tuple[str, ...]
+    counts: Counts
+    steady: Totals
+    """Nothing for a hook, whose Pods count only at the peak."""
+    peak: Totals
+    assumptions: tuple[Assumption, ...]
+
+    @property
+    def key(self) -> tuple[Key, str | None]:
+        """The same for each version of the template."""
+        return self.owner.key, self.pod_set.name
+
+    @property
+    def ref(self) -> Ref:
+        return self.owner.ref
+
+    @property
+    def spec(self) -> PodSpec:
+        """As stored."""
+        return self.admission.spec
+
+    @property
+    def bill(self) -> Bill | None:
+        """Only on a serverless platform, whose adjustments are then part of every figure."""
+        return self.admission.bill
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Of its Pods."""
+        return self.admission.metadata.labels
+
+    @property
+    def name(self) -> str:
+        """With the template's name, where the object has several."""
+        return f"{self.owner.name}/{self.pod_set.name}" if self.pod_set.name else self.owner.name
+
+    @property
+    def is_hook(self) -> bool:
+        return self.timing in HOOK_TIMINGS
+
+    def update(self, replicas: int, features: Features) -> Update:
+        """How a changed template would reach this many Pods."""
+        if not isinstance(self.controller, Workload):
+            return Update("none")
+        return adapter_of(self.controller).update(self.controller, replicas, features)
+
+    def locate(self, *path: str | int) -> Source:
+        """The place of a field below the stored Pod's `spec`."""
+        return self.locate_written(*self.written_path(path))
+
+    def locate_written(self, *path: str | int) -> Source:
+        """The place of a field below the template's `spec`."""
+        source = self.pod_set.source
+        written = source.value()
+        is_bare_spec = isinstance(written, dict) and "containers" in written and "spec" not in written
+        return source.at(*path) if is_bare_spec else source.at("spec", *path)
+
+    def written_path(self, path: FieldPath) -> FieldPath:
+        """Injected containers shift the template's own, and have no path in it."""
+        stored = dict(self.spec.located()).get(path[:2])
+        if stored is None:
+            return path
+        written = dict(self.pod_set.template.spec.located())
+        if path[:2] in written and written[path[:2]].name == stored.name:
+            return path
+        for place, container in written.items():
+            if container.name == stored.name:
+                return (*place, *path[2:])
+        return ()

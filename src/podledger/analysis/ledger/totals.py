@@ -1,0 +1,51 @@
+"""What several workloads are charged together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.workloads import timing
+from podledger.model.charge import Totals
+from podledger.model.quantity import Amounts, add, summed
+
+
+def totals(entries: Iterable[Entry]) -> tuple[Totals, Totals]:
+    """Steady and peak. A namespace's hooks count for when they run, as they do for its quota."""
+    by_namespace: dict[str, list[Entry]] = {}
+    for entry in entries:
+        by_namespace.setdefault(entry.owner.namespace, []).append(entry)
+    steady, peak = Totals(), Totals()
+    for members in by_namespace.values():
+        steady = steady.plus(_sum(entry.steady for entry in members))
+        has_hooks = any(entry.is_hook for entry in members)
+        peak = peak.plus(_peak_with_hooks(members) if has_hooks else _sum(entry.peak for entry in members))
+    return steady, peak
+
+
+def _sum(parts: Iterable[Totals]) -> Totals:
+    pods, requests, limits = 0, dict[str, int](), dict[str, int]()
+    for part in parts:
+        pods += part.pods
+        add(requests, part.requests)
+        add(limits, part.limits)
+    return Totals(pods, requests, limits)
+
+
+def _peak_with_hooks(entries: Sequence[Entry]) -> Totals:
+    lasting = [entry for entry in entries if not entry.is_hook]
+    surges = [_flat(Totals().plus(entry.charge, entry.counts.peak - entry.counts.most)) for entry in lasting]
+    autoscaled = add(summed(_flat(entry.peak) for entry in lasting), summed(surges), -1)
+    hooks = [(entry.timing, _flat(entry.peak)) for entry in entries if entry.is_hook]
+    peak = timing.peak(autoscaled, surges, hooks)
+    return Totals(peak["pods"], _side(peak, "requests."), _side(peak, "limits."))
+
+
+def _flat(total: Totals) -> dict[str, int]:
+    requests = {f"requests.{name}": milli for name, milli in total.requests.items()}
+    limits = {f"limits.{name}": milli for name, milli in total.limits.items()}
+    return {"pods": total.pods, **requests, **limits}
+
+
+def _side(flat: Amounts, prefix: str) -> dict[str, int]:
+    return {key.removeprefix(prefix): milli for key, milli in flat.items() if key.startswith(prefix)}

@@ -1,0 +1,91 @@
+"""What every adapter answers. The defaults are those of a kind with one Pod that is never replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podledger.analysis.scenario import Scenario
+from podledger.kube.controllers import Update
+from podledger.kube.releases import Features
+from podledger.model.finding import Assumption
+from podledger.model.pod import Pod, PodTemplate
+from podledger.model.source import NOWHERE
+from podledger.model.workload import PodSet, Workload
+
+Encode: TypeAlias = Callable[[Any], Any]
+"""Turns a record into the plain data that a snapshot may hold."""
+
+
+class Counts(Struct, frozen=True):
+    steady: int = 1
+    most: int = 1
+    """At its autoscaler's maximum."""
+    peak: int = 1
+    """With the surge of a rollout on top of that."""
+    reason: str = ""
+    """Where the counts come from."""
+    assumptions: tuple[Assumption, ...] = ()
+    is_suspended: bool = False
+
+
+class History(NamedTuple):
+    """How many revisions or Jobs a workload has."""
+
+    in_use: int = 0
+    most: int = 0
+
+
+class Adapter:
+    def pod_sets(self, workload: Workload, scenario: Scenario) -> Sequence[PodSet]:
+        """Empty if its Pods cannot be known."""
+        return workload.pod_sets
+
+    def pods_by_set(self, pod_sets: Sequence[PodSet], pods: Sequence[Pod]) -> list[Sequence[Pod]]:
+        """For each template, the existing Pods that it made."""
+        if len(pod_sets) == 1:
+            return [pods]
+        members: list[list[Pod]] = [[] for _ in pod_sets]
+        for pod in pods:
+            likeness = [_likeness(pod_set.template, pod) for pod_set in pod_sets]
+            members[likeness.index(max(likeness))].append(pod)
+        return list(members)
+
+    def counts(self, workload: Workload, pod_set: PodSet, running: int, scenario: Scenario) -> Counts:
+        """`running` is the number of its Pods in the input, which stands in for what the object does not say."""
+        return Counts()
+
+    def new_pod(self, name: str, template: PodTemplate) -> PodTemplate:
+        """What the controller of the workload called `name` sends to the API server."""
+        return template
+
+    def update(self, workload: Workload, replicas: int, features: Features) -> Update:
+        """How a changed template reaches its Pods."""
+        return Update("none")
+
+    def history(self, workload: Workload) -> History:
+        return History()
+
+    def finished_pods(self, workload: Workload, running: int) -> int:
+        """The most Pods that have finished and are kept, if none fails."""
+        return 0
+
+    def for_snapshot(self, workload: Workload, encode: Encode) -> dict[str, Any]:
+        """The fields that the reader and the methods above need."""
+        item: dict[str, Any] = encode(replace(workload, source=NOWHERE, pod_sets=()))
+        return item
+
+
+def suspended(pods: int) -> Counts:
+    return Counts(0, 0, 0, f"suspended; {pods} when resumed", is_suspended=True)
+
+
+def _likeness(template: PodTemplate, pod: Pod) -> tuple[int, int]:
+    """Labels count first, and then the names of containers."""
+    labels = template.metadata.labels
+    shared_labels = len(labels) if labels.items() <= pod.metadata.labels.items() else -1
+    names = {container.name for container in template.spec.containers}
+    return shared_labels, sum(container.name in names for container in pod.spec.containers)

@@ -1,0 +1,99 @@
+"""Kinds that keep a number of replicas, which an autoscaler may set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from podledger.analysis.scenario import Scenario
+from podledger.analysis.workloads.adapter import Adapter, Counts, Encode, History
+from podledger.kube import controllers
+from podledger.kube.controllers import Update
+from podledger.kube.releases import Features
+from podledger.model.finding import Assumption
+from podledger.model.workload import PodSet, Workload
+
+_DEFAULT_HISTORY = 10
+
+
+class ReplicaSetAdapter(Adapter):
+    def counts(self, workload: Workload, pod_set: PodSet, running: int, scenario: Scenario) -> Counts:
+        if workload.spec.replicas is not None:
+            return self.scaled(workload, workload.spec.replicas, None, "spec.replicas", scenario)
+        # Applying a manifest without replicas leaves the live count alone.
+        stored = scenario.state.objects.get(workload.key)
+        if isinstance(stored, Workload) and stored.spec.replicas is not None:
+            return self.scaled(workload, stored.spec.replicas, None, "the state's spec.replicas", scenario)
+        if running:
+            return self.scaled(workload, running, None, "its running Pods", scenario)
+        return self.scaled(workload, None, None, "the default of one replica", scenario)
+
+    def scaled(
+        self, workload: Workload, replicas: int | None, most: int | None, reason: str, scenario: Scenario
+    ) -> Counts:
+        """Within the bounds of its autoscaler, if it has one."""
+        steady = 1 if replicas is None else replicas
+        most = max(steady, most or 0)
+        if scaler := scenario.autoscaler_of(workload):
+            least, limit = scaler.bounds
+            if replicas == 0 and least and not scaler.is_keda:
+                reason = f"spec.replicas is 0, which pauses {scaler.kind} {scaler.name}"
+            else:
+                steady, most = min(max(replicas or 0, least), limit), limit
+                reason = f"{scaler.kind} {scaler.name}, {least} to {limit} replicas"
+        return self.with_surge(workload, steady, most, reason, scenario.features)
+
+    def with_surge(
+        self, workload: Workload, steady: int, most: int, reason: str, features: Features, *assumed: Assumption
+    ) -> Counts:
+        """The peak is the most Pods that are not terminating during a rollout."""
+        surge = min(self.update(workload, most, features).surge, most)
+        if surge:
+            reason += f", and a surge of {surge}"
+        return Counts(steady, most, most + surge, reason, assumed)
+
+
+class RevisionedAdapter(ReplicaSetAdapter):
+    """A kind that rolls, and keeps its old templates."""
+
+    def history(self, workload: Workload) -> History:
+        limit = workload.spec.revision_history_limit
+        # Old revisions are pruned after the new one is made, so two stand beside the history for a while.
+        return History(1, 2 + (_DEFAULT_HISTORY if limit is None else limit))
+
+
+class DeploymentAdapter(RevisionedAdapter):
+    """OpenShift's DeploymentConfig too."""
+
+    def update(self, workload: Workload, replicas: int, features: Features) -> Update:
+        return controllers.deployment_update(workload.spec.any_strategy, replicas)
+
+
+class StatefulSetAdapter(RevisionedAdapter):
+    def update(self, workload: Workload, replicas: int, features: Features) -> Update:
+        return controllers.stateful_set_update(workload.spec.any_strategy, replicas, features)
+
+
+class ArgoRolloutAdapter(RevisionedAdapter):
+    def pod_sets(self, workload: Workload, scenario: Scenario) -> Sequence[PodSet]:
+        reference = workload.spec.workload_ref
+        if reference is None:
+            return workload.pod_sets
+        lender = scenario.objects.get(("apps", reference.kind, workload.namespace, reference.name))
+        return lender.pod_sets if isinstance(lender, Workload) else ()
+
+    def update(self, workload: Workload, replicas: int, features: Features) -> Update:
+        return controllers.argo_update(workload.spec.any_strategy, replicas)
+
+    def for_snapshot(self, workload: Workload, encode: Encode) -> dict[str, Any]:
+        """The record keeps both strategies whole, with the arguments of their analyses, which may be secret."""
+        item = super().for_snapshot(workload, encode)
+        strategy = item["spec"].get("strategy", {})
+        if "blueGreen" in strategy:
+            strategy["blueGreen"] = {}
+        if isinstance(canary := strategy.get("canary"), dict):
+            kept = {key: canary[key] for key in ("maxSurge", "maxUnavailable", "dynamicStableScale") if key in canary}
+            if isinstance(routers := canary.get("trafficRouting"), dict):
+                kept["trafficRouting"] = {name: {} for name in routers}
+            strategy["canary"] = kept
+        return item

@@ -1,0 +1,76 @@
+"""The one table of how workload kinds differ. Code asks for a trait, and never compares a kind's name."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from podledger.model.source import FieldPath
+
+Stepping: TypeAlias = Literal["replica-sets", "ordinals", "nodes"]
+
+
+class Traits(Struct, frozen=True, kw_only=True):
+    short_name: str = ""
+    """As kubectl takes it."""
+    template_path: FieldPath = ("spec", "template")
+    is_bare_pod: bool = False
+    runs_to_completion: bool = False
+    repeats: bool = False
+    """It runs on a schedule, and has no Pods in between."""
+    stepping: Stepping | None = None
+    """How its controller replaces Pods: by scaling two ReplicaSets, ordinal by ordinal, or node by node."""
+    is_stepped_exactly: bool = True
+    """False if its rollout has pauses, canary steps or hooks that are not followed."""
+    revision_label: str = ""
+    """The label by which its Pods tell their template apart."""
+    child: tuple[str, str] | None = None
+    """The API version and kind of the revisions or Jobs of which it keeps a history."""
+
+    @property
+    def is_per_node(self) -> bool:
+        return self.stepping == "nodes"
+
+    @property
+    def has_ordinals(self) -> bool:
+        return self.stepping == "ordinals"
+
+
+_REPLICA_SET = ("apps/v1", "ReplicaSet")
+_REVISION = ("apps/v1", "ControllerRevision")
+
+TRAITS = {
+    "Pod": Traits(template_path=(), is_bare_pod=True),
+    "ReplicaSet": Traits(short_name="rs"),
+    "ReplicationController": Traits(short_name="rc"),
+    "Deployment": Traits(
+        short_name="deploy", stepping="replica-sets", revision_label="pod-template-hash", child=_REPLICA_SET
+    ),
+    "Rollout": Traits(
+        stepping="replica-sets",
+        is_stepped_exactly=False,
+        revision_label="rollouts-pod-template-hash",
+        child=_REPLICA_SET,
+    ),
+    "DeploymentConfig": Traits(
+        short_name="dc", stepping="replica-sets", is_stepped_exactly=False, child=("v1", "ReplicationController")
+    ),
+    "StatefulSet": Traits(
+        short_name="sts", stepping="ordinals", revision_label="controller-revision-hash", child=_REVISION
+    ),
+    "DaemonSet": Traits(short_name="ds", stepping="nodes", revision_label="controller-revision-hash", child=_REVISION),
+    "Job": Traits(runs_to_completion=True),
+    "CronJob": Traits(
+        template_path=("spec", "jobTemplate", "spec", "template"),
+        runs_to_completion=True,
+        repeats=True,
+        child=("batch/v1", "Job"),
+    ),
+}
+_OF_OTHER_KINDS = Traits()
+
+
+def traits_of(kind: str) -> Traits:
+    """By name alone: a custom kind that borrows one, as OpenKruise's DaemonSet does, behaves alike."""
+    return TRAITS.get(kind, _OF_OTHER_KINDS)
