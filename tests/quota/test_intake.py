@@ -135,7 +135,7 @@ def test_people_read_what_is_short_and_how_hooks_count(name):
     objects = [
         resource_quota({"requests.cpu": "2"}),
         workload("web", cpu("1"), replicas=2),
-        hook("test", "0"),
+        hook("post-install", "0"),
         pod("p", {"cpu": 0}),
     ]
     result = run("quota", objects, "-o", name)

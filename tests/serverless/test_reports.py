@@ -68,7 +68,7 @@ def test_what_a_cost_rests_on():
     assert ACS.assumed(pod(labels=labels), *PRICES) == {"price-missing", "price-class"}
     assert ACS.shown(pod(labels=labels), *PRICES, "--price", "gpu=1")["monthlyCost"] == 795.7
     assert ACS.assumed(workload(kind="Job"), *PRICES) == {"price-whole-month"}
-    assert ACS.assumed(pod(annotations={"helm.sh/hook": "test"}), *PRICES) == {"price-whole-month"}
+    assert ACS.shown(pod(annotations={"helm.sh/hook": "pre-install"}), *PRICES)["monthlyCost"] == 0
 
 
 @pytest.mark.parametrize(
