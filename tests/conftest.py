@@ -12,4 +12,5 @@ def _own_surroundings(monkeypatch, tmp_path):
     """No test may find the user's cluster, or depend on the size of their terminal."""
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     monkeypatch.setenv("COLUMNS", "80")

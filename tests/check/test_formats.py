@@ -48,7 +48,7 @@ def places(validator, *args, stdin=b""):
     (result,) = log["runs"][0]["results"]
     physical = result["locations"][0]["physicalLocation"]
     (line,) = run("check", *args, "-o", "github", stdin=stdin).out.splitlines()
-    return physical["artifactLocation"]["uri"], physical.get("region", {}).get("startLine"), line.split("::")[1]
+    return physical["artifactLocation"]["uri"], physical["region"]["startLine"], line.split("::")[1]
 
 
 def test_sarif_is_valid_and_holds_the_findings_of_json(validator):
@@ -80,26 +80,26 @@ def test_a_file_outside_the_repository_has_a_whole_uri(validator, repository):
 def test_a_chart_points_at_its_template_with_no_line(validator, repository, monkeypatch):
     put(repository / "deploy/Chart.yaml")
     stand_in(repository, monkeypatch, "helm", RENDERED)
-    assert places(validator, "deploy") == ("deploy/Chart.yaml", None, "error file=deploy/Chart.yaml,title=unit-slip")
+    assert places(validator, "deploy") == ("deploy/Chart.yaml", 1, "error file=deploy/Chart.yaml,title=unit-slip")
     put(repository / "deploy/templates/web.yaml")
     template = "deploy/templates/web.yaml"
-    assert places(validator, "deploy") == (template, None, f"error file={template},title=unit-slip")
+    assert places(validator, "deploy") == (template, 1, f"error file={template},title=unit-slip")
 
 
 @pytest.mark.parametrize("folder", ["shop/", "charts/shop/", ""])
 def test_rendered_output_points_at_the_template_that_it_names(validator, repository, folder):
     put(repository / "rendered.yaml", RENDERED)
-    assert places(validator, stdin=RENDERED)[:2] == ("shop/templates/web.yaml", None)
+    assert places(validator, stdin=RENDERED)[:2] == ("shop/templates/web.yaml", 1)
     assert places(validator, "rendered.yaml")[:2] == ("rendered.yaml", 11)
     put(repository / f"{folder}templates/web.yaml")
-    assert places(validator, stdin=RENDERED)[:2] == (f"{folder}templates/web.yaml", None)
-    assert places(validator, "rendered.yaml")[:2] == (f"{folder}templates/web.yaml", None)
+    assert places(validator, stdin=RENDERED)[:2] == (f"{folder}templates/web.yaml", 1)
+    assert places(validator, "rendered.yaml")[:2] == (f"{folder}templates/web.yaml", 1)
 
 
 def test_kustomize_output_points_at_the_kustomization(validator, repository, monkeypatch):
     put(repository / "prod/kustomization.yaml")
     stand_in(repository, monkeypatch, "kubectl", SLIP)
-    assert places(validator, "prod")[:2] == ("prod/kustomization.yaml", None)
+    assert places(validator, "prod")[:2] == ("prod/kustomization.yaml", 1)
 
 
 def test_a_pipe_has_no_file_to_annotate(validator):
@@ -112,6 +112,38 @@ def test_text_from_the_input_stays_text(validator):
     assert r"a\n::error::b %250A" in line
     (result,) = json.loads(run("check", odd, "-o", "sarif").out)["runs"][0]["results"]
     assert r"\[x\](y) {{0}}" in result["message"]["text"]
+
+
+def test_the_worst_annotations_come_first_and_the_total_is_told(tmp_path, monkeypatch):
+    summary = put(tmp_path / "summary.md", "An earlier command's.\n")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+    slips = [pod(f"slip-{number}", {"memory": "5m"}) for number in range(11)]
+    result = run(
+        "check", [pod("odd", {"memory": "0.1Gi"}), *slips, pod("z", {"cpu": "2"}, {"cpu": "1"})], "-o", "github"
+    )
+    total, *lines = result.out.splitlines()
+    assert total.startswith(
+        "::notice title=podledger::Failed: 12 errors and 1 warning in 13 workloads. GitHub shows 10"
+    )
+    titles = [line.split("title=")[1].split("::")[0] for line in lines]
+    assert titles == ["pod-refused", *["unit-slip"] * 11, "fractional-bytes"]
+    text = summary.read_text()
+    assert text.startswith("An earlier command's.\n## ")
+    assert ("Failed: 12 errors and 1 warning" in text, text.count("`unit-slip`"), result.code) == (True, 11, 1)
+
+
+def test_a_summary_stays_within_what_github_takes(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
+    run("check", [pod(f"{'é' * 3000}{number}", {"memory": "5m"}) for number in range(200)], "-o", "github")
+    text = (tmp_path / "summary.md").read_text()
+    assert len(text.encode()) < 2**20
+    assert ("Failed: 200 errors" in text, "The rest is too long" in text) == (True, True)
+
+
+def test_a_summary_that_cannot_be_written_is_no_failed_check(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path))
+    result = run("check", case(25), "-o", "github")
+    assert (result.code, "step summary cannot be written" in result.err) == (2, True)
 
 
 def test_csv_has_a_row_for_each_finding():

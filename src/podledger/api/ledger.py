@@ -9,6 +9,7 @@ from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
 from podledger.api.quantity import Quantity, quantities
+from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.target import Target
 from podledger.render.data import document
@@ -64,6 +65,7 @@ class Ledger:
         self._ledger = ledger
         self.workloads: list[WorkloadCharge] = [WorkloadCharge(ledger, entry) for entry in ledger.entries]
         self._report = LedgerReport(ledger)
+        self._report.findings = at_written_lines(self._report.findings)
         self.complete: bool = self._report.complete
         self.findings: list[dict[str, Any]] = [finding.data() for finding in self._report.findings]
         self.assumptions: list[dict[str, Any]] = [caveat.data() for caveat in self._report.caveats]

@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from podledger.api.records import Assumption, Finding, decoded
+from podledger.inputs.authorship import at_written_lines
 from podledger.model.report import Report
 from podledger.render.data import document, to_json
 from podledger.render.terminal import Terminal
@@ -15,6 +16,7 @@ class Result:
     """Only the library's functions make these."""
 
     def __init__(self, report: Report) -> None:
+        report.findings = at_written_lines(report.findings)
         self._report = report
         self._json = to_json(document(report))
         data = self.to_dict()

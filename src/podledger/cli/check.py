@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
-from podledger import __version__
 from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
 from podledger.cli.options import INPUT, PATH, Given, output, shared
-from podledger.cli.output import emit, write
+from podledger.cli.output import emit
 from podledger.cli.strict import strict_option
-from podledger.inputs.repository import place_of, repository_root
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.platforms.names import PLATFORMS
 from podledger.questions.check import FAIL_ON, check, require_rules
 from podledger.render.formats import FORMATS
-from podledger.render.github import github
-from podledger.render.sarif import sarif
 
 
 @click.command("check")
@@ -61,14 +56,12 @@ def command(
         strict=settings.strict if strict is None else strict,
         settings_file=str(file) if file else None,
     )
-    if given.output not in ("sarif", "github"):
+    if given.output in ("sarif", "github"):
+        from podledger.cli.annotations import annotate
+
+        annotate(report, given.output)
+    else:
         emit(report, given.output)
-        return
-    place = partial(place_of, root=repository_root())
-    rules = [rule for rule in RULES.values() if rule.command == "check"]
-    write(github(report, place) if given.output == "github" else sarif(report, rules, __version__, place))
-    if report.failed:
-        raise click.exceptions.Exit(1)
 
 
 def _take_defaults(given: Given, settings: Settings) -> None:

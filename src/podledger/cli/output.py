@@ -10,6 +10,7 @@ from typing import TextIO
 
 import click
 
+from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding
 from podledger.model.report import Report
@@ -24,6 +25,7 @@ _MOST_PROBLEMS = 200
 
 def emit(report: BaseReport, name: str) -> None:
     """Print the report, and exit with 1 if its answer is a failure."""
+    report.findings = at_written_lines(report.findings)
     shown: Report = report
     if name == "html":
         from podledger.reports.pages import as_page
@@ -62,7 +64,8 @@ def aside(findings: Sequence[Finding], assumptions: Sequence[Assumption]) -> Non
         print(printable(f"incomplete: {clause}"), file=sys.stderr)
     for message, objects in grouped(caveats(assumptions)):
         print(printable(f"assumed: {message}" + (f" ({objects})" if objects else "")), file=sys.stderr)
-    for line in Terminal(colour=has_colour(sys.stderr), wrap=False).findings([with_advice(each) for each in findings]):
+    advised = [with_advice(finding) for finding in at_written_lines(findings)]
+    for line in Terminal(colour=has_colour(sys.stderr), wrap=False).findings(advised):
         print(line, file=sys.stderr)
 
 

@@ -5,25 +5,39 @@ from __future__ import annotations
 import os
 from pathlib import Path, PurePosixPath
 
-from podledger.inputs.sources import _kustomization
 from podledger.model.finding import Place
-from podledger.model.source import Source
+from podledger.model.source import Plain, Source
+
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
-def repository_root() -> Path:
-    """The working folder, if no git repository is around it."""
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git")), here)
+class WrittenLine(Plain):
+    """The line of a real file that a rendered field was traced to."""
+
+
+def repository_root(start: Path | None = None) -> Path:
+    """Of the git repository around `start` or the working folder. Without one, the working folder."""
+    here = Path(os.path.abspath(start or "."))  # noqa: PTH100
+    return next((folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git")), Path.cwd())
+
+
+def kustomization_in(folder: Path) -> Path | None:
+    return next((folder / name for name in KUSTOMIZATIONS if os.path.isfile(folder / name)), None)  # noqa: PTH113
 
 
 def place_of(source: Source, root: Path) -> Place | None:
     """Relative to `root`. Lines of rendered output are not those of a template, so a template gets none."""
     path, template = Path(source.file), source.document.template
+    if isinstance(source.document, WrittenLine):
+        return Place(_relative(path, root), source.line)
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path raises on a name that is too long)
     if template and (written := _template_file(template, path if is_folder else None)):
         return Place(_relative(written, root))
+    origin = source.document.origin
+    if origin and origin.declared_by and origin.tool != "directory":
+        return place_of(origin.declared_by, root)
     if is_folder:
-        return Place(_relative(_kustomization(path) or path / "Chart.yaml", root))
+        return Place(_relative(kustomization_in(path) or path / "Chart.yaml", root))
     if os.path.isfile(path) and path.parts[:2] != ("/", "dev"):  # noqa: PTH113
         return Place(_relative(path, root), None if path.suffix == ".tgz" else source.line)
     return Place(template) if template else None

@@ -67,6 +67,8 @@ class Source:
 
     def __str__(self) -> str:
         line, template = self.line, self.document.template
+        if template and self.file.endswith(f"/{template.partition('/')[2]}"):
+            template = None  # the file is the template
         return self.file + (f":{line}" if line else "") + (f" ({template})" if template else "")
 
 

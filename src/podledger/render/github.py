@@ -1,38 +1,81 @@
-"""GitHub Actions annotations. Text from the input cannot end a workflow command or start another."""
+"""GitHub Actions annotations and summary. Text from the input cannot end a workflow command or start another."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from podledger.model.finding import Place
+from podledger.model.finding import Caveat, Finding, Place, Rule
 from podledger.model.report import Report
 from podledger.model.source import Source
-from podledger.render.cells import grouped, printable
+from podledger.render.cells import by_severity, grouped, printable
+from podledger.render.markdown import markdown
 
-_COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
-
-
-def github(report: Report, place_of: Callable[[Source], Place | None]) -> str:
-    lines = []
-    if (headline := report.headline()) and headline.is_qualified:
-        lines.append(_command("warning", headline.sentence, title="podledger"))
-    for found in report.findings:
-        place = place_of(found.source) if found.source else None
-        where = {"file": place.file, "line": place.line} if place else {}
-        text = found.text if place or not found.source else f"{found.source}: {found.text}"
-        lines.append(_command(_COMMANDS[found.severity], text, **where, title=found.rule))
-    for text, objects in grouped(report.caveats):
-        lines.append(_command("notice", text + (f" ({objects})" if objects else ""), title="assumption"))
-    return "".join(lines)
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+_SHOWN_OF_A_LEVEL = 10
+_SUMMARY_BYTES = 900_000
+"""GitHub takes 1 MiB from a step, and other commands of the step may write too."""
 
 
-def _command(name: str, text: str, **properties: str | int | None) -> str:
+class _Annotation(NamedTuple):
+    level: str
+    text: str
+    title: str
+    place: Place | None = None
+
+
+def github(report: Report, rules: Sequence[Rule], place_of: Callable[[Source], Place | None]) -> str:
+    """`rules` are in the order of their weight. GitHub drops what comes last, so the worst goes first."""
+    weights = {rule.id: index for index, rule in enumerate(rules)}
+    findings = by_severity(sorted(report.findings, key=lambda finding: weights.get(finding.rule, len(weights))))
+    left_out = [caveat for caveat in report.caveats if caveat.leaves_out]
+    assumed = [caveat for caveat in report.caveats if not caveat.leaves_out]
+
+    annotations = []
+    headline = report.headline()
+    if headline and headline.is_qualified:
+        annotations.append(_Annotation("warning", headline.sentence, "podledger"))
+    annotations += (_of_finding(finding, place_of) for finding in findings if finding.severity != "note")
+    annotations += _of_caveats(left_out)
+    annotations += (_of_finding(finding, place_of) for finding in findings if finding.severity == "note")
+    annotations += _of_caveats(assumed)
+    if max(Counter(each.level for each in annotations).values(), default=0) > _SHOWN_OF_A_LEVEL:
+        total = f"{headline.sentence} " if headline else ""
+        text = f"{total}GitHub shows {_SHOWN_OF_A_LEVEL} annotations of a level; the log and the summary have the rest."
+        annotations.insert(0, _Annotation("notice", text, "podledger"))
+    return "".join(map(_command, annotations))
+
+
+def step_summary(report: Report) -> str:
+    """The Markdown report, cut at a line if GitHub would refuse it. Its headline has the total."""
+    whole = markdown(report).encode()
+    if len(whole) <= _SUMMARY_BYTES:
+        return whole.decode()
+    kept = whole[:_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
+    return f"{kept}\n\nThe rest is too long for a summary, and is in the step's log.\n"
+
+
+def _of_finding(finding: Finding, place_of: Callable[[Source], Place | None]) -> _Annotation:
+    place = place_of(finding.source) if finding.source else None
+    text = finding.text if place or not finding.source else f"{finding.source}: {finding.text}"
+    return _Annotation(_LEVELS[finding.severity], text, finding.rule, place)
+
+
+def _of_caveats(caveats: Sequence[Caveat]) -> Iterator[_Annotation]:
+    for text, objects in grouped(caveats):
+        yield _Annotation("notice", f"{text} ({objects})" if objects else text, "assumption")
+
+
+def _command(annotation: _Annotation) -> str:
+    place = annotation.place or Place("")
+    properties = {"file": place.file, "line": place.line, "title": annotation.title}
     written = (
         f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
         if value
     )
-    return f"::{name} {','.join(written)}::{_escaped(text)}\n"
+    return f"::{annotation.level} {','.join(written)}::{_escaped(annotation.text)}\n"
 
 
 def _escaped(text: str) -> str:

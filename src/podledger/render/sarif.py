@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from podledger.model.finding import Finding, Place, Rule
 from podledger.model.report import Report
-from podledger.model.source import Source
+from podledger.model.source import NOWHERE, Source
 from podledger.render.cells import grouped, printable
 from podledger.render.data import to_json
 
@@ -58,14 +58,13 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _location(found: Finding, place_of: Callable[[Source], Place | None]) -> dict[str, Any]:
-    location: dict[str, Any] = {}
-    if found.source:
-        # Code scanning refuses a result with no file, so a pipe or a cluster goes by its name.
-        place = place_of(found.source) or Place(found.source.file.strip("<>/"), found.source.line)
-        uri = ("file://" if place.file.startswith("/") else "") + quote(place.file, errors="surrogateescape")
-        region = {"region": {"startLine": place.line}} if place.line else {}
-        location["physicalLocation"] = {"artifactLocation": {"uri": uri}, **region}
-    if found.object:
-        location["logicalLocations"] = [{"fullyQualifiedName": printable(str(found.object)), "kind": "resource"}]
+def _location(finding: Finding, place_of: Callable[[Source], Place | None]) -> dict[str, Any]:
+    """Code scanning wants a file and a line: a pipe goes by its name, and a whole file by its first line."""
+    source = finding.source or NOWHERE
+    place = place_of(source) or Place(source.file.strip("<>/"), source.line)
+    uri = ("file://" if place.file.startswith("/") else "") + quote(place.file, errors="surrogateescape")
+    physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line or 1}}
+    location: dict[str, Any] = {"physicalLocation": physical}
+    if finding.object:
+        location["logicalLocations"] = [{"fullyQualifiedName": printable(str(finding.object)), "kind": "resource"}]
     return location

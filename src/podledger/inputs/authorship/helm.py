@@ -1,0 +1,156 @@
+"""Finds the values entry, or the line of a template, behind a field of a chart's output.
+
+An entry must hold the value that came out. Where several do, the template's own references decide, and then the keys
+above the entry. If that leaves a tie, the answer is the template.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from podledger.inputs.authorship.files import Files, embedded, is_same, items, text_at
+from podledger.inputs.authorship.patches import Field
+from podledger.model.source import FieldPath, Origin, Plain, Source, descend
+
+_REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
+
+
+class _Entry(NamedTuple):
+    value: Any
+    source: Source
+
+
+class _Evidence(NamedTuple):
+    """That an entry gave a field its value, weightiest first."""
+
+    is_on_its_line: bool
+    is_referenced: bool
+    shared_keys: int
+    shared_names: int
+
+
+class _Template(NamedTuple):
+    file: Path
+    lines: list[str]
+    """Empty if the chart is packed."""
+    scope: FieldPath
+    """Where a subchart's values stand in its parent's."""
+
+
+class Charts:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._values: dict[tuple[Origin, FieldPath], dict[FieldPath, _Entry]] = {}
+
+    def written_at(self, field: Field, origin: Origin, template_name: str, is_own: bool) -> Source | None:
+        """Without `is_own`, the chart is somebody else's, and only the values that override it are edited."""
+        template = self._template(Path(origin.path), template_name)
+        if (origin, template.scope) not in self._values:
+            self._values[origin, template.scope] = self._entries(origin, template, is_own)
+        entry, evidence = _best_entry(field, self._values[origin, template.scope], template)
+        if not is_own:
+            return entry
+        literal = _only_line(template, _literal(field)) if field.path else None
+        if entry and (evidence.is_referenced or not literal):
+            return entry
+        return literal or _nearest_line(field, template)
+
+    def _template(self, chart: Path, name: str) -> _Template:
+        """Helm names it `CHART/charts/SUBCHART/templates/FILE`."""
+        inner = PurePosixPath(name).parts[1:]
+        scope: list[str] = []
+        rest = inner
+        while len(rest) > 2 and rest[0] == "charts":
+            scope.append(rest[1])
+            rest = rest[2:]
+        file = chart.joinpath(*inner)
+        return _Template(file, [] if ".." in inner else self._files.text(file).split("\n"), tuple(scope))
+
+    def _entries(self, origin: Origin, template: _Template, is_own: bool) -> dict[FieldPath, _Entry]:
+        """Of the template's own chart, each from the strongest place that has it."""
+        entries: dict[FieldPath, _Entry] = {}
+        for depth in range(len(template.scope), -1, -1) if is_own else ():
+            chart = Path(origin.path, *(f"charts/{name}" for name in template.scope[:depth]))
+            for document in self._files.documents(chart / "values.yaml"):
+                entries.update(_flattened(document, document.value(), template.scope[:depth]))
+        for given in origin.values:
+            entries.update(self._overrides(given))
+        depth = len(template.scope)
+        scoped = {path[depth:]: entry for path, entry in entries.items() if path[:depth] == template.scope}
+        return scoped | {path: entry for path, entry in entries.items() if path[0] == "global"}
+
+    def _overrides(self, given: str | Source) -> Iterator[tuple[FieldPath, _Entry]]:
+        if isinstance(given, str):
+            documents = self._files.documents(Path(given))
+        elif isinstance(given.value(), list):  # Argo CD's parameters
+            for parameter in items(given):
+                value = parameter.at("value")
+                yield tuple(text_at(parameter, "name").split(".")), _Entry(value.value(), value)
+            return
+        else:
+            documents = embedded(given) or [given]
+        for document in documents:
+            yield from _flattened(document, document.value(), ())
+
+
+def _flattened(source: Source, value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, _Entry]]:
+    if isinstance(value, dict | list):
+        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*path, step), _Entry(part, source.at(step))
+            yield from _flattened(source.at(step), part, (*path, step))
+
+
+def _best_entry(field: Field, entries: dict[FieldPath, _Entry], template: _Template) -> tuple[Source | None, _Evidence]:
+    nothing = _Evidence(False, False, 0, 0)
+    rendered = field.value
+    ranked: dict[_Evidence, list[Source]] = {}
+    for path, entry in entries.items():
+        if field.path and path and is_same(entry.value, rendered):
+            evidence = _evidence(path, field, template)
+            if evidence.is_on_its_line or evidence.shared_keys:
+                ranked.setdefault(evidence, []).append(entry.source)
+    best = max(ranked, default=nothing)
+    return (ranked[best][0], best) if len(ranked.get(best, ())) == 1 else (None, nothing)
+
+
+def _evidence(path: FieldPath, field: Field, template: _Template) -> _Evidence:
+    is_on_its_line = is_referenced = False
+    for line in template.lines:
+        for reference in _REFERENCE.findall(line):
+            steps = tuple(reference.split(".")[1:])
+            is_referenced |= path[: len(steps)] == steps
+            is_on_its_line |= path == steps and re.search(_key(field.path[-1]), line) is not None
+    shared_keys = 0
+    for written, rendered in zip(reversed(path), reversed(field.path), strict=False):
+        if written != rendered and (written, rendered) != ("replicaCount", "replicas"):
+            break
+        shared_keys += 1
+    # Charts key a component's values by the name of its container, or by a word of its workload's name.
+    names = set(str(descend(field.root, ("metadata", "name"))).split("-"))
+    names.update(str(descend(field.root, (*field.path[:depth], "name"))) for depth in range(len(field.path)))
+    return _Evidence(is_on_its_line, is_referenced, shared_keys, len(names.intersection(path)))
+
+
+def _key(step: str | int) -> str:
+    return rf"(?<![\w.]){re.escape(str(step))}[\"']?:"
+
+
+def _literal(field: Field) -> str:
+    return rf"{_key(field.path[-1])}\s+[\"']?{re.escape(str(field.value))}[\"']?\s*(?:$|[,}}#])"
+
+
+def _only_line(template: _Template, pattern: str) -> Source | None:
+    numbers = [number for number, line in enumerate(template.lines, 1) if re.search(pattern, line)]
+    return Source(Plain(str(template.file), line=numbers[0])) if len(numbers) == 1 else None
+
+
+def _nearest_line(field: Field, template: _Template) -> Source | None:
+    """The innermost key that the template has once, or else the object's kind."""
+    patterns = [_key(step) for step in reversed(field.path) if isinstance(step, str)]
+    for pattern in (*patterns, rf"^kind:\s*[\"']?{re.escape(str(field.root.get('kind')))}\b"):
+        if line := _only_line(template, pattern):
+            return line
+    return None

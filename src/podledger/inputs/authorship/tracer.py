@@ -1,0 +1,95 @@
+"""Traces a field through the tool that rendered it, and again if what it leads to was rendered too."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from podledger.inputs.authorship.files import Embedded, Files, items, text_at
+from podledger.inputs.authorship.helm import Charts
+from podledger.inputs.authorship.kustomize import Kustomizations
+from podledger.inputs.authorship.patches import Field, Layer, patched_at
+from podledger.inputs.repository import WrittenLine, repository_root
+from podledger.model.source import Origin, Source
+
+_BLOCK_SCALAR = re.compile(r"\|[-+0-9]*\s*(#.*)?$")
+_VARIABLE = re.compile(r"\$\{(\w+)")
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self._files = Files()
+        self._charts = Charts(self._files)
+        self._kustomizations = Kustomizations(self._files)
+
+    def place_of(self, rendered: Source) -> Source | None:
+        """None if it was not rendered, or was not found."""
+        written = self._written(rendered) if rendered.document.origin else None
+        if written is None:
+            return None
+        return Source(WrittenLine(written.file, None, written.line, rendered.document.template))
+
+    def _written(self, source: Source) -> Source | None:
+        document, origin = source.document, source.document.origin
+        if isinstance(document, Embedded):
+            return self._within_string(source, document.string)
+        if origin is None or origin.tool == "directory":
+            return source
+        root = document.value(())
+        field = Field(root if isinstance(root, dict) else {}, source.path)
+        if origin.tool == "helm":
+            inner = self._in_chart(field, origin, document.template or "")
+        else:
+            inner = self._in_kustomization(field, origin)
+        return self._written(inner) if inner else None
+
+    def _within_string(self, source: Source, string: Source) -> Source | None:
+        """Only a literal block keeps its lines apart in the file."""
+        start = self._written(string)
+        if start is None or start.line is None:
+            return start
+        lines = self._files.text(Path(start.file)).split("\n")
+        if not _BLOCK_SCALAR.search("".join(lines[start.line - 1 : start.line])):
+            return start
+        return Source(WrittenLine(start.file, None, start.line + (source.line or 0)))
+
+    def _in_chart(self, field: Field, origin: Origin, template: str) -> Source | None:
+        declarer = origin.declared_by
+        name = str(field.root.get("metadata", {}).get("name"))
+        for renderer in reversed(items(declarer.at("spec", "postRenderers"))) if declarer else ():
+            if patch := patched_at(field, {name}, Layer(renderer.at("kustomize"), None), self._files):
+                return patch
+        is_own = declarer is None or _is_beside(origin.path, declarer)
+        written = self._charts.written_at(field, origin, template, is_own)
+        if written is None and declarer and not is_own:
+            return declarer.at("spec", "values")
+        return written
+
+    def _in_kustomization(self, field: Field, origin: Origin) -> Source | None:
+        folder, declarer = Path(origin.path), origin.declared_by
+        outer = [Layer(settings, folder) for settings in _kustomize_settings(declarer, folder)] if declarer else []
+        written = self._kustomizations.written_at(field, folder, outer)
+        variable = _VARIABLE.search(text_at(written)) if written else None
+        if variable and declarer:
+            substitute = declarer.at("spec", "postBuild", "substitute", variable[1])
+            if substitute.value() is not None:
+                return substitute
+        return written
+
+
+def _kustomize_settings(declarer: Source, folder: Path) -> Iterator[Source]:
+    if text_at(declarer, "kind") == "Kustomization":
+        yield declarer.at("spec")
+        return
+    for source in items(declarer.at("spec", "sources")) or [declarer.at("spec", "source")]:
+        parts = Path(text_at(source, "path")).parts
+        if Path(os.path.abspath(folder)).parts[::-1][: len(parts)] == parts[::-1]:  # noqa: PTH100
+            yield source.at("kustomize")
+
+
+def _is_beside(chart: str, declarer: Source) -> bool:
+    """Whether the chart is a folder of the repository that points to it, and no download."""
+    root = repository_root(Path(declarer.file))
+    return os.path.isdir(chart) and Path(chart).resolve().is_relative_to(root.resolve())  # noqa: PTH112

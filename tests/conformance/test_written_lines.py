@@ -1,0 +1,164 @@
+"""A finding in the output of the real helm and kubectl points at the line to edit, which is marked `# here`."""
+
+import os
+from pathlib import Path
+from textwrap import dedent, indent
+
+import pytest
+
+import podledger
+from tests.support import report, run
+
+BASE = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, labels: {tier: front}}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: proxy
+        image: example.invalid/proxy
+      - name: app
+        image: example.invalid/app
+        resources:
+          requests:
+            memory: %s
+"""
+SLIP, GOOD = BASE % "512m # here", BASE % "512Mi"
+PATCH = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %s}
+spec:
+  template:
+    spec:
+      containers:
+      - name: app
+        resources:
+          requests:
+            memory: 512m %s
+"""
+OVERLAY = "resources: [../base]\n"
+QUOTA = "apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: q}\nspec: {hard: {pods: '3'}}\n"
+KUSTOMIZE = {
+    "base": {"base/web.yaml": f"# A comment.\n---\n{SLIP}", "prod/kustomization.yaml": OVERLAY + "namePrefix: p-\n"},
+    "patch file": {
+        "base/web.yaml": BASE % "512m",
+        "prod/kustomization.yaml": OVERLAY + "nameSuffix: -p\npatches: [{path: a.yaml}, {path: b.yaml}]\n",
+        "prod/a.yaml": PATCH % ("web", ""),
+        "prod/b.yaml": PATCH % ("web", "# here"),
+    },
+    "patch of another object": {
+        "base/web.yaml": SLIP,
+        "prod/kustomization.yaml": OVERLAY + "patches: [{path: a.yaml, target: {labelSelector: tier=back}}]\n",
+        "prod/a.yaml": PATCH % ("web", ""),
+    },
+    "inline patch": {
+        "prod/kustomization.yaml": OVERLAY
+        + "patches:\n- target: {name: w.*}\n  patch: |-\n"
+        + indent(PATCH % ("any", "# here"), "    ")
+    },
+    "JSON patch": {
+        "prod/kustomization.yaml": OVERLAY
+        + dedent("""\
+            patches:
+            - target: {kind: Deployment}
+              patch: |
+                - op: replace
+                  path: /spec/template/spec/containers/1/resources
+                  value:
+                    requests:
+                      memory: 512m # here
+            """)
+    },
+    "component": {
+        "prod/kustomization.yaml": OVERLAY + "components: [../big]\n",
+        "big/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n"
+        "patches: [{path: a.yaml}]\n",
+        "big/a.yaml": PATCH % ("web", "# here"),
+    },
+    "one name in two namespaces": {
+        "prod/kustomization.yaml": "resources: [a, b]\n",
+        "prod/a/kustomization.yaml": "namespace: a\nresources: [../../base]\n",
+        "prod/b/kustomization.yaml": "namespace: b\nresources: [web.yaml]\n",
+        "prod/b/web.yaml": SLIP,
+    },
+    "replicas": {
+        "prod/kustomization.yaml": "resources: [../base, q.yaml]\nreplicas:\n- name: web\n  count: 5 # here\n",
+        "prod/q.yaml": QUOTA,
+    },
+}
+FROM_VALUES = BASE.replace("requests:\n            memory: %s", "{{- toYaml .Values.web.resources | nindent 10 }}")
+VALUES = "%s:\n  resources:\n    requests:\n      memory: %s\n"
+HELM = {
+    "values": {"chart/values.yaml": VALUES % ("other", "512m") + VALUES % ("web", "512m # here")},
+    "values file": {"chart/values.yaml": VALUES % ("web", "512m"), "prod.yaml": VALUES % ("web", "512m # here")},
+    "a key of another name": {
+        "chart/templates/web.yaml": BASE % "{{ .Values.size | quote }}",
+        "chart/values.yaml": "memory: 512m\nsize: 512m # here\n",
+    },
+    "template": {"chart/templates/web.yaml": SLIP, "chart/values.yaml": VALUES % ("unused", "512m")},
+    "computed": {"chart/templates/web.yaml": BASE % "{{ mul 2 256 }}m # here"},
+    "subchart": {
+        "chart/templates/web.yaml": "",
+        "chart/values.yaml": VALUES % ("web", "512m") + "sub:\n" + indent(VALUES % ("web", "512m # here"), "  "),
+        "chart/charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
+        "chart/charts/sub/values.yaml": VALUES % ("web", "1Gi"),
+        "chart/charts/sub/templates/web.yaml": FROM_VALUES,
+    },
+    "replicaCount": {
+        "chart/templates/web.yaml": GOOD.replace("replicas: 1", "replicas: {{ .Values.replicaCount }}"),
+        "chart/templates/quota.yaml": QUOTA,
+        "chart/values.yaml": "retries: 5\nreplicaCount: 5 # here\n",
+    },
+}
+
+
+@pytest.fixture(autouse=True)
+def repository(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['KUBE_BIN']}{os.pathsep}{os.environ['PATH']}")
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+
+
+def marked(files):
+    """Writes the files, and gives the place of the mark."""
+    places = []
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+        places += [(name, number) for number, line in enumerate(text.split("\n"), 1) if "# here" in line]
+    (place,) = places
+    return place
+
+
+def error_place(*args):
+    (source,) = (each["source"] for each in report("check", *args)["findings"] if each["severity"] == "error")
+    return source["file"], source["line"]
+
+
+@pytest.mark.parametrize("name", KUSTOMIZE)
+def test_kustomize(name):
+    files = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": GOOD} | KUSTOMIZE[name]
+    assert marked(files) == error_place("prod")
+
+
+@pytest.mark.parametrize("name", HELM)
+def test_helm(name):
+    chart = {
+        "chart/Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
+        "chart/templates/web.yaml": FROM_VALUES,
+    }
+    assert marked(chart | {"prod.yaml": ""} | HELM[name]) == error_place("chart", "--values", "prod.yaml")
+
+
+def test_every_format_and_the_library_name_the_same_line():
+    file, line = marked({"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": SLIP})
+    assert f"{file}:{line}" in run("check", "base").out
+    assert f"file={file},line={line}," in run("check", "base", "-o", "github").out
+    assert f'"startLine": {line}' in run("check", "base", "-o", "sarif").out
+    assert str(podledger.check("base").findings[0].source) == f"{file}:{line}"
