@@ -1,0 +1,237 @@
+"""Asks the Prometheus HTTP API, in pieces that stay under a server's limits and are let go as soon as they are used."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, NamedTuple, TypeAlias
+
+import msgspec
+import numpy as np
+
+from podledger.inputs.history.promql import one_of
+from podledger.inputs.history.servers import RequestError, Server
+from podledger.model.errors import InputError, Problem
+from podledger.model.history import STEP, Floats, Integers, Window
+
+Labels: TypeAlias = dict[str, str]
+Take: TypeAlias = Callable[[Labels, Integers, Floats], None]
+"""Is given one series of one piece: its labels, its steps and its values."""
+
+SIDE_BY_SIDE = 4
+PAUSES = (0.5, 2.0, 5.0)
+"""Seconds before each new try."""
+_MOST_STEPS = 10_000
+"""Prometheus refuses over 11,000 points for each series."""
+_MOST_POINTS = 250_000
+"""In one answer, which is then about 8 MB."""
+_MOST_LOST = 8
+"""Pieces that may fail for good before a server is left in peace."""
+# Thanos and VictoriaMetrics would otherwise answer from part of their stores, or from thinned-out samples.
+_WHOLE_ANSWERS = {"partial_response": "false", "deny_partial_response": "1", "max_source_resolution": "0s"}
+_NOT_PROMETHEUS = (
+    "its answer is not that of a Prometheus API",
+    "give the address under which /api/v1/query answers, and not that of a dashboard or a login page",
+)
+_NO_SAMPLES = (np.empty(0, np.int64), np.empty(0))
+
+
+class Query:
+    """`$scope` in the text stands for the matchers of the namespaces and the cluster, and `$span` for a piece's length.
+
+    A `range` query gives a value at each `stride`th step. An `instant` query gives one value for each piece. A `series`
+    query gives labels alone, from the index, which is far cheaper.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        take: Take,
+        *,
+        form: Literal["range", "instant", "series"] = "range",
+        namespaces: Sequence[str] = (),
+        series: int = 1,
+        stride: int = 1,
+    ) -> None:
+        self.text, self.take, self.form, self.namespaces, self.stride = text, take, form, tuple(namespaces), stride
+        self.most_steps = max(1, min(_MOST_STEPS, _MOST_POINTS // max(1, series))) * stride
+        """It falls when the server refuses a piece, so that the others are not refused too."""
+
+
+class _Piece(NamedTuple):
+    query: Query
+    first: int
+    last: int
+    namespaces: tuple[str, ...]
+
+    @property
+    def steps(self) -> int:
+        return self.last - self.first + 1
+
+
+class _Result(msgspec.Struct):
+    metric: Labels = {}
+    values: msgspec.Raw = msgspec.Raw(b"[]")
+    value: msgspec.Raw = msgspec.Raw(b"[]")
+
+
+class _Results(msgspec.Struct):
+    result: list[_Result] | None = None
+
+
+class _Answer(msgspec.Struct, rename="camel"):
+    status: str
+    data: _Results | list[Labels] | None = None
+    error: str = ""
+    warnings: list[str] | None = None
+    is_partial: bool = False
+
+
+class Client:
+    def __init__(self, server: Server, window: Window, matchers: Sequence[str], tell: Callable[[str], None]) -> None:
+        self.server, self.window, self._matchers, self._tell = server, window, matchers, tell
+        self.gaps: dict[str, None] = {}
+        self.known_namespaces: tuple[str, ...] = ()
+        """What a query for every namespace is split into, once they are known."""
+        self._has_answered = False
+        self._has_series_api = True
+        self._lost = 0
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+
+    def run(self, what: str, queries: Sequence[Query]) -> None:
+        """Each query's `take` is called by one thread at a time."""
+        pieces: list[_Piece] = []
+        for query in queries:
+            pieces += _cut(_Piece(query, 0, self.window.steps - 1, query.namespaces), query.most_steps)
+        self._tell(f"reading {what}")
+        pool = ThreadPoolExecutor(SIDE_BY_SIDE)
+        try:
+            for done, _ in enumerate(pool.map(self._read, pieces), 1):
+                self._tell(f"reading {what}: {done} of {len(pieces)} queries")
+        except BaseException:
+            self._stopped.set()
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _read(self, piece: _Piece) -> None:
+        query = piece.query
+        if self._stopped.is_set():
+            return
+        if piece.steps > query.most_steps:
+            for part in _cut(piece, query.most_steps):
+                self._read(part)
+            return
+        try:
+            self._use(piece, self._with_retries(piece))
+        except RequestError as error:
+            parts = self._smaller(piece) if error.trouble == "too-large" else []
+            if not parts:
+                self._give_up(error)
+            for part in parts:
+                self._read(part)
+
+    def _smaller(self, piece: _Piece) -> list[_Piece]:
+        """Half the time; and when that is down to one step, half the namespaces."""
+        query = piece.query
+        if piece.steps > query.stride:
+            strides = -(-piece.steps // query.stride)
+            query.most_steps = min(query.most_steps, -(-strides // 2) * query.stride)
+            return list(_cut(piece, query.most_steps))
+        names = piece.namespaces or self.known_namespaces
+        if len(names) < 2 or "$scope" not in query.text:
+            return []
+        half = len(names) // 2
+        return [piece._replace(namespaces=names[:half]), piece._replace(namespaces=names[half:])]
+
+    def _give_up(self, error: RequestError) -> None:
+        with self._lock:
+            self._lost += 1
+            self.gaps[error.said] = None
+            if self._has_answered and error.trouble != "unreachable" and self._lost <= _MOST_LOST:
+                return
+        verb = "cannot be reached" if error.trouble == "unreachable" else "gives no history"
+        raise InputError([Problem(f"{self.server.name} {verb}: {error.said}", error.fix)])
+
+    def _with_retries(self, piece: _Piece) -> _Answer:
+        for pause in PAUSES:
+            try:
+                return self._ask(piece)
+            except RequestError as error:
+                is_passing = error.trouble == "passing" or (error.trouble == "unreachable" and self._has_answered)
+                if not is_passing or self._stopped.wait(pause):
+                    raise
+        return self._ask(piece)
+
+    def _ask(self, piece: _Piece) -> _Answer:
+        query = piece.query
+        by_namespace = [one_of("namespace", piece.namespaces)] if piece.namespaces else []
+        text = query.text.replace("$span", f"{piece.steps * STEP}s")
+        text = text.replace("$cluster", ",".join(self._matchers))
+        text = text.replace("$scope", ",".join([*by_namespace, *self._matchers]))
+        end = self.window.time_of(piece.last)
+        if query.form == "range":
+            start = end - (piece.steps - 1) // query.stride * query.stride * STEP
+            times = {"start": str(start), "end": str(end), "step": str(query.stride * STEP)}
+            return self._call("query_range", {"query": text, **times})
+        if query.form == "series" and self._has_series_api:
+            try:
+                return self._call("series", {"match[]": text, "start": str(end - piece.steps * STEP), "end": str(end)})
+            except RequestError as error:
+                if error.trouble != "refused":
+                    raise
+                self._has_series_api = False
+        if query.form == "series":
+            text = f"max_over_time({text}[{piece.steps * STEP}s])"
+        return self._call("query", {"query": text, "time": str(end)})
+
+    def _call(self, endpoint: str, parameters: dict[str, str]) -> _Answer:
+        body = self.server.get(endpoint, parameters | _WHOLE_ANSWERS)
+        try:
+            answer = msgspec.json.decode(body, type=_Answer)
+        except (ValueError, RecursionError):
+            raise RequestError("refused", *_NOT_PROMETHEUS) from None
+        if answer.status != "success":
+            raise RequestError("refused", self.server.redacted(answer.error)[:300] or _NOT_PROMETHEUS[0])
+        self._has_answered = True
+        return answer
+
+    def _use(self, piece: _Piece, answer: _Answer) -> None:
+        with self._lock:
+            for warning in answer.warnings or ():
+                # Some servers file PromQL's hints among the warnings.
+                if not warning.startswith("PromQL info"):
+                    self.gaps[self.server.redacted(warning)[:300]] = None
+            if answer.is_partial:
+                self.gaps["some of its stores did not answer"] = None
+            if isinstance(answer.data, _Results):
+                for result in answer.data.result or ():
+                    steps, values = self._samples(result.values if piece.query.form == "range" else result.value)
+                    if len(steps):
+                        piece.query.take(result.metric, steps, values)
+            else:
+                for labels in answer.data or ():
+                    piece.query.take(labels, *_NO_SAMPLES)
+
+    def _samples(self, raw: msgspec.Raw) -> tuple[Integers, Floats]:
+        """`[[time, "value"], ...]` is read as one flat list, which is several times faster than pair by pair."""
+        flat = bytes(raw).translate(None, b'[]"')
+        try:
+            try:
+                numbers = msgspec.json.decode(b"[%b]" % flat, type=list[float])
+            except ValueError:  # NaN and Inf are no JSON numbers
+                numbers = [float(word) for word in flat.split(b",")]
+            times, values = np.fromiter(numbers, float, len(numbers)).reshape(-1, 2).T
+        except ValueError:
+            raise RequestError("refused", *_NOT_PROMETHEUS) from None
+        steps = np.rint((times - self.window.start) / STEP) - 1
+        usable = np.isfinite(values) & (steps >= 0) & (steps < self.window.steps)
+        return steps[usable].astype(np.int64), values[usable]
+
+
+def _cut(piece: _Piece, most_steps: int) -> Iterator[_Piece]:
+    """From the end backwards, so that a query with a stride always samples the last step."""
+    for last in range(piece.last, piece.first - 1, -most_steps):
+        yield piece._replace(first=max(piece.first, last - most_steps + 1), last=last)

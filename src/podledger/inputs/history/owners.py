@@ -1,0 +1,95 @@
+"""Which workload each Pod belonged to, dead Pods too."""
+
+from __future__ import annotations
+
+import re
+
+from podledger.inputs.history.client import Labels, Query
+from podledger.model.history import PodName, Scope
+from podledger.model.meta import Ref
+
+POD_OWNERS = "kube_pod_owner"
+_OWNER_SERIES = {
+    "Pod": (POD_OWNERS, "pod"),
+    "ReplicaSet": ("kube_replicaset_owner", "replicaset"),
+    "Job": ("kube_job_owner", "job_name"),
+    "ReplicationController": ("kube_replicationcontroller_owner", "replicationcontroller"),
+}
+"""For each kind: kube-state-metrics' series, and its label with the object's name."""
+
+# Generated names use these letters alone (apimachinery's `rand.String`), so a word is seldom taken for a suffix.
+_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
+_NAMES = {
+    "Pod": (
+        (re.compile(rf"(.+)-{_RANDOM}{{5}}"), ("DaemonSet", "Job", "ReplicaSet", "ReplicationController")),
+        (re.compile(r"(.+)-[0-9]+"), ("StatefulSet",)),
+        (re.compile(rf"(.+)-{_RANDOM}{{5,10}}-{_RANDOM}{{5}}"), ("Deployment", "Rollout")),
+        (re.compile(rf"(.+)-[0-9]{{8,}}-{_RANDOM}{{5}}"), ("CronJob",)),
+        (re.compile(rf"(.+)-[0-9]+-{_RANDOM}{{5}}"), ("DeploymentConfig", "Job")),
+    ),
+    "ReplicaSet": ((re.compile(r"(.+)-[a-z0-9]{1,10}"), ("Deployment", "Rollout")),),
+    "Job": ((re.compile(r"(.+)-[0-9]{8,}"), ("CronJob",)),),
+    "ReplicationController": ((re.compile(r"(.+)-[0-9]+"), ("DeploymentConfig",)),),
+}
+"""For each kind: how a controller names one after itself, and the kinds that do so."""
+
+
+class Owners:
+    """kube-state-metrics' word comes first, then the input's, and then what a name suggests."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._parents: dict[Ref, Ref | None] = {}
+        """None for an object that is known to have no controller."""
+        self._workloads: dict[PodName, Ref | None] = {}
+        self.guessed: set[Ref] = set()
+
+    @property
+    def has_series(self) -> bool:
+        return any(child.kind == "Pod" for child in self._parents)
+
+    def queries(self, namespaces: tuple[str, ...]) -> list[Query]:
+        return [self._query(kind, namespaces) for kind in _OWNER_SERIES]
+
+    def _query(self, kind: str, namespaces: tuple[str, ...]) -> Query:
+        metric, name_label = _OWNER_SERIES[kind]
+
+        def take(labels: Labels, *_: object) -> None:
+            child = Ref(kind, labels.get("namespace", ""), labels.get(name_label, ""))
+            owner_kind = labels.get("owner_kind", "")
+            if owner_kind in ("", "<none>", "Node") or labels.get("owner_is_controller") == "false":
+                self._parents.setdefault(child, None)
+            else:
+                self._parents[child] = Ref(owner_kind, child.namespace, labels.get("owner_name", ""))
+
+        return Query(f"{metric}{{$scope}}", take, form="series", namespaces=namespaces)
+
+    def workload_of(self, pod: PodName) -> Ref | None:
+        """None for a Pod that belongs to nothing that is known."""
+        if pod not in self._workloads:
+            self._workloads[pod] = self._find(pod)
+        return self._workloads[pod]
+
+    def _find(self, name: PodName) -> Ref | None:
+        pod = Ref("Pod", *name)
+        controller = self._parents.get(pod)
+        if controller is None:
+            if name in self._scope.owners:
+                return self._scope.owners[name]
+            if pod in self._scope.workloads:
+                return pod
+            return None if pod in self._parents else self._by_name(pod)
+        if controller in self._parents:
+            return self._parents[controller] or controller
+        if controller.kind not in _NAMES or controller in self._scope.workloads:
+            return controller
+        return self._scope.owners.get(name) or self._by_name(controller)
+
+    def _by_name(self, child: Ref) -> Ref | None:
+        for pattern, kinds in _NAMES[child.kind]:
+            match = pattern.fullmatch(child.name)
+            for kind in kinds:
+                if match and (parent := Ref(kind, child.namespace, match[1])) in self._scope.workloads:
+                    self.guessed.add(parent)
+                    return parent
+        return None

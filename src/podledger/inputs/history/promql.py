@@ -1,0 +1,75 @@
+"""Label matchers, durations and times, as users write them and as PromQL takes them."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Iterable
+from datetime import datetime
+
+from podledger.model.errors import InputError
+from podledger.model.history import STEP, Window
+
+CONTAINERS = 'container!="",container!="POD"'
+"""Leaves out the cgroups of Pods and nodes, and pause containers, any of which would count usage twice."""
+POD_CGROUP = 'container="",image="",pod!=""'
+
+_MATCHER = re.compile(r"""\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,"'{}=]+)\s*(?:,|$)""")
+_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_BATCH = 40
+_LONGEST = 400 * 86400
+
+
+def one_of(label: str, names: Iterable[str], suffix: str = "") -> str:
+    """`suffix` is a pattern that follows each name."""
+    escaped = [re.sub(r"([^\w-])", r"\\\1", name) + suffix for name in sorted(names)]
+    return f"{label}=~{json.dumps('|'.join(escaped), ensure_ascii=False)}"
+
+
+def batches(names: Iterable[str]) -> list[list[str]]:
+    """Few enough names for the address of one request."""
+    ordered = sorted(names)
+    return [ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)]
+
+
+def matchers(texts: Iterable[str]) -> list[str]:
+    """`cluster=prod` and `{cluster="prod", region=~"eu.*"}` alike."""
+    parsed = []
+    for text in texts:
+        rest = text.strip().removeprefix("{").removesuffix("}")
+        while True:
+            match = _MATCHER.match(rest)
+            if match is None:
+                raise InputError(f'"{text}" is not a label matcher', "write it like cluster=prod")
+            label, operator, value = match.groups()
+            quoted = value if value.startswith('"') else json.dumps(value.strip("'"), ensure_ascii=False)
+            parsed.append(f"{label}{operator}{quoted}")
+            rest = rest[match.end() :]
+            if not rest:
+                break
+    return parsed
+
+
+def window(length: str, until: str | datetime | None) -> Window:
+    if not re.fullmatch(r"([0-9]{1,9}[mhdw])+", length):
+        raise InputError(f'"{length}" is not a length of history', "write it like 7d, 36h or 2w")
+    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(.)", length))
+    if not STEP <= seconds <= _LONGEST:
+        raise InputError(f"a history of {length} is out of range", "give 5m to 400d")
+    return Window(_end(until), seconds // STEP)
+
+
+def _end(until: str | datetime | None) -> int:
+    if until is None:
+        return int(time.time())
+    fix = "write it like 2026-03-01T00:00:00Z"
+    try:
+        moment = datetime.fromisoformat(until.upper()) if isinstance(until, str) else until
+    except ValueError:
+        raise InputError(f'"{until}" is not an RFC 3339 time', fix) from None
+    if moment.tzinfo is None:
+        raise InputError(f'"{until}" has no time zone', fix)
+    if not 2000 <= moment.year < 9000:
+        raise InputError(f'"{until}" is out of range', fix)
+    return int(moment.timestamp())

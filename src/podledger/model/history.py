@@ -1,0 +1,217 @@
+"""What was used over days, in a size that does not depend on how many. Amounts are cores and bytes.
+
+Samples are not kept. Each goes into a histogram of its period, which gives percentiles and back-tests, and into the
+peak and the mean of its slot, which give the chart.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from podledger.model.meta import Ref
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+PodName: TypeAlias = tuple[str, str]
+"""Namespace and name."""
+OverheadSource: TypeAlias = Literal["cgroups", "kata-monitor"]
+
+RESOURCES = ("cpu", "memory")
+METRICS = {"cpu": "container_cpu_usage_seconds_total", "memory": "container_memory_working_set_bytes"}
+WHOLE_POD = ""
+"""In place of a container's name: the Pod's cgroup, which is kept for sandboxed Pods."""
+
+STEP = 300
+"""Seconds between samples."""
+MOST_SLOTS = 168
+SLOTS_PER_PERIOD = 6
+BUCKETS = 4096
+# Each bucket ends 1% above the last, from a tenth of a millicore up to 45 TiB. Saved histories depend on these.
+_BUCKET_ENDS = 1e-4 * 1.01 ** np.arange(BUCKETS)
+
+
+class Window(Struct, frozen=True):
+    """The time that was asked about. Step 0 is the first five minutes, and a sample is dated at its step's end."""
+
+    end: int
+    """Seconds since 1970."""
+    steps: int
+
+    @property
+    def start(self) -> int:
+        return self.end - self.steps * STEP
+
+    @property
+    def slots(self) -> int:
+        return min(MOST_SLOTS, self.steps)
+
+    def time_of(self, step: int) -> int:
+        return self.start + (step + 1) * STEP
+
+
+class Histogram:
+    """How many samples fell into each bucket of each period. Only cells that have some are kept."""
+
+    __slots__ = ("cells", "counts")
+
+    def __init__(self) -> None:
+        self.cells: NDArray[np.int32] = np.empty(0, np.int32)
+        """In order. A cell is its period times `BUCKETS`, plus its bucket."""
+        self.counts: NDArray[np.int32] = np.empty(0, np.int32)
+
+    def add(self, values: Floats, periods: Integers | int = 0) -> None:
+        buckets = np.minimum(np.searchsorted(_BUCKET_ENDS, values), BUCKETS - 1)
+        self.add_cells(periods * BUCKETS + buckets, np.ones(len(values), np.int32))
+
+    def add_cells(self, cells: NDArray[np.integer], counts: NDArray[np.integer]) -> None:
+        every = np.concatenate([self.cells, cells])
+        order = np.argsort(every, kind="stable")
+        every = every[order]
+        starts = _run_starts(every)
+        self.cells = every[starts].astype(np.int32)
+        self.counts = np.add.reduceat(np.concatenate([self.counts, counts])[order], starts).astype(np.int32)
+
+    def percentile(self, percent: int) -> float:
+        """The end of the bucket that holds it, so it is never too low and at most 1% too high."""
+        running = np.bincount(self.cells % BUCKETS, self.counts).cumsum()
+        return float(_BUCKET_ENDS[np.searchsorted(running * 100, running[-1] * percent)])
+
+    def above(self, amount: float) -> int:
+        """Samples in the amount's own bucket count as above it."""
+        return int(self.counts[_BUCKET_ENDS[self.cells % BUCKETS] > amount].sum())
+
+
+def _run_starts(ordered: NDArray[np.integer]) -> Integers:
+    is_start = np.ones(len(ordered), bool)
+    is_start[1:] = ordered[1:] != ordered[:-1]
+    return is_start.nonzero()[0]
+
+
+class Series:
+    """One resource of one container, with the samples of all its Pods pooled; or of one node's system."""
+
+    __slots__ = ("first", "histogram", "last", "peaks", "slot_samples", "sums", "window")
+
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self.histogram = Histogram()
+        self.peaks: Floats = np.zeros(window.slots)
+        self.sums: Floats = np.zeros(window.slots)
+        self.slot_samples: Integers = np.zeros(window.slots, np.int64)
+        self.first, self.last = window.steps, -1
+        """The earliest and the latest step with a sample."""
+
+    def add(self, steps: Integers, values: Floats) -> None:
+        """One Pod's samples, in order of time. There is at least one."""
+        slots = steps * self.window.slots // self.window.steps
+        self.histogram.add(values, slots // SLOTS_PER_PERIOD)
+        starts = _run_starts(slots)
+        touched = slots[starts]
+        self.peaks[touched] = np.maximum(self.peaks[touched], np.maximum.reduceat(values, starts))
+        self.sums[touched] += np.add.reduceat(values, starts)
+        self.slot_samples += np.bincount(slots, minlength=self.window.slots)
+        self.first, self.last = min(self.first, int(steps[0])), max(self.last, int(steps[-1]))
+
+    def merge(self, other: Series) -> None:
+        self.histogram.add_cells(other.histogram.cells, other.histogram.counts)
+        self.peaks = np.maximum(self.peaks, other.peaks)
+        self.sums += other.sums
+        self.slot_samples += other.slot_samples
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+
+    @property
+    def samples(self) -> int:
+        return int(self.slot_samples.sum())
+
+    @property
+    def seconds(self) -> int:
+        """From the first sample to the last."""
+        return (self.last - self.first + 1) * STEP
+
+    @property
+    def peak(self) -> float:
+        return float(self.peaks.max())
+
+    @property
+    def mean(self) -> float:
+        return float(self.sums.sum()) / self.samples
+
+    def percentile(self, percent: int) -> float:
+        return self.peak if percent == 100 else min(self.histogram.percentile(percent), self.peak)
+
+    def above(self, amount: float) -> int:
+        return self.histogram.above(amount) if self.peak > amount else 0
+
+    def periods(self) -> list[int]:
+        """Those that have samples."""
+        return sorted(set((self.slot_samples.nonzero()[0] // SLOTS_PER_PERIOD).tolist()))
+
+    def split(self, period: int) -> tuple[Series, Series]:
+        """What came before this period, and the rest. Both must have samples."""
+        earlier, later = Series(self.window), Series(self.window)
+        slot = period * SLOTS_PER_PERIOD
+        cell = int(np.searchsorted(self.histogram.cells, period * BUCKETS))
+        for part, slots, cells in ((earlier, slice(slot), slice(cell)), (later, slice(slot, None), slice(cell, None))):
+            part.histogram.cells, part.histogram.counts = self.histogram.cells[cells], self.histogram.counts[cells]
+            part.peaks[slots], part.sums[slots] = self.peaks[slots], self.sums[slots]
+            part.slot_samples[slots] = self.slot_samples[slots]
+        step = -(-slot * self.window.steps // self.window.slots)
+        earlier.first, earlier.last, later.first, later.last = self.first, step - 1, step, self.last
+        return earlier, later
+
+
+class ContainerHistory(Struct):
+    """Of one container name in all the Pods, dead or alive, of one workload."""
+
+    series: dict[str, Series] = {}
+    """By resource. One without samples is absent."""
+    pods: int = 0
+    killed_pods: int = 0
+    """Those in which it was seen OOM-killed."""
+    killed_at: float | None = None
+    """The highest memory limit among those, if it is known."""
+
+
+class PodOverhead(Struct, frozen=True):
+    """What one sandboxed Pod used beyond its containers: the 95th percentile over its life."""
+
+    runtime_class: str
+    resource: str
+    amount: float
+    source: OverheadSource
+
+
+class History(Struct):
+    window: Window
+    origin: str
+    """The server, without credentials."""
+    namespaces: tuple[str, ...] = ()
+    """Those that were asked about. Empty for all."""
+    workloads: dict[Ref, dict[str, ContainerHistory]] = {}
+    overheads: list[PodOverhead] = []
+    systems: dict[str, dict[str, Series]] = {}
+    """By node and resource: what ran outside Pods."""
+    missing: list[str] = []
+    """Series of which the server had none."""
+    guessed: list[Ref] = []
+    """Workloads to which some Pod was assigned by its name alone."""
+    gaps: list[str] = []
+    """Why part of an answer is missing, in the server's words."""
+
+    def container(self, workload: Ref, name: str) -> ContainerHistory:
+        return self.workloads.setdefault(workload, {}).setdefault(name, ContainerHistory())
+
+
+class Scope(Struct):
+    """What the input knows, which narrows the queries and stands in where the server has no kube-state-metrics."""
+
+    namespaces: set[str] = field(default_factory=set)
+    workloads: set[Ref] = field(default_factory=set)
+    owners: dict[PodName, Ref] = {}
+    """Of the Pods in the input."""
+    runtime_classes: dict[Ref, str] = {}
+    nodes: int = 0
