@@ -1,0 +1,38 @@
+"""A value to put into an object: what a patch prints, and what `--write` puts into a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from podledger.model.meta import Object
+from podledger.model.source import FieldPath
+
+Unwritten: TypeAlias = Literal["anchor", "rendered", "not-a-manifest", "read-only", "layout"]
+"""Why a file was not edited."""
+
+
+class Setting(Struct, frozen=True):
+    object: Object
+    path: FieldPath
+    """From the object's root. Mappings on the way are made where they are absent; list items must exist."""
+    value: str | int
+
+
+def with_values(root: Any, values: Iterable[tuple[FieldPath, str | int]]) -> Any:
+    """A copy of plain data with these fields set. What an alias shares with another place is not changed there."""
+    for path, value in values:
+        root = _with_value(root, path, value)
+    return root
+
+
+def _with_value(here: Any, path: FieldPath, value: str | int) -> Any:
+    if not path:
+        return value
+    step = path[0]
+    if isinstance(step, int):
+        return [*here[:step], _with_value(here[step], path[1:], value), *here[step + 1 :]]
+    mapping = here or {}
+    return mapping | {step: _with_value(mapping.get(step), path[1:], value)}
