@@ -6,6 +6,7 @@ import click
 
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
+from podledger.cli.usage import scenario_and_usage, usage_option
 from podledger.inputs.kinds import METRICS, POLICIES, WORKLOADS
 from podledger.questions.nodes import nodes
 from podledger.reports.nodes import Depth
@@ -22,9 +23,16 @@ from podledger.reports.nodes import Depth
     metavar="KEY",
     help="name, or a resource such as cpu or pods, for the fullest first. Add -limits, -free or -used for those.",
 )
+@usage_option
 @shared(output(), *INPUT)
 def command(
-    given: Given, names: tuple[str, ...], pods: bool, containers: bool, group_by: str | None, sort_by: str
+    given: Given,
+    names: tuple[str, ...],
+    pods: bool,
+    containers: bool,
+    group_by: str | None,
+    sort_by: str,
+    usage_files: tuple[str, ...],
 ) -> None:
     """How full is each node?
 
@@ -40,5 +48,6 @@ def command(
     given.kinds = ("Node", "Pod", *METRICS, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
     selection = given.selection
     depth: Depth = "containers" if containers else "pods" if pods else "nodes"
-    report = nodes(given.scenario(), selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by)
+    scenario, usage = scenario_and_usage(given, usage_files, with_metrics=False)
+    report = nodes(scenario, selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by, usage=usage)
     emit(report, given.output)

@@ -16,8 +16,8 @@ from podledger.model.usage import NodeUsage, PodUsage, Usage
 _NAME = r"[a-z0-9][a-z0-9.-]*"
 _BYTES = r"[0-9.]+[KMGT]i"
 _HEADER = re.compile(r"((?:NAMESPACE\s+)?(?:POD\s+)?NAME)\s+CPU\(cores\)\s.*")
-_POD = re.compile(rf"({_NAME}(?:\s+{_NAME}){{0,2}})\s+[0-9]+m?\s+({_BYTES})(?:\s+(?:{_BYTES}|<unknown>))?")
-_NODE = re.compile(rf"({_NAME})\s+(?:[0-9]+m?\s+[0-9]+%\s+({_BYTES})\s+[0-9]+%|<unknown>)(?:\s.*)?")
+_POD = re.compile(rf"({_NAME}(?:\s+{_NAME}){{0,2}})\s+([0-9]+m?)\s+({_BYTES})(?:\s+(?:{_BYTES}|<unknown>))?")
+_NODE = re.compile(rf"({_NAME})\s+(?:([0-9]+m?)\s+[0-9]+%\s+({_BYTES})\s+[0-9]+%|<unknown>)(?:\s.*)?")
 _NO_ROW = re.compile(rf"|_+(\s+_+)+|[0-9]+m?(\s+{_BYTES})+|[WI][0-9]{{4}} .*|Warning: .*")
 """Blank lines, the two lines of `--sum`, and kubectl's own remarks."""
 _LONGEST_LINE = 2000
@@ -26,6 +26,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 class _Row(NamedTuple):
     names: list[str]
+    cpu: int
     memory: int
     columns: tuple[str, ...] | None
     """What the header calls the names."""
@@ -49,16 +50,20 @@ def read_top(text: str, file: str, into: Usage, pods: Collection[tuple[str, str]
     for row in rows:
         count = len(row.names)
         has_namespace = "NAMESPACE" in row.columns if row.columns else count == 3 or (count == 2 and are_namespaced)
-        placed.append((row.names[0] if has_namespace else None, row.names[has_namespace:], row.memory))
+        placed.append((row.names[0] if has_namespace else None, row.names[has_namespace:], row))
     home = namespace or _namespace_of({names[0] for space, names, _ in placed if space is None}, pods, file)
-    containers: dict[tuple[str, str], dict[str, int]] = {}
-    for space, (name, *container), memory in placed:
+    containers: dict[tuple[str, str], dict[str, _Row]] = {}
+    for space, (name, *container), row in placed:
         if container:
-            containers.setdefault((space or home, name), {})[container[0]] = memory
+            containers.setdefault((space or home, name), {})[container[0]] = row
         else:
-            into.add_pod((space or home, name), PodUsage(memory=memory))
+            into.add_pod((space or home, name), PodUsage(memory=row.memory, cpu=row.cpu))
     for key, each in containers.items():
-        into.add_pod(key, PodUsage(memory=sum(each.values()), containers=each))
+        memory = {name: row.memory for name, row in each.items()}
+        cpu = {name: row.cpu for name, row in each.items()}
+        into.add_pod(
+            key, PodUsage(memory=sum(memory.values()), containers=memory, cpu=sum(cpu.values()), containers_cpu=cpu)
+        )
 
 
 def _rows(text: str, file: str, into: Usage) -> list[_Row]:
@@ -71,9 +76,11 @@ def _rows(text: str, file: str, into: Usage) -> list[_Row]:
             if match := _HEADER.fullmatch(line):
                 columns = tuple(match[1].split())
             elif (match := _POD.fullmatch(line)) and (columns is None or len(columns) == len(match[1].split())):
-                rows.append(_Row(match[1].split(), parse(match[2]), columns))
+                rows.append(_Row(match[1].split(), parse(match[2]), parse(match[3]), columns))
             elif match := _NODE.fullmatch(line):
-                into.add_node(match[1], NodeUsage(memory=parse(match[2]) if match[2] else None))
+                into.add_node(
+                    match[1], NodeUsage(cpu=parse(match[2]), memory=parse(match[3])) if match[2] else NodeUsage()
+                )
             elif not _NO_ROW.fullmatch(line):
                 fix = "save the output as it is: names, then cpu and memory, such as web-0 12m 345Mi"
                 problems.append(Problem("this is no row of kubectl top", fix, file, number))

@@ -35,6 +35,15 @@ class _Memory(Record):
     working_set_bytes: _Count | None = None
 
 
+class _Cpu(Record):
+    usage_nano_cores: _Count | None = None
+
+    @property
+    def milli(self) -> int | None:
+        """Rounded up, as a quantity is."""
+        return None if self.usage_nano_cores is None else -(-self.usage_nano_cores // 10**6)
+
+
 class _Fs(Record):
     available_bytes: _Count | None = None
     capacity_bytes: _Count | None = None
@@ -44,6 +53,7 @@ class _Fs(Record):
 
 class _Container(Record):
     name: str = ""
+    cpu: _Cpu = field(default_factory=_Cpu)
     memory: _Memory = field(default_factory=_Memory)
     rootfs: _Fs = field(default_factory=_Fs)
 
@@ -54,6 +64,7 @@ class _Runtime(Record):
 
 class _Node(Record):
     node_name: str = ""
+    cpu: _Cpu = field(default_factory=_Cpu)
     memory: _Memory = field(default_factory=_Memory)
     fs: _Fs = field(default_factory=_Fs)
     runtime: _Runtime = field(default_factory=_Runtime)
@@ -72,6 +83,7 @@ class _Processes(Record):
 class _Pod(Record):
     pod_ref: _PodRef = field(default_factory=_PodRef)
     containers: tuple[_Container, ...] = ()
+    cpu: _Cpu = field(default_factory=_Cpu)
     memory: _Memory = field(default_factory=_Memory)
     storage: _Fs = field(default_factory=_Fs, name="ephemeral-storage")
     processes: _Processes = field(default_factory=_Processes, name="process_stats")
@@ -171,7 +183,10 @@ def _add_summary(summary: _Summary, into: Usage) -> None:
         measured = {c.name: c.memory.working_set_bytes for c in pod.containers}
         containers = {name: used * 1000 for name, used in measured.items() if used is not None}
         memory = _milli(pod.memory.working_set_bytes)
+        cpu = {c.name: milli for c in pod.containers if (milli := c.cpu.milli) is not None}
         usage = PodUsage(
+            cpu=sum(cpu.values()) if pod.cpu.milli is None and cpu else pod.cpu.milli,
+            containers_cpu=cpu,
             memory=sum(containers.values()) if memory is None and containers else memory,
             containers=containers,
             is_from_kubelet=memory is not None,
@@ -193,8 +208,10 @@ def _add_summary(summary: _Summary, into: Usage) -> None:
         if fs.available_bytes is not None and fs.capacity_bytes is not None:
             signals[signal] = Room(fs.available_bytes * 1000, fs.capacity_bytes * 1000)
     has_image_fs = len({node.fs.capacity_bytes, images.capacity_bytes} - {None}) == 2
-    found = NodeUsage(memory=_milli(node.memory.working_set_bytes), signals=signals, has_image_fs=has_image_fs)
-    into.add_node(node.node_name, found)
+    used = _milli(node.memory.working_set_bytes)
+    into.add_node(
+        node.node_name, NodeUsage(memory=used, cpu=node.cpu.milli, signals=signals, has_image_fs=has_image_fs)
+    )
 
 
 def _milli(count: int | None) -> int | None:

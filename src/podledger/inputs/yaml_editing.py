@@ -112,9 +112,8 @@ class _Editor:
             if isinstance(step, int):
                 parent, node = node, node.children[step]
                 continue
-            rest = with_values(None, [(path[depth:], value)])
             if node.is_null or (node.is_mapping and not node.children):
-                return self._fill(node, parent, key, rest, indent)
+                return self._fill(node, parent, key, with_values(None, [(path[depth:], value)]), indent)
             if not node.is_mapping:
                 raise NotEditable("layout")
             if parent.is_mapping and node is not parent and node.children[0].column > key.column:
@@ -124,6 +123,7 @@ class _Editor:
             if (merge := node.pair("<<")) and (pair is None or pair[0].start < merge[0].start):
                 raise NotEditable("anchor")
             if pair is None:
+                rest = with_values(None, [(path[depth:], value)])
                 return self._add_to_flow(node, rest) if node.is_flow else self._add_to_block(node, rest, indent)
             parent, (key, node) = node, pair
         self._refuse_shared(node)

@@ -8,7 +8,9 @@ from msgspec import Struct
 
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
-from podledger.model.node import NodeMetrics, PodMetrics
+from podledger.model.node import ContainerMetrics, NodeMetrics, PodMetrics
+from podledger.model.pod import ResourceList
+from podledger.model.quantity import Milli
 
 STORAGE = "ephemeral-storage"
 
@@ -26,6 +28,17 @@ class PodUsage(Struct, frozen=True, kw_only=True, gc=False):
     """The writable layers' part of `disk`."""
     inodes: int | None = None
     processes: int | None = None
+    cpu: int | None = None
+    containers_cpu: dict[str, int] = {}
+
+    def metrics(self) -> PodMetrics:
+        """As metrics.k8s.io would give it."""
+        containers = []
+        for name in self.containers | self.containers_cpu:
+            containers.append(
+                ContainerMetrics(name, _measured(self.containers_cpu.get(name), self.containers.get(name)))
+            )
+        return PodMetrics(containers=tuple(containers), usage=_measured(self.cpu, self.memory))
 
 
 class Room(Struct, frozen=True):
@@ -41,6 +54,15 @@ class NodeUsage(Struct, frozen=True, kw_only=True):
     signals: dict[str, Room] = {}
     has_image_fs: bool = False
     """Images and writable layers are on a file system of their own."""
+    cpu: int | None = None
+
+    @property
+    def amounts(self) -> ResourceList:
+        return _measured(self.cpu, self.memory)
+
+
+def _measured(cpu: int | None, memory: int | None) -> ResourceList:
+    return {name: Milli(milli) for name, milli in (("cpu", cpu), ("memory", memory)) if milli is not None}
 
 
 class Usage:
@@ -64,7 +86,7 @@ class Usage:
             if isinstance(found, PodMetrics):
                 self.add_pod((found.namespace, found.name), _from_metrics(found))
             elif isinstance(found, NodeMetrics):
-                self.add_node(found.name, NodeUsage(memory=found.usage.get("memory")))
+                self.add_node(found.name, NodeUsage(memory=found.usage.get("memory"), cpu=found.usage.get("cpu")))
 
 
 def _from_metrics(metrics: PodMetrics) -> PodUsage:
@@ -72,5 +94,13 @@ def _from_metrics(metrics: PodMetrics) -> PodUsage:
         parts = [container.usage[resource] for container in metrics.containers if resource in container.usage]
         return metrics.usage.get(resource, sum(parts) if parts else None)
 
-    containers: dict[str, int] = {c.name: c.usage["memory"] for c in metrics.containers if "memory" in c.usage}
-    return PodUsage(memory=total("memory"), containers=containers, disk=total(STORAGE))
+    def each(resource: str) -> dict[str, int]:
+        return {part.name: part.usage[resource] for part in metrics.containers if resource in part.usage}
+
+    return PodUsage(
+        memory=total("memory"),
+        containers=each("memory"),
+        disk=total(STORAGE),
+        cpu=total("cpu"),
+        containers_cpu=each("cpu"),
+    )

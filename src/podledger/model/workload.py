@@ -120,6 +120,7 @@ class Workload(Object, kw_only=True):
 
 class MetricTarget(Record):
     type: str = ""
+    average_utilization: int | None = None
 
 
 class ResourceMetric(Record):
@@ -139,6 +140,7 @@ class TriggerMetadata(Record):
 
     type: Any = ""
     container_name: Any = ""
+    value: Any = ""
 
 
 class Trigger(Record):
@@ -152,6 +154,8 @@ class AutoscalerSpec(Record):
     min_replicas: Count | None = None
     max_replicas: Count | None = None
     metrics: tuple[Metric, ...] = ()
+    target_cpu_utilization_percentage: int | None = field(default=None, name="targetCPUUtilizationPercentage")
+    """Of autoscaling/v1."""
     min_replica_count: Count | None = None
     max_replica_count: Count | None = None
     triggers: tuple[Trigger, ...] = ()

@@ -17,6 +17,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.node import Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.quantity import Amounts, add
+from podledger.model.usage import Usage
 from podledger.model.workload import Workload
 
 _NOTHING: Amounts = {}
@@ -113,7 +114,8 @@ class NodeFill(Struct, kw_only=True):
 class NodeFills:
     """Counts the Pods that have a `spec.nodeName` and have not finished. It places nothing."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, usage: Usage | None = None) -> None:
+        """`usage` outranks the metrics among the objects."""
         self.scenario = scenario
         self.findings = list(scenario.findings)
         self.assumptions = list(scenario.assumptions)
@@ -123,6 +125,10 @@ class NodeFills:
         """Pods that have no node."""
         self._metrics = {(found.namespace, found.name): found for found in scenario.of(PodMetrics)}
         self._measured = {found.name: found.usage for found in scenario.of(NodeMetrics)}
+        if usage:
+            self.findings += usage.findings
+            self._metrics |= {key: pod.metrics() for key, pod in usage.pods.items() if pod.memory is not None}
+            self._measured |= {name: node.amounts for name, node in usage.nodes.items() if node.amounts}
         bound = self._bind()
         known = {node.name: node for node in scenario.nodes}
         self.nodes = [self._node(name, known.get(name), bound.get(name, [])) for name in sorted(known or bound)]

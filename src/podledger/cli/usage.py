@@ -1,0 +1,55 @@
+"""`--usage`, for the commands that take one reading of what is used."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+from msgspec.structs import replace
+
+from podledger.analysis.scenario import Scenario
+from podledger.cli.options import PATH, Given
+from podledger.inputs.usage import is_usage, read_usage
+from podledger.model.errors import InputError, Problem
+from podledger.model.pod import Pod
+from podledger.model.usage import Usage
+
+usage_option = click.option(
+    "--usage",
+    "usage_files",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="Saved output of kubectl top, a kubelet's /stats/summary, or PodMetrics.",
+)
+"""A decorator. The command's function takes `usage_files: tuple[str, ...]`."""
+
+
+def scenario_and_usage(given: Given, usage_files: Sequence[str], with_metrics: bool = True) -> tuple[Scenario, Usage]:
+    """Usage is also recognised among the sources. `with_metrics` adds the PodMetrics among the objects to it."""
+    measured = dict.fromkeys([*filter(is_usage, (*given.sources, *given.files, *given.states)), *usage_files])
+    given.sources, given.files, given.states = (
+        [source for source in sources if source not in measured or not is_usage(source)]
+        for sources in (given.sources, given.files, given.states)
+    )
+    if "-" in measured and not (given.sources or given.files or given.has_state):
+        raise InputError("standard input holds usage, and there are no Pods", "add their file, --state or --cluster")
+    try:
+        scenario = given.scenario()
+    except InputError as error:
+        raise InputError(map(_with_hint, error.problems)) from None
+
+    usage = Usage()
+    if with_metrics:
+        usage.add_metrics(scenario.objects.values())
+    pods = {(pod.namespace, pod.name) for pod in scenario.of(Pod)} if measured else set()
+    for source in measured:
+        read_usage(source, usage, pods, given.namespace)
+    return scenario, usage
+
+
+def _with_hint(problem: Problem) -> Problem:
+    """Usage in a pipe of its own, or in a form that was not recognised, went to the reader of manifests."""
+    if not problem.message.startswith("this is no Kubernetes object"):
+        return problem
+    return replace(problem, fix=f"{problem.fix}; if it is usage, give it with --usage")
