@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis import gaps
+from podledger.analysis import coverage, gaps
 from podledger.analysis.ownership import Ownership
 from podledger.kube import limit_range, quota, releases
 from podledger.kube.admission import Policies
@@ -91,6 +91,7 @@ class Scenario:
         self.quotas = self._valid(ResourceQuota, quota.faults)
         self._policies: dict[str, Policies] = {}
         self._charged: dict[tuple[PodSpec, PodStatus], Charge] = {}
+        self.assumptions += coverage.of_input(self)
 
     def _without_tests(self, inventory: Inventory) -> Inventory:
         """What `helm test` creates is no part of an install, unless it is there already."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from podledger.inputs.mappings import is_client_model, read_mapping
+from podledger.inputs.settings import KIND_PATTERN
 from podledger.inputs.sources import Reader, ReadOptions
 from podledger.model.errors import InputError
 from podledger.model.inventory import Inventory
@@ -30,14 +32,25 @@ def load(
     namespace: str | None = None,
     helm_values: Iterable[str | os.PathLike[str]] = (),
     helm_set: Iterable[str] = (),
+    kinds_without_pods: Iterable[str] | None = None,
 ) -> Objects:
     """Read paths, mappings, models of the official client, or lists of these.
 
-    A path is a file, a folder, a Helm chart or a Kustomize folder. `namespace` is for objects that name none. Raises
-    `InputError` with every problem found.
+    A path is a file, a folder, a Helm chart or a Kustomize folder. `namespace` is for objects that name none.
+    `kinds_without_pods` is as the key of podledger.toml, which is its default. Raises `InputError` with every problem
+    found.
     """
+    declared = None if kinds_without_pods is None else list(kinds_without_pods)
+    for name in declared or ():
+        if not re.fullmatch(KIND_PATTERN, name):
+            raise InputError(f'"{name}" names no custom kind', "write it like Dashboard.example.com or *.example.com")
     reader = Reader(
-        ReadOptions(namespace=namespace, values=[os.fspath(f) for f in helm_values], settings=list(helm_set))
+        ReadOptions(
+            namespace=namespace,
+            values=[os.fspath(f) for f in helm_values],
+            settings=list(helm_set),
+            kinds_without_pods=declared,
+        )
     )
     pending, count = list(reversed(sources)), 0
     while pending:

@@ -74,6 +74,7 @@ def _take_defaults(given: Given, settings: Settings) -> None:
     for name in names:
         if context.get_parameter_source(name) is ParameterSource.DEFAULT and getattr(settings, name) is not None:
             setattr(given, name, getattr(settings, name))
+    given.kinds_without_pods = settings.kinds_without_pods
     given.feature_gates = [*(f"{name}={on}" for name, on in settings.feature_gates.items()), *given.feature_gates]
     if settings.state and not given.has_state:
         # State alone would be reported in place of the pipe, and a gate would pass what it never read.

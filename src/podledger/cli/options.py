@@ -50,6 +50,8 @@ class Given:
     output: str = "table"
     kinds: Sequence[str] = tuple(kind for kind in LISTED if kind not in METRICS)
     """What `--cluster` lists. A command that needs less, or needs metrics, sets this before it reads."""
+    kinds_without_pods: Sequence[str] | None = None
+    """Set by a command that has chosen a settings file. Otherwise the reader looks for one."""
     _subject_namespaces: frozenset[str] = frozenset()
 
     @property
@@ -78,7 +80,11 @@ class Given:
 
     def read_subject(self, sources: Sequence[str]) -> Inventory:
         options = ReadOptions(
-            namespace=self.namespace, values=self.values, settings=self.settings, kube_version=self.kube_version
+            namespace=self.namespace,
+            values=self.values,
+            settings=self.settings,
+            kube_version=self.kube_version,
+            kinds_without_pods=self.kinds_without_pods,
         )
         subject = _not_empty(read(sources, options), sources)
         if self.cluster:
@@ -88,7 +94,8 @@ class Given:
     def read_state(self) -> Inventory:
         """Files given with `--state` lie over what the cluster holds."""
         flags = self._kubectl_flags()
-        state = _not_empty(read(self.states, ReadOptions(namespace=self.namespace)), self.states)
+        options = ReadOptions(namespace=self.namespace, kinds_without_pods=self.kinds_without_pods)
+        state = _not_empty(read(self.states, options), self.states)
         if self.cluster:
             from podledger.cli.cluster import cluster_state
 

@@ -3,34 +3,46 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Sequence
 from sys import intern
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from podledger.inputs import templates
 from podledger.inputs.decoding import decode, decode_array
-from podledger.inputs.kinds import KINDS, is_built_in, is_cluster_scoped
+from podledger.inputs.kinds import KINDS, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
+from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.shapes import Shapes
+from podledger.inputs.skipped import may_hold_pods
+from podledger.model.coverage import ON_NEW_PODS, REPORTED
+from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS, is_built_in
+from podledger.model.coverage.kinds import kind_bearing, names_for
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object, Ref, api_group
 from podledger.model.node import KubeletConfiguration
 from podledger.model.pod import Pod
-from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SnapshotHeader
+from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import Document, Origin, Source, descend
 from podledger.model.workload import Workload
 
+if TYPE_CHECKING:
+    from podledger.inputs.live_pods import PodDecoder
+
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
-_COMMON = frozenset({"ConfigMap", "Secret", "ServiceAccount", "Endpoints", "Event", "PodTemplate", "PersistentVolume"})
 _NUMEROUS = frozenset({"Pod", "Node", "PodMetrics", "NodeMetrics"})
+_MOST_REPORTED_FIELDS = 100
+"""No release adds so many to a Pod. Beyond it, Pods are read one by one."""
 
 
 class Collector:
     """Gathers the objects of one role."""
 
-    def __init__(self, namespace: str = "default") -> None:
+    def __init__(self, namespace: str = "default", kinds_without_pods: Collection[str] | None = None) -> None:
+        """Without `kinds_without_pods`, podledger.toml is asked, but only if a kind is met that would be reported."""
+        self._kinds_without_pods = kinds_without_pods
         self.namespace = namespace
         self.problems: list[Problem] = []
         self.origin: Origin | None = None
@@ -40,11 +52,28 @@ class Collector:
         """How many were offered, good or bad."""
         self._inventory = Inventory()
         self._shapes = Shapes()
+        self._unread_kinds: set[tuple[str, str]] = set()
+        """The custom groups and kinds that no rule looks into."""
+        self._pod_decoder: PodDecoder | None = None
+        self._reported_fields: set[str] = set()
+        """Of the live Pods so far."""
 
     def finish(self) -> Inventory:
         if self.problems:
             raise InputError(self.problems)
+        self._note_kinds_without_pods()
         return self._inventory
+
+    def _note_kinds_without_pods(self) -> None:
+        for group, kind in self._unread_kinds:
+            if kind_bearing(group, kind) not in (REPORTED, ON_NEW_PODS):
+                continue
+            if self._kinds_without_pods is None:
+                from podledger.inputs.settings import kinds_without_pods
+
+                self._kinds_without_pods = kinds_without_pods()
+            if any(name in self._kinds_without_pods for name in names_for(group, kind)):
+                self._inventory.kinds_without_pods.add((group, kind))
 
     def warn(self, rule: str, message: str, source: Source, fix: str, ref: Ref | None = None) -> None:
         self._inventory.findings.append(Finding(rule, "warning", message, ref, source, fix))
@@ -52,8 +81,14 @@ class Collector:
     def note(self, rule: str, message: str, source: Source, fix: str = "") -> None:
         self._inventory.findings.append(Finding(rule, "note", message, None, source, fix))
 
-    def skip(self, source: Source, why: str) -> None:
+    def skip(self, source: Source, why: str, may_hold_pods: bool = False) -> None:
         self.note("skipped-document", f"skipped: {why}", source)
+        if may_hold_pods:
+            self.leave_out(source)
+
+    def leave_out(self, source: Source) -> None:
+        """Something here that may hold Pods was not read, so no report is complete."""
+        self._inventory.assumptions.append(assume(SKIPPED_PODS, place=str(source)))
 
     def repeated_key(self, key: str, source: Source, document: Any) -> None:
         # With a slip in its quotes or indentation, a part of a Secret's value becomes a key.
@@ -95,7 +130,9 @@ class Collector:
         self._last_kind = found.kind
         if not found.name and not isinstance(found, KubeletConfiguration):
             if type(found) is Object and "." in found.group and "metadata" not in raw:
-                self.skip(source, f"a {found.kind} with no metadata is a tool's settings, not an object")
+                self.skip(
+                    source, f"a {found.kind} with no metadata is a tool's settings, not an object", may_hold_pods(raw)
+                )
                 return False
             fix = "add metadata.name, or check its indentation"
             raise InputError(
@@ -117,7 +154,7 @@ class Collector:
             # One of the two beside metadata is a manifest with a slip, which must not drop out of a total.
             meant = "metadata" in keys and (len(lacking) == 1 or "spec" in keys)
             if lenient and not meant:
-                self.skip(source, "it is no Kubernetes object")
+                self.skip(source, "it is no Kubernetes object", may_hold_pods(raw))
                 return False
             guess = nearest(lacking[0], keys, 0.7)
             fix = f"write {lacking[0]} for {guess}" if guess else "add them, or check for a stray --- above"
@@ -131,7 +168,7 @@ class Collector:
         for key, pattern, example in (("apiVersion", _API_VERSION, "apps/v1"), ("kind", _KIND, "Deployment")):
             if not (isinstance(raw[key], str) and pattern.fullmatch(raw[key])):
                 if lenient and "metadata" not in keys and "items" not in keys:
-                    self.skip(source, "it is no Kubernetes object")
+                    self.skip(source, "it is no Kubernetes object", may_hold_pods(raw))
                     return False
                 fix = f"write it like {example}, without stray quotes or spaces"
                 raise InputError([Problem.at(source.at(key), f"this is not a valid {key}", fix, key)])
@@ -140,10 +177,10 @@ class Collector:
     def _object(self, raw: dict[str, Any], source: Source) -> Object:
         kind, written = raw["kind"], raw["apiVersion"]
         group = api_group(written)
-        api_version, record = KINDS.get(kind, (written, Object))
+        api_version, record = KINDS.get(kind, (written, UNLISTED.get((group, kind), Object)))
         if group != api_group(api_version) and "." in group:
             api_version, record = written, Object
-        is_unknown = kind not in KINDS and kind not in _COMMON
+        is_unknown = kind not in KINDS and kind not in BUILT_IN_KINDS[""]
         if is_unknown and "." not in group and (guess := nearest(kind, KINDS, 0.85)):
             raise InputError([Problem.at(source.at("kind"), f"{written} has no kind {kind}", f"write {guess}", "kind")])
         found = decode(raw, record, source)
@@ -160,13 +197,17 @@ class Collector:
             self.warn("api-version", message, source.at("apiVersion"), f"write apiVersion: {api_version}", found.ref)
 
         if isinstance(found, Pod) and found.is_live:
+            note_fields(found.spec, raw.get("spec"))
+            self._reported_fields.update(found.spec.not_evaluated)
             self._shapes.share([found])
         elif isinstance(found, Pod | Workload):
             self._inventory.findings += templates.attach(found, raw)
         elif record is Object and not is_built_in(group):
             from podledger.inputs.custom import as_workload
 
-            return as_workload(found, raw, self._inventory.findings) or found
+            if workload := as_workload(found, raw, self._inventory.findings):
+                return workload
+            self._unread_kinds.add((group, kind))
         return found
 
     def add_alike(self, array: bytes, document: Document, item_of: dict[str, Any]) -> bool:
@@ -179,7 +220,7 @@ class Collector:
             return False
         api_version, record = KINDS[kind]
         try:
-            batch = decode_array(array, record)
+            batch = self._decode_pods(array) if record is Pod else decode_array(array, record)
         except (ValueError, RecursionError):
             return False
         is_typed = (item_of.get("apiVersion"), _item_kind(item_of)) == (api_version, kind)
@@ -201,6 +242,15 @@ class Collector:
             self._store((group, kind, meta.namespace, meta.name), found)
         return True
 
+    def _decode_pods(self, array: bytes) -> Sequence[Object]:
+        from podledger.inputs.live_pods import PodDecoder
+
+        if self._pod_decoder is None or self._pod_decoder.reported != self._reported_fields:
+            if len(self._reported_fields) > _MOST_REPORTED_FIELDS:
+                raise ValueError("too many fields for a record")
+            self._pod_decoder = PodDecoder(self._reported_fields)
+        return self._pod_decoder.decode(array)
+
     def read_header(self, raw: dict[str, Any], source: Source) -> None:
         """Take over what a snapshot knew of its cluster. Any other List has no such header."""
         if (header := raw.get(HEADER_KEY)) is None:
@@ -216,6 +266,7 @@ class Collector:
         inventory.complete.update(found.complete)
         inventory.gaps |= found.gaps
         inventory.snapshots.add(source.file)
+        inventory.assumptions += (assume(SKIPPED_PODS, place=place) for place in found.skipped)
 
     def _store(self, key: Key, found: Object) -> None:
         objects = self._inventory.objects

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from podledger.inputs.decoding import decode
+from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.templates import drop_env, stray_keys
+from podledger.model.coverage.pod_fields import POD_SPEC
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object, Record
 from podledger.model.pod import PodSpec, PodTemplate
@@ -96,9 +98,12 @@ def _pod_set(found: Object, raw: dict[str, Any], path: FieldPath, several: bool)
     if path[-1] == "spec" and len(path) > 1:
         place = path[:-1]
         template = decode(descend(raw, place), PodTemplate, found.source, place)
+        note_fields(template.spec, descend(raw, path))
     else:
         place = path
         template = PodTemplate(spec=decode(descend(raw, path), PodSpec, found.source, path))
+        # Here the operator's own fields stand among the Pod's.
+        note_fields(template.spec, {key: value for key, value in descend(raw, path).items() if key in POD_SPEC})
     drop_env(template.spec)
     for index, container in enumerate(template.spec.containers):
         container.name = container.name or f"container-{index}"  # operators name these themselves

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from podledger.model.coverage.admission import AdmissionHook
+from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod
@@ -44,6 +46,13 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "KubeletConfig": ("machineconfiguration.openshift.io/v1", KubeletConfig),
 }
 
+UNLISTED: dict[tuple[str, str], type[Object]] = {
+    ("admissionregistration.k8s.io", f"{verb}{noun}"): AdmissionHook
+    for verb in ("Mutating", "Validating")
+    for noun in ("WebhookConfiguration", "AdmissionPolicy")
+}
+"""Kinds that are read just far enough to tell whether to report them, and are not asked of a cluster."""
+
 METRICS = ("NodeMetrics", "PodMetrics")
 POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", "ResourceQuota")
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
@@ -56,7 +65,9 @@ _CLUSTER_SCOPED = frozenset(
     StorageClass VolumeAttributesClass CSIDriver CSINode VolumeAttachment CustomResourceDefinition APIService
     IngressClass GatewayClass DeviceClass FlowSchema PriorityLevelConfiguration MutatingWebhookConfiguration
     ValidatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole
-    ClusterRoleBinding""".split()  # noqa: SIM905
+    ClusterRoleBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding ComponentStatus CertificateSigningRequest
+    ClusterTrustBundle IPAddress ServiceCIDR ResourceSlice DeviceTaintRule StorageVersion StorageVersionMigration
+    SelfSubjectReview TokenReview SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview""".split()  # noqa: SIM905
 )
 
 
@@ -64,10 +75,6 @@ def plural(kind: str) -> str:
     """The name of a listed kind in the API's paths and in RBAC."""
     name = kind.removesuffix("Metrics").lower()
     return f"{name}es" if name.endswith("s") else f"{name}s"
-
-
-def is_built_in(group: str) -> bool:
-    return "." not in group or group.endswith(".k8s.io")
 
 
 def is_cluster_scoped(group: str, kind: str, namespace: str) -> bool:

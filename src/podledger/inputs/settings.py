@@ -16,6 +16,8 @@ from podledger.model.errors import InputError, Problem, nearest
 
 FILE_NAME = "podledger.toml"
 VERSION = 1
+KIND_PATTERN = r"^([A-Za-z][A-Za-z0-9]*|\*)(\.[-a-z0-9]+){2,}$"
+"""`Kind.group` or `*.group`."""
 
 
 class Settings(Struct, rename="kebab", frozen=True):
@@ -33,6 +35,8 @@ class Settings(Struct, rename="kebab", frozen=True):
     feature_gates: dict[str, bool] = {}
     platform: str | None = None
     platform_version: str | None = None
+    kinds_without_pods: list[Annotated[str, Meta(pattern=KIND_PATTERN)]] = []
+    """No option has this name. Every command and the library read it."""
 
 
 _EXAMPLES = {
@@ -47,6 +51,7 @@ _EXAMPLES = {
     "feature-gates": "{ PodLevelResources = true }",
     "platform": '"eks"',
     "platform-version": '"4.18"',
+    "kinds-without-pods": '["Dashboard.example.com", "*.dns.example.com"]',
 }
 
 
@@ -60,6 +65,11 @@ def find_settings() -> Path | None:
         if folder == root:
             break
     return None
+
+
+def kinds_without_pods() -> list[str]:
+    file = find_settings()
+    return read_settings(file, {}).kinds_without_pods if file else []
 
 
 def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Settings:

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 from sys import intern
 
 import msgspec
 
 from podledger.inputs.templates import drop_env
-from podledger.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, Toleration
+from podledger.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, Toleration, Volume
 
 _key = msgspec.json.Encoder(enc_hook=int).encode
+_LISTS = ("containers", "init_containers", "volumes")
+_of_spec = attrgetter(*(name for name in PodSpec.__struct_fields__ if name not in _LISTS))
+_of_container = attrgetter(*Container.__struct_fields__)
+_of_volume = attrgetter(*Volume.__struct_fields__)
+
+
+def _spec_key(spec: PodSpec) -> bytes:
+    """Of the model's fields alone, since the spec may be one of the wider records of `live_pods`."""
+    containers = list(map(_of_container, spec.containers + spec.init_containers))
+    return _key((_of_spec(spec), len(spec.containers), containers, list(map(_of_volume, spec.volumes))))
 
 
 class Shapes:
@@ -25,9 +36,12 @@ class Shapes:
             spec, status = pod.spec, pod.status
             pod.node_name, spec.node_name = intern(spec.node_name), ""
             drop_env(spec)
-            pod.spec = specs.setdefault(_key(spec), spec)
-            if pod.spec is spec:
-                spec.tolerations = self._tolerations.setdefault(spec.tolerations, spec.tolerations)
+            key = _spec_key(spec)
+            shared = specs.get(key)
+            if shared is None:
+                shared = specs[key] = msgspec.convert(spec, PodSpec, from_attributes=True)
+                shared.tolerations = self._tolerations.setdefault(shared.tolerations, shared.tolerations)
+            pod.spec = shared
             # Statuses that only repeat the spec would make every workload's a shape of its own.
             if not status.resize:
                 if _repeat(status.container_statuses, spec.containers):

@@ -28,6 +28,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     settings: Sequence[str] = ()
     kube_version: str | None = None
     """The last three are for Helm."""
+    kinds_without_pods: Sequence[str] | None = None
+    """Default: those of podledger.toml."""
 
 
 def read(sources: Iterable[str], options: ReadOptions) -> Inventory:
@@ -40,7 +42,7 @@ def read(sources: Iterable[str], options: ReadOptions) -> Inventory:
 
 class Reader:
     def __init__(self, options: ReadOptions) -> None:
-        self.collector = Collector(options.namespace or "default")
+        self.collector = Collector(options.namespace or "default", options.kinds_without_pods)
         self._options = options
         self._seen: set[str] = set()
         self._charts = 0

@@ -7,6 +7,8 @@ from functools import cache
 from typing import Any
 
 from podledger.inputs.decoding import decode
+from podledger.inputs.pod_fields import note_fields, note_job_fields
+from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
@@ -22,19 +24,8 @@ def _words(text: str) -> frozenset[str]:
 
 
 _RESOURCES = _words("requests limits claims")
-_CONTAINER = _words(
-    """name image command args workingDir ports envFrom env resources resizePolicy restartPolicy restartPolicyRules
-    volumeMounts volumeDevices livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
-    terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty"""
-)
-_POD_SPEC = _words(
-    """volumes initContainers containers ephemeralContainers restartPolicy terminationGracePeriodSeconds
-    activeDeadlineSeconds dnsPolicy nodeSelector serviceAccountName serviceAccount automountServiceAccountToken nodeName
-    hostNetwork hostPID hostIPC shareProcessNamespace securityContext imagePullSecrets hostname subdomain affinity
-    schedulerName tolerations hostAliases priorityClassName priority dnsConfig readinessGates runtimeClassName
-    enableServiceLinks preemptionPolicy overhead topologySpreadConstraints setHostnameAsFQDN os hostUsers
-    schedulingGates resourceClaims resources hostnameOverride workloadRef"""
-)
+_CONTAINER = frozenset(CONTAINER)
+_POD_SPEC = frozenset(POD_SPEC)
 _SIZING = _words("resources requests limits cpu memory")
 _OF_POD = _SIZING | _words(
     """containers initContainers runtimeClassName overhead priorityClassName nodeSelector tolerations affinity
@@ -55,6 +46,7 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
     """Complete the record with its template, and return what is worth a warning."""
     if isinstance(found, Pod):
         drop_env(found.spec)
+        note_fields(found.spec, raw.get("spec"))
         found.node_name = found.spec.node_name
         return [*stray_keys(found, raw, ("spec",)), *_strays(found, raw, (), _words("spec status"), _OF_POD)]
     spec = found.spec
@@ -71,6 +63,8 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
             [Problem.at(found.source.at(*path), f"this {found.kind} has no Pod template", fix, field_name(path))]
         )
     drop_env(template.spec)
+    note_fields(template.spec, descend(raw, (*path, "spec")))
+    note_job_fields(template.spec, descend(raw, path[:-1]))
     found.pod_sets = (PodSet(template, found.source.at(*path)),)
     findings = list(stray_keys(found, raw, (*path, "spec")))
     for depth in range(len(path) + 1):

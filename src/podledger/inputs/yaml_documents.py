@@ -10,12 +10,14 @@ import yaml
 
 from podledger.inputs.collector import Collector
 from podledger.inputs.limits import STREAM_BYTES, TOO_DEEP, UNRENDERED
+from podledger.inputs.skipped import text_may_hold_pods
 from podledger.inputs.yaml_values import YamlError, build, lines
 from podledger.model.errors import Problem
 from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
 # A pattern that opens with its literal is searched for many times faster than one that opens with ^.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
+_LEADING_MARKS = re.compile("^\ufeff+", re.MULTILINE)
 _ITEM = re.compile(r"^(?=[^\s#])", re.MULTILINE)
 _CONTENT = re.compile(r"^[ \t]*[^\s#%]", re.MULTILINE)
 _HELM_SOURCE = re.compile(r"^# Source: (\S.*)$", re.MULTILINE)
@@ -76,10 +78,14 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
     template = None
     hinted = False
     for piece in _pieces(stream):
-        text = piece.text.replace("\n\ufeff", "\n").removeprefix("\ufeff")
+        text = piece.text
         if piece.separator and not piece.separator.startswith("#"):
             if lenient and "apiVersion" not in piece.separator + text:
-                into.skip(Source(Plain(file, line=piece.line - 1)), "it is no Kubernetes object")
+                into.skip(
+                    Source(Plain(file, line=piece.line - 1)),
+                    "it is no Kubernetes object",
+                    text_may_hold_pods(piece.separator + text),
+                )
             else:
                 fix = "kubectl allows only a comment after ---; start the document on the next line"
                 into.problems.append(Problem("text after the document separator", fix, file, piece.line - 1))
@@ -97,7 +103,11 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
             _refuse_odd_spaces(text, document.value(()))
         except (YamlError, yaml.YAMLError) as error:
             if lenient and not re.search(r"\b(apiVersion|kind)\b", text):
-                into.skip(Source(Plain(file, line=piece.line)), "it is neither YAML nor a Kubernetes object")
+                into.skip(
+                    Source(Plain(file, line=piece.line)),
+                    "it is neither YAML nor a Kubernetes object",
+                    text_may_hold_pods(text),
+                )
             elif _CONTENT.search(text):  # a directive alone, before its ---, is no fault
                 line, message, fix = _explained(error, text)
                 into.problems.append(Problem(message, fix, file, piece.line + line, None, template))
@@ -136,7 +146,9 @@ def _pieces(stream: TextIO) -> Iterator[_Piece]:
 
 def _block(stream: TextIO) -> str:
     """Whole lines."""
-    return stream.read(1 << 20) + stream.readline()
+    block = stream.read(1 << 20) + stream.readline()
+    # Joined files keep their byte order marks, and one would hide a --- from the search.
+    return block if block.isascii() else _LEADING_MARKS.sub("", block)
 
 
 def _kubectl_list(text: str) -> int | None:
@@ -167,6 +179,7 @@ def _warn_of_repeats(repeated: list[tuple[str, int, Source]], root: Any, into: C
     for place in joined:
         message = "a second kind in one document: kubectl merges the two objects, and the earlier one is not counted"
         into.warn("missing-separator", message, place, "put a line with --- before this object")
+        into.leave_out(place)
     for key, depth, place in repeated:
         if depth > 1 or not joined:
             into.repeated_key(key, place, root)
@@ -179,6 +192,8 @@ def _before_end_marker(text: str, first_line: int, file: str, template: str | No
         place = Source(Plain(file, None, first_line + text.count("\n", 0, marker.start()), template))
         message = "kubectl ignores everything between ... and the next ---, so it is not counted"
         into.warn("text-after-document-end", message, place, "replace ... with ---")
+        if text_may_hold_pods(text[marker.end() :]):
+            into.leave_out(place)
     return text[: marker.start()]
 
 

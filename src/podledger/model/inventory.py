@@ -40,6 +40,8 @@ class Inventory:
         """When a cluster was read, as an RFC 3339 time."""
         self.snapshots: set[str] = set()
         """The files that are snapshots, whose objects have lost the fields that no rule reads."""
+        self.kinds_without_pods: set[tuple[str, str]] = set()
+        """The groups and kinds among the objects that, by the user's word, make and change no Pod."""
 
     def of(self, kind: type[T]) -> list[T]:
         return [found for found in self.objects.values() if isinstance(found, kind)]
@@ -50,6 +52,7 @@ class Inventory:
         self.findings += other.findings
         self.assumptions += other.assumptions
         self.snapshots |= other.snapshots
+        self.kinds_without_pods |= other.kinds_without_pods
         if self.taken_at is None:
             self.complete, self.gaps = other.complete, other.gaps
             self.server_version, self.taken_at = other.server_version, other.taken_at

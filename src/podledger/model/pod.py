@@ -160,6 +160,9 @@ class Named(Record):
     name: str = ""
 
 
+NOT_EVALUATED_KEY = "podledger/notEvaluated"
+
+
 class PodSpec(Record, eq=False):
     """Hashed by identity: the reader gives Pods of one shape the same PodSpec, so that each shape is charged once."""
 
@@ -185,6 +188,8 @@ class PodSpec(Record, eq=False):
     os: Named | None = None
     active_deadline_seconds: int | None = None
     termination_grace_period_seconds: int = 30
+    not_evaluated: tuple[str, ...] = field(default=(), name=NOT_EVALUATED_KEY)
+    """The fields that it sets and that `model.coverage` has reported. The reader notes them; a snapshot keeps this."""
 
     @property
     def all_containers(self) -> tuple[Container, ...]:

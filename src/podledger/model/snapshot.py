@@ -9,6 +9,8 @@ from podledger.model.inventory import Gap
 HEADER_KEY = "podledger"
 FORMAT_VERSION = 1
 """Raise it only when an older release would misread the file. Every release reads all earlier formats."""
+SKIPPED_PODS = "skipped-pods"
+"""The assumption that a header carries over."""
 
 
 class SnapshotHeader(Struct, rename="camel", omit_defaults=True):
@@ -19,3 +21,5 @@ class SnapshotHeader(Struct, rename="camel", omit_defaults=True):
     taken_at: str | None = None
     complete: tuple[str, ...] = ()
     gaps: dict[str, Gap] = {}
+    skipped: tuple[str, ...] = ()
+    """The places of documents that may hold Pods and were not read."""

@@ -19,7 +19,7 @@ from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
 from podledger.model.pod import Pod
-from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SnapshotHeader
+from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
 from podledger.model.workload import Workload
 
@@ -46,6 +46,7 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
         inventory.taken_at,
         tuple(sorted(inventory.complete)),
         inventory.gaps,
+        tuple(str(dict(each.facts)["place"]) for each in inventory.assumptions if each.case == SKIPPED_PODS),
     )
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)

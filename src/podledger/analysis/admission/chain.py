@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+from podledger.analysis import coverage
 from podledger.analysis.admission import injection, observed, serverless
 from podledger.analysis.admission.request import Request
 from podledger.analysis.gaps import unseen_policies
@@ -15,6 +16,10 @@ from podledger.model.charge import Admission
 from podledger.model.pod import PodTemplate
 
 Mutator: TypeAlias = Callable[[Request, Draft], None]
+
+
+def _note_unknown_fields(request: Request, draft: Draft) -> None:
+    draft.assumptions += coverage.of_template(draft.spec)
 
 
 def _note_unseen_policies(request: Request, draft: Draft) -> None:
@@ -27,6 +32,7 @@ MUTATORS: tuple[Mutator, ...] = (
     injection.note_injectors,
     serverless.adjust,
     _note_unseen_policies,
+    _note_unknown_fields,
 )
 """In the order in which they run. Each sees what those before it did."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from podledger.analysis.checks import nodes
 from podledger.analysis.checks.rules import finding
+from podledger.analysis.coverage import of_placement
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Budget, budgets
@@ -35,6 +36,8 @@ class Capacity:
                 self.assumptions += budget.assumptions()
                 yield from self._quota(budget)
         if ledger.scenario.nodes:
+            for entry in ledger.entries:
+                self.assumptions += of_placement(entry.spec, entry.ref)
             for entry, found in nodes.findings(ledger, around.schedule):
                 self._failed.add((entry.owner.key, entry.pod_set.name))
                 yield found

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podledger.analysis.coverage import of_placement
 from podledger.analysis.fit.headroom import Headroom, headroom
 from podledger.analysis.fit.pending import Diagnosis, diagnose
 from podledger.analysis.fit.placement import Demand, Schedule, shape_of
@@ -94,7 +95,7 @@ class Fit:
             gaps = (
                 assume(case, entry.ref, name=entry.spec.scheduler_name) for case in not_evaluated(entry, self.scenario)
             )
-            entry = replace(entry, assumptions=(*entry.assumptions, *gaps))
+            entry = replace(entry, assumptions=(*entry.assumptions, *gaps, *of_placement(entry.spec, entry.ref)))
         return Outcome(
             entry,
             dict(sorted(per_node.items())),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from podledger.analysis.coverage import of_placement
 from podledger.analysis.fit.outcomes import not_evaluated
 from podledger.analysis.fit.placement import shape_of
 from podledger.analysis.ledger.charges import Ledger
@@ -113,6 +114,7 @@ class Demand:
         self.assumptions += (
             assume(case, entry.ref, name=entry.spec.scheduler_name) for case in not_evaluated(entry, self.scenario)
         )
+        self.assumptions += of_placement(entry.spec, entry.ref)
         shape = shape_of(entry)
         if free := [name for name in CAPPED if name not in shape.requests]:
             self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from podledger.analysis.coverage import of_placement
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout import wording
 from podledger.analysis.rollout.fixes import Fixer
@@ -88,6 +89,8 @@ def _is_roomy(entry: Entry, around: Surroundings) -> bool:
 
 def _assumptions(new: Entry, plan: Plan, run: Run, around: Surroundings) -> Iterator[Assumption]:
     yield from (found for found in new.assumptions if found.id == "injected-containers")
+    if around.scenario.nodes:
+        yield from of_placement(new.spec, new.ref)
     if plan.kind in ("Rollout", "DeploymentConfig"):
         yield assume("rollout-controller", kind=plan.kind)
     if any(volume.ephemeral for volume in new.spec.volumes) and any(around.budget(new.owner.namespace).claims(new)):

@@ -16,7 +16,8 @@ from msgspec import Struct, field
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import KINDS, METRICS, is_built_in, is_cluster_scoped, plural
+from podledger.inputs.kinds import KINDS, METRICS, is_cluster_scoped, plural
+from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
 from podledger.model.meta import api_group

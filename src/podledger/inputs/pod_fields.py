@@ -1,0 +1,41 @@
+"""Notes on a Pod spec the fields that it sets and that no rule evaluates. `model.coverage` has the classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from podledger.model.coverage.pod_fields import IN_CONTAINER, IN_JOB, IN_POD, IN_VOLUME, JOB_SPEC, unreported
+from podledger.model.pod import NOT_EVALUATED_KEY, PodSpec
+
+_UNREPORTED = {prefix: unreported(prefix) for prefix in (IN_POD, IN_CONTAINER, IN_VOLUME, IN_JOB)}
+_UNREPORTED[IN_POD] |= {NOT_EVALUATED_KEY}
+_LISTS = {"containers": IN_CONTAINER, "initContainers": IN_CONTAINER, "volumes": IN_VOLUME}
+
+
+def note_fields(spec: PodSpec, written: Any) -> None:
+    """`written` is the mapping that `spec` was decoded from."""
+    if not isinstance(written, dict):
+        return
+    names = list(_reported(written, IN_POD))
+    for field, prefix in _LISTS.items():
+        for item in written.get(field) or ():
+            if item:
+                names += _reported(item, prefix)
+    add_names(spec, names)
+
+
+def note_job_fields(spec: PodSpec, job_spec: dict[str, Any]) -> None:
+    add_names(spec, list(_reported({key: job_spec.get(key) for key in JOB_SPEC}, IN_JOB)))
+
+
+def add_names(spec: PodSpec, names: list[str]) -> None:
+    if names:
+        spec.not_evaluated = tuple(sorted({*spec.not_evaluated, *names}))
+
+
+def _reported(mapping: dict[str, Any], prefix: str) -> Iterator[str]:
+    for key in mapping.keys() - _UNREPORTED[prefix]:
+        # The API server takes a null as absent, and charts write many.
+        if mapping[key] is not None:
+            yield f"{prefix}{key}"

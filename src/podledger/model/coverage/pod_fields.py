@@ -1,0 +1,156 @@
+"""The fields of a Pod spec, of its containers and of its volumes (`k8s.io/api/core/v1/types.go`, up to 1.37)."""
+
+from __future__ import annotations
+
+from podledger.model.coverage import (
+    BY_ITS_RULE,
+    EVALUATED,
+    NO_BEARING,
+    ON_PLACEMENT,
+    ON_POD_SECURITY,
+    REPORTED,
+    Bearing,
+)
+
+POD_SPEC: dict[str, Bearing] = {
+    "activeDeadlineSeconds": EVALUATED,
+    "affinity": EVALUATED,
+    "containers": EVALUATED,
+    "hostNetwork": EVALUATED,
+    "initContainers": EVALUATED,
+    "nodeName": EVALUATED,
+    "nodeSelector": EVALUATED,
+    "os": EVALUATED,
+    "overhead": EVALUATED,
+    "preemptionPolicy": EVALUATED,
+    "priority": EVALUATED,
+    "priorityClassName": EVALUATED,
+    "resources": EVALUATED,
+    "runtimeClassName": EVALUATED,
+    "schedulingGates": EVALUATED,
+    "terminationGracePeriodSeconds": EVALUATED,
+    "tolerations": EVALUATED,
+    "topologySpreadConstraints": EVALUATED,
+    "resourceClaims": BY_ITS_RULE,
+    "schedulerName": BY_ITS_RULE,
+    "volumes": BY_ITS_RULE,
+    # A gang is placed whole or not at all. 1.35 calls the field workloadRef.
+    "schedulingGroup": ON_PLACEMENT,
+    "workloadRef": ON_PLACEMENT,
+    "hostIPC": ON_POD_SECURITY,
+    "hostPID": ON_POD_SECURITY,
+    "hostUsers": ON_POD_SECURITY,
+    "securityContext": ON_POD_SECURITY,
+    # An ephemeral container may not have resources or ports.
+    "ephemeralContainers": NO_BEARING,
+    # Every Pod that is placed is taken to start and to become Ready.
+    "automountServiceAccountToken": NO_BEARING,
+    "dnsConfig": NO_BEARING,
+    "dnsPolicy": NO_BEARING,
+    "enableServiceLinks": NO_BEARING,
+    "evictionResponders": NO_BEARING,
+    "hostAliases": NO_BEARING,
+    "hostname": NO_BEARING,
+    "hostnameOverride": NO_BEARING,
+    "imagePullSecrets": NO_BEARING,
+    "readinessGates": NO_BEARING,
+    "restartPolicy": NO_BEARING,
+    "serviceAccount": NO_BEARING,
+    "serviceAccountName": NO_BEARING,
+    "setHostnameAsFQDN": NO_BEARING,
+    "shareProcessNamespace": NO_BEARING,
+    "subdomain": NO_BEARING,
+}
+
+CONTAINER: dict[str, Bearing] = {
+    "env": EVALUATED,
+    "image": EVALUATED,
+    "name": EVALUATED,
+    "ports": EVALUATED,
+    "resources": EVALUATED,
+    "restartPolicy": EVALUATED,
+    "lifecycle": ON_POD_SECURITY,
+    "livenessProbe": ON_POD_SECURITY,
+    "readinessProbe": ON_POD_SECURITY,
+    "securityContext": ON_POD_SECURITY,
+    "startupProbe": ON_POD_SECURITY,
+    "args": NO_BEARING,
+    "command": NO_BEARING,
+    "envFrom": NO_BEARING,
+    "imagePullPolicy": NO_BEARING,
+    "resizePolicy": NO_BEARING,
+    "restartPolicyRules": NO_BEARING,
+    "stdin": NO_BEARING,
+    "stdinOnce": NO_BEARING,
+    "terminationMessagePath": NO_BEARING,
+    "terminationMessagePolicy": NO_BEARING,
+    "tty": NO_BEARING,
+    "volumeDevices": NO_BEARING,
+    "volumeMounts": NO_BEARING,
+    "workingDir": NO_BEARING,
+}
+
+VOLUME: dict[str, Bearing] = {
+    "ephemeral": BY_ITS_RULE,
+    "persistentVolumeClaim": BY_ITS_RULE,
+    # The scheduler keeps two users of one such disk apart, or counts it against a node's attach limit.
+    "awsElasticBlockStore": ON_PLACEMENT,
+    "azureDisk": ON_PLACEMENT,
+    "azureFile": ON_PLACEMENT,
+    "cinder": ON_PLACEMENT,
+    "gcePersistentDisk": ON_PLACEMENT,
+    "iscsi": ON_PLACEMENT,
+    "portworxVolume": ON_PLACEMENT,
+    "rbd": ON_PLACEMENT,
+    "vsphereVolume": ON_PLACEMENT,
+    "cephfs": ON_POD_SECURITY,
+    "fc": ON_POD_SECURITY,
+    "flexVolume": ON_POD_SECURITY,
+    "flocker": ON_POD_SECURITY,
+    "gitRepo": ON_POD_SECURITY,
+    "glusterfs": ON_POD_SECURITY,
+    "hostPath": ON_POD_SECURITY,
+    "nfs": ON_POD_SECURITY,
+    "photonPersistentDisk": ON_POD_SECURITY,
+    "quobyte": ON_POD_SECURITY,
+    "scaleIO": ON_POD_SECURITY,
+    "storageos": ON_POD_SECURITY,
+    # An emptyDir's sizeLimit is no request, and an inline CSI volume is not attached.
+    "configMap": NO_BEARING,
+    "csi": NO_BEARING,
+    "downwardAPI": NO_BEARING,
+    "emptyDir": NO_BEARING,
+    "image": NO_BEARING,
+    "name": NO_BEARING,
+    "projected": NO_BEARING,
+    "secret": NO_BEARING,
+}
+
+JOB_SPEC: dict[str, Bearing] = {
+    "scheduling": ON_PLACEMENT,
+}
+"""Of a Job's own spec, only what stands for a field of its Pods."""
+
+IN_POD, IN_CONTAINER, IN_VOLUME, IN_JOB = "", "containers[].", "volumes[].", "job.spec."
+TABLES = {IN_POD: POD_SPEC, IN_CONTAINER: CONTAINER, IN_VOLUME: VOLUME, IN_JOB: JOB_SPEC}
+"""By the prefix that a field's name has in `PodSpec.not_evaluated`."""
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The prefix and the key of a name in `PodSpec.not_evaluated`."""
+    for prefix in (IN_CONTAINER, IN_VOLUME, IN_JOB):
+        if name.startswith(prefix):
+            return prefix, name.removeprefix(prefix)
+    return IN_POD, name
+
+
+def field_bearing(name: str) -> Bearing:
+    prefix, key = split_name(name)
+    bearing = TABLES[prefix].get(key, REPORTED)
+    # A snapshot noted it when no rule read it, and did not keep its value.
+    return bearing if bearing in (ON_PLACEMENT, NO_BEARING) else REPORTED
+
+
+def unreported(prefix: str) -> frozenset[str]:
+    """The keys of a table that the reader need not note."""
+    return frozenset(key for key, bearing in TABLES[prefix].items() if bearing not in (REPORTED, ON_PLACEMENT))
