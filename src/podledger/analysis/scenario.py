@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from typing import TypeVar
@@ -22,13 +22,13 @@ from podledger.model.errors import unknown
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.hooks import is_helm_test
 from podledger.model.inventory import Inventory
-from podledger.model.meta import LabelSelector, Object
+from podledger.model.meta import Installation, LabelSelector, Object
 from podledger.model.node import Node
 from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.policy import LimitRange, PriorityClass, ResourceQuota, RuntimeClass
 from podledger.model.source import FieldPath, field_name
 from podledger.model.target import Target
-from podledger.model.workload import Autoscaler
+from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
 
 T = TypeVar("T", bound=Object)
@@ -56,7 +56,10 @@ class Scenario:
         node_count: int | None = None,
         *,
         include_tests: bool = False,
+        configured: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
+        self.configured = configured or {}
+        """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
         self._given = subject, state, target
         self._include_tests = include_tests
         self.node_count = node_count
@@ -138,6 +141,7 @@ class Scenario:
             target or own_target,
             self.node_count,
             include_tests=self._include_tests,
+            configured=self.configured,
         )
         other.earlier = self.earlier
         return other
@@ -176,6 +180,12 @@ class Scenario:
             target = scaler.spec.scale_target_ref
             by_target[scaler.namespace, target.kind or "Deployment", target.name] = scaler
         return by_target
+
+    @cached_property
+    def installations(self) -> list[tuple[Object, Installation]]:
+        """The subject's come last, and so win."""
+        holders = [each for each in (*self.of(Object), *self.of(Workload)) if each.installation]
+        return [(each, each.installation) for each in sorted(holders, key=self.in_subject) if each.installation]
 
     @cached_property
     def subject_has_live_pods(self) -> bool:

@@ -46,6 +46,7 @@ def command(
     require_rules(ignored)
     file = find_settings() if config is None else Path(config)
     settings = read_settings(file, {"fail-on": FAIL_ON, "ignore": RULES, "platform": PLATFORMS}) if file else Settings()
+    given.repository_settings = settings
     _take_defaults(given, settings)
 
     report = check(

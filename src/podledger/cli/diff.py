@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from podledger.analysis.scenario import Scenario
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
@@ -56,7 +55,7 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
     state = gathered(given.read_state)
     if problems:
         raise InputError(problems)
-    scenario = Scenario(new, state, target, given.node_count, include_tests=given.include_tests)
+    scenario = given.scenario_of(new, state, target)
     report = diff(old, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
     emit(report, given.output)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import click
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.inputs.kinds import LISTED, METRICS
+from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
 from podledger.kube.releases import DEFAULT_VERSION, VERSIONS
 from podledger.kube.selectors import parse_selector
@@ -53,6 +54,12 @@ class Given:
     kinds_without_pods: Sequence[str] | None = None
     """Set by a command that has chosen a settings file. Otherwise the reader looks for one."""
     _subject_namespaces: frozenset[str] = frozenset()
+
+    @cached_property
+    def repository_settings(self) -> Settings:
+        """Of podledger.toml. `check` sets this, since its `--config` may name another file."""
+        file = find_settings()
+        return read_settings(file, {}) if file else Settings()
 
     @property
     def target(self) -> Target:
@@ -135,7 +142,13 @@ class Given:
             raise InputError(problems)
         # In a cycle, which `main.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
         self._kept = (self, inventories)
-        return Scenario(inventories[0], inventories[1], target, self.node_count, include_tests=self.include_tests)
+        return self.scenario_of(inventories[0], inventories[1], target)
+
+    def scenario_of(self, subject: Inventory, state: Inventory, target: Target) -> Scenario:
+        configured = self.repository_settings.installed
+        return Scenario(
+            subject, state, target, self.node_count, include_tests=self.include_tests, configured=configured
+        )
 
 
 def _not_empty(inventory: Inventory, sources: Sequence[str]) -> Inventory:

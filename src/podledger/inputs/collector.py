@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from podledger.inputs import templates
 from podledger.inputs.decoding import decode, decode_array
+from podledger.inputs.installations import checked, installation_of
 from podledger.inputs.kinds import KINDS, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.pod_fields import note_fields
@@ -20,7 +21,7 @@ from podledger.model.coverage.kinds import kind_bearing, names_for
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding, assume
 from podledger.model.inventory import Inventory
-from podledger.model.meta import Key, Object, Ref, api_group
+from podledger.model.meta import Installation, Key, Object, Ref, api_group
 from podledger.model.node import KubeletConfiguration
 from podledger.model.pod import Pod
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
+_MAY_HOLD_SETTINGS = frozenset({"ConfigMap", "Deployment", "StatefulSet"})
 _NUMEROUS = frozenset({"Pod", "Node", "PodMetrics", "NodeMetrics"})
 _MOST_REPORTED_FIELDS = 100
 """No release adds so many to a Pod. Beyond it, Pods are read one by one."""
@@ -196,6 +198,8 @@ class Collector:
             message = f"the API server does not serve {kind} as {written}; it is counted as {api_version}"
             self.warn("api-version", message, source.at("apiVersion"), f"write apiVersion: {api_version}", found.ref)
 
+        if kind in _MAY_HOLD_SETTINGS or found.installation:
+            found.installation = self._installation(found, raw)
         if isinstance(found, Pod) and found.is_live:
             note_fields(found.spec, raw.get("spec"))
             self._reported_fields.update(found.spec.not_evaluated)
@@ -209,6 +213,12 @@ class Collector:
                 return workload
             self._unread_kinds.add((group, kind))
         return found
+
+    def _installation(self, holder: Object, raw: dict[str, Any]) -> Installation | None:
+        if holder.source.file in self._inventory.snapshots:
+            # It has no flags, env or data, which must not be taken for an installation that sets none.
+            return checked(holder.installation)
+        return installation_of(holder, raw)
 
     def add_alike(self, array: bytes, document: Document, item_of: dict[str, Any]) -> bool:
         """The path that whole clusters take: a JSON array of good objects, all of the kind that came last.

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
+from podledger.inputs.installations import as_setting
 from podledger.inputs.repository import repository_root
+from podledger.model.components import COMPONENTS
 from podledger.model.errors import InputError, Problem, nearest
 
 FILE_NAME = "podledger.toml"
@@ -21,7 +23,7 @@ KIND_PATTERN = r"^([A-Za-z][A-Za-z0-9]*|\*)(\.[-a-z0-9]+){2,}$"
 
 
 class Settings(Struct, rename="kebab", frozen=True):
-    """Each key but `version` is the default of the option of its name."""
+    """Each key but `version` and `installed` is the default of the option of its name."""
 
     version: int = VERSION
     fail_on: str | None = None
@@ -37,6 +39,8 @@ class Settings(Struct, rename="kebab", frozen=True):
     platform_version: str | None = None
     kinds_without_pods: list[Annotated[str, Meta(pattern=KIND_PATTERN)]] = []
     """No option has this name. Every command and the library read it."""
+    installed: dict[str, dict[str, Any]] = {}
+    """By component, its settings as `model.components` keeps them. Every command reads these."""
 
 
 _EXAMPLES = {
@@ -52,6 +56,14 @@ _EXAMPLES = {
     "platform": '"eks"',
     "platform-version": '"4.18"',
     "kinds-without-pods": '["Dashboard.example.com", "*.dns.example.com"]',
+    "installed": '{ istio = { cpu-request = "50m" } }',
+}
+_FORMS = {
+    "quantity": 'a quantity such as "250m" or "64Mi", or "" for none',
+    "switch": "true or false",
+    "number": "a number",
+    "text": "one word in quotes",
+    "selectors": 'a list such as [{ matchLabels = { app = "web" } }]',
 }
 
 
@@ -94,7 +106,32 @@ def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Setting
         raise InputError([problem("version", f"this release reads version {VERSION}, not {version}", fix)])
     if problems := [problem(key, *fault) for key, value in raw.items() if (fault := _fault(key, value, choices))]:
         raise InputError(problems)
+    raw["installed"] = _installed(raw.get("installed", {}), problem)
     return msgspec.convert(raw | {"state": [str(path.parent / name) for name in raw.get("state", ())]}, Settings)
+
+
+def _installed(
+    tables: dict[str, dict[str, Any]], problem: Callable[[str, str, str], Problem]
+) -> dict[str, dict[str, str]]:
+    problems = []
+    installed: dict[str, dict[str, str]] = {}
+    for component, table in tables.items():
+        if component not in COMPONENTS:
+            problems.append(problem(f"installed.{component}", "unknown component", _suggestion(component, COMPONENTS)))
+            continue
+        settings = COMPONENTS[component].settings
+        for name, value in table.items():
+            if name not in settings:
+                problems.append(problem(name, f"{component} has no such setting", _suggestion(name, settings)))
+                continue
+            try:
+                installed.setdefault(component, {})[name] = as_setting(value, settings[name].form)
+            except ValueError:
+                fix = f"write {_FORMS[settings[name].form]}"
+                problems.append(problem(name, f"this setting of {component} takes another kind of value", fix))
+    if problems:
+        raise InputError(problems)
+    return installed
 
 
 def _fault(key: str, value: Any, choices: Mapping[str, Collection[str]]) -> tuple[str, str] | None:

@@ -66,6 +66,15 @@ class ObjectMeta(Record):
         return None
 
 
+class Installation(Record):
+    """What one object says of how an injector or an operator is set up. `model.components` names the settings."""
+
+    component: str
+    values: dict[str, str | None]
+    """None where the object could state a setting and does not."""
+    revision: str = ""
+
+
 class Object(Record, kw_only=True):
     """Any object. Kinds that no rule looks into stay this, and are only counted."""
 
@@ -73,6 +82,8 @@ class Object(Record, kw_only=True):
     kind: str = ""
     metadata: ObjectMeta = field(default_factory=ObjectMeta)
     source: Source = field(default=NOWHERE, name="podledger:source")
+    installation: Installation | None = field(default=None, name="podledgerInstallation")
+    """Set by the reader. A snapshot holds this in place of the data, flags and env that it came from."""
 
     @property
     def name(self) -> str:

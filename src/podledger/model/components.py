@@ -1,0 +1,125 @@
+"""The injectors and operators whose settings bear on a Pod, and where an installation states each setting.
+
+Only what is named here is kept of a ConfigMap, or of a program's flags and environment. The defaults are with the
+rules, in `platforms/data`. A component's name and those of its settings are keys of podledger.toml, so they last.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Form: TypeAlias = Literal["quantity", "switch", "number", "text", "selectors"]
+"""A value is kept as text: a quantity, or nothing for none; `true` or `false`; label selectors as a JSON list."""
+
+
+class InConfigMap(NamedTuple):
+    name: str
+    key: str
+    path: tuple[str, ...] = ()
+    """Into the YAML or JSON that the key holds."""
+    if_absent: str | None = None
+    """None if the program then has a default of its own."""
+
+
+class InProgram(NamedTuple):
+    """In a container of a Deployment or StatefulSet. With neither `flag` nor `env`, it is the image's tag."""
+
+    image: str
+    """How its name ends: after a slash, and before the tag. `|` separates alternatives."""
+    flag: str = ""
+    """Without dashes."""
+    env: str = ""
+    """It outranks the flag."""
+
+
+class Setting(NamedTuple):
+    form: Form
+    place: InConfigMap | InProgram | None = None
+    """None if only podledger.toml can state it."""
+
+
+class Component(NamedTuple):
+    settings: dict[str, Setting]
+    api_group: str = ""
+    """A cluster that does not serve this group is not asked for the component's ConfigMaps."""
+    revision_label: str = ""
+    """Tells installations side by side apart. Their ConfigMaps' names end in `-REVISION`."""
+
+
+FIGURES = {
+    "cpu-request": ("requests", "cpu"),
+    "cpu-limit": ("limits", "cpu"),
+    "memory-request": ("requests", "memory"),
+    "memory-limit": ("limits", "memory"),
+    "ephemeral-storage-request": ("requests", "ephemeral-storage"),
+    "ephemeral-storage-limit": ("limits", "ephemeral-storage"),
+}
+"""The settings that size an added container, each with its side and resource."""
+
+
+def _istio() -> Component:
+    def stated(form: Form, key: str, *path: str, if_absent: str | None = None) -> Setting:
+        return Setting(form, InConfigMap("istio-sidecar-injector", key, path, if_absent))
+
+    settings = {
+        name: stated("quantity", "values", "global", "proxy", "resources", side, resource, if_absent="")
+        for name, (side, resource) in FIGURES.items()
+    }
+    settings |= {
+        "version": stated("text", "values", "global", "tag"),
+        "cni": stated("switch", "values", "pilot", "cni", "enabled"),
+        "enable-namespaces-by-default": stated(
+            "switch", "values", "sidecarInjectorWebhook", "enableNamespacesByDefault"
+        ),
+        "policy": stated("text", "config", "policy"),
+        "never-inject-selector": stated("selectors", "config", "neverInjectSelector"),
+        "always-inject-selector": stated("selectors", "config", "alwaysInjectSelector"),
+        "native-sidecar": Setting("text", InProgram("pilot", env="ENABLE_NATIVE_SIDECARS")),
+    }
+    return Component(settings, "networking.istio.io", "istio.io/rev")
+
+
+def _linkerd() -> Component:
+    def stated(form: Form, *path: str, if_absent: str | None = None) -> Setting:
+        return Setting(form, InConfigMap("linkerd-config", "values", path, if_absent))
+
+    settings = {
+        name: stated("quantity", "proxy", "resources", resource, side.removesuffix("s"))
+        for name, (side, resource) in FIGURES.items()
+    }
+    settings |= {
+        "native-sidecar": stated("switch", "proxy", "nativeSidecar", if_absent="false"),
+        "await": stated("switch", "proxy", "await"),
+        "cni": stated("switch", "cniEnabled"),
+    }
+    return Component(settings, "linkerd.io")
+
+
+def _vault() -> Component:
+    words = {"cpu": "CPU", "memory": "MEM", "ephemeral-storage": "EPHEMERAL"}
+    settings = {}
+    for name, (side, resource) in FIGURES.items():
+        variable = f"AGENT_INJECT_{words[resource]}_{side.removesuffix('s').upper()}"
+        settings[name] = Setting("quantity", InProgram("vault-k8s", name, variable))
+    return Component(settings)
+
+
+_GCSFUSE = "gcs-fuse-csi-driver-webhook"
+_OTEL = "opentelemetry-operator"
+_DAPR = InProgram("dapr/injector|daprio/injector", env="NATIVE_SIDECAR_ENABLED")
+
+COMPONENTS: dict[str, Component] = {
+    "istio": _istio(),
+    "linkerd": _linkerd(),
+    "vault": _vault(),
+    "dapr": Component({"native-sidecar": Setting("switch", _DAPR)}),
+    "opentelemetry": Component(
+        {
+            "go": Setting("switch", InProgram(_OTEL, "enable-go-instrumentation", "ENABLE_GO_AUTO_INSTRUMENTATION")),
+            "nginx": Setting(
+                "switch", InProgram(_OTEL, "enable-nginx-instrumentation", "ENABLE_NGINX_AUTO_INSTRUMENTATION")
+            ),
+        }
+    ),
+    "gcsfuse": Component({name: Setting("quantity", InProgram(_GCSFUSE, f"sidecar-{name}")) for name in FIGURES}),
+}
