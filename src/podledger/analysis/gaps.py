@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from podledger.model.finding import Assumption, assume
-from podledger.model.inventory import Gap
+from podledger.model.inventory import Gap, Inventory
+
+
+def still_missing(gaps: Mapping[str, Gap], inputs: Iterable[Inventory]) -> Mapping[str, Gap]:
+    """Without the kinds of metrics that the cluster did not give and another input does."""
+    if not any(kind.endswith("Metrics") for kind in gaps):
+        return gaps
+    given = {each.kind for inventory in inputs for each in inventory.objects.values() if each.kind.endswith("Metrics")}
+    return {kind: gap for kind, gap in gaps.items() if kind not in given or gap.namespaces}
 
 
 def assumptions(gaps: Mapping[str, Gap]) -> Iterator[Assumption]:

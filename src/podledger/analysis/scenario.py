@@ -80,7 +80,7 @@ class Scenario:
         self.complete = frozenset(subject.complete | state.complete)
         self.gaps = subject.gaps | state.gaps
         """Kinds that a cluster did not list in full."""
-        self.assumptions += gaps.assumptions(self.gaps)
+        self.assumptions += gaps.assumptions(gaps.still_missing(self.gaps, (subject, state)))
         self.now = state.taken_at or subject.taken_at
         self.objects = state.objects | subject.objects if subject and state else (subject or state).objects
 

@@ -32,6 +32,8 @@ class Amount(Struct, frozen=True):
     suffix: str = ""
     """A mark or a percentage after the amount."""
     signed: bool = False
+    is_sum: bool = False
+    """A total of many Pods or nodes, which nobody writes into a manifest, so it may be rounded for reading."""
 
 
 class QuantityError(ValueError):
@@ -241,3 +243,25 @@ def human(resource: str, milli: int) -> str:
     value = (hundredths + (2 * rest >= 1000 << 10 * step)) / 100
     text = f"{value:.{1 if rest and value >= 100 else 2}f}".rstrip("0").rstrip(".")
     return f"{'~' if rest else ''}{text}{_BINARY[step - 1]}"
+
+
+@lru_cache(maxsize=4096)
+def spoken(resource: str, milli: int) -> str:
+    """A total as people say it: `4.35 cores`, `4.29Gi`. A `~` marks one that only looks round."""
+    if milli < 0:
+        return "-" + spoken(resource, -milli)
+    if is_cpu(resource) and milli >= 1000:
+        digits = 3 if milli < 10_000 else 2 if milli < 100_000 else 1
+        return _rounded(milli, 1000, digits) + (" core" if milli == 1000 else " cores")
+    if is_bytes(resource) and milli >= 1024 * MI:
+        step = min((int(milli) // 1000).bit_length() - 1, 60) // 10
+        unit = 1000 << 10 * step
+        return _rounded(milli, unit, 2 if milli < 100 * unit else 1) + _BINARY[step - 1]
+    return human(resource, milli)
+
+
+def _rounded(milli: int, unit: int, digits: int) -> str:
+    scale = 10**digits
+    units, decimals = divmod((2 * milli * scale + unit) // (2 * unit), scale)
+    mark = "~" if not decimals and milli % unit else ""
+    return f"{mark}{units:,}.{decimals:0{digits}}".rstrip("0").rstrip(".")

@@ -52,6 +52,8 @@ class Table(Struct, frozen=True):
     """For a page only: none, or one for each row, which opens it."""
     subject: int = 0
     """The column that names a row, and links to its details."""
+    subrows: frozenset[int] = frozenset()
+    """Rows that belong to the row above, as containers do to a Pod. Sorting and searching keep them there."""
 
 
 class Facts(Struct, frozen=True):
@@ -90,6 +92,8 @@ class Bars(Struct, frozen=True):
 
     title: str
     bars: Sequence[Bar]
+    are_sums: bool = False
+    """As `Amount.is_sum`."""
 
 
 class Moment(Struct, frozen=True):
@@ -145,6 +149,8 @@ class Headline(Struct, frozen=True):
     fix: str = ""
     left_out: str = ""
     """What was not looked at, as a clause. Empty if the report is complete."""
+    details: str = ""
+    """The title of the group that is about the worst object. A page links to it, and shows it first."""
 
     @property
     def is_qualified(self) -> bool:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from podledger.model.finding import SEVERITIES, Caveat, Finding
-from podledger.model.quantity import human
-from podledger.model.report import Amount, Cell, Gauge, Tag
+from podledger.model.quantity import exact, human, spoken
+from podledger.model.report import Amount, Cell, Gauge, Headline, Prose, Section, Tag
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -22,18 +22,32 @@ def percent(gauge: Gauge) -> str:
     return f"{gauge.used * 100 // gauge.whole}%" if gauge.whole > 0 else "-"
 
 
-def cell_text(cell: Cell) -> str:
+def amount_text(amount: Amount, in_full: bool = False) -> str:
+    """A sum reads as people say it, unless it is wanted `in_full`."""
+    resource, milli = amount.resource, amount.milli
+    text = spoken(resource, milli) if amount.is_sum and not in_full else human(resource, milli)
+    if amount.is_sum and in_full and "~" in text:
+        text = exact(resource, milli)
+    sign = "+" if amount.signed and milli > 0 else ""
+    return sign + text + printable(amount.suffix)
+
+
+def advice_lines(headline: Headline, sections: Sequence[Section]) -> list[str]:
+    """The worst object and its fix, as sentences. None where only remarks stand between headline and findings."""
+    if all(isinstance(section, Prose) for section in sections):
+        return []
+    lines = [f"{headline.worst}."] if headline.worst else []
+    return [*lines, f"Fix: {headline.fix}."] if headline.fix else lines
+
+
+def cell_text(cell: Cell, in_full: bool = False) -> str:
     match cell:
         case None:
             return "-"
         case str():
             return printable(cell)
         case Amount():
-            return (
-                ("+" if cell.signed and cell.milli > 0 else "")
-                + human(cell.resource, cell.milli)
-                + printable(cell.suffix)
-            )
+            return amount_text(cell, in_full)
         case Tag():
             return printable(cell.text)
         case Gauge():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from podledger.model.life import Life
 from podledger.model.report import Bars, Cell, Code, Facts, Group, Prose, Report, Section, Table, Timeline
-from podledger.render.cells import by_severity, cell_text, grouped, is_numeric, printable
+from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, is_numeric, printable
 from podledger.render.tables import bars_table, chart_table, timeline_table
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+=]|(?<=^\d)[.)]")
@@ -30,9 +30,10 @@ def escaped(text: str) -> str:
 
 def markdown(report: Report) -> str:
     blocks = [f"## {escaped(report.title)}"]
+    sections = report.sections("table")
     if headline := report.headline():
-        blocks.append(escaped(headline.sentence))
-    for section in report.sections("table"):
+        blocks += map(escaped, [headline.sentence, *advice_lines(headline, sections)])
+    for section in sections:
         blocks += _blocks(section, 3)
     if report.findings:
         items = []

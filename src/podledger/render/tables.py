@@ -34,8 +34,8 @@ def bars_table(bars: Bars) -> Table:
     rows: list[list[Cell]] = []
     for bar in bars.bars:
         parts = dict(bar.parts)
-        amounts = [Amount(bar.resource, parts[name]) if name in parts else None for name in names]
-        rows.append([bar.label, bar.resource, Amount(bar.resource, bar.whole), *amounts])
+        amounts = [Amount(bar.resource, parts[name], is_sum=bars.are_sums) if name in parts else None for name in names]
+        rows.append([bar.label, bar.resource, Amount(bar.resource, bar.whole, is_sum=bars.are_sums), *amounts])
     return Table(bars.title, [Column(title) for title in ("", "Resource", "Whole", *names)], rows)
 
 

@@ -9,7 +9,7 @@ from textwrap import wrap
 from podledger.model.finding import Finding
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
-from podledger.render.cells import by_severity, cell_text, grouped, printable
+from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, printable
 from podledger.render.tables import chart_title, timeline_table
 from podledger.render.terminal_charts import bars_lines, chart_lines
 from podledger.render.terminal_table import table_lines
@@ -27,9 +27,10 @@ class Terminal:
         self._prose_width = min(self._width, _WIDEST_PROSE) if wrap else sys.maxsize
 
     def report(self, report: Report) -> str:
-        blocks = [list(self._section(section, 0)) for section in report.sections("wide" if self._wide else "table")]
+        sections = report.sections("wide" if self._wide else "table")
+        blocks = [list(self._section(section, 0)) for section in sections]
         if headline := report.headline():
-            blocks.insert(0, list(self._headline(headline)))
+            blocks.insert(0, list(self._headline(headline, sections)))
         if report.caveats:
             lines = [self._paint("Assumptions", "title")]
             for message, objects in grouped(report.caveats, 1000 if self._wide else 4):
@@ -40,8 +41,10 @@ class Terminal:
             blocks.append([self._paint("Findings", "title"), *self.findings(report.findings)])
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
-    def _headline(self, headline: Headline) -> Iterator[str]:
+    def _headline(self, headline: Headline, sections: Sequence[Section]) -> Iterator[str]:
         yield from (self._paint(line, headline.tone) for line in self._wrapped(headline.sentence))
+        for line in advice_lines(headline, sections):
+            yield from self._wrapped(line)
 
     def sections(self, sections: Sequence[Section]) -> str:
         return "\n\n".join("\n".join(self._section(section, 0)) for section in sections) + "\n"
@@ -79,7 +82,7 @@ class Terminal:
             case Code():
                 yield from (f"  {printable(line)}".rstrip() for line in section.text.rstrip("\n").split("\n"))
             case Bars():
-                yield from bars_lines(section, self._width - indent, self._paint)
+                yield from bars_lines(section, self._width - indent, self._paint, self._wide)
             case Timeline():
                 yield from list(self._section(timeline_table(section), indent))[bool(section.title) :]
             case Life():
@@ -93,7 +96,7 @@ class Terminal:
         left = min(30, max((len(name) for name, _ in facts.items), default=0)) + 2
         for name, cell in facts.items:
             label = f"{printable(name) + '  ':<{left}}"
-            lines = self._wrapped(cell_text(cell), label, " " * left, indent) or [label.rstrip()]
+            lines = self._wrapped(cell_text(cell, self._wide), label, " " * left, indent) or [label.rstrip()]
             yield from (self._paint(line, cell.tone if isinstance(cell, Tag) else "plain") for line in lines)
 
     def _life(self, life: Life, indent: int) -> Iterator[str]:

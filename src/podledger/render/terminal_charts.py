@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from podledger.model.life import Chart
 from podledger.model.quantity import human
-from podledger.model.report import Bars
-from podledger.render.cells import printable
+from podledger.model.report import Amount, Bars
+from podledger.render.cells import amount_text, printable
 from podledger.render.tables import part_names
 from podledger.render.terminal_table import Paint, width_of
 
@@ -51,20 +51,21 @@ def chart_lines(chart: Chart, width: int, paint: Paint) -> Iterator[str]:
     yield " " * (left + 1) + "  ".join([*keys, f"{paint(*_HOLLOW)} idle"])
 
 
-def bars_lines(bars: Bars, width: int, paint: Paint) -> Iterator[str]:
+def bars_lines(bars: Bars, width: int, paint: Paint, in_full: bool = False) -> Iterator[str]:
     names = part_names(bars)
     solid = [name for name in names if name not in ("free", "allocatable")]
     fills = {name: _FILLS[solid.index(name) % len(_FILLS)] if name in solid else _HOLLOW for name in names}
     labels = [printable(bar.label) for bar in bars.bars]
     left = min(width // 3, max(map(width_of, labels), default=0))
-    room = max(10, min(60, width - left - 12))
-    for bar, label in zip(bars.bars, labels, strict=True):
+    wholes = [amount_text(Amount(bar.resource, bar.whole, is_sum=bars.are_sums), in_full) for bar in bars.bars]
+    room = max(10, min(60, width - left - 2 - max([10, *map(len, wholes)])))
+    for bar, label, amount in zip(bars.bars, labels, wholes, strict=True):
         if width_of(label) > left:
             yield label
             label = ""
         whole = max(1, bar.whole, sum(milli for _, milli in bar.parts))
         drawn, used = _stack([(fills[name], milli) for name, milli in bar.parts], whole, room, paint)
-        yield f"{label}{' ' * (left - width_of(label))} {drawn}{' ' * (room - used)} {human(bar.resource, bar.whole)}"
+        yield f"{label}{' ' * (left - width_of(label))} {drawn}{' ' * (room - used)} {amount}"
     legend, length = "", 0
     for name in names:
         if length and length + len(name) + 2 > width:

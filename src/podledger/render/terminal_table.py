@@ -22,9 +22,9 @@ def width_of(text: str) -> int:
     return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
-def _text(cell: Cell) -> str:
+def _text(cell: Cell, in_full: bool) -> str:
     if not isinstance(cell, Gauge) or cell.whole <= 0:
-        return cell_text(cell)
+        return cell_text(cell, in_full)
     filled = min(_GAUGE, (2 * cell.used * _GAUGE + cell.whole) // (2 * cell.whole))
     return f"{'█' * filled}{'·' * (_GAUGE - filled)} {cell_text(cell):>4}"
 
@@ -36,9 +36,9 @@ def _tone(cell: Cell) -> str:
 
 
 def table_lines(table: Table, width: int | None, paint: Paint) -> Iterator[str]:
-    """With no `width`, every column stays and no line wraps."""
+    """With no `width`, every column stays, no line wraps and no sum is rounded."""
     rows = [*table.rows, *table.totals]
-    texts = [[_text(cell) for cell in row] for row in rows]
+    texts = [[_text(cell, in_full=width is None) for cell in row] for row in rows]
     count = range(len(table.columns))
     right = [is_numeric(row[index] for row in table.rows) for index in count]
     heads = [_head(printable(column.title).upper(), two_lines=width is not None) for column in table.columns]
@@ -90,8 +90,8 @@ def _fitted(table: Table, natural: list[int], floors: list[int], width: int | No
         return sum(sizes[index] + gap for index in kept) - gap - width
 
     for rank in sorted({column.drop for column in table.columns} - {0}, reverse=True):
-        # The most useful optional columns are worth wrapping a few names for; the others are not.
-        if excess(floors if rank == 1 else natural, _GAP) > 0:
+        # The most useful optional columns are worth wrapping a few names for, and the next ones narrow gaps.
+        if excess(floors if rank == 1 else natural, 1 if rank == 2 else _GAP) > 0:
             kept = [index for index in kept if table.columns[index].drop != rank]
     # Narrow gaps are better than a wrapped name, or than running over the edge.
     gap = 1 if excess(natural, _GAP) > 0 and (excess(natural, 1) <= 0 or excess(floors, _GAP) > 0) else _GAP

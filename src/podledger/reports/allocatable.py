@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 from podledger.analysis.allocatable.waterfall import Allocation, Answer
@@ -19,6 +19,7 @@ from podledger.model.report import (
     Facts,
     Gauge,
     Group,
+    Headline,
     Prose,
     Records,
     Section,
@@ -30,7 +31,7 @@ from podledger.platforms.node_rules import Rule
 from podledger.platforms.recognition import Match
 from podledger.reports.base import BaseReport
 from podledger.reports.figures import derivation
-from podledger.reports.words import counted, listed
+from podledger.reports.words import amounts, counted, listed
 
 _MOST_IN_DETAIL = {"table": 3, "wide": 50, "page": 50}
 _SHORT = {"ephemeral-storage": "storage"}
@@ -43,6 +44,30 @@ class AllocatableReport(BaseReport):
         self._about = allocation.about
         self._answers = allocation.answers
         super().__init__(allocation.target, allocation.findings, allocation.assumptions)
+
+    def verdict(self) -> Headline | None:
+        answers = self._answers
+        if not answers:
+            return None
+        tightest = min(answers, key=_memory_share)
+        waterfall = tightest.waterfall
+        size, left = _size(waterfall.capacity), _size(waterfall.allocatable)
+        if self._about == "nodes":
+            nodes = sum(len(answer.nodes) for answer in answers)
+            verdict = f"Node {tightest.nodes[0].name}, with {size}, leaves {left} for Pods"
+            if len(answers) > 1:
+                verdict += f": the least share of memory among {counted(nodes, 'Node')}"
+            return Headline(verdict, worst=_largest_cut(waterfall), details=_names(tightest))
+        assert tightest.sizing is not None
+        machine = tightest.sizing.machine
+        size = amounts({"cpu": machine.cpu, "memory": machine.memory})
+        if self._about == "machine":
+            verdict = f"A machine with {size} leaves {left} for Pods on {_title(tightest)}"
+            return Headline(verdict, worst=_largest_cut(waterfall))
+        roomiest = max(answers, key=_memory_share)
+        verdict = f"A machine with {size} leaves the most for Pods on {_title(roomiest)}"
+        verdict += f": {_size(roomiest.waterfall.allocatable)}"
+        return Headline(verdict, worst=f"It leaves the least on {_title(tightest)}: {left}", details=_title(tightest))
 
     def data(self) -> dict[str, Any]:
         if self._about == "machine":
@@ -65,8 +90,8 @@ class AllocatableReport(BaseReport):
             platform = answer.sizing.platform.name if answer.sizing else None
             for name in names or [None]:
                 for resource in _resources(waterfall):
-                    amounts = (number(column[resource]) if resource in column else None for column in columns)
-                    rows.append([name, platform, resource, *amounts])
+                    figures = (number(column[resource]) if resource in column else None for column in columns)
+                    rows.append([name, platform, resource, *figures])
         return Records(("node", "platform", "resource", *keys), rows)
 
     def sections(self, view: View) -> Sequence[Section]:
@@ -102,6 +127,22 @@ def answer_data(answer: Answer) -> dict[str, Any]:
         "steps": [{"cause": step.cause, "resource": step.resource, **step.figure.data()} for step in waterfall.steps],
         "rules": [rule.data() for rule in _rules(answer)],
     }
+
+
+def _size(figures: Mapping[str, Figure]) -> str:
+    return amounts({name: figures[name].milli for name in ("cpu", "memory") if name in figures}) or "an unknown amount"
+
+
+def _memory_share(answer: Answer) -> float:
+    left, capacity = answer.waterfall.allocatable.get("memory"), answer.waterfall.capacity.get("memory")
+    return left.milli / capacity.milli if left and capacity and capacity.milli else 1.0
+
+
+def _largest_cut(waterfall: Waterfall) -> str:
+    milli, cause = max((waterfall.taken(cause).get("memory", 0), cause) for cause in get_args(Cause))
+    if milli > 0 and cause == "unexplained":
+        return f"{human('memory', milli)} of its memory is kept from Pods by settings that are not in the input"
+    return f"The largest cut from its memory is {cause}: {human('memory', milli)}" if milli > 0 else ""
 
 
 def _is_estimated(answer: Answer) -> bool:
@@ -192,8 +233,8 @@ def _waterfall_table(answer: Answer) -> Table:
     moved = {step.resource for step in waterfall.steps}
     names = [name for name in _resources(waterfall) if name in (*RESERVABLE, "pods") or name in moved]
 
-    def row(label: str, amounts: dict[str, int], missing: Cell = "") -> list[Cell]:
-        return [label, *(Amount(name, amounts[name]) if name in amounts else missing for name in names)]
+    def row(label: str, parts: dict[str, int], missing: Cell = "") -> list[Cell]:
+        return [label, *(Amount(name, parts[name]) if name in parts else missing for name in names)]
 
     capacity, left = (dict[str, int](amounts_of(figures)) for figures in (waterfall.capacity, waterfall.allocatable))
     rows = [row("capacity (estimated)" if _is_estimated(answer) else "capacity", capacity, None)]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from podledger.analysis.ledger.entry import Entry
 from podledger.kube.requests import CAPPED
-from podledger.model.quantity import Amounts, add, human, in_order
+from podledger.model.quantity import Amounts, human, in_order
 from podledger.model.report import Amount, Bars, Cell, Column, Section, Table, View
-from podledger.reports.bills import bar, beyond_size, money, monthly_cost, priced, total_cost
+from podledger.reports.bills import bar, beyond_size, bill_totals, money, monthly_cost, total_cost
 from podledger.reports.words import amounts
 
 if TYPE_CHECKING:
@@ -31,17 +31,15 @@ def bill_tables(
 
     sections: list[Section] = []
     bills = [(entry, entry.bill) for entry in entries if entry.bill]
-    waste = {name: sum(bill.waste.get(name, 0) * entry.steady.pods for entry, bill in bills) for name in CAPPED}
+    asked, billed, waste = bill_totals(entries)
     if bills:
-        asked: dict[str, int] = {}
-        billed: dict[str, int] = {}
-        for entry, bill in bills:
-            add(asked, bill.asked if bill.billed else {}, entry.steady.pods)
-            add(billed, priced(entry))
         columns = [Column(f"{part} {name}") for part in ("Asked", "Billed", "Waste") for name in ("CPU", "memory")]
         columns += [Column("Pods", 2)]
         rows = [(e, [*_pairs(bill.asked, bill.billed, bill.waste), e.steady.pods]) for e, bill in bills]
-        total = [*_pairs(asked, billed, waste), sum(entry.steady.pods for entry, bill in bills if bill.billed)]
+        total = [
+            *_pairs(asked, billed, waste, is_sum=True),
+            sum(entry.steady.pods for entry, bill in bills if bill.billed),
+        ]
         note = "Rows are per Pod. Asked is the request before the platform adjusts it, and waste is billed less asked."
         if extra := {name: milli for name, milli in billed.items() if name not in CAPPED}:
             note += f" Also billed, in total: {amounts(extra)}."
@@ -51,7 +49,8 @@ def bill_tables(
             total.append(amounts(extra))
         sections.append(table("Asked against billed", columns, rows, total, note))
         if view == "page" and billed:
-            sections.append(Bars("Billed in total", [bar(name, name, billed[name], waste[name]) for name in CAPPED]))
+            bars = [bar(name, name, billed[name], waste[name]) for name in CAPPED]
+            sections.append(Bars("Billed in total", bars, are_sums=True))
         if trims := [(e, [_short(bill.trim), *_pairs(bill.trimmed_size)]) for e, bill in bills if bill.trim]:
             columns = [Column("Trim"), Column("Then CPU"), Column("Then memory")]
             note = "The smallest cut to the requests or limits that set each Pod's size."
@@ -70,8 +69,8 @@ def bill_tables(
     return sections
 
 
-def _pairs(*parts: Amounts) -> list[Cell]:
-    return [Amount(name, part[name]) if name in part else None for part in parts for name in CAPPED]
+def _pairs(*parts: Amounts, is_sum: bool = False) -> list[Cell]:
+    return [Amount(name, part[name], is_sum=is_sum) if name in part else None for part in parts for name in CAPPED]
 
 
 def _short(cut: Amounts) -> str:

@@ -49,6 +49,19 @@ def priced(entry: Entry) -> Amounts:
     return add({}, entry.bill.billed, entry.steady.pods) if entry.bill else entry.steady.requests
 
 
+def bill_totals(entries: Iterable[Entry]) -> tuple[Amounts, Amounts, Amounts]:
+    """Asked, billed and waste, of the steady Pods that have a billed size."""
+    asked: dict[str, int] = {}
+    billed: dict[str, int] = {}
+    waste = dict.fromkeys(CAPPED, 0)
+    for entry in entries:
+        if entry.bill and entry.bill.billed:
+            add(asked, entry.bill.asked, entry.steady.pods)
+            add(billed, entry.bill.billed, entry.steady.pods)
+            add(waste, entry.bill.waste, entry.steady.pods)
+    return asked, billed, waste
+
+
 def monthly_cost(entry: Entry, prices: Prices) -> float | None:
     """None where the platform has no size for the Pod."""
     return None if entry.bill and not entry.bill.billed else money(prices.monthly(priced(entry)))

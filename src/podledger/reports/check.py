@@ -9,6 +9,7 @@ from podledger.analysis.checks.gate import Gate
 from podledger.model.finding import SEVERITIES
 from podledger.model.report import Cell, Facts, Headline, Prose, Records, Section, Tag, View
 from podledger.reports.base import BaseReport
+from podledger.reports.headlines import about_finding
 from podledger.reports.words import counted, listed
 
 
@@ -22,6 +23,9 @@ class CheckReport(BaseReport):
         self._settings_file = settings_file
 
     def verdict(self) -> Headline:
+        return about_finding(self._summary(), self.findings)
+
+    def _summary(self) -> Headline:
         """Only a whole check of at least one workload has passed."""
         workloads = len(self.gate.ledger.entries)
         findings = listed([counted(count, name) for name, count in self._counts.items() if count]) or "no finding"

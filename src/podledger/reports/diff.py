@@ -33,7 +33,9 @@ from podledger.model.report import (
     View,
 )
 from podledger.reports.base import BaseReport
-from podledger.reports.ledger import entry_data, entry_label
+from podledger.reports.headlines import about_finding
+from podledger.reports.ledger import cells, entry_data, entry_label
+from podledger.reports.ledger_headline import entry_title
 from podledger.reports.words import counted, listed, short_name
 
 _TONES: dict[str, Tone] = {"stalls": "bad", "slow": "warn", "completes": "good"}
@@ -72,7 +74,7 @@ class DiffReport(BaseReport):
         verdict = ["rollout.verdict", "rollout.reason", "rollout.fixes"]
         fields = ["qosClass", "steady.pods", *map(".".join, amounts), *(f"billed.{name}" for name in CAPPED)]
 
-        def cells(entry: Entry | None) -> list[Any]:
+        def figures(entry: Entry | None) -> list[Any]:
             if entry is None:
                 return [None] * len(fields)
             parts = {"pod": entry.charge, "steady": entry.steady}
@@ -86,7 +88,7 @@ class DiffReport(BaseReport):
             row = [entry.owner.namespace, entry.owner.kind, entry.owner.name, entry.pod_set.name, found.change]
             said = [outcome.verdict, outcome.reason, outcome.advice] if outcome else [None] * 3
             rows.append(
-                [*row, found.is_deferred, "; ".join(found.causes), *said, *cells(found.before), *cells(found.after)]
+                [*row, found.is_deferred, "; ".join(found.causes), *said, *figures(found.before), *figures(found.after)]
             )
         return Records(
             [*keys, *verdict, *(f"{side}.{field}" for side in ("before", "after") for field in fields)], rows
@@ -97,9 +99,11 @@ class DiffReport(BaseReport):
         if not self._changed:
             return sections
         most = _COMMENT_ROWS if self._is_comment else None
-        sections.append(self._workloads(self._changed[:most]))
-        sections.append(self._namespaces(most))
+        workloads = self._workloads(self._changed[:most])
         detailed = [found for found in self._changed if found.change == "changed" or found.rollout]
+        if view == "page":
+            workloads, detailed = replace(workloads, details=[self._detail(each, view) for each in self._changed]), []
+        sections += [workloads, self._namespaces(most)]
         most = _COMMENT_DETAILS if self._is_comment else len(detailed)
         sections += (self._detail(found, view) for found in detailed[:most])
         return [*sections, Prose("", [" ".join(self._legend(len(detailed) - most, view))], "dim")]
@@ -113,7 +117,13 @@ class DiffReport(BaseReport):
         verbs = {"stalls": ("stalls", "stall"), "slow": ("is slow", "are slow"), "completes": ("completes", "complete")}
         rolls = [f"{counted(n, 'rollout')} {verbs[verdict][n > 1]}" for verdict, n in verdicts.items()]
         tone = _TONES[next(iter(verdicts))] if verdicts else "plain"
-        return Headline(f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}", tone)
+        verdict = f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}"
+        worst = self._changed[0]
+        if worst.rollout and worst.rollout.verdict != "completes":
+            title, which = entry_title(worst.entry), "next rollout" if worst.is_deferred else "rollout"
+            how = f"The {which} of {title} {verbs[worst.rollout.verdict][0]}: {worst.rollout.reason}"
+            return Headline(verdict, tone, how, worst.rollout.advice, details=title)
+        return about_finding(Headline(verdict, tone), self.findings)
 
     def _headline(self) -> Facts:
         verdicts = Counter(found.rollout.verdict for found in self._changed if found.rollout)
@@ -132,11 +142,11 @@ class DiffReport(BaseReport):
             before, after = (entry.steady if entry else Totals() for entry in (found.before, found.after))
             entry = found.entry
             label = entry_label(entry) if found.after else short_name(entry.owner.kind, entry.name)
-            change = "later" if found.is_deferred else found.change
+            change = "for new Pods" if found.is_deferred else found.change
             rows.append([entry.owner.namespace, label, change, *_deltas(before, after), _verdict(found)])
         first = len({found.entry.owner.namespace for found in changes}) == 1
         notes = [f"And {len(self._changed) - len(changes):,} more."] * (len(changes) < len(self._changed))
-        return Table("Change in requests", columns[first:], [row[first:] for row in rows], (), notes)
+        return Table("Change in requests", columns[first:], [row[first:] for row in rows], (), notes, subject=1 - first)
 
     def _namespaces(self, most: int | None) -> Table:
         columns = [Column(title) for title in ("Namespace", "Pods", "Total CPU", "Total memory")]
@@ -160,15 +170,14 @@ class DiffReport(BaseReport):
             items.append(("Cause", "; ".join(causes)))
         if found.before and found.after:
             items += _pod_facts(found.before, found.after)
-        steps: list[Section] = []
+        steps: list[Section] = [_before_and_after(found)] if view == "page" else []
         if outcome := found.rollout:
             verdict = ": ".join(filter(None, (outcome.verdict, outcome.reason)))
             items.append(("Next rollout" if found.is_deferred else "Rollout", Tag(verdict, _TONES[outcome.verdict])))
             items += [("Fix", outcome.advice)] * bool(outcome.fixes)
             if outcome.timeline and (view != "table" or outcome.verdict == "stalls"):
                 steps.append(outcome.timeline if view == "page" else replace(outcome.timeline, title=""))
-        entry = found.entry
-        return Group(f"{entry.owner.kind} {entry.owner.namespace}/{entry.name}", [Facts("", items), *steps])
+        return Group(entry_title(found.entry), [Facts("", items), *steps])
 
     def _legend(self, undetailed: int, view: View) -> Iterator[str]:
         if undetailed > 0 or self._unlisted:
@@ -179,9 +188,7 @@ class DiffReport(BaseReport):
             ]
             yield f"For {listed(cut)}, run podledger diff without -o markdown."
         if any(found.is_deferred for found in self._changed):
-            yield "Later: running Pods stay as they are, and those created from now on differ."
-        if any(found.after and found.after.rejection for found in self._changed):
-            yield "! is refused."
+            yield "A change for new Pods leaves those that run as they are."
         if any(found.after and found.after.assumptions and not found.after.rejection for found in self._changed):
             yield "? rests on an assumption."
         if any(found.rollout and found.rollout.timeline for found in self._changed):
@@ -237,7 +244,8 @@ def _rollout_data(outcome: Outcome) -> dict[str, Any]:
 def _verdict(found: Change) -> Cell:
     if found.rollout is None:
         return None
-    return Tag("next " * found.is_deferred + found.rollout.verdict, _TONES[found.rollout.verdict])
+    verdict = found.rollout.verdict
+    return Tag(f"{verdict} at the next rollout" if found.is_deferred else verdict, _TONES[verdict])
 
 
 def _deltas(before: Totals, after: Totals) -> list[Cell]:
@@ -265,3 +273,15 @@ def _pod_facts(before: Entry, after: Entry) -> Iterator[tuple[str, Cell]]:
             yield title, ", ".join(steps)
     if before.qos.name != after.qos.name:
         yield "QoS class", f"{before.qos.name} to {after.qos.name}"
+
+
+def _before_and_after(change: Change) -> Table:
+    sides = [(when, entry) for when, entry in (("before", change.before), ("after", change.after)) if entry]
+    resources = in_order(name for _, entry in sides for name in entry.charge.requests)
+    names = ["CPU" if name == "cpu" else name for name in resources]
+    titles = ["", "Pods", *(f"{part} {name}" for part in ("Pod", "Total", "Peak") for name in names)]
+    rows: list[list[Cell]] = []
+    for when, entry in sides:
+        parts = (entry.charge.requests, entry.steady.requests, entry.peak.requests)
+        rows.append([when, entry.steady.pods, *(cell for part in parts for cell in cells(part, resources))])
+    return Table("Requests before and after", [Column(title) for title in titles], rows)

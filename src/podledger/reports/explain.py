@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from podledger.analysis.ledger.cgroups import Cgroups, NodeOptions
 from podledger.analysis.ledger.charges import Ledger, findings_of
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.ledger.savings import Saving, savings
 from podledger.kube.derivation import derive
 from podledger.kube.requests import uncapping
 from podledger.model.charge import Change
 from podledger.model.errors import unknown
 from podledger.model.quantity import human, number, numbers
-from podledger.model.report import Cell, Facts, Group, Prose, Records, Section, Tag, View
+from podledger.model.report import Cell, Facts, Group, Headline, Prose, Records, Section, Tag, View
 from podledger.model.source import field_name
 from podledger.reports.base import BaseReport
 from podledger.reports.bills import bill_sections, price_assumptions
 from podledger.reports.cgroups import cgroup_sections, cgroups_data, cgroups_legend
 from podledger.reports.ledger import entry_data
+from podledger.reports.ledger_headline import entry_title, ledger_headline, pod_headline, saving_text, savings_of
 from podledger.reports.life import life
 from podledger.reports.words import amounts, counted, listed, short_name
 
@@ -65,21 +65,22 @@ class ExplainReport(BaseReport):
         ]
         super().__init__(scenario.target, findings, assumptions)
 
+    def verdict(self) -> Headline | None:
+        if len(self.entries) == 1:
+            return pod_headline(self.entries[0], self.findings, self._features)
+        return ledger_headline(self.entries, self.findings, self._features, self._prices)
+
     def data(self) -> dict[str, Any]:
         return {"workloads": [self._entry_data(entry) for entry in self.entries]}
 
     def _entry_data(self, entry: Entry) -> dict[str, Any]:
-        lower = [{"text": _advice(s, entry), "saves": numbers(s.saved)} for s in self._savings(entry)]
+        lower = [{"text": saving_text(s, entry), "saves": numbers(s.saved)} for s in savings_of(entry, self._features)]
         cgroups = cgroups_data(entry, self._cgroups.of(entry))
         return entry_data(entry, self._prices) | {
             "steps": list(self._steps(entry)),
             "savings": lower,
             "cgroups": cgroups,
         }
-
-    def _savings(self, entry: Entry) -> Iterable[Saving]:
-        """None where a platform fills the Pod up again: its trim is then the advice."""
-        return () if entry.bill and entry.bill.changes else savings(entry.spec, self._features)
 
     def _steps(self, entry: Entry) -> Iterator[dict[str, Any]]:
         def step(id: str, title: str, text: str, **rest: Any) -> dict[str, Any]:
@@ -136,12 +137,12 @@ class ExplainReport(BaseReport):
         charts = life(entry, features, ("requests",) if view == "table" else ("requests", "limits"))
         if charts.charts:
             sections.append(charts)
-        if lower := [_advice(saving, entry) for saving in self._savings(entry)]:
+        if lower := [saving_text(saving, entry) for saving in savings_of(entry, self._features)]:
             sections.append(Prose("What would lower the charge", lower))
         sections += bill_sections(entry, self._prices, view)
         if not (entry.rejection and entry.rejection.invalid):
             sections += cgroup_sections(entry, self._cgroups.of(entry), view)
-        return Group(f"{entry.owner.kind} {entry.owner.namespace}/{entry.name}", sections)
+        return Group(entry_title(entry), sections)
 
     def _facts(self, entry: Entry) -> Iterator[tuple[str, Cell]]:
         yield "Source", str(entry.owner.source)
@@ -196,22 +197,3 @@ def _setting(change: Change) -> str:
         case ("tolerations",):
             return f"a toleration for {change.value}"
     return f"{field_name(change.path)} {change.value}"
-
-
-def _advice(saving: Saving, entry: Entry) -> str:
-    saves = f"saves {amounts(saving.saved)} per Pod"
-    resource = next(iter(saving.saved))
-    values = [human(resource, milli) for milli in saving.new_requests]
-    match saving.edit:
-        case "move-sidecars":
-            return f"Moving {listed(saving.containers)} after the init containers {saves}, if they can run without it."
-        case "lower-init":
-            each = listed([f"{name} to {value}" for name, value in zip(saving.containers, values, strict=True)])
-            return f"Lowering the {resource} request of {each}, level with the run phase, {saves}."
-        case "lower-pod-level":
-            return f"Lowering spec.resources.requests.{resource} to the containers' {values[0]} {saves}."
-        case "drop-overhead":
-            origin = (
-                f"RuntimeClass {entry.spec.runtime_class_name}" if entry.spec.runtime_class_name else "spec.overhead"
-            )
-            return f"Running without {origin} {saves}, and gives up its sandbox."

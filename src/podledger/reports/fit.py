@@ -29,6 +29,7 @@ from podledger.model.report import (
 )
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
+from podledger.reports.ledger_headline import entry_title
 from podledger.reports.words import amounts, counted, listed
 
 _MOST_NODES = 20
@@ -45,7 +46,11 @@ class FitReport(BaseReport):
     def verdict(self) -> Headline:
         pending = sum(outcome.pending for outcome in self._fit.outcomes)
         placed = sum(outcome.newly_placed for outcome in self._fit.outcomes)
-        return Headline(self._verdict(placed, pending).removesuffix("."), "bad" if pending else "good")
+        verdict = self._verdict(placed, pending).removesuffix(".")
+        if not pending:
+            return Headline(verdict, "good")
+        worst = max(self._fit.outcomes, key=lambda outcome: outcome.pending)
+        return Headline(verdict, "bad", _stuck(worst), _way_out(worst))
 
     def data(self) -> dict[str, Any]:
         return {
@@ -200,6 +205,29 @@ def _runs_out(room: Headroom) -> str:
         return f"quota; the nodes would hold {room.replicas:,}"
     named = [f"{name.removeprefix('node(s) ')} on {counted(nodes, 'node')}" for name, nodes in room.limits.items()]
     return listed(named, 3) or "no node is eligible"
+
+
+def _stuck(outcome: Outcome) -> str:
+    text = f"{entry_title(outcome.entry)} has {counted(outcome.pending, 'Pending Pod')}"
+    reason = outcome.failed.reason if outcome.failed else None
+    return f"{text}: {reason.removesuffix('.')}" if reason else text
+
+
+def _way_out(outcome: Outcome) -> str:
+    diagnosis = outcome.diagnosis
+    if outcome.entry.rejection:
+        return outcome.entry.rejection.fix
+    if outcome.failed and outcome.failed.cause == "quota":
+        return "raise the quota; podledger quota says by how much"
+    if diagnosis is None:
+        return ""
+    if nearest := diagnosis.nearest:
+        if not nearest.fits_if_empty:
+            return f"add a node that is larger than {nearest.node}, or lower the Pod's requests"
+        return f"add a node, or free {amounts(nearest.short)} on {nearest.node} for the next Pod"
+    if diagnosis.taints:
+        return f"tolerate the taint {next(iter(diagnosis.taints)).key}"
+    return "loosen the rule that keeps it off the nodes, or add a node that meets it"
 
 
 def _question(outcome: Outcome) -> str:

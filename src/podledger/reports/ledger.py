@@ -3,20 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from podledger.analysis.checks import units
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.totals import totals
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Totals
+from podledger.model.finding import Finding
+from podledger.model.meta import Ref
 from podledger.model.pod import SIDES
 from podledger.model.policy import RuntimeClass
 from podledger.model.quantity import Amounts, in_order, number, numbers
-from podledger.model.report import Amount, Cell, Column, Facts, Prose, Records, Section, Table, Tag, View
+from podledger.model.report import (
+    Amount,
+    Cell,
+    Column,
+    Facts,
+    Group,
+    Headline,
+    Prose,
+    Records,
+    Section,
+    Table,
+    Tag,
+    View,
+)
 from podledger.reports.base import BaseReport
 from podledger.reports.bill_tables import bill_tables
-from podledger.reports.bills import bill_data, monthly_cost, price_assumptions, total_cost
+from podledger.reports.bills import bill_data, bill_totals, monthly_cost, price_assumptions, total_cost
+from podledger.reports.ledger_headline import ledger_headline
 from podledger.reports.words import short_name
 
 if TYPE_CHECKING:
@@ -62,16 +82,16 @@ def entry_data(entry: Entry, prices: Prices | None = None) -> dict[str, Any]:
 
 
 def entry_label(entry: Entry) -> Cell:
-    """The workload's name, marked `!` if it is refused and `?` if a figure rests on an assumption."""
+    """The workload's name, marked if it is refused, and with `?` if a figure rests on an assumption."""
     name = short_name(entry.owner.kind, entry.name)
     if entry.rejection:
-        return Tag(f"{name} !", "bad")
+        return Tag(f"{name} (refused)", "bad")
     return Tag(f"{name} ?", "warn") if entry.assumptions else name
 
 
-def cells(amounts: Amounts, resources: Sequence[str] = CAPPED) -> list[Cell]:
+def cells(amounts: Amounts, resources: Sequence[str] = CAPPED, *, is_sum: bool = False) -> list[Cell]:
     """An absent amount is an empty cell, not a zero."""
-    return [Amount(name, amounts[name]) if name in amounts else None for name in resources]
+    return [Amount(name, amounts[name], is_sum=is_sum) if name in amounts else None for name in resources]
 
 
 class LedgerReport(BaseReport):
@@ -85,6 +105,21 @@ class LedgerReport(BaseReport):
         super().__init__(ledger.scenario.target, ledger.findings, [*ledger.assumptions, *of_prices])
         self.entries = sorted(ledger.entries, key=SORT_KEYS[sort_by]) if sort_by else ledger.entries
         self._is_sorted = sort_by is not None
+
+    def verdict(self) -> Headline | None:
+        return ledger_headline(self.entries, [*self.findings, *self.slips], self.ledger.scenario.features, self.prices)
+
+    @cached_property
+    def slips(self) -> list[Finding]:
+        """Quantities such as `memory: 512m`, which are charged as written and are hardly meant."""
+        return [finding for finding in units.findings(self.entries, ()) if finding.rule == "unit-slip"]
+
+    @cached_property
+    def uncounted(self) -> list[Ref]:
+        """Objects in a namespace that were left out, and so have no figures."""
+        left_out = dict.fromkeys(caveat.object for caveat in self.caveats if caveat.leaves_out)
+        counted = {entry.ref for entry in self.entries} if left_out else set()
+        return [ref for ref in left_out if ref and ref.namespace and ref not in counted]
 
     def data(self) -> dict[str, Any]:
         def summed(entries: Sequence[Entry]) -> dict[str, Any]:
@@ -119,24 +154,44 @@ class LedgerReport(BaseReport):
             rows.append([*row, found["monthlyCost"]] if self.prices else row)
         return Records(keys, rows)
 
-    def sections(self, view: View) -> Sequence[Section]:
+    def sections(self, view: View, details: Sequence[Group] = ()) -> Sequence[Section]:
+        """On a page, each entry's row opens its `details`."""
         if not self.entries:
             return [
                 Prose("", ["No workload to charge: nothing that was selected has a Pod template."]),
                 *self._classes(),
             ]
         grouped = self.ledger.by_namespace()
-        sections: list[Section] = [self._headline()] if view == "page" else []
+        namespaces = sorted({*grouped, *(ref.namespace or "" for ref in self.uncounted)})
+        sections: list[Section] = [self._tiles()] if view == "page" else []
+        bills = bill_tables(self.entries, self.prices, view, entry_label)
+        # Where Pods are billed by size, the bill is the answer and their requests only explain it.
+        is_billed = any(entry.bill for entry in self.entries)
+        if is_billed:
+            sections += bills
         if view == "table" and not self._is_sorted:
-            sections += [self._workloads(f"Namespace {name}", found, view, False) for name, found in grouped.items()]
+            for name in namespaces:
+                uncounted = [ref for ref in self.uncounted if ref.namespace == name]
+                sections.append(self._workloads(f"Namespace {name}", grouped.get(name, ()), uncounted, view, False))
         else:
-            sections.append(self._workloads("Workloads", self.entries, view, len(grouped) > 1 or view != "table"))
+            with_namespace = len(namespaces) > 1 or view != "table"
+            workloads = self._workloads("Workloads", self.entries, self.uncounted, view, with_namespace)
+            if details:
+                workloads = replace(workloads, details=[*details, *map(self._why_uncounted, self.uncounted)], subject=1)
+            sections.append(workloads)
+        if self.slips:
+            sections.append(Prose("Unit slips", [f"{slip.source}: {slip.text}" for slip in self.slips], "warn"))
         if others := self._other_resources():
             sections.append(self._others(others, len(grouped) > 1))
         if len(grouped) > 1:
             sections.append(self._namespaces(grouped))
-        sections += bill_tables(self.entries, self.prices, view, entry_label)
+        if not is_billed:
+            sections += bills
         return [*sections, Prose("", [" ".join(self._legend(view))], "dim")]
+
+    def _why_uncounted(self, ref: Ref) -> Group:
+        reasons = [f"Not counted: {caveat.message}." for caveat in self.caveats if caveat.object == ref]
+        return Group(str(ref), [Prose("", reasons, "warn")])
 
     def _classes(self) -> list[Table]:
         """Input of RuntimeClasses alone still says something about charges."""
@@ -147,14 +202,26 @@ class LedgerReport(BaseReport):
         columns = [Column("RuntimeClass"), Column("Handler", 1), Column("CPU"), Column("Memory")]
         return [Table("Overhead that each class adds to a Pod", columns, rows)] if rows else []
 
-    def _headline(self) -> Facts:
+    def _tiles(self) -> Facts:
         steady, peak = totals(self.entries)
-        items: list[tuple[str, Cell]] = [("Workloads", len(self.entries))]
+        items: list[tuple[str, Cell]] = []
+        if self.prices:
+            items.append(("Cost a month", total_cost(self.entries, self.prices)))
+        if self.uncounted:
+            items.append(("Not counted", Tag(f"{len(self.uncounted):,}", "warn")))
+        asked, billed, waste = bill_totals(self.entries)
+        if billed:
+            for name, part in (("billed", billed), ("asked", asked), ("waste", waste)):
+                items += zip((f"CPU, {name}", f"Memory, {name}"), cells(part, is_sum=True), strict=True)
+            return Facts(self._sum_label("The bill for the steady Pods"), items)
         for name, found in (("steady", steady), ("peak", peak)):
             items += zip((f"Pods, {name}", f"CPU, {name}", f"Memory, {name}"), _summed(found), strict=True)
         return Facts(self._sum_label("Requests in total"), items)
 
-    def _workloads(self, title: str, entries: Sequence[Entry], view: View, with_namespace: bool) -> Table:
+    def _workloads(
+        self, title: str, entries: Sequence[Entry], uncounted: Sequence[Ref], view: View, with_namespace: bool
+    ) -> Table:
+        slipped = {slip.object for slip in self.slips}
         columns = [Column("Namespace"), Column("Workload"), Column("QoS", 1), Column("Pod CPU"), Column("Pod memory")]
         columns += [
             Column("CPU limit", 2),
@@ -171,7 +238,10 @@ class LedgerReport(BaseReport):
                 Amount(name, limits[name], "+" * (name in entry.uncapped)) if limits.get(name) else None
                 for name in CAPPED
             ]
-            row = [entry.owner.namespace, entry_label(entry), entry.qos.name, *cells(entry.charge.requests), *caps]
+            label = entry_label(entry)
+            if entry.ref in slipped and not entry.rejection:
+                label = Tag(f"{short_name(entry.owner.kind, entry.name)} (unit slip)", "warn")
+            row = [entry.owner.namespace, label, entry.qos.name, *cells(entry.charge.requests), *caps]
             rows.append([*row, *_summed(entry.steady), *_summed(entry.peak)])
         steady, peak = totals(entries)
         sums: list[list[Cell]] = [["", self._sum_label("steady"), *[""] * 5, *_summed(steady), *_summed(peak)]]
@@ -180,9 +250,16 @@ class LedgerReport(BaseReport):
             sums.append(["", self._sum_label("peak"), *[""] * 5, *_summed(peak)])
         else:
             sums[0][1] = self._sum_label("total")
+        # On a page a path is too long for a row, and the details give it.
+        if view == "wide":
             columns.append(Column("Source"))
             rows = [[*row, str(entry.owner.source)] for row, entry in zip(rows, entries, strict=True)]
             sums[0].append("")
+        for ref in uncounted:
+            label = Tag(f"{short_name(ref.kind, ref.name)} (not counted)", "warn")
+            rows.append([ref.namespace, label, *[None] * (len(columns) - 2)])
+        if not entries:
+            sums = []
         first = 0 if with_namespace else 1
         return Table(title, columns[first:], [row[first:] for row in rows], [row[first:] for row in sums])
 
@@ -233,14 +310,12 @@ class LedgerReport(BaseReport):
             said.append("A suspended workload has 0 Pods until it is resumed.")
         if any(entry.is_hook for entry in self.entries):
             said.append("A hook has no steady Pods, and counts at the peak for when it runs.")
-        if any(entry.rejection for entry in self.entries):
-            said.append("! is refused.")
         if any(entry.assumptions and not entry.rejection for entry in self.entries):
             said.append("? rests on an assumption.")
         if view == "table":
-            said.append("See also -o wide, and podledger explain.")
+            said.append("Totals are rounded; see -o wide, and podledger explain.")
         return said
 
 
 def _summed(found: Totals) -> list[Cell]:
-    return [found.pods, *cells(found.requests)]
+    return [found.pods, *cells(found.requests, is_sum=True)]

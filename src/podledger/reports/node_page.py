@@ -13,6 +13,8 @@ from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
 from podledger.model.report import Bar, Bars, Group, Prose, Section, Table
 from podledger.model.usage import Usage
+from podledger.reports.node_headline import fullness
+from podledger.reports.node_sections import NodeSections
 from podledger.reports.nodes import NodesReport
 from podledger.reports.pressure import PressureReport
 
@@ -42,20 +44,26 @@ def node_page(report: NodesReport) -> tuple[Sequence[Section], Sequence[Assumpti
         elif section is not overview:
             kept.append(section)
 
+    nodes = {node.name: node for node in rows.nodes}
+    tables = NodeSections(rows, "page")
     details = {
         name: Group(
             name,
             [
-                Bars("", [replace(bar, label="") for bar in own]),
+                Bars("", [replace(bar, label="") for bar in own], are_sums=True),
+                tables.resources_of(nodes[name]),
                 *orders.get(f"Node {name}", ()),
                 *pods[f"Pods on {name}"],
             ],
         )
         for name, own in bars.items()
     }
-    each = [Bars("Each node", [bar for own in bars.values() for bar in own])] * any(bars.values())
-    overview = replace(overview, details=[details[str(row[0])] for row in overview.rows])
-    return [*totals, *each, overview, *rest], assumptions
+    each = [Bars("Each node", [bar for own in bars.values() for bar in own], are_sums=True)]
+    listed = list(overview.rows)
+    if not rows.is_sorted:
+        listed.sort(key=lambda row: -fullness(nodes[str(row[0])])[0])
+    overview = replace(overview, rows=listed, details=[details[str(row[0])] for row in listed])
+    return [*totals, *(each if any(bars.values()) else ()), overview, *rest], assumptions
 
 
 def _eviction_orders(rows: NodeRows) -> tuple[dict[str, list[Section]], list[Assumption]]:

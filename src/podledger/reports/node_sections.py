@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from podledger.analysis.nodes.fill import Fill, NodeFill
 from podledger.analysis.nodes.rows import NodeRows
 from podledger.kube.requests import CAPPED
@@ -90,14 +92,14 @@ class NodeSections:
         items: list[tuple[str, Cell]] = [("Nodes", total.nodes), ("Pods", total.pods)]
         for name, title in _TITLES.items():
             items.append((f"{title} requested", self._gauge(total, name) or self._requested(total, name)))
-            items.append((f"{title} free", _amount(total.free, name)))
+            items.append((f"{title} free", _total(total.free, name)))
         return Facts("In total" if not self._more else "Of the Pods that could be listed", items)
 
     def _requested(self, fill: Fill, resource: str) -> Amount:
-        return Amount(resource, fill.requested(resource), self._more)
+        return Amount(resource, fill.requested(resource), self._more, is_sum=True)
 
     def _limit(self, fill: Fill, resource: str) -> Amount | None:
-        return Amount(resource, fill.limits[resource], self._more) if fill.limits.get(resource) else None
+        return _total(fill.limits, resource, self._more) if fill.limits.get(resource) else None
 
     def _gauge(self, fill: Fill, resource: str) -> Gauge | None:
         """None where it would pass a part off as the whole."""
@@ -105,24 +107,28 @@ class NodeSections:
         return Gauge(fill.requested(resource), whole) if whole and not self._more else None
 
     def _overview(self, title: str, what: str, fills: Sequence[tuple[str, Fill, Cell]]) -> Iterator[Table]:
-        """At 80 columns a row for each, and apart from it the rarer resources. With more room, a row per resource."""
+        """A row for each, with the rarer resources apart at 80 columns. The wide view has a row per resource."""
         total = self._rows.total
-        if self._view != "table":
+        if self._view == "wide":
             yield self._by_resource(title, what, fills, self._resources)
             return
+        rare = [name for name in self._resources[2:-1] if total.requests.get(name) or "/" in name]
+        # On a page a column can be sorted, so each holds one resource.
+        resources = [*CAPPED, *rare] if self._view == "page" else CAPPED
         columns = [Column(what), Column("Pods")]
-        for name in _TITLES.values():
+        for name in (_TITLES.get(resource, resource) for resource in resources):
             columns += [Column(f"{name} requested"), Column(f"{name} free", 1)]
             columns += [Column(f"{name} used", 2)] * (total.used is not None) + [Column(f"{name} limits", 3)]
         body: list[list[Cell]] = []
         for label, fill, remark in fills:
             row: list[Cell] = [label, Amount("pods", fill.pods * 1000, self._more)]
-            for name in CAPPED:
-                row += [self._gauge(fill, name) or self._requested(fill, name), _amount(fill.free, name)]
+            for name in resources:
+                requested = self._requested(fill, name) if name in CAPPED or fill.requested(name) else None
+                row += [self._gauge(fill, name) or requested, _total(fill.free, name)]
                 row += [_used(fill, name)] * (total.used is not None) + [self._limit(fill, name)]
             body.append([*row, remark])
         yield _without_empty(Table(title, [*columns, Column("Note")], body))
-        if rare := [name for name in self._resources[2:-1] if total.requests.get(name) or "/" in name]:
+        if rare and self._view == "table":
             yield self._by_resource("Other resources", what, [(label, fill, "") for label, fill, _ in fills], rare)
 
     def _by_resource(
@@ -135,12 +141,15 @@ class NodeSections:
         for label, fill, remark in fills:
             for name in resources:
                 if name in CAPPED or fill.allocatable.get(name) or fill.requested(name):
-                    row: list[Cell] = [label, name, _amount(fill.allocatable, name), self._requested(fill, name)]
+                    row: list[Cell] = [label, name, _total(fill.allocatable, name), self._requested(fill, name)]
                     row += [self._gauge(fill, name), self._limit(fill, name)]
-                    row += [_amount(fill.free, name), _used(fill, name)]
+                    row += [_total(fill.free, name), _used(fill, name)]
                     parts = (fill.overhead, fill.daemon_sets, fill.finished_init, fill.stranded) if extra else ()
-                    body.append([*row, *(_amount(part, name) for part in parts), remark if name == "cpu" else ""])
+                    body.append([*row, *(_total(part, name) for part in parts), remark if name == "cpu" else ""])
         return _without_empty(Table(title, [*columns, *map(Column, [*extra, "Note"])], body))
+
+    def resources_of(self, node: NodeFill) -> Table:
+        return self._by_resource("", "", [("", node.fill, "")], self._resources)
 
     def _detail(self, title: str, fill: Fill) -> Iterator[Section]:
         yield self._by_resource(title, "", [("", fill, "")], self._resources)
@@ -200,8 +209,10 @@ class NodeSections:
 
     def _pods(self, node: NodeFill, containers: bool) -> Table:
         body: list[list[Cell]] = []
+        of_pods = set()
         for (pod, share), fill in self._rows.pods_of(node):
             name: Cell = Tag(f"{pod.name} (terminating)", "warn") if pod.is_terminating else pod.name
+            of_pods.add(len(body))
             body.append([pod.namespace, name, *self._figures(share.requests, share.limits, fill, node.fill)])
             if not containers:
                 continue
@@ -217,7 +228,8 @@ class NodeSections:
             if spec.overhead:
                 body.append(["", "- overhead", *self._figures(spec.overhead, {}, Fill())])
         columns = [Column("Namespace", 1), Column("Pod"), *self._figure_columns()]
-        return _without_empty(Table(f"Pods on {node.name}", columns, body))
+        table = _without_empty(Table(f"Pods on {node.name}", columns, body))
+        return replace(table, subject=1, subrows=frozenset(range(len(body))) - of_pods)
 
     def _figure_columns(self) -> list[Column]:
         columns = []
@@ -227,11 +239,12 @@ class NodeSections:
         return columns + [Column(name, 1) for name in self._resources[2:-1]]
 
     def _figures(self, requests: Amounts, limits: Amounts, fill: Fill, within: Fill | None = None) -> list[Cell]:
+        is_sum = fill.nodes > 0
         row: list[Cell] = []
         for name in CAPPED:
             whole = within.allocatable.get(name) if within else None
-            row += [_amount(requests, name), Gauge(requests.get(name, 0), whole) if whole else None]
-            row += [_amount(limits, name) if limits.get(name) else None, _used(fill, name)]
+            row += [_amount(requests, name, is_sum=is_sum), Gauge(requests.get(name, 0), whole) if whole else None]
+            row += [_amount(limits, name, is_sum=is_sum) if limits.get(name) else None, _used(fill, name)]
         return row + cells(requests, self._resources[2:-1])
 
     def _legend(self) -> Iterator[str]:
@@ -255,7 +268,7 @@ def _bars(title: str, fills: Sequence[tuple[str, str, Fill]]) -> Bars:
         Bar(label, resource, fill.capacity.get(resource, 0), [(name, found[name]) for name in names])
         for (label, resource, fill), found in zip(fills, parts, strict=True)
     ]
-    return Bars(title, bars)
+    return Bars(title, bars, are_sums=True)
 
 
 def _parts_table(resources: Sequence[str], fill: Fill) -> Table:
@@ -263,19 +276,23 @@ def _parts_table(resources: Sequence[str], fill: Fill) -> Table:
     rows: list[list[Cell]] = [
         [
             "free, not stranded" if name == "free" and fill.stranded else name,
-            *(Amount(resource, found[name]) if found[name] else None for resource, found in parts.items()),
+            *(Amount(resource, found[name], is_sum=True) if found[name] else None for resource, found in parts.items()),
         ]
         for name in parts[resources[0]]
     ]
     return Table("", [Column("Part"), *map(Column, resources)], [row for row in rows if any(row[1:])])
 
 
-def _amount(found: Amounts | None, resource: str, suffix: str = "") -> Amount | None:
-    return Amount(resource, found[resource], suffix) if found and resource in found else None
+def _amount(amounts: Amounts | None, resource: str, suffix: str = "", is_sum: bool = False) -> Amount | None:
+    return Amount(resource, amounts[resource], suffix, is_sum=is_sum) if amounts and resource in amounts else None
+
+
+def _total(amounts: Amounts | None, resource: str, suffix: str = "") -> Amount | None:
+    return _amount(amounts, resource, suffix, is_sum=True)
 
 
 def _used(fill: Fill, resource: str) -> Amount | None:
-    return _amount(fill.used, resource, "+" * fill.used_is_partial)
+    return _amount(fill.used, resource, "+" if fill.used_is_partial else "", is_sum=fill.nodes > 0)
 
 
 def _remark(node: NodeFill) -> Cell:

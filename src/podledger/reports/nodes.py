@@ -10,8 +10,9 @@ from podledger.analysis.nodes.rows import FillGroup, NodeRows
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Ref
 from podledger.model.quantity import Amounts, in_order, numbers
-from podledger.model.report import Records, Section, View
+from podledger.model.report import Headline, Records, Section, View
 from podledger.reports.base import BaseReport
+from podledger.reports.node_headline import nodes_headline
 from podledger.reports.node_sections import NodeSections, containers_of
 
 Depth: TypeAlias = Literal["nodes", "pods", "containers"]
@@ -27,6 +28,9 @@ class NodesReport(BaseReport):
         self._depth = depth
         self._grouped = grouped
         super().__init__(rows.fills.scenario.target, rows.fills.findings, rows.fills.assumptions)
+
+    def verdict(self) -> Headline | None:
+        return nodes_headline(self._rows)
 
     def sections(self, view: View) -> Sequence[Section]:
         return list(

@@ -7,11 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.budget import Budget
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption
-from podledger.model.quantity import in_order
 from podledger.model.report import (
     Amount,
     Cell,
@@ -27,9 +25,8 @@ from podledger.model.report import (
     View,
 )
 from podledger.reports.base import BaseReport
-from podledger.reports.diff import DiffReport
 from podledger.reports.explain import ExplainReport
-from podledger.reports.ledger import LedgerReport, cells
+from podledger.reports.ledger import LedgerReport
 from podledger.reports.node_page import node_page
 from podledger.reports.nodes import NodesReport
 from podledger.reports.quota import QuotaReport, in_key_order
@@ -62,8 +59,6 @@ def as_page(report: BaseReport) -> BaseReport:
         return _ledger(report)
     if isinstance(report, NodesReport):
         return _Page(report, *node_page(report))
-    if isinstance(report, DiffReport):
-        return _change(report)
     return report
 
 
@@ -73,23 +68,14 @@ def _ledger(report: LedgerReport) -> BaseReport:
     namespaces = report.ledger.by_namespace()
     budgets = [budget for budget in quota.budgets if budget.name in namespaces]
     explanation = explained.sections("page")
-    headline, workloads, *rest, legend = report.sections("page")
-    assert isinstance(workloads, Table) and isinstance(legend, Prose)
-    titles = [column.title for column in workloads.columns]
-    # A path is too long for a row, and the details give it. QoS goes last, so that a phone shows amounts.
-    kept = [index for index, title in enumerate(titles) if title not in ("Source", "QoS")] + [titles.index("QoS")]
-    workloads = Table(
-        workloads.title,
-        [workloads.columns[index] for index in kept],
-        [[row[index] for index in kept] for row in workloads.rows],
-        [[row[index] for index in kept] for row in workloads.totals],
-        details=[section for section in explanation if isinstance(section, Group)],
-        subject=titles.index("Workload"),
-        notes=[*workloads.notes, *legend.lines],
-    )
-    assumed = [*explained.assumptions, *(found for budget in budgets for found in budget.assumptions())]
+    details = [section for section in explanation if isinstance(section, Group)]
     footnotes = [section for section in explanation if not isinstance(section, Group)]
-    return _Page(report, [headline, workloads, *footnotes, _against_quota(budgets), *rest], assumed)
+    *sections, legend = report.sections("page", details)
+    assert isinstance(legend, Prose)
+    at, workloads = next((at, each) for at, each in enumerate(sections) if isinstance(each, Table) and each.details)
+    sections[at : at + 1] = [replace(workloads, notes=legend.lines), *footnotes, _against_quota(budgets)]
+    assumed = [*explained.assumptions, *(found for budget in budgets for found in budget.assumptions())]
+    return _Page(report, sections, assumed)
 
 
 def _against_quota(budgets: Sequence[Budget]) -> Section:
@@ -112,28 +98,3 @@ def _quota_rows(budget: Budget) -> Iterator[list[Cell]]:
     for key in () if budget.quotas else (f"requests.{name}" for name in CAPPED):
         needs = [Amount(key, level.get(key, 0)) for level in (budget.needs.steady, budget.needs.peak)]
         yield [budget.name, Tag("none", "dim"), key, None, None, *needs, None, None]
-
-
-def _change(report: DiffReport) -> BaseReport:
-    pairs = {
-        f"{new.owner.kind} {new.owner.namespace}/{new.name}": (old, new)
-        for old, new in ((found.before, found.after) for found in report.changes)
-        if old and new
-    }
-    sections = list(report.sections("page"))
-    for index, section in enumerate(sections):
-        if isinstance(section, Group) and section.title in pairs:
-            causes, *rollout = section.sections
-            sections[index] = replace(section, sections=[causes, _before_and_after(*pairs[section.title]), *rollout])
-    return _Page(report, sections)
-
-
-def _before_and_after(old: Entry, new: Entry) -> Table:
-    resources = in_order([*old.charge.requests, *new.charge.requests])
-    names = ["CPU" if name == "cpu" else name for name in resources]
-    titles = ["", "Pods", *(f"{part} {name}" for part in ("Pod", "Total", "Peak") for name in names)]
-    rows: list[list[Cell]] = []
-    for when, entry in (("before", old), ("after", new)):
-        parts = (entry.charge.requests, entry.steady.requests, entry.peak.requests)
-        rows.append([when, entry.steady.pods, *(cell for part in parts for cell in cells(part, resources))])
-    return Table("Requests before and after", [Column(title) for title in titles], rows)

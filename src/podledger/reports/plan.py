@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -25,6 +25,7 @@ from podledger.model.report import (
     Column,
     Facts,
     Gauge,
+    Headline,
     Prose,
     Records,
     Section,
@@ -34,6 +35,7 @@ from podledger.model.report import (
 )
 from podledger.platforms.prices import HOURS_PER_MONTH
 from podledger.reports.base import BaseReport
+from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells
 from podledger.reports.words import amounts, counted, listed, short_name
 
@@ -59,6 +61,24 @@ class PlanReport(BaseReport):
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
         findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
         super().__init__(plan.demand.scenario.target, findings, [*plan.assumptions, *self._assumed()], failed=failed)
+
+    def verdict(self) -> Headline | None:
+        plan = self.plan
+        if plan.unplaced:
+            missing = counted(sum(unplaced.pods for unplaced in plan.unplaced), "Pod")
+            return about_finding(Headline(f"There is no plan: {missing} cannot be placed", "bad"), self.findings)
+        if not self.nodes:
+            return None
+        machines = Counter(node.offer.name for node in self.nodes)
+        mix = listed([f"{count:,} of {name}" for name, count in machines.most_common()], 4)
+        nodes = counted(len(self.nodes), "node")
+        nodes = f"{nodes} ({mix})" if len(machines) > 1 else f"{nodes} of type {self.nodes[0].offer.name}"
+        price = f"{nodes}, at a cost of {self._money_text(plan.cost)}"
+        verdict = f"The cheapest plan is {price}"
+        if plan.cost != plan.bound:
+            verdict = f"The best plan found is {price}, at most {max(self.gap, 1e-3):.1%} above the cheapest"
+        fix = "raise --time-limit" if plan.cost != plan.bound and plan.was_cut_short else ""
+        return Headline(verdict, "good", fix=fix)
 
     def _assumed(self) -> Iterator[Assumption]:
         if self.selection != Selection():
@@ -163,7 +183,11 @@ class PlanReport(BaseReport):
         if self.nodes:
             sections += [self._mix(), self._singles(view), self._money(), self._bars(view), self._serverless()]
             sections.append(None if view == "table" else self._placement())
-        sections += [self._left_out(view), Prose("", list(self._remarks(view)), "dim")]
+        sections.append(_by_reason("Machine types left out", plan.left_out, view))
+        if view != "table":
+            unfit = {name: f"{why.entry.ref}: {why.reason}" for name, why in plan.unfit_alone.items()}
+            sections.append(_by_reason("Machine types that cannot hold every Pod alone", unfit, view))
+        sections.append(Prose("", list(self._remarks(view)), "dim"))
         return [section for section in sections if section]
 
     def _money_text(self, cost: Fraction) -> str:
@@ -215,7 +239,7 @@ class PlanReport(BaseReport):
             row = [offer.name, _zone(offer), count, *cells(size), *cells(offer.room)]
             rows.append([*row, price, float(offer.price * count)])
             add(total, size, count)
-        sums: list[Cell] = ["total", "", len(self.nodes), *cells(total), "", "", "", float(self.plan.cost)]
+        sums: list[Cell] = ["total", "", len(self.nodes), *cells(total, is_sum=True), "", "", "", float(self.plan.cost)]
         kept = [index for index in range(len(columns)) if any(row[index] for row in rows)]
         note = "Room is one node's allocatable less its DaemonSets."
         rows, totals = [[row[i] for i in kept] for row in rows], [[sums[i] for i in kept]] * (len(rows) > 1)
@@ -247,7 +271,7 @@ class PlanReport(BaseReport):
         rows: list[list[Cell]] = []
         for part, name in self._parts():
             used, cost = self.spending[part]
-            held = [Amount(resource, used.get(resource, 0)) for resource in resources]
+            held = [Amount(resource, used.get(resource, 0), is_sum=True) for resource in resources]
             rows.append([name, *held, float(cost), Gauge(int(cost * scale), 10**9)])
         note = f"A machine's cost is split equally among its {listed(resources)}."
         return Table("Where the money goes", [*columns, Column("Cost"), Column("Share")], rows, notes=[note])
@@ -257,7 +281,7 @@ class PlanReport(BaseReport):
         for resource in self._resources():
             parts = [(name, self.spending[part].amounts.get(resource, 0)) for part, name in self._parts()]
             bars.append(Bar(resource, resource, sum(milli for _, milli in parts), parts))
-        return None if view == "table" else Bars("What is bought", bars)
+        return None if view == "table" else Bars("What is bought", bars, are_sums=True)
 
     def _serverless(self) -> Table | None:
         plan, rows = self.plan, list[list[Cell]]()
@@ -266,7 +290,7 @@ class PlanReport(BaseReport):
             cost = self._bill_cost(bill)
             is_like = self.catalogue.is_priced and not bill.unbilled and not plan.unplaced
             against = f"{float(cost / plan.cost - 1):+.1%}" if is_like else None
-            rows.append([bill.platform, *cells(bill.billed), float(cost), against])
+            rows.append([bill.platform, *cells(bill.billed, is_sum=True), float(cost), against])
             if bill.unbilled:
                 notes.append(f"{bill.platform} has no size for {counted(bill.unbilled, 'Pod')}, which it leaves out.")
         titles = ("Platform", "Billed CPU", "Billed memory", "Cost", "Against the mix")
@@ -292,18 +316,6 @@ class PlanReport(BaseReport):
         titles = ("Machine", "Nodes", "CPU room used", "Memory room used", "Pods on each")
         return Table("Placement", [Column(text) for text in titles], rows)
 
-    def _left_out(self, view: View) -> Prose | None:
-        reasons = dict(self.plan.left_out)
-        if view != "table":
-            reasons |= {n: f"not alone, because of {u.entry.ref}: {u.reason}" for n, u in self.plan.unfit_alone.items()}
-        names: dict[str, list[str]] = {}
-        for name, reason in reasons.items():
-            names.setdefault(reason, []).append(name)
-        lines = [f"{listed(found)}: {reason}" for reason, found in names.items()]
-        most = 3 if view == "table" else 30
-        lines[most:] = [f"and for {counted(len(lines) - most, 'more reason')}"] * (len(lines) > most)
-        return Prose("Machine types left out", lines) if lines else None
-
     def _remarks(self, view: View) -> Iterator[str]:
         plan = self.plan
         if not self.nodes:
@@ -323,6 +335,18 @@ class PlanReport(BaseReport):
             "The scheduler accepts this placement, but left to itself it packs less tightly."
             + " -o wide lists the Pods of each node." * (view == "table")
         )
+
+
+def _by_reason(title: str, reasons: Mapping[str, str], view: View) -> Prose | None:
+    """`reasons` has one for each machine type."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names.setdefault(reason, []).append(name)
+    lines = [f"{listed(alike)}: {reason}" for reason, alike in names.items()]
+    most = 3 if view == "table" else 30
+    if len(lines) > most:
+        lines[most:] = [f"and for {counted(len(lines) - most, 'more reason')}"]
+    return Prose(title, lines) if lines else None
 
 
 def _zone(offer: Offer) -> str:

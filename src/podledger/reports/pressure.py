@@ -9,7 +9,7 @@ from podledger.analysis.pressure.distance import MEMORY, Distance
 from podledger.analysis.pressure.nodes import NodePressure, Pressure
 from podledger.analysis.pressure.orders import NEAR_PERCENT, UNBOUNDED, Near, Ranked, Victim
 from podledger.analysis.pressure.residents import Resident
-from podledger.model.quantity import human, number
+from podledger.model.quantity import MI, exact, human, number
 from podledger.model.report import (
     Amount,
     Bar,
@@ -19,11 +19,13 @@ from podledger.model.report import (
     Facts,
     Gauge,
     Group,
+    Headline,
     Prose,
     Records,
     Section,
     Table,
     Tag,
+    Tone,
     View,
 )
 from podledger.reports.base import BaseReport
@@ -63,6 +65,17 @@ class PressureReport(BaseReport):
 
     def _unmeasured(self, node: NodePressure) -> list[Resident]:
         return [each for each in node.without_metrics if self._pressure.shows(each.pod)]
+
+    def verdict(self) -> Headline | None:
+        node = min((node for node in self._pressure.nodes if node.residents), key=_urgency, default=None)
+        if node is None:
+            return None
+        verdict, tone = _state(node)
+        first = next(iter(self._shown(node.memory_order)), None)
+        if first is None:
+            return Headline(verdict, tone, details=f"Node {node.name}")
+        worst = f"The first to be evicted is Pod {_label(first.resident)} ({_standing(first, MEMORY)})"
+        return Headline(verdict, tone, worst, _protection(first, node), details=f"Node {node.name}")
 
     def data(self) -> dict[str, Any]:
         return {"nodes": [self._node_data(node) for node in self._pressure.nodes]}
@@ -207,6 +220,32 @@ _HOW = {
 def _urgency(node: NodePressure) -> tuple[bool, int]:
     """Measured nodes first. At their limits, Pods without one can fill any node."""
     return node.at_limits, node.nearest.left if node.nearest else -UNBOUNDED if node.at_limits else UNBOUNDED
+
+
+def _state(node: NodePressure) -> tuple[str, Tone]:
+    nearest = node.nearest
+    if nearest is None:
+        if node.at_limits and not all(resident.shape.ceiling for resident in node.residents):
+            return f"Node {node.name} can run out of memory, since not every Pod has a limit", "warn"
+        return f"How near node {node.name} is to eviction is not known", "plain"
+    amount = human("memory", abs(nearest.left))
+    if node.at_limits and nearest.is_from_pods:
+        side = "past" if nearest.left < 0 else "from"
+        text = f"If every Pod grew to its limit, node {node.name} would be {amount} {side} its eviction threshold"
+        return text, "warn" if nearest.left < 0 else "plain"
+    if nearest.left < 0:
+        return f"Node {node.name} is {amount} past its eviction threshold for memory", "bad"
+    return f"Node {node.name} has {'at most ' if nearest.is_upper_bound else ''}{amount} left before eviction", "plain"
+
+
+def _protection(first: Ranked, node: NodePressure) -> str:
+    """What takes a Pod out of those that go first: using no more than it requests."""
+    if first.usage is None or first.usage <= first.request:
+        return ""
+    if first.usage == UNBOUNDED:
+        return "give it a memory limit, and a request as large"
+    what = "its limit" if node.at_limits else "what it uses"
+    return f"raise its memory request to {what}, {exact('memory', -(-first.usage // MI) * MI)}"
 
 
 def _named(resident: Resident) -> dict[str, Any]:

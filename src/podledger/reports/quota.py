@@ -25,6 +25,7 @@ from podledger.model.report import (
     Facts,
     Gauge,
     Group,
+    Headline,
     Prose,
     Records,
     Section,
@@ -33,6 +34,8 @@ from podledger.model.report import (
     View,
 )
 from podledger.reports.base import BaseReport
+from podledger.reports.headlines import about_finding
+from podledger.reports.quota_headline import namespace_table, namespace_title, quota_headline
 from podledger.reports.words import counted, listed, short_name
 
 _FIRST = ("requests.cpu", "cpu", "requests.memory", "memory", "limits.cpu", "limits.memory", "pods")
@@ -74,6 +77,15 @@ class QuotaReport(BaseReport):
         super().__init__(ledger.scenario.target, ledger.findings, assumptions)
         self._max_rollouts = max_rollouts
 
+    def verdict(self) -> Headline | None:
+        if not self.budgets:
+            return None
+        headline = quota_headline(self.budgets)
+        errors = [finding for finding in self.findings if finding.severity == "error"]
+        if errors and not headline.worst:
+            return about_finding(Headline(f"{headline.verdict}. A workload is refused", "bad"), errors)
+        return headline
+
     def data(self) -> dict[str, Any]:
         return {"namespaces": [_namespace_data(budget) for budget in self.budgets]}
 
@@ -109,7 +121,7 @@ class QuotaReport(BaseReport):
     def sections(self, view: View) -> Sequence[Section]:
         if not self.budgets:
             return [Prose("", ["Nothing that was selected is in a namespace, so nothing needs quota."])]
-        groups = [Group(f"Namespace {budget.name}", list(_namespace(budget, view))) for budget in self.budgets]
+        groups = [Group(namespace_title(budget), list(_namespace(budget, view))) for budget in self.budgets]
         rolling = "every workload" if self._max_rollouts is None else counted(self._max_rollouts, "workload")
         legend = (
             f"Autoscaled is every autoscaler at its maximum. Peak adds the surge of {rolling} rolling at once. "
@@ -119,6 +131,8 @@ class QuotaReport(BaseReport):
             legend += " Others is what the rest of the namespace holds, and comes on top of each."
         if view == "table":
             legend += " See -o wide for object counts and scopes, and -o resourcequota for a quota that fits."
+        if view == "page" and len(groups) > 1:
+            return [self._headline(), namespace_table(self.budgets, groups), Prose("", [legend], "dim")]
         return [*([self._headline()] if view == "page" else []), *groups, Prose("", [legend], "dim")]
 
     def _headline(self) -> Facts:

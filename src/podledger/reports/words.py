@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from podledger.model.quantity import Amounts, human, in_order
+from podledger.model.quantity import Amounts, human, in_order, is_cpu, spoken
 from podledger.model.traits import traits_of
 
 
@@ -27,3 +27,17 @@ def counted(number: int, noun: str) -> str:
 def amounts(found: Amounts) -> str:
     """`250m cpu and 120Mi memory`."""
     return listed([f"{human(name, found[name])} {name}" for name in in_order(found)])
+
+
+def total_of(resource: str, milli: int) -> str:
+    """`4.35 cores`, `450m cpu` or `4.29Gi of memory`."""
+    text = spoken(resource, milli)
+    if is_cpu(resource):
+        return text if abs(milli) >= 1000 else f"{text} cpu"
+    return f"{text} of {resource}"
+
+
+def cpu_and_memory(total: Amounts) -> str:
+    """`4.35 cores and 4.29Gi of memory`."""
+    parts = [total_of(name, total[name]) for name in ("cpu", "memory") if total.get(name)]
+    return listed(parts) or "no cpu or memory"

@@ -44,6 +44,7 @@ class NodeRows:
     ) -> None:
         self.fills = fills
         self.is_named = bool(names)
+        self.is_sorted = sort_by != "name"
         self._node_keys = {key for node in fills.nodes for key in node.labels}
         terms = selection.labels.match_expressions if selection.labels else ()
         of_nodes = LabelSelector(match_expressions=tuple(term for term in terms if term.key in self._node_keys))

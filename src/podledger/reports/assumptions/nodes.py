@@ -44,7 +44,7 @@ CASES = (
         "the PriorityClass {name} is not in the input, so its priority is taken as 0",
         leaves_out="part",
     ),
-    Case("usage-at-limits", "there is no usage, so this is what would happen if every Pod grew to its memory limit"),
+    Case("usage-at-limits", "no Pod on this node has usage, so each is taken to grow to its memory limit"),
     Case(
         "no-pod-metrics",
         "a Pod without metrics is ranked first, as the kubelet ranks one without stats; if the kubelet does have "

@@ -1,0 +1,122 @@
+"""The answer of `show` and `explain`: the charge, the workload to look at first, and what would help."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.savings import Saving, savings
+from podledger.analysis.ledger.totals import totals
+from podledger.kube.releases import Features
+from podledger.kube.requests import CAPPED
+from podledger.model.finding import Finding
+from podledger.model.quantity import Amounts, human
+from podledger.model.report import Headline
+from podledger.reports.bills import bill_totals, size_of, total_cost
+from podledger.reports.headlines import about_finding
+from podledger.reports.words import amounts, counted, cpu_and_memory, listed
+
+if TYPE_CHECKING:
+    from podledger.platforms.prices import Prices
+
+
+def entry_title(entry: Entry) -> str:
+    return f"{entry.owner.kind} {entry.owner.namespace}/{entry.name}"
+
+
+def ledger_headline(
+    entries: Sequence[Entry], findings: Sequence[Finding], features: Features, prices: Prices | None
+) -> Headline | None:
+    """A refusal or a slip among the `findings` comes first, then the most waste, then the largest workload."""
+    if not entries:
+        return None
+    headline = Headline(_charge(entries, prices))
+    if refused := sum(entry.rejection is not None for entry in entries):
+        verdict = f"{counted(refused, 'workload')} {'is' if refused == 1 else 'are'} refused. {headline.verdict}"
+        return about_finding(Headline(verdict, "bad"), findings)
+    if slips := [finding for finding in findings if finding.rule == "unit-slip"]:
+        return about_finding(replace(headline, tone="warn"), slips)
+
+    wastes = [(entry, _steady_waste(entry)) for entry in entries]
+    if any(milli for _, waste in wastes for milli in waste.values()):
+        entry, waste = _largest(wastes)
+        worst = f"{entry_title(entry)} wastes the most: {cpu_and_memory(waste)} billed and not asked for"
+    else:
+        entry, requests = _largest([(entry, entry.steady.requests) for entry in entries])
+        worst = f"The largest is {entry_title(entry)}, with {cpu_and_memory(requests)}"
+        if len(entries) == 1 or not any(requests.values()):
+            worst = ""
+    return replace(headline, worst=worst, fix=_fix(entry, features), details=entry_title(entry))
+
+
+def pod_headline(entry: Entry, findings: Sequence[Finding], features: Features) -> Headline:
+    """Of one workload's Pod."""
+    subject = entry_title(entry) if entry.owner.kind == "Pod" else f"A Pod of {entry_title(entry)}"
+    if entry.rejection:
+        return about_finding(Headline(f"{subject} is refused", "bad"), findings)
+    verdict = f"{subject} is charged {amounts(entry.charge.requests) or 'nothing: it has no requests'}"
+    if entry.bill and entry.bill.billed:
+        verdict = f"{subject} asks for {amounts(entry.bill.asked) or 'nothing'}"
+        verdict += f", and is billed {amounts(size_of(entry.bill.billed))}"
+    return Headline(verdict, fix=_fix(entry, features))
+
+
+def _charge(entries: Sequence[Entry], prices: Prices | None) -> str:
+    steady, peak = totals(entries)
+    workloads, pods = counted(len(entries), "workload"), counted(steady.pods, "Pod")
+    asked, billed, _ = bill_totals(entries)
+    if billed:
+        text = f"{workloads} {'is' if len(entries) == 1 else 'are'} billed {cpu_and_memory(billed)}"
+        text += f", for {cpu_and_memory(asked)} asked"
+    else:
+        text = f"{workloads} {'requests' if len(entries) == 1 else 'request'} {cpu_and_memory(steady.requests)}"
+        text += f" in {pods}"
+        if size_of(peak.requests) != size_of(steady.requests):
+            text += f" ({cpu_and_memory(peak.requests)} at the peak)"
+    return f"{text}: {total_cost(entries, prices):,.2f} a month" if prices else text
+
+
+def _steady_waste(entry: Entry) -> Amounts:
+    return {name: milli * entry.steady.pods for name, milli in entry.bill.waste.items()} if entry.bill else {}
+
+
+def _largest(sizes: Sequence[tuple[Entry, Amounts]]) -> tuple[Entry, Amounts]:
+    """By its share of all the cpu plus its share of all the memory."""
+    whole = {name: sum(size.get(name, 0) for _, size in sizes) or 1 for name in CAPPED}
+    return max(sizes, key=lambda pair: sum(pair[1].get(name, 0) / whole[name] for name in CAPPED))
+
+
+def _fix(entry: Entry, features: Features) -> str:
+    if entry.bill and entry.bill.trim:
+        return f"ask for {amounts(entry.bill.trim)} less, and each Pod is billed {amounts(entry.bill.trimmed_size)}"
+    for saving in savings_of(entry, features):
+        text = saving_text(saving, entry).removesuffix(".")
+        return text[0].lower() + text[1:]
+    return ""
+
+
+def savings_of(entry: Entry, features: Features) -> Iterable[Saving]:
+    """None where a platform fills the Pod up again: its trim is then the advice."""
+    return () if entry.bill and entry.bill.changes else savings(entry.spec, features)
+
+
+def saving_text(saving: Saving, entry: Entry) -> str:
+    saves = f"saves {amounts(saving.saved)} per Pod"
+    resource = next(iter(saving.saved))
+    values = [human(resource, milli) for milli in saving.new_requests]
+    match saving.edit:
+        case "move-sidecars":
+            return f"Moving {listed(saving.containers)} after the init containers {saves}, if they can run without it."
+        case "lower-init":
+            each = listed([f"{name} to {value}" for name, value in zip(saving.containers, values, strict=True)])
+            return f"Lowering the {resource} request of {each}, level with the run phase, {saves}."
+        case "lower-pod-level":
+            return f"Lowering spec.resources.requests.{resource} to the containers' {values[0]} {saves}."
+        case "drop-overhead":
+            origin = (
+                f"RuntimeClass {entry.spec.runtime_class_name}" if entry.spec.runtime_class_name else "spec.overhead"
+            )
+            return f"Running without {origin} {saves}, and gives up its sandbox."
