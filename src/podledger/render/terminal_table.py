@@ -91,8 +91,9 @@ def _fitted(table: Table, natural: list[int], floors: list[int], width: int | No
 
     for rank in sorted({column.drop for column in table.columns} - {0}, reverse=True):
         # The most useful optional columns are worth wrapping a few names for, and the next ones narrow gaps.
-        if excess(floors if rank == 1 else natural, 1 if rank == 2 else _GAP) > 0:
-            kept = [index for index in kept if table.columns[index].drop != rank]
+        if excess(floors if rank == 1 else natural, 1 if rank == 2 else _GAP) <= 0:
+            break
+        kept = [index for index in kept if table.columns[index].drop != rank]
     # Narrow gaps are better than a wrapped name, or than running over the edge.
     gap = 1 if excess(natural, _GAP) > 0 and (excess(natural, 1) <= 0 or excess(floors, _GAP) > 0) else _GAP
     while excess(widths, gap) > 0 and (loose := [index for index in kept if widths[index] > floors[index]]):
