@@ -1,30 +1,15 @@
 """`diff --base`, on repositories that the tests make. Small scripts stand in for helm and kubectl."""
 
-import json
 import os
-import subprocess
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.checkouts import commit, enter_repository, git, write
 from tests.rollout.changes import app
-from tests.support import report, run
-
-
-def git(*words):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.run(["git", *identity, *words], check=True, capture_output=True, text=True).stdout
-
-
-def write(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
-
-
-def commit():
-    git("add", "-A")
-    git("commit", "-m", "base")
+from tests.support import report, resource_quota, run
 
 
 def changes(*args):
@@ -36,13 +21,7 @@ def changes(*args):
 
 @pytest.fixture(autouse=True)
 def checkout(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
-    (tmp_path / "repo").mkdir()
-    monkeypatch.chdir(tmp_path / "repo")
-    git("init")
+    enter_repository(tmp_path, monkeypatch)
     write("k8s/web.yaml", app())
     write("k8s/gone.yaml", app(name="gone"))
     commit()
@@ -144,3 +123,64 @@ def test_a_chart_gets_the_values_of_its_time(program):
     assert report("diff", "k8s/web.yaml", "chart", "--values", "new.yaml")["changes"][0]["causes"] == [
         "replicas 3 to 4"
     ]
+    assert assumed("chart", "--values", "new.yaml")[0].endswith("so that side is rendered without it")
+    Path("moved").mkdir()
+    for name in ("chart", "prod.yaml"):
+        Path(name).rename(f"moved/{name}")
+    assert changes("moved/chart", "--values", "moved/prod.yaml") == {"web": ["replicas 2 to 3"]}
+
+
+def assumed(*args):
+    assumptions = report("diff", "--base", "HEAD", *args)["assumptions"]
+    return [each["message"] for each in assumptions if each["id"].startswith(("base-", "git-"))]
+
+
+@pytest.mark.parametrize("move", [lambda old, new: git("mv", old, new), os.rename], ids=["git mv", "mv"])
+def test_a_renamed_folder_hides_no_stalled_rollout(move):
+    # Three Pods of 500m leave 500m, which holds no Pod of 600m.
+    write("quota.yaml", resource_quota({"requests.cpu": "2"}))
+    Path("k8s/gone.yaml").unlink()
+    commit()
+    move("k8s", "deploy")
+    write("deploy/web.yaml", app("600m"))
+    (change,) = report("diff", "--base", "HEAD", "deploy", "--state", "quota.yaml")["changes"]
+    assert (change["change"], change["rollout"]["verdict"]) == ("changed", "stalls")
+    assert assumed("deploy") == ["deploy did not exist at HEAD, and is taken to have been k8s"]
+
+
+def test_a_folder_that_moved_whole_shows_what_was_removed_from_it():
+    os.renames("k8s/web.yaml", "apps/shop/frontend.yaml")
+    assert changes("apps/shop") == changes("apps/shop/frontend.yaml") == {"web": "unchanged"}
+    Path("k8s/gone.yaml").unlink()
+    assert changes("apps/shop") == changes("apps") == {"web": "unchanged", "gone": "removed"}
+
+
+def test_what_did_not_exist_is_named():
+    write("fresh/app.yaml", app(name="fresh"))
+    assert assumed("fresh") == ["fresh did not exist at HEAD, so all that it holds counts as new"]
+
+
+@pytest.fixture
+def submodule():
+    """At vendor/, whose working tree is one commit ahead of what the repository pins."""
+    git("init", "vendor")
+    for replicas in (1, 2):
+        write("vendor/lib.yaml", app(name="lib", replicas=replicas))
+        git("-C", "vendor", "add", "-A")
+        git("-C", "vendor", "commit", "-m", "release")
+        if replicas == 1:
+            write("overlay/kustomization.yaml", {"resources": ["../vendor/lib.yaml"]})
+            commit()
+
+
+def test_a_submodule_is_read_at_the_commit_that_was_pinned(submodule, program):
+    program("kubectl", "print(pathlib.Path(sys.argv[-1], '../vendor/lib.yaml').read_text())")
+    assert changes("overlay") == changes("vendor") == changes("vendor/lib.yaml") == {"lib": ["replicas 1 to 2"]}
+
+
+def test_a_submodule_that_lacks_that_commit_is_named_as_the_cause(submodule, program):
+    program("kubectl", "print(pathlib.Path(sys.argv[-1], '../vendor/lib.yaml').read_text())")
+    shutil.rmtree("vendor/.git")
+    result = run("diff", "--base", "HEAD", "overlay")
+    assert (result.code, "HEAD:vendor: the cause may be this submodule" in result.err) == (2, True)
+    assert assumed("vendor")[0].startswith("the submodule vendor is not read at HEAD")

@@ -8,8 +8,10 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from podledger.analysis.checks.baseline import Baseline
 from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
+from podledger.analysis.scenario import Scenario
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import strict_option
@@ -28,10 +30,16 @@ from podledger.render.formats import FORMATS
 )
 @click.option("--ignore", multiple=True, metavar="RULE,RULE", help="Leave out the findings of these rules.")
 @click.option("--config", type=PATH, metavar="FILE", help="Defaults for these options. Default: podledger.toml.")
+@click.option("--base", metavar="REV", help="Report only the findings that this git revision did not have.")
 @strict_option
 @shared(output(*FORMATS, "sarif", "github"), *INPUT)
 def command(
-    given: Given, fail_on: str | None, ignore: tuple[str, ...], config: str | None, strict: bool | None
+    given: Given,
+    fail_on: str | None,
+    ignore: tuple[str, ...],
+    config: str | None,
+    base: str | None,
+    strict: bool | None,
 ) -> None:
     """Is anything wrong? The CI gate.
 
@@ -41,6 +49,7 @@ def command(
     \b
     Example:
       podledger check manifests/ --state cluster.json -o github
+      podledger check . --base origin/main
     """
     ignored = [rule for text in ignore for rule in rule_ids(text)]
     require_rules(ignored)
@@ -49,11 +58,14 @@ def command(
     given.repository_settings = settings
     _take_defaults(given, settings)
 
+    ignored += settings.ignore
+    scenario, baseline = (given.scenario(), None) if base is None else _with_baseline(given, base, ignored)
     report = check(
-        given.scenario(),
+        scenario,
         given.selection,
         fail_on=fail_on or settings.fail_on or "error",
-        ignore={*ignored, *settings.ignore},
+        ignore=ignored,
+        baseline=baseline,
         strict=settings.strict if strict is None else strict,
         settings_file=str(file) if file else None,
     )
@@ -63,6 +75,14 @@ def command(
         annotate(report, given.output)
     else:
         emit(report, given.output)
+
+
+def _with_baseline(given: Given, revision: str, ignored: list[str]) -> tuple[Scenario, Baseline]:
+    from podledger.cli.base import scenarios
+
+    now, then, assumptions = scenarios(given, revision)
+    findings = check(then, given.selection, ignore=ignored).findings if then else ()
+    return now, Baseline(revision, findings, assumptions)
 
 
 def _take_defaults(given: Given, settings: Settings) -> None:

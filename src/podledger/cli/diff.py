@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 
 import click
@@ -10,9 +9,9 @@ import click
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
-from podledger.inputs.git import has_chart, read_revision
-from podledger.inputs.sources import ReadOptions
+from podledger.inputs.repository import has_chart
 from podledger.model.errors import InputError, Problem
+from podledger.model.finding import Assumption
 from podledger.model.inventory import Inventory
 from podledger.questions.diff import diff
 
@@ -45,16 +44,20 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
             problems.extend(found for found in error.problems if found not in problems)
             return Inventory()
 
+    assumptions: list[Assumption] = []
     if base is None:
         old_sources, sources = _sides(given)
         old = gathered(lambda: _read_side(given, old_sources, sources)) if old_sources else None
     else:
-        old, sources = _read_base(given, base)
+        from podledger.cli.base import old_side
+
+        old, sources, assumptions = old_side(given, base)
         old_sources = []
     new = gathered(lambda: _read_side(given, sources, old_sources)) if sources else Inventory()
     state = gathered(given.read_state)
     if problems:
         raise InputError(problems)
+    new.assumptions += assumptions
     scenario = given.scenario_of(new, state, target)
     report = diff(old, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
     emit(report, given.output)
@@ -81,18 +84,3 @@ def _read_side(given: Given, sources: Sequence[str], other: Sequence[str]) -> In
         return given.read_subject(sources)
     finally:
         given.values, given.settings = for_helm
-
-
-def _read_base(given: Given, revision: str) -> tuple[Inventory, Sequence[str]]:
-    """The old side, and the sources that have not been deleted since."""
-    sources = [*given.sources, *given.files]
-    if not sources or "-" in sources:
-        raise InputError("--base needs files or folders of a git checkout", "name them, such as . for this folder")
-    options = ReadOptions(
-        namespace=given.namespace, values=given.values, settings=given.settings, kube_version=given.kube_version
-    )
-    old, existed = read_revision(revision, sources, options)
-    left = [source for source in sources if source not in existed or os.path.lexists(source)]
-    if not (left or old):
-        raise InputError([Problem("no Kubernetes object was found, now or then", "give manifests", ", ".join(sources))])
-    return old, left

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from podledger.model.finding import Place
@@ -23,6 +24,11 @@ def repository_root(start: Path | None = None) -> Path:
 
 def kustomization_in(folder: Path) -> Path | None:
     return next((folder / name for name in KUSTOMIZATIONS if os.path.isfile(folder / name)), None)  # noqa: PTH113
+
+
+def has_chart(sources: Sequence[str]) -> bool:
+    paths = [Path(source) for source in sources if source != "-" and os.path.exists(source)]  # noqa: PTH110
+    return any(path.suffix == ".tgz" or path.name == "Chart.yaml" or any(path.rglob("Chart.yaml")) for path in paths)
 
 
 def place_of(source: Source, root: Path) -> Place | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from podledger.analysis.checks.gate import Gate
 from podledger.model.finding import SEVERITIES
@@ -13,14 +13,30 @@ from podledger.reports.headlines import about_finding
 from podledger.reports.words import counted, listed
 
 
+class OldFindings(NamedTuple):
+    """Those that a base revision had too."""
+
+    revision: str
+    number: int
+
+
 class CheckReport(BaseReport):
     title = "Is anything wrong?"
 
-    def __init__(self, gate: Gate, *, failed: bool, strict: bool = False, settings_file: str | None = None) -> None:
+    def __init__(
+        self,
+        gate: Gate,
+        *,
+        failed: bool,
+        strict: bool = False,
+        settings_file: str | None = None,
+        old: OldFindings | None = None,
+    ) -> None:
         super().__init__(gate.ledger.scenario.target, gate.findings, gate.assumptions, failed=failed, strict=strict)
         self.gate = gate
         self._counts = {name: sum(found.severity == name for found in gate.findings) for name in SEVERITIES}
         self._settings_file = settings_file
+        self._old = old
 
     def verdict(self) -> Headline:
         return about_finding(self._summary(), self.findings)
@@ -28,10 +44,14 @@ class CheckReport(BaseReport):
     def _summary(self) -> Headline:
         """Only a whole check of at least one workload has passed."""
         workloads = len(self.gate.ledger.entries)
-        findings = listed([counted(count, name) for name, count in self._counts.items() if count]) or "no finding"
+        new = "new " if self._old else ""
+        counts = [counted(count, f"{new}{name}") for name, count in self._counts.items() if count]
+        findings = listed(counts) or f"no {new}finding"
         if self.gate.ignored:
             findings += f" ({self.gate.ignored:,} ignored)"
         summary = f"{findings} in {counted(workloads, 'workload')}"
+        if self._old and self._old.number:
+            summary += f" ({counted(self._old.number, 'finding')} already at {self._old.revision})"
         if self.has_failure:
             return Headline(f"Failed: {summary}", "bad")
         if not workloads:
@@ -41,7 +61,8 @@ class CheckReport(BaseReport):
         return Headline(f"Passed: {summary}", "good")
 
     def data(self) -> dict[str, Any]:
-        return {"failed": self.failed, "ignored": self.gate.ignored}
+        base = {"revision": self._old.revision, "findings": self._old.number} if self._old else None
+        return {"failed": self.failed, "ignored": self.gate.ignored, "base": base}
 
     def records(self) -> Records:
         rows = [

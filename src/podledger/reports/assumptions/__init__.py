@@ -19,6 +19,7 @@ from podledger.reports.words import counted, listed
 AREAS = (
     "reading",
     "coverage",
+    "revisions",
     "workloads",
     "cluster",
     "nodes",

@@ -28,11 +28,6 @@ CASES = (
     Case(
         "kube-version/cluster", "the cluster runs {served}, which podledger does not know; the rules of {used} are used"
     ),
-    Case("git-submodule", "the submodule {path} is not read at {revision}, so it counts as new", leaves_out="file"),
-    Case(
-        "chart-dependencies",
-        "{revision} does not hold the dependencies of the chart {chart}; the working tree's are used",
-    ),
     Case("machine-details/columns", "these columns of {file} are not read: {columns}"),
     Case("machine-details/gpu-column", 'the column "{column}" is read as nvidia.com/gpu'),
     Case("machine-details/unit", "{written} of {what} is read as {unit}, as machine vendors mean it"),
