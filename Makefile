@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 # The release of the real control plane, from conda-forge, and where its programs go.
 KUBE_VERSION ?= 1.34.3
 KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
+# The last client whose `get --raw` drops the path of the server's URL.
+OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
 BIOME_VERSION := 2.6.11
 
 .PHONY: example test lint conformance browser benchmark docs kubernetes
@@ -20,8 +22,8 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/.ready kubernetes
-	KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
+conformance: $(VENV)/.ready kubernetes $(OLD_KUBECTL)
+	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
 
 browser: $(VENV)/.ready
 	npx --yes @biomejs/biome@$(BIOME_VERSION) ci
@@ -40,6 +42,9 @@ $(KUBE_DIR)/bin/kube-apiserver:
 		"etcd, helm, kubectl, kube-apiserver, kube-scheduler and kube-controller-manager." >&2; exit 2; }
 	micromamba create -q -y -p $(abspath $(KUBE_DIR)) -c conda-forge \
 		kubernetes-server=$(KUBE_VERSION) kubernetes-client=$(KUBE_VERSION) etcd kubernetes-helm
+
+.tools/kubectl-%/bin/kubectl:
+	micromamba create -q -y -p $(abspath .tools/kubectl-$*) -c conda-forge kubernetes-client=$*
 
 $(VENV)/.ready: pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "podledger needs Python 3.11 or later: set PYTHON.")'

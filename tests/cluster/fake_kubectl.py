@@ -3,10 +3,12 @@
 import json
 import shlex
 
+from podledger.inputs.cluster.kubectl import NO_DEFAULTS
+
 # A shell script, since a whole reading makes twenty calls. An answer for one time goes before the standing one.
 _SCRIPT = """#!/bin/sh
 cd {folder}
-echo "$*" >> calls
+printf '%s\\n' "$*" >> calls
 for last; do :; done
 name=$(printf %s "$last" | tr -c 'A-Za-z0-9' _)
 for once in "$name".once.*; do
@@ -45,8 +47,15 @@ class FakeKubectl:
         program.chmod(0o755)
         self.otherwise(page())
         self.serves()
+        self.server("https://cluster.invalid:6443")
         self.always("/version", answer({"gitVersion": "v1.31.4-eks-1"}))
         self.always("--output=jsonpath={..namespace}", "printf home")
+
+    def server(self, url, tls_name=""):
+        """What the kubeconfig says of the context `prod`."""
+        fields = ("current-context", "clusters[0].cluster.server", "clusters[0].cluster.tls-server-name")
+        query = '{"\\n"}'.join(f"{{.{field}}}" for field in fields)
+        self.always(f"--output=jsonpath={query}", f"printf 'prod\\n%s\\n%s' {shlex.join([url, tls_name])}")
 
     def serves(self, *groups):
         self.always("/apis", answer({"groups": [{"name": name} for name in groups]}))
@@ -64,8 +73,10 @@ class FakeKubectl:
 
     @property
     def calls(self):
+        """Those that would reach a server, without the flags that every one has."""
         log = self.folder / "calls"
-        return log.read_text().splitlines() if log.exists() else []
+        lines = log.read_text().splitlines() if log.exists() else []
+        return [line.replace(f" {' '.join(NO_DEFAULTS)}", "") for line in lines if "config view" not in line]
 
     def _file(self, path, end):
         return self.folder / ("".join(char if char.isalnum() else "_" for char in path) + f".{end}")

@@ -98,6 +98,39 @@ def test_a_busy_server_is_asked_again_three_times(kubectl, reason):
     assert "overloaded" in failed()
 
 
+@pytest.mark.parametrize("fault", [refusal("InternalError"), failure("Error from server: etcdserver: leader changed")])
+def test_a_passing_500_is_waited_out(kubectl, fault):
+    kubectl.always(PODS, page(running("a")))
+    kubectl.once(PODS, *[fault] * 3)
+    assert cpu_requested() == 1
+    kubectl.once(PODS, *[fault] * 4)
+    assert "kept failing" in failed()
+
+
+def test_an_add_on_is_asked_again_after_a_500(kubectl):
+    kubectl.serves("argoproj.io")
+    kubectl.once("/apis/argoproj.io/v1alpha1/rollouts?limit=10000", refusal("InternalError"))
+    assert assumed(report("show", "--cluster"), "partial-state") == []
+
+
+@pytest.mark.parametrize(
+    ("server", "first_call"),
+    [
+        ("https://a.invalid", "get --raw /apis"),
+        ("https://a.invalid:6443/", "get --raw /apis"),
+        (
+            "https://a.invalid/k8s/c-1/",
+            "--context=prod --server=https://a.invalid --tls-server-name=n get --raw /k8s/c-1/apis",
+        ),
+        ("[::1]:8443/c", "--context=prod --server=[::1]:8443 --tls-server-name=n get --raw /c/apis"),
+    ],
+)
+def test_the_path_of_the_servers_url_goes_before_each_request(kubectl, server, first_call):
+    kubectl.server(server, "n")
+    run("nodes", "--cluster")
+    assert kubectl.calls[0] == first_call
+
+
 def test_a_time_out_is_met_with_smaller_pages(kubectl):
     kubectl.always(PODS, refusal("Timeout", "request did not complete within the allotted timeout"))
     kubectl.once("/api/v1/pods?limit=500", page(running("a")), refusal("Timeout"))

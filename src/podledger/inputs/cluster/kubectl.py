@@ -20,6 +20,14 @@ from podledger.model.errors import InputError
 _REASON = re.compile(r"^Error from server \((\w+)\)", re.MULTILINE)
 _LOG_LINE = re.compile(r"^([IWEF]\d{4} |Warning: ).*\n?", re.MULTILINE)
 _SILENCE = re.compile(r"Client\.Timeout|context deadline exceeded|timeout awaiting response")
+_UNNAMED_ERROR = "Error from server: "
+"""How kubectl prints a 500 that has no reason, such as one of etcd's."""
+_SERVER = '{.current-context}{"\\n"}{.clusters[0].cluster.server}{"\\n"}{.clusters[0].cluster.tls-server-name}'
+_URL = re.compile(r"((?:https?://)?+[^/]+)(/.*?)/*", re.IGNORECASE)
+_LOCAL_TIMEOUT = 120
+"""Seconds for a call that is no request."""
+NO_DEFAULTS = ("--output=", "--selector=", "--watch=false", "--watch-only=false")
+"""`get --raw` refuses each of these, and a kuberc may default them. KUBERC=off would also lift its other settings."""
 
 
 class Failure(Exception):
@@ -46,18 +54,40 @@ class Kubectl:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._stopped = threading.Event()
+        self._server_flags, self._server_path = self._split_server()
+
+    def _split_server(self) -> tuple[list[str], str]:
+        """Flags that take the path off the server's URL, and that path, which then goes before each request's.
+
+        A gateway such as Rancher tells its clusters apart by the path. `--raw` drops it before kubectl 1.34 and keeps
+        it from then on; with no path left in the URL, every client sends the same request.
+        """
+        context, server, tls_name = [*self._setting(_SERVER).split("\n"), "", ""][:3]
+        url = _URL.fullmatch(server)
+        if url is None or url[2] == "/":
+            return [], ""
+        # --server clears the kubeconfig's tls-server-name, and must never meet another context's credentials.
+        return [f"--context={context}", f"--server={url[1]}", f"--tls-server-name={tls_name}"], url[2]
 
     def get(self, path: str, prompt: Callable[[str], None] | None = None) -> bytes | mmap.mmap:
         """With `prompt`, an exec plugin may talk to the user, as one that logs in must."""
-        return self._call(["get", "--raw", path], prompt)
+        return self._call(
+            [*self._server_flags, "get", *NO_DEFAULTS, "--raw", self._server_path + path], prompt, self._timeout
+        )
 
     def namespace(self) -> str:
-        """The context's own. This reads the kubeconfig and asks no server."""
+        """The context's own."""
+        return self._setting("{..namespace}").strip() or "default"
+
+    def _setting(self, jsonpath: str) -> str:
+        """Of the context in use. This reads the kubeconfig and asks no server."""
         try:
-            found = self._call(["config", "view", "--minify", "--output=jsonpath={..namespace}"], None)
-        except Failure:
-            found = b""  # inside a Pod there may be no kubeconfig
-        return found[:].decode(errors="replace").strip() or "default"
+            printed = self._call(["config", "view", "--minify", f"--output=jsonpath={jsonpath}"], None, _LOCAL_TIMEOUT)
+        except Failure as failure:
+            if failure.reason == "Timeout":
+                raise InputError(f"kubectl config view did not end: {failure.said}", "check that it runs") from None
+            return ""  # inside a Pod there may be no kubeconfig
+        return printed[:].decode(errors="replace")
 
     def pause(self, seconds: float) -> None:
         self._stopped.wait(seconds)
@@ -69,7 +99,7 @@ class Kubectl:
             for process in self._running:
                 process.kill()
 
-    def _call(self, arguments: list[str], prompt: Callable[[str], None] | None) -> bytes | mmap.mmap:
+    def _call(self, arguments: list[str], prompt: Callable[[str], None] | None, timeout: float) -> bytes | mmap.mmap:
         stdin = None if prompt and sys.stdin and sys.stdin.isatty() else subprocess.DEVNULL
         # Files and not pipes: a browser that an exec plugin opens would hold a pipe open.
         try:
@@ -81,8 +111,8 @@ class Kubectl:
                         [*self._command, *arguments], stdin=stdin, stdout=out, stderr=errors, env=self._environment
                     )
                     self._running.add(process)
-                if not self._wait(process, errors, prompt):
-                    raise Failure("Timeout", f"no whole answer came within {self._timeout:g} s")
+                if not self._wait(process, errors, prompt, timeout):
+                    raise Failure("Timeout", f"no whole answer came within {timeout:g} s")
                 if process.returncode:
                     raise _failure(_text_of(errors), process.returncode)
                 if out.seek(0, 2) > STREAM_BYTES:
@@ -92,9 +122,11 @@ class Kubectl:
         except OSError as error:
             raise InputError(f"{self._command[0]} could not be run: {error.strerror}", "check that it runs") from None
 
-    def _wait(self, process: subprocess.Popen[bytes], errors: IO[bytes], prompt: Callable[[str], None] | None) -> bool:
+    def _wait(
+        self, process: subprocess.Popen[bytes], errors: IO[bytes], prompt: Callable[[str], None] | None, timeout: float
+    ) -> bool:
         """Whether it ended in time. We keep the time, since --request-timeout turns off in-cluster configuration."""
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + timeout
         ended, late = threading.Event(), threading.Event()
 
         def watch() -> None:
@@ -129,5 +161,7 @@ def _failure(text: str, status: int) -> Failure:
     said = (_LOG_LINE.sub("", text).strip() or text.strip())[-1000:].removeprefix("error: ")
     if match := _REASON.search(said):
         return Failure(match[1], said)
+    if said.startswith(_UNNAMED_ERROR):
+        return Failure("InternalError", said)
     reason = "Unauthorized" if "must be logged in" in said else "Timeout" if _SILENCE.search(said) else ""
     return Failure(reason, said or f"kubectl ended with status {status} and said nothing")

@@ -32,12 +32,15 @@ PAUSES = (1.0, 2.0, 4.0)
 _RESTARTS = 2
 _AT_ONCE = 6
 _BUSY = ("TooManyRequests", "ServiceUnavailable")
+_FAULT = "InternalError"
+"""A 500, or a gateway's 502. It passes if it came from a change of etcd's leader or a restart."""
 _SLOW = ("Timeout", "ServerTimeout")
 _EXPIRED = ("Expired", "Gone")
 _FIXES = {
     **dict.fromkeys(_BUSY, "the API server is overloaded; try again later"),
     **dict.fromkeys(_SLOW, "check the connection, or raise --request-timeout"),
     **dict.fromkeys(_EXPIRED, "the list kept expiring before its last page; try again, from nearer to the cluster"),
+    _FAULT: "the API server kept failing; check its health, and try again later",
     "Unauthorized": "log in again",
     "Forbidden": "ask for the rights of podledger's ClusterRole, or name a namespace that you may read with -n",
 }
@@ -152,11 +155,21 @@ class _Reader:
         if add_on and groups is not None and group not in groups:
             return absent
         try:
-            return self._as_allowed(kind, () if add_on else PAUSES)
+            return self._of_add_on(kind) if add_on else self._as_allowed(kind, PAUSES)
         except Failure as failure:
             if not add_on:
                 raise _error(plural(kind), failure) from None
             return absent if failure.reason == "NotFound" else _Listing([], Gap("unavailable"))
+
+    def _of_add_on(self, kind: str) -> _Listing:
+        """One that is down answers 503 for good, so only a 500 is worth a wait."""
+        try:
+            return self._as_allowed(kind, ())
+        except Failure as failure:
+            if failure.reason != _FAULT:
+                raise
+        self._kubectl.pause(PAUSES[0])
+        return self._as_allowed(kind, ())
 
     def _as_allowed(self, kind: str, pauses: tuple[float, ...]) -> _Listing:
         try:
@@ -210,7 +223,7 @@ class _Reader:
         try:
             data = self._kubectl.get(path, prompt)
         except Failure as failure:
-            if failure.reason not in _BUSY or not pauses:
+            if failure.reason not in (*_BUSY, _FAULT) or not pauses:
                 raise
             self._progress(f"the API server is busy; trying again in {pauses[0]:g} s")
             self._kubectl.pause(pauses[0])
