@@ -6,9 +6,11 @@ KUBE_VERSION ?= 1.34.3
 KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
 # The last client whose `get --raw` drops the path of the server's URL.
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT_DIR ?= .tools/actionlint-$(ACTIONLINT_VERSION)
 BIOME_VERSION := 2.6.11
 
-.PHONY: example test lint conformance browser benchmark docs kubernetes
+.PHONY: example test lint action conformance browser benchmark docs kubernetes
 
 example: $(VENV)/.ready
 	@$(BIN)/podledger examples/shop.yaml
@@ -24,6 +26,12 @@ lint: $(VENV)/.ready
 
 conformance: $(VENV)/.ready kubernetes $(OLD_KUBECTL)
 	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
+
+action: $(VENV)/.ready $(ACTIONLINT_DIR)/bin/actionlint
+	PATH="$(abspath $(ACTIONLINT_DIR))/bin:$$PATH" $(BIN)/python -m tests.action.lint
+
+$(ACTIONLINT_DIR)/bin/actionlint:
+	micromamba create -q -y -p $(abspath $(ACTIONLINT_DIR)) -c conda-forge actionlint=$(ACTIONLINT_VERSION) shellcheck=0.11.0
 
 browser: $(VENV)/.ready
 	npx --yes @biomejs/biome@$(BIOME_VERSION) ci

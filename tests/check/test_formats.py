@@ -174,10 +174,10 @@ def test_the_pre_commit_hook_fails_on_an_error_and_passes_without(repository):
 
 
 def test_the_commands_of_the_example_workflow_run(repository):
-    steps = yaml.safe_load((ROOT / "examples/gate/github-workflow.yml").read_text())["jobs"]["podledger"]["steps"]
+    steps = yaml.safe_load((ROOT / "examples/gate/code-scanning.yml").read_text())["jobs"]["podledger"]["steps"]
     commands = [
         shlex.split(step["run"].split(" >")[0]) for step in steps if step.get("run", "").startswith("podledger")
     ]
     put(repository / "manifests/web.yaml", SLIP)
     put(repository / "cluster/state.json", (ROOT / "examples/gate/quota.yaml").read_text())
-    assert [run(*words[1:]).code for words in commands] == [1, 0]
+    assert [run(*words[1:]).code for words in commands] == [0]
