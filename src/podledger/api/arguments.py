@@ -7,6 +7,7 @@ from typing import Any
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.api.objects import Objects, inventory, load
+from podledger.inputs.settings import find_settings, read_settings
 from podledger.kube.selectors import parse_selector
 from podledger.model.errors import InputError, unknown
 from podledger.model.inventory import Inventory
@@ -14,7 +15,12 @@ from podledger.model.target import Target
 
 
 def scenario_of(
-    subject: Any, state: Any, target: Target | None, namespace: str | None, node_count: int | None = None
+    subject: Any,
+    state: Any,
+    target: Target | None,
+    namespace: str | None,
+    node_count: int | None = None,
+    include_tests: bool = False,
 ) -> Scenario:
     if subject is None and state is None:
         raise InputError("there is no input", "pass a subject, state or both")
@@ -26,7 +32,15 @@ def scenario_of(
         read_role("the state", state, namespace, may_be_empty=not is_state_alone),
         target or Target(),
         node_count,
+        include_tests=include_tests,
+        configured=installed(),
     )
+
+
+def installed() -> dict[str, dict[str, str]]:
+    """What podledger.toml says of the cluster's injectors and operators, which holds for every question."""
+    file = find_settings()
+    return read_settings(file, {}).installed if file else {}
 
 
 def read_role(role: str, given: Any, namespace: str | None, may_be_empty: bool = False) -> Inventory:

@@ -7,6 +7,7 @@ from typing import Any
 from podledger.analysis.ledger import charges as analysis
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
+from podledger.api.arguments import installed
 from podledger.api.objects import inventory
 from podledger.api.quantity import Quantity, quantities
 from podledger.inputs.authorship import at_written_lines
@@ -96,7 +97,7 @@ def charge(
     """
     if node_count is not None and node_count < 0:
         raise InputError("node_count is negative", "pass 0 or more")
-    scenario = Scenario(inventory(subject), inventory(state), target or Target(), node_count)
+    scenario = Scenario(inventory(subject), inventory(state), target or Target(), node_count, configured=installed())
     if not scenario.objects or (subject is not None and not scenario.subject):
         raise InputError("no Kubernetes object was found", "pass manifests")
     return Ledger(analysis.Ledger(scenario))

@@ -25,12 +25,13 @@ def check(
     target: Target | None = None,
     namespace: str | None = None,
     selector: str | None = None,
+    include_tests: bool = False,
     node_count: int | None = None,
     fail_on: Literal["error", "warning", "note", "never"] = "error",
     ignore: str | Iterable[str] = (),
     strict: bool = False,
 ) -> CheckResult:
-    """Is anything wrong? As `podledger check`, but podledger.toml is not read."""
-    scenario = scenario_of(subject, state, target, namespace, node_count)
+    """Is anything wrong? As `podledger check`, but without the defaults of podledger.toml."""
+    scenario = scenario_of(subject, state, target, namespace, node_count, include_tests=include_tests)
     selection = selection_of(namespace, selector)
     return CheckResult(question.check(scenario, selection, fail_on=fail_on, ignore=texts(ignore), strict=strict))

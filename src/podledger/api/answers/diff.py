@@ -47,6 +47,7 @@ def diff(
     target: Target | None = None,
     namespace: str | None = None,
     selector: str | None = None,
+    include_tests: bool = False,
     node_count: int | None = None,
     strict: bool = False,
 ) -> DiffResult:
@@ -59,5 +60,5 @@ def diff(
     if new is None or (old is None and state is None):
         raise InputError("there is nothing to compare", "call diff(old, new) or diff(new, state=...)")
     before = None if old is None else read_role("the old side", old, namespace)
-    scenario = scenario_of(new, state, target, namespace, node_count)
+    scenario = scenario_of(new, state, target, namespace, node_count, include_tests=include_tests)
     return DiffResult(question.diff(before, scenario, selection_of(namespace, selector), strict=strict))

@@ -43,6 +43,7 @@ def fit(
     target: Target | None = None,
     namespace: str | None = None,
     selector: str | None = None,
+    include_tests: bool = False,
     nodes: str | Iterable[str] = (),
     drain: str | Iterable[str] = (),
     strategy: Strategy = "least-allocated",
@@ -52,7 +53,7 @@ def fit(
     """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
     require_choice("strategy", strategy, get_args(Strategy))
     report = question.fit(
-        scenario_of(subject, state, target, namespace),
+        scenario_of(subject, state, target, namespace, include_tests=include_tests),
         selection_of(namespace, selector),
         pools=texts(nodes),
         strategy=strategy,

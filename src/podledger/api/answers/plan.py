@@ -59,6 +59,7 @@ def plan(
     target: Target | None = None,
     namespace: str | None = None,
     selector: str | None = None,
+    include_tests: bool = False,
     machines: str | os.PathLike[str] | None = None,
     size: Literal["steady", "peak"] = "steady",
     spare_nodes: int = 0,
@@ -76,7 +77,7 @@ def plan(
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
     report = question.plan(
-        scenario_of(subject, state, target, namespace),
+        scenario_of(subject, state, target, namespace, include_tests=include_tests),
         selection_of(namespace, selector),
         machines=None if machines is None else read_machines(os.fspath(machines)),
         budget=Budget(time_limit),

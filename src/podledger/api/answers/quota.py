@@ -49,10 +49,11 @@ def quota(
     target: Target | None = None,
     namespace: str | None = None,
     selector: str | None = None,
+    include_tests: bool = False,
     node_count: int | None = None,
     max_rollouts: int | None = None,
 ) -> QuotaResult:
     """How much quota does this need, and is it there? As `podledger quota`."""
     require_count("max_rollouts", max_rollouts)
-    scenario = scenario_of(subject, state, target, namespace, node_count)
+    scenario = scenario_of(subject, state, target, namespace, node_count, include_tests=include_tests)
     return QuotaResult(question.quota(scenario, selection_of(namespace, selector), max_rollouts=max_rollouts))
