@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -159,3 +160,13 @@ def test_odd_values_never_crash(odd):
     for field in ("name", "image"):
         text = json.dumps(pod(phase="Running", containers=[container() | {field: "ODD"}])).replace('"ODD"', odd)
         assert run("snapshot", stdin=text).code in (0, 2)
+
+
+def test_the_gate_pages_line_saves_a_snapshot(kubectl, tmp_path, monkeypatch):
+    (folder, words), *_ = re.findall(
+        r"^mkdir -p (\S+) && podledger (snapshot .*)", (ROOT / "docs/gate.md").read_text(), re.M
+    )
+    monkeypatch.chdir(tmp_path)
+    Path(folder).mkdir()
+    assert run(*words.split()).code == 0
+    assert json.loads(Path("cluster/state.json").read_text())["kind"] == "List"
