@@ -57,7 +57,7 @@ def test_every_layout_of_kubectl_top(layout, has_header, saved):
         assert used(on_node(PODS, *args)) == {"web": 300 * MI, "db": 900 * MI}
 
 
-@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n", "\x1b[0m\n\x1b[1;37m"])
 @pytest.mark.parametrize("has_header", [True, False])
 def test_every_line_end_of_kubectl_top(ending, has_header, saved):
     text = ending.join(TOP["all"][not has_header :]) + ending

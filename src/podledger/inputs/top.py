@@ -21,7 +21,6 @@ _NODE = re.compile(rf"({_NAME})\s+(?:([0-9]+m?)\s+[0-9]+%\s+({_BYTES})\s+[0-9]+%
 _NO_ROW = re.compile(rf"|_+(\s+_+)+|[0-9]+m?(\s+{_BYTES})+|[WI][0-9]{{4}} .*|Warning: .*")
 """Blank lines, the two lines of `--sum`, and kubectl's own remarks."""
 _LONGEST_LINE = 2000
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class _Row(NamedTuple):
@@ -32,8 +31,13 @@ class _Row(NamedTuple):
     """What the header calls the names."""
 
 
+def _lines(text: str) -> list[str]:
+    """With any line ends, and without the colours of a wrapper such as kubecolor."""
+    return re.split(r"\r\n?|\n", re.sub(r"\x1b\[[0-9;]*m", "", text))
+
+
 def is_top(head: str) -> bool:
-    lines = (line.strip() for line in _LINE_END.split(head))
+    lines = (line.strip() for line in _lines(head))
     first = next((line for line in lines if not _NO_ROW.fullmatch(line)), "")
     return any(pattern.fullmatch(first) for pattern in (_HEADER, _POD, _NODE))
 
@@ -70,7 +74,7 @@ def _rows(text: str, file: str, into: Usage) -> list[_Row]:
     """Those of Pods. Those of nodes go straight into the usage."""
     rows, problems = [], []
     columns = None
-    for number, written in enumerate(_LINE_END.split(text), 1):
+    for number, written in enumerate(_lines(text), 1):
         line = written.strip()[:_LONGEST_LINE]
         try:
             if match := _HEADER.fullmatch(line):
