@@ -35,6 +35,7 @@ def shell(line, folder, unbuffered=""):
         ("mkdir gone; cd gone; rmdir ../gone; podledger check $SHOP", "", "working folder no longer exists"),
         ("mkdir gone; cd gone; rmdir ../gone; podledger app.yaml", "", "working folder no longer exists"),
         (f"ulimit -f 1; yes '#' | head -c {STREAM_BYTES + 9} | podledger", "", "set TMPDIR"),
+        ("podledger plan $SHOP --machines - <&-", "", "<stdin>"),
         ("podledger 0> write-only", "", "Bad file descriptor"),
     ],
 )

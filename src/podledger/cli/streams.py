@@ -78,7 +78,9 @@ def guard_streams() -> tuple[Outlet, Outlet]:
     if sys.stderr is None:
         # Whoever closed it wants no messages, and print() would send them to standard output.
         sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
-    if sys.stdin and os.name == "posix" and not os.get_blocking(0) and not sys.stdin.isatty():
+    if sys.stdin is None:
+        sys.stdin = io.TextIOWrapper(io.BytesIO())
+    elif os.name == "posix" and not os.get_blocking(0) and not sys.stdin.isatty():
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_WaitingInput()))
     output, errors = Outlet(sys.stdout), Outlet(sys.stderr)
     sys.stdout, sys.stderr = output.as_text(line_buffering=False), errors.as_text(line_buffering=True)

@@ -153,7 +153,7 @@ class Repository:
         try:
             return subprocess.run(command, input=given, capture_output=True, env=environment, check=False)
         except OSError as error:
-            raise InputError(f"git could not be run: {error.strerror}", "reinstall it") from None
+            raise InputError(f"git could not be run: {error.strerror}", "check that git runs in this shell") from None
 
 
 def _printed_path(done: subprocess.CompletedProcess[bytes]) -> Path:

@@ -37,8 +37,9 @@ class Tracer:
             return self._within_string(source, document.string)
         if origin is None or origin.tool == "directory":
             return source
-        root = document.value(())
-        field = Field(root if isinstance(root, dict) else {}, source.path)
+        start = 2 if source.path[:1] == ("items",) else 0  # of an object in a List
+        root = document.value(source.path[:start])
+        field = Field(root if isinstance(root, dict) else {}, source.path[start:])
         if origin.tool == "helm":
             inner = self._in_chart(field, origin, document.template or "")
         else:
