@@ -44,7 +44,8 @@ def attempt(plane, item, namespace=None, **query):
     try:
         return plane.api.create(item, namespace, **query), None
     except Refused as refusal:
-        if refusal.code not in (400, 403, 422):
+        is_plain_error = refusal.code == 500 and refusal.message.startswith(("pod tolerations", "insufficient quota"))
+        if refusal.code not in (400, 403, 422) and not is_plain_error:
             raise
         return None, refusal.message
 

@@ -167,15 +167,6 @@ def test_a_webhook_of_an_older_snapshot_may_be_called_for_pods():
 
 
 @pytest.mark.parametrize(
-    ("name", "level", "reported"),
-    [("default", "restricted", True), ("default", "privileged", False), ("other", "baseline", False)],
-)
-def test_pod_security_is_reported_where_it_is_enforced(name, level, reported):
-    namespace = kube_object("v1", "Namespace", name, labels={"pod-security.kubernetes.io/enforce": level})
-    assert bool(left_out(report("check", [WEB, namespace]))) == reported
-
-
-@pytest.mark.parametrize(
     ("text", "reported"),
     [
         ("replicaCount: 2\nimage: {tag: v1}\n", False),

@@ -15,7 +15,7 @@ def test_a_version_as_clusters_print_it(text):
     ("version", "gates", "said"),
     [
         ("1.27", {}, "known: 1.28"),
-        ("1.37", {}, "unknown Kubernetes version"),
+        ("1.38", {}, "unknown Kubernetes version"),
         ("1.3", {}, "unknown Kubernetes version"),
         ("latest", {}, "unknown Kubernetes version"),
         ("1.31", {"PodLevelResources": True}, "use --kube-version 1.32 or later"),

@@ -8,20 +8,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from podledger.kube.quota import plural
-from podledger.model.coverage import ON_NEW_PODS, ON_PLACEMENT, ON_POD_SECURITY, REPORTED, Bearing
+from podledger.model.coverage import ON_NEW_PODS, ON_PLACEMENT, REPORTED, Bearing
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.kinds import kind_bearing, qualified
-from podledger.model.coverage.pod_fields import POD_SPEC, field_bearing
+from podledger.model.coverage.pod_fields import field_bearing
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object, Ref, api_group
 from podledger.model.pod import Pod, PodSpec
-from podledger.model.policy import Namespace
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
     from podledger.analysis.scenario import Scenario
 
-_ENFORCE = "pod-security.kubernetes.io/enforce"
 _NAMES_SHOWN = 3
 _CHILDREN = {"Deployment": ("apps", "replicasets"), "CronJob": ("batch", "jobs")}
 """What a controller creates between a workload and its Pods."""
@@ -42,7 +40,7 @@ def of_placement(spec: PodSpec, ref: Ref) -> list[Assumption]:
 def of_input(scenario: Scenario) -> list[Assumption]:
     """For every question."""
     objects = _Objects(scenario)
-    return [*objects.kinds(), *objects.pod_security(), *_of_live_pods(scenario)]
+    return [*objects.kinds(), *_of_live_pods(scenario)]
 
 
 def _fields(spec: PodSpec, bearing: Bearing) -> tuple[str, ...]:
@@ -158,11 +156,3 @@ class _Objects:
                 if {"*", group} & set(rule.api_groups) and patterns & set(rule.resources):
                     return True
         return False
-
-    def pod_security(self) -> Iterator[Assumption]:
-        if POD_SPEC["securityContext"] != ON_POD_SECURITY:
-            return
-        for namespace in self._scenario.of(Namespace):
-            level = namespace.metadata.labels.get(_ENFORCE, "privileged")
-            if level != "privileged" and namespace.name in self._namespaces_of_new_pods:
-                yield assume("not-evaluated/pod-security", namespace.ref, level=level)

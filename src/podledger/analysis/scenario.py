@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis import coverage, gaps
 from podledger.analysis.ownership import Ownership
-from podledger.kube import limit_range, quota, releases
+from podledger.kube import limit_range, quota, releases, workload_validation
 from podledger.kube.admission import Policies
 from podledger.kube.requests import charge, resized
 from podledger.kube.selectors import selects
 from podledger.model.charge import Charge
-from podledger.model.errors import unknown
+from podledger.model.errors import InputError, Problem, unknown
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.hooks import is_helm_test
 from podledger.model.inventory import Inventory
@@ -30,6 +30,9 @@ from podledger.model.source import FieldPath, field_name
 from podledger.model.target import Target
 from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
+
+if TYPE_CHECKING:
+    from podledger.platforms.admission import PlatformAdmission
 
 T = TypeVar("T", bound=Object)
 
@@ -57,6 +60,7 @@ class Scenario:
         *,
         include_tests: bool = False,
         configured: Mapping[str, Mapping[str, str]] | None = None,
+        earlier: Inventory | None = None,
     ) -> None:
         self.configured = configured or {}
         """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
@@ -64,7 +68,7 @@ class Scenario:
         self._include_tests = include_tests
         self.node_count = node_count
         """How many nodes a DaemonSet runs on when the input has no Node."""
-        self.earlier = Inventory()
+        self.earlier = Inventory() if earlier is None else earlier
         """What the subject was before a change, if that is known."""
         self.has_subject = bool(subject)
         self.findings: list[Finding] = [*subject.findings, *state.findings]
@@ -92,6 +96,8 @@ class Scenario:
         self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
         self.limit_ranges = self._valid(LimitRange, limit_range.faults)
         self.quotas = self._valid(ResourceQuota, quota.faults)
+        self._valid_autoscalers = self._valid(Autoscaler, self._autoscaler_faults)
+        self._check_strategies()
         self._policies: dict[str, Policies] = {}
         self._charged: dict[tuple[PodSpec, PodStatus], Charge] = {}
         self.assumptions += coverage.of_input(self)
@@ -130,21 +136,43 @@ class Scenario:
                 valid.setdefault(policy.namespace, []).append(policy)
         return valid
 
+    def _is_accepted(self, item: Object) -> bool:
+        """Whether a server has stored it, under gates of its own, or it is what a change starts from."""
+        is_saved = item.source.file in self.state.snapshots or item.source.file in self.subject.snapshots
+        return bool(item.metadata.uid) or is_saved or self.earlier.objects.get(item.key) is item
+
+    def _autoscaler_faults(self, scaler: Autoscaler) -> Iterable[tuple[FieldPath, str]]:
+        if scaler.is_keda or self._is_accepted(scaler):
+            return ()
+        return workload_validation.autoscaler_faults(scaler, self.features)
+
+    def _check_strategies(self) -> None:
+        """No count or rollout means anything under a strategy that the API server refuses."""
+        problems = []
+        for workload in self.of(Workload):
+            if not (workload.spec.strategy or workload.spec.update_strategy) or self._is_accepted(workload):
+                continue
+            for path, message, fix in workload_validation.strategy_faults(workload, self.features):
+                problems.append(Problem.at(workload.source.at(*path), message, fix, field_name(path)))
+            if workload_validation.is_max_unavailable_unconfirmed(workload, self.features):
+                self.assumptions.append(assume("unconfirmed-release/max-unavailable", workload.ref))
+        if problems:
+            raise InputError(problems)
+
     def varied(
         self, *, subject: Inventory | None = None, state: Inventory | None = None, target: Target | None = None
     ) -> Scenario:
         """The same question about another subject, state or target."""
         own_subject, own_state, own_target = self._given
-        other = Scenario(
+        return Scenario(
             own_subject if subject is None else subject,
             own_state if state is None else state,
             target or own_target,
             self.node_count,
             include_tests=self._include_tests,
             configured=self.configured,
+            earlier=self.earlier,
         )
-        other.earlier = self.earlier
-        return other
 
     def could_list(self, kind: str, namespace: str = "") -> bool:
         """False if a cluster would not say which of this kind it has there."""
@@ -176,7 +204,8 @@ class Scenario:
     def _autoscalers(self) -> dict[tuple[str, str, str], Autoscaler]:
         by_target = {}
         # KEDA runs an HPA of its own, so the ScaledObject goes last and wins.
-        for scaler in sorted(self.of(Autoscaler), key=lambda each: each.is_keda):
+        valid = [scaler for scalers in self._valid_autoscalers.values() for scaler in scalers]
+        for scaler in sorted(valid, key=lambda each: each.is_keda):
             target = scaler.spec.scale_target_ref
             by_target[scaler.namespace, target.kind or "Deployment", target.name] = scaler
         return by_target
@@ -200,6 +229,21 @@ class Scenario:
     def ownership(self) -> Ownership:
         return Ownership(self.objects, self.live_pods)
 
+    @cached_property
+    def platform_admission(self) -> PlatformAdmission | None:
+        """That of the target's platform or, if the target names none, of the one that the input shows."""
+        name, served = self.target.platform, self.state.server_version or self.subject.server_version
+        if name == "upstream" and (served or self.nodes):
+            from podledger.platforms.recognition import platform_of_cluster
+
+            recognised = platform_of_cluster(served, self.nodes)
+            name = recognised.name if recognised else name
+        if name == "upstream":
+            return None
+        from podledger.platforms.admission import admission_of
+
+        return admission_of(name)
+
     def policies(self, namespace: str) -> Policies:
         if namespace not in self._policies:
             described = self.objects.get(("", "Namespace", "", namespace))
@@ -209,6 +253,7 @@ class Scenario:
                 runtime_classes=self.runtime_classes,
                 priority_classes=self.priority_classes,
                 complete=self.complete,
+                plugins=self.platform_admission.plugins if self.platform_admission else frozenset(),
             )
         return self._policies[namespace]
 

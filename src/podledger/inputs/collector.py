@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from podledger.inputs import templates
 from podledger.inputs.decoding import decode, decode_array
 from podledger.inputs.installations import checked, installation_of
-from podledger.inputs.kinds import KINDS, UNLISTED, is_cluster_scoped
+from podledger.inputs.kinds import KINDS, OTHER_VERSION, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.shapes import Shapes
@@ -192,7 +192,7 @@ class Collector:
                 raise InputError([Problem.at(source.at("metadata", field), *UNRENDERED, f"metadata.{field}")])
         found.source = source
         meta.namespace = "" if is_cluster_scoped(group, kind, meta.namespace) else meta.namespace or self.namespace
-        served = written == api_version or (kind, written) == ("HorizontalPodAutoscaler", "autoscaling/v1")
+        served = written == api_version or written == OTHER_VERSION.get(kind)
         if not served and (group != api_group(api_version) or is_built_in(group)):
             found.api_version = api_version
             message = f"the API server does not serve {kind} as {written}; it is counted as {api_version}"
@@ -205,7 +205,7 @@ class Collector:
             self._reported_fields.update(found.spec.not_evaluated)
             self._shapes.share([found])
         elif isinstance(found, Pod | Workload):
-            self._inventory.findings += templates.attach(found, raw)
+            self._inventory.findings += templates.attach(found, raw, source.file in self._inventory.snapshots)
         elif record is Object and not is_built_in(group):
             from podledger.inputs.custom import as_workload
 

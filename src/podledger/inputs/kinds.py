@@ -46,6 +46,13 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "KubeletConfig": ("machineconfiguration.openshift.io/v1", KubeletConfig),
 }
 
+OTHER_VERSION = {
+    "HorizontalPodAutoscaler": "autoscaling/v1",
+    "PodMetrics": "metrics.k8s.io/v1",
+    "NodeMetrics": "metrics.k8s.io/v1",
+}
+"""Served too, and read into the same record."""
+
 UNLISTED: dict[tuple[str, str], type[Object]] = {
     ("admissionregistration.k8s.io", f"{verb}{noun}"): AdmissionHook
     for verb in ("Mutating", "Validating")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from podledger.model.coverage.pod_fields import IN_CONTAINER, IN_JOB, IN_POD, IN_VOLUME, JOB_SPEC, unreported
-from podledger.model.pod import NOT_EVALUATED_KEY, PodSpec
+from podledger.model.pod import NOT_EVALUATED_KEY, SECURITY_KEY, PodSpec
 
 _UNREPORTED = {prefix: unreported(prefix) for prefix in (IN_POD, IN_CONTAINER, IN_VOLUME, IN_JOB)}
-_UNREPORTED[IN_POD] |= {NOT_EVALUATED_KEY}
+_UNREPORTED[IN_POD] |= {NOT_EVALUATED_KEY, SECURITY_KEY}
 _LISTS = {"containers": IN_CONTAINER, "initContainers": IN_CONTAINER, "volumes": IN_VOLUME}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.pod_fields import note_fields, note_job_fields
+from podledger.inputs.security import read_security
 from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding
@@ -42,11 +43,13 @@ def drop_env(spec: PodSpec) -> None:
             container.env = tuple([v for v in container.env if type(v.name) is str and v.name in KEPT_ENV])
 
 
-def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
+def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False) -> list[Finding]:
     """Complete the record with its template, and return what is worth a warning."""
     if isinstance(found, Pod):
         drop_env(found.spec)
         note_fields(found.spec, raw.get("spec"))
+        if not is_snapshot:
+            read_security(found.spec, raw, found.source, ("spec",))
         found.node_name = found.spec.node_name
         return [*stray_keys(found, raw, ("spec",)), *_strays(found, raw, (), _words("spec status"), _OF_POD)]
     spec = found.spec
@@ -54,7 +57,8 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
     path, template = traits.template_path, spec.template
     if traits.repeats:
         template = spec.job_template.spec.template if spec.job_template and spec.job_template.spec else None
-    _check_strategy(found, raw)
+    if isinstance(canary := spec.any_strategy.canary, dict):
+        decode(canary, RollingUpdate, found.source, ("spec", "strategy", "canary"))
     if found.kind == "Rollout" and spec.workload_ref:
         return []
     if template is None:
@@ -65,6 +69,8 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
     drop_env(template.spec)
     note_fields(template.spec, descend(raw, (*path, "spec")))
     note_job_fields(template.spec, descend(raw, path[:-1]))
+    if not is_snapshot:
+        read_security(template.spec, raw, found.source, (*path, "spec"))
     found.pod_sets = (PodSet(template, found.source.at(*path)),)
     findings = list(stray_keys(found, raw, (*path, "spec")))
     for depth in range(len(path) + 1):
@@ -73,33 +79,6 @@ def attach(found: Pod | Workload, raw: dict[str, Any]) -> list[Finding]:
             found, raw, path[:depth], own | _words("spec template metadata status"), _OF_POD | _OF_WORKLOAD
         )
     return findings
-
-
-def _check_strategy(found: Workload, raw: dict[str, Any]) -> None:
-    """What the API server refuses on the workload itself, as far as a count depends on it."""
-    key = "strategy" if found.spec.strategy else "updateStrategy"
-    strategy = found.spec.strategy or found.spec.update_strategy
-    if strategy is None:
-        return
-    if isinstance(strategy.canary, dict):
-        decode(strategy.canary, RollingUpdate, found.source, ("spec", key, "canary"))
-    known = {"Deployment": "Recreate", "StatefulSet": "OnDelete", "DaemonSet": "OnDelete"}.get(found.kind)
-    rolling = strategy.rolling_update or RollingUpdate()
-    surge, unavailable = (
-        None if v is None else int(str(v).rstrip("%")) for v in (rolling.max_surge, rolling.max_unavailable)
-    )
-    if known and strategy.type not in ("", "RollingUpdate", known):
-        field, message, fix = "type", f'unsupported value "{strategy.type}"', f"write RollingUpdate or {known}"
-    elif (
-        known
-        and strategy.type != known
-        and unavailable == 0
-        and (surge == 0 or (surge is None and known == "OnDelete"))
-    ):
-        field, message, fix = "rollingUpdate", "maxUnavailable may not be 0 when maxSurge is 0", "raise one of them"
-    else:
-        return
-    raise InputError([Problem.at(found.source.at("spec", key, field), message, fix, f"spec.{key}.{field}")])
 
 
 def stray_keys(found: Object, raw: dict[str, Any], at: FieldPath) -> Iterator[Finding]:

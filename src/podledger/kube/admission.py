@@ -10,10 +10,11 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from podledger.kube import classes, defaulting, limit_range, validation
+from podledger.kube import classes, defaulting, limit_range, optional_plugins, pod_security, validation
 from podledger.kube.draft import Draft
 from podledger.kube.releases import Features
 from podledger.model.charge import Admission
+from podledger.model.finding import assume
 from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodTemplate
 from podledger.model.policy import LimitRange, PriorityClass, RuntimeClass
@@ -31,9 +32,17 @@ class Policies(Struct, frozen=True, eq=False, kw_only=True):
     priority_classes: Mapping[str, PriorityClass] = {}
     complete: frozenset[str] = frozenset()
     """Kinds of which every object is known. A missing class is then a refusal, and otherwise an assumption."""
+    plugins: frozenset[str] = frozenset()
+    """Those that are on although upstream leaves them off."""
 
 
-def admit(template: PodTemplate, policies: Policies, features: Features, webhooks: Iterable[Webhook] = ()) -> Admission:
+def admit(
+    template: PodTemplate,
+    policies: Policies,
+    features: Features,
+    webhooks: Iterable[Webhook] = (),
+    validators: Iterable[Webhook] = (),
+) -> Admission:
     draft = Draft(template)
     _mutate(draft, policies, features)
     before_webhooks = draft.spec
@@ -42,7 +51,10 @@ def admit(template: PodTemplate, policies: Policies, features: Features, webhook
     if draft.spec is not before_webhooks:
         # The API server runs its own plugins again, so that what a webhook added gets its defaults.
         _mutate(draft, policies, features)
+    defaulting.default_pod_level_last(draft, features)
     _validate(draft, policies, features)
+    for validator in validators:
+        validator(draft)
     return draft.done()
 
 
@@ -50,14 +62,34 @@ def _mutate(draft: Draft, policies: Policies, features: Features) -> None:
     defaulting.drop_disabled(draft, features)
     defaulting.set_defaults(draft, features)
     limit_range.mutate(draft, policies.limit_ranges)
+    _select_nodes(draft, policies)
     classes.set_priority(draft, policies.priority_classes, "PriorityClass" in policies.complete)
     classes.add_default_tolerations(draft)
+    if "PodTolerationRestriction" in policies.plugins:
+        optional_plugins.restrict_tolerations(draft, policies.namespace, features)
+    if "ExtendedResourceToleration" in policies.plugins:
+        optional_plugins.tolerate_extended_resources(draft)
     classes.apply_runtime_class(draft, policies.runtime_classes, "RuntimeClass" in policies.complete)
+
+
+def _select_nodes(draft: Draft, policies: Policies) -> None:
+    namespace = policies.namespace
+    if namespace is None:
+        return
+    for key, plugin in optional_plugins.PLUGIN_OF_ANNOTATION.items():
+        if namespace.annotations.get(key) and plugin not in policies.plugins:
+            draft.assumptions.append(assume("namespace-annotation/plugin-off", key=key, plugin=plugin))
+    if "PodNodeSelector" in policies.plugins:
+        conflict = "pod node label selector conflicts with its namespace node label selector"
+        optional_plugins.add_node_selector(draft, namespace, optional_plugins.NODE_SELECTOR, conflict)
 
 
 def _validate(draft: Draft, policies: Policies, features: Features) -> None:
     draft.refuse(validation.validate(draft.spec, features))
     draft.refuse(limit_range.validate(draft.spec, policies.limit_ranges, features))
+    pod_security.validate(draft, policies.namespace, features, "SecurityContextConstraint" in policies.plugins)
+    if "PodTolerationRestriction" in policies.plugins:
+        optional_plugins.check_tolerations(draft, policies.namespace)
     draft.refuse(classes.validate_overhead(draft.spec, policies.runtime_classes))
     if draft.bill:
         draft.refuse(draft.bill.rejection)

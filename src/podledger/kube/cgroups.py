@@ -114,10 +114,18 @@ def pod_cgroup(spec: PodSpec, qos_class: QosClass, host: Host) -> Cgroup:
     period = host.period if cpu else DEFAULT_PERIOD
     made = _cgroup(host, cpu_shares, "linear", _quota(cpu, host, exclusive), period, memory)
     made.files.update(_protection(total.requests.get("memory", 0), qos_class, host))
+    if throttles_pod(spec, host):
+        made.files["memory.high"] = None
     made.files.update(_hugepages(total.requests, host))
     if host.kubelet.pod_pids_limit > 0:
         made.files["pids.max"] = str(host.kubelet.pod_pids_limit)
     return made
+
+
+def throttles_pod(spec: PodSpec, host: Host) -> bool:
+    """Whether the Pod's cgroup has a `memory.high` of its own."""
+    is_on = host.has_memory_qos and host.kubelet.memory_throttling_factor is not None
+    return is_on and host.features.memory_throttling_is_opt_in and has_pod_level(spec, host.features)
 
 
 def container_cgroup(spec: PodSpec, container: Container, qos_class: QosClass, host: Host, critical: bool) -> Cgroup:
@@ -198,7 +206,10 @@ def _memory_high(container: Container, host: Host) -> str | None:
     request, limit = (
         whole(side.get("memory", 0)) for side in (container.resources.requests, container.resources.limits)
     )
-    if request == limit:
+    if host.features.memory_throttling_is_opt_in:
+        if host.kubelet.memory_throttling_factor is None or 0 < request == limit:
+            return "max"
+    elif request == limit:
         return "max"
     if not limit and host.memory_allocatable is None:
         return None

@@ -99,21 +99,21 @@ def apply_runtime_class(draft: Draft, classes: Mapping[str, RuntimeClass], all_k
         )
         draft.set(
             node_selector=found.scheduling.node_selector | spec.node_selector,
-            tolerations=_merged((*spec.tolerations, *extra)),
+            tolerations=merged((*spec.tolerations, *extra)),
         )
 
 
-def _merged(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
+def merged(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
     """Follows `MergeTolerations`: one that another covers is left out."""
     kept: list[Toleration] = []
     for index, toleration in enumerate(tolerations):
         later = (other for other in tolerations[index + 1 :] if other != toleration)
-        if not any(_covers(other, toleration) for other in (*kept, *later)):
+        if not any(covers(other, toleration) for other in (*kept, *later)):
             kept.append(toleration)
     return tuple(kept)
 
 
-def _covers(wide: Toleration, narrow: Toleration) -> bool:
+def covers(wide: Toleration, narrow: Toleration) -> bool:
     if wide == narrow:
         return True
     if wide.key != narrow.key and (wide.key or wide.operator != "Exists"):

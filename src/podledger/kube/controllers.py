@@ -43,6 +43,8 @@ def deployment_update(strategy: Strategy, replicas: int) -> Update:
 def stateful_set_update(strategy: Strategy, replicas: int, features: Features) -> Update:
     if strategy.type == "OnDelete":
         return Update("on-delete")
+    if strategy.type == "Recreate" and features.stateful_set_recreate:
+        return Update("recreate", 0, replicas)
     rolling = strategy.rolling_update or RollingUpdate()
     allowed = rolling.max_unavailable if features.stateful_set_max_unavailable else None
     return Update("rolling", 0, max(1, scaled(allowed or 1, replicas, up=False)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from podledger.kube.derivation import containers_part
@@ -9,6 +11,7 @@ from podledger.kube.draft import Draft
 from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, aggregate, is_pod_level
 from podledger.model.charge import Remark
+from podledger.model.finding import assume
 from podledger.model.pod import Container, PodSpec, Resources
 from podledger.model.quantity import Milli
 
@@ -39,8 +42,10 @@ def set_defaults(draft: Draft, features: Features) -> None:
     for owner, container in draft.spec.located():
         if container.resources.limits:
             draft.fill(owner, "requests", container.resources.limits, "the container's limit")
-    if draft.spec.resources is not None:
-        _default_pod_level(draft, features)
+    if draft.spec.resources is not None and not features.pod_level_defaults_last:
+        _default_hugepages(draft, features)
+        if draft.resources(()).limits:
+            _default_requests(draft, features, _request_as_written)
     if draft.spec.host_network:
         containers, inits = draft.spec.containers, draft.spec.init_containers
         draft.set(containers=tuple(map(_on_host, containers)), init_containers=tuple(map(_on_host, inits)))
@@ -51,7 +56,24 @@ def _on_host(container: Container) -> Container:
     return replace(container, ports=ports)
 
 
-def _default_pod_level(draft: Draft, features: Features) -> None:
+def default_pod_level_last(draft: Draft, features: Features) -> None:
+    """Follows `DefaultPodLevelResources`, which runs after every mutating plugin and webhook."""
+    level = draft.spec.resources
+    if not features.pod_level_defaults_last or level is None or not (level.requests or level.limits):
+        return
+    _default_hugepages(draft, features)
+    _default_requests(draft, features, _request_as_stored)
+    containers = draft.spec.all_containers
+    for name, request in draft.resources(()).requests.items():
+        if containers and is_pod_level(name, features) and all(name in each.resources.limits for each in containers):
+            summed = containers_part(draft.spec, "limits", name, features)
+            by = "the Pod's request" if request > summed else "the containers' limits"
+            draft.fill((), "limits", {name: max(summed, request)}, by)
+    if draft.spec.resources != level:
+        draft.assumptions.append(assume("unconfirmed-release/pod-level", version=features.version))
+
+
+def _default_hugepages(draft: Draft, features: Features) -> None:
     level = draft.resources(())
     if features.pod_level_hugepages and (level.requests or level.limits):
         pages = [name for name in aggregate(draft.spec, "limits") if name.startswith("hugepages-")]
@@ -59,16 +81,17 @@ def _default_pod_level(draft: Draft, features: Features) -> None:
             pages = [name for name in pages if name not in level.requests]
         summed = {name: containers_part(draft.spec, "limits", name, features) for name in pages}
         draft.fill((), "limits", summed, "the containers' limits")
-    if limits := draft.resources(()).limits:
-        asked = [name for name in aggregate(draft.spec, "requests") if name in CAPPED]
-        draft.fill(
-            (),
-            "requests",
-            {name: _request_as_written(draft.spec, name, features) for name in asked},
-            "the containers' requests",
-        )
-        supported = {name: milli for name, milli in limits.items() if is_pod_level(name, features)}
-        draft.fill((), "requests", supported, "the Pod's limit")
+
+
+def _default_requests(draft: Draft, features: Features, summed: Callable[[PodSpec, str, Features], Milli]) -> None:
+    asked = [name for name in aggregate(draft.spec, "requests") if name in CAPPED]
+    draft.fill((), "requests", {name: summed(draft.spec, name, features) for name in asked}, "the containers' requests")
+    supported = {name: milli for name, milli in draft.resources(()).limits.items() if is_pod_level(name, features)}
+    draft.fill((), "requests", supported, "the Pod's limit")
+
+
+def _request_as_stored(spec: PodSpec, name: str, features: Features) -> Milli:
+    return containers_part(spec, "requests", name, features)
 
 
 def _request_as_written(spec: PodSpec, name: str, features: Features) -> Milli:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from podledger.kube.releases import Features
-from podledger.kube.requests import CAPPED
+from podledger.kube.requests import CAPPED, has_pod_level
 from podledger.model.charge import Qos
 from podledger.model.pod import PodSpec, PodStatus, Resources
 from podledger.model.quantity import human
@@ -19,7 +19,8 @@ def qos(spec: PodSpec, features: Features, status: PodStatus | None = None) -> Q
 
 
 def _computed(spec: PodSpec, features: Features) -> Qos:
-    if spec.resources is not None and features.pod_level:
+    is_passed_over = features.qos_skips_empty_pod_level and not has_pod_level(spec, features)
+    if spec.resources is not None and features.pod_level and not is_passed_over:
         if _is_bare(spec.resources):
             return Qos(
                 "BestEffort", "spec.resources is present and sets no cpu or memory, so the containers are ignored"

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from podledger.model.errors import InputError, nearest, unknown
 
-OLDEST, NEWEST = 28, 36
+OLDEST, NEWEST = 28, 37
 VERSIONS = tuple(f"1.{minor}" for minor in range(OLDEST, NEWEST + 1))
 DEFAULT_VERSION = "1.34"
 """The newest version that the project has tested against real binaries."""
@@ -22,20 +22,25 @@ GATES = {
     "InPlacePodVerticalScaling": (28, 33, 35),
     "PodLevelResources": (32, 34, _NEVER),
     "InPlacePodLevelResourcesVerticalScaling": (35, 36, _NEVER),
+    "PodLevelResourcesFixDefaulting": (37, 37, _NEVER),
+    "PodLevelResourcesFixKubeletQOSClass": (37, 37, _NEVER),
     "PodLevelResourceManagers": (36, _NEVER, _NEVER),
-    "MemoryQoS": (28, _NEVER, _NEVER),
+    "MemoryQoS": (28, 37, _NEVER),
+    "HugepageAwareEviction": (37, 37, _NEVER),
     "NodeSwap": (28, 30, 34),
-    "DisableCPUQuotaWithExclusiveCPUs": (33, 33, _NEVER),
+    "DisableCPUQuotaWithExclusiveCPUs": (33, 33, 37),
     "CustomCPUCFSQuotaPeriod": (28, 36, 36),
     "MatchLabelKeysInPodAffinity": (29, 31, 33),
     "JobPodReplacementPolicy": (28, 29, 34),
-    "DRAExtendedResource": (34, 36, _NEVER),
+    "DRAExtendedResource": (34, 36, 37),
     "TaintTolerationComparisonOperators": (35, _NEVER, _NEVER),
-    "MaxUnavailableStatefulSet": (28, _NEVER, _NEVER),
-    "HPAScaleToZero": (28, _NEVER, _NEVER),
+    "MaxUnavailableStatefulSet": (28, 37, _NEVER),
+    "StatefulSetRecreateStrategy": (37, _NEVER, _NEVER),
+    "HPAScaleToZero": (28, 37, _NEVER),
+    "ProcMountType": (28, 33, _NEVER),
 }
 
-ResizeRule = Literal["off", "allocated", "actual", "both"]
+ResizeRule = Literal["off", "allocated", "actual", "both", "totals"]
 
 
 class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -48,7 +53,14 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     pod_level_checks_set_keys_only: bool
     pod_level_hugepages_cover_containers: bool
     pod_level_refused_on_windows: bool
+    pod_level_defaults_last: bool
+    qos_skips_empty_pod_level: bool
     errors_quote_resource_names: bool
+    pod_security_minor: int
+    """The newest version of the Pod Security Standards that the server knows."""
+    proc_mount: bool
+    app_armor_fields: bool
+    app_armor_field_sets_annotation: bool
     resize: ResizeRule
     """Which of a container's status fields count beside its spec."""
     pod_level_resize: bool
@@ -61,6 +73,9 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     custom_cfs_period: bool
     memory_qos: bool
     memory_protection_by_policy: bool
+    memory_throttling_is_opt_in: bool
+    pod_ceiling_unconfirmed: bool
+    eviction_excludes_hugepages: bool
     swap: bool
     swap_unlimited_by_default: bool
     swap_spares_critical_pods: bool
@@ -81,6 +96,11 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     dra_extended_resources: bool
     # Controllers
     stateful_set_max_unavailable: bool
+    stateful_set_max_unavailable_unconfirmed: bool
+    """The release's patches differ in that gate's default, and the user did not set it."""
+    stateful_set_recreate: bool
+    stateful_set_history_limit_mutable: bool
+    autoscaler_scales_to_zero: bool
     autoscaler_counts_sidecars: bool
     autoscaler_uses_pod_level: bool
 
@@ -96,7 +116,6 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
     if minor is None or not OLDEST <= minor <= NEWEST:
         raise InputError(f'unknown Kubernetes version "{version}"', f"known: {', '.join(VERSIONS)}")
     on = _enabled(minor, gates or {})
-    resize: ResizeRule = "allocated" if minor <= 31 else "actual" if minor == 32 else "both"
     return Features(
         version=f"1.{minor}",
         sidecars="SidecarContainers" in on,
@@ -105,8 +124,14 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         pod_level_checks_set_keys_only=minor >= 34,
         pod_level_hugepages_cover_containers=minor >= 34,
         pod_level_refused_on_windows=minor >= 34,
+        pod_level_defaults_last="PodLevelResourcesFixDefaulting" in on,
+        qos_skips_empty_pod_level="PodLevelResourcesFixKubeletQOSClass" in on,
         errors_quote_resource_names=minor >= 34,
-        resize=resize if "InPlacePodVerticalScaling" in on else "off",
+        pod_security_minor=minor,
+        proc_mount="ProcMountType" in on,
+        app_armor_fields=minor >= 30,
+        app_armor_field_sets_annotation=minor <= 33,
+        resize=_resize_rule(minor) if "InPlacePodVerticalScaling" in on else "off",
         pod_level_resize="InPlacePodLevelResourcesVerticalScaling" in on,
         claims_charge_allocated=minor >= 32,
         cgroup_v1_refused=minor >= 35,
@@ -116,6 +141,9 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         custom_cfs_period="CustomCPUCFSQuotaPeriod" in on,
         memory_qos="MemoryQoS" in on,
         memory_protection_by_policy=minor >= 36,
+        memory_throttling_is_opt_in=minor >= 37,
+        pod_ceiling_unconfirmed=minor >= 37,
+        eviction_excludes_hugepages="HugepageAwareEviction" in on,
         swap="NodeSwap" in on,
         swap_unlimited_by_default=minor <= 29,
         swap_spares_critical_pods=minor >= 31,
@@ -134,9 +162,21 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         toleration_comparisons="TaintTolerationComparisonOperators" in on,
         dra_extended_resources="DRAExtendedResource" in on,
         stateful_set_max_unavailable="MaxUnavailableStatefulSet" in on,
+        stateful_set_max_unavailable_unconfirmed=minor == 35 and "MaxUnavailableStatefulSet" not in (gates or {}),
+        stateful_set_recreate="StatefulSetRecreateStrategy" in on,
+        stateful_set_history_limit_mutable=minor >= 31,
+        autoscaler_scales_to_zero="HPAScaleToZero" in on,
         autoscaler_counts_sidecars=minor >= 29,
         autoscaler_uses_pod_level=minor >= 34 and "PodLevelResources" in on,
     )
+
+
+def _resize_rule(minor: int) -> ResizeRule:
+    if minor <= 31:
+        return "allocated"
+    if minor == 32:
+        return "actual"
+    return "both" if minor <= 36 else "totals"
 
 
 def _enabled(minor: int, gates: Mapping[str, bool]) -> set[str]:

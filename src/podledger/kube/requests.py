@@ -102,7 +102,13 @@ def resized(spec: PodSpec, status: PodStatus, features: Features, *, for_quota: 
     """The spec with what a resize in progress still holds. It is `spec` itself when nothing differs."""
     if features.resize == "off":
         return spec
-    containers = _held(spec.containers, status.container_statuses, status, features)
+    if features.resize == "totals":
+        from podledger.kube.resize_totals import held_in_total
+
+        spec = held_in_total(spec, status, _infeasible(status, features), features.pod_level_resize and not for_quota)
+        containers = spec.containers
+    else:
+        containers = _held(spec.containers, status.container_statuses, status, features)
     inits = spec.init_containers
     if inits and features.resize == "both":
         inits = _held(inits, status.init_container_statuses, status, features, sidecars_only=True)
@@ -148,7 +154,7 @@ def _held(
 
 
 def _infeasible(status: PodStatus, features: Features) -> bool:
-    if features.resize != "both":
+    if features.resize in ("allocated", "actual"):
         return status.resize == "Infeasible"
     return any(found.type == "PodResizePending" and found.reason == "Infeasible" for found in status.conditions)
 

@@ -82,8 +82,12 @@ class Rejection(Struct, frozen=True):
     remedies: tuple[Remedy, ...] = ()
     claim: str = ""
     """The PersistentVolumeClaim that is refused, if the Pod is not created for want of one."""
+    is_plain_error: bool = False
+    """A few plugins answer with the cause alone (HTTP 500)."""
 
     def message(self, pod_name: str) -> str:
+        if self.is_plain_error:
+            return self.cause
         if self.by:
             return f'{self.by} cannot run Pod "{pod_name}": {self.cause}'
         if self.claim:

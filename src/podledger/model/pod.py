@@ -9,6 +9,7 @@ from msgspec import field
 
 from podledger.model.meta import Condition, FrozenRecord, LabelSelector, Object, ObjectMeta, Record, Requirement
 from podledger.model.quantity import Milli
+from podledger.model.security import PodSecurity
 from podledger.model.source import FieldPath
 
 ResourceList: TypeAlias = dict[str, Milli]
@@ -161,6 +162,7 @@ class Named(Record):
 
 
 NOT_EVALUATED_KEY = "podledger/notEvaluated"
+SECURITY_KEY = "podledger/security"
 
 
 class PodSpec(Record, eq=False):
@@ -188,6 +190,8 @@ class PodSpec(Record, eq=False):
     os: Named | None = None
     active_deadline_seconds: int | None = None
     termination_grace_period_seconds: int = 30
+    security: PodSecurity | None = field(default=None, name=SECURITY_KEY)
+    """None if it is unknown: in a live Pod, in what an operator makes, and in a snapshot that did not keep it."""
     not_evaluated: tuple[str, ...] = field(default=(), name=NOT_EVALUATED_KEY)
     """The fields that it sets and that `model.coverage` has reported. The reader notes them; a snapshot keeps this."""
 

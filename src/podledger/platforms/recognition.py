@@ -1,8 +1,8 @@
-"""Finds the formula behind a real Node's allocatable. A Node does not report its reservations."""
+"""Tells a cluster's platform, and the formula behind a real Node's allocatable, since neither is reported."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -28,7 +28,18 @@ class Match(Struct, frozen=True):
 
 def platform_of(node: Node) -> Platform | None:
     """The platform that the Node's labels or its kubelet's version name."""
-    texts = [*node.metadata.labels, node.status.node_info.kubelet_version]
+    return _named_by([*node.metadata.labels, node.status.node_info.kubelet_version])
+
+
+def platform_of_cluster(server_version: str | None, nodes: Iterable[Node]) -> Platform | None:
+    """The platform that the API server's version names, or else the Nodes."""
+    texts: set[str] = set()
+    for node in nodes:
+        texts.update(node.metadata.labels, [node.status.node_info.kubelet_version])
+    return _named_by([server_version or ""]) or _named_by(texts)
+
+
+def _named_by(texts: Iterable[str]) -> Platform | None:
     everything = "\n".join(texts)
     return next((found for found in map(platform, WITH_NODES) if any(sign in everything for sign in found.signs)), None)
 

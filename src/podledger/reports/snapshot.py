@@ -12,8 +12,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from podledger.analysis.admission import project_selector
 from podledger.analysis.admission.injection import INJECTION_KEYS
 from podledger.analysis.workloads import adapter_of
+from podledger.kube import pod_security
+from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
 from podledger.model.hooks import ARGO_HOOK, HELM_HOOK
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
@@ -31,6 +34,10 @@ _KEPT_PREFIXES = (
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    *PLUGIN_OF_ANNOTATION,
+    project_selector.ANNOTATION,
+    pod_security.APP_ARMOR_ANNOTATION,
+    *pod_security.SECCOMP_ANNOTATIONS,
     "alibabacloud.com/",
     "autopilot.gke.io/",
     "CapacityProvisioned",

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from podledger.analysis import coverage
-from podledger.analysis.admission import injection, observed, serverless
+from podledger.analysis.admission import injection, limited_classes, observed, project_selector, serverless
 from podledger.analysis.admission.request import Request
 from podledger.analysis.gaps import unseen_policies
 from podledger.kube import admission
@@ -28,6 +28,7 @@ def _note_unseen_policies(request: Request, draft: Draft) -> None:
 
 
 MUTATORS: tuple[Mutator, ...] = (
+    project_selector.add_project_selector,
     observed.add_containers,
     injection.note_injectors,
     serverless.adjust,
@@ -35,10 +36,15 @@ MUTATORS: tuple[Mutator, ...] = (
     _note_unknown_fields,
 )
 """In the order in which they run. Each sees what those before it did."""
+VALIDATORS: tuple[Mutator, ...] = (limited_classes.require_quota,)
+"""They see the final Pod, and may only refuse it."""
 
 
 def admit(request: Request, template: PodTemplate) -> Admission:
     """Everything but quota. `template` is as its controller sends it."""
     scenario = request.scenario
     webhooks = [partial(mutator, request) for mutator in MUTATORS]
-    return admission.admit(template, scenario.policies(request.owner.namespace), scenario.features, webhooks)
+    validators = [partial(validator, request) for validator in VALIDATORS]
+    return admission.admit(
+        template, scenario.policies(request.owner.namespace), scenario.features, webhooks, validators
+    )

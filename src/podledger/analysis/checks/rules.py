@@ -52,7 +52,7 @@ _RULES = (
     Rule(
         "invalid-policy",
         "error",
-        "The API server refuses a LimitRange or a ResourceQuota",
+        "The API server refuses a LimitRange, a ResourceQuota or an autoscaler",
         "A policy that is not valid is never stored, so it is left out of every figure.",
         "correct the field that the finding names",
     ),

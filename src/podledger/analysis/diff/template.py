@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from podledger.kube.releases import Features
+from podledger.model.pod import SECURITY_KEY
 from podledger.model.quantity import QuantityError, parse
 from podledger.model.source import FieldPath
 from podledger.model.workload import PodSet
@@ -56,7 +57,8 @@ def differences(old: PodSet, new: PodSet, features: Features, is_snapshot: bool 
         return []
     before, after = _stored(before, features), _stored(after, features)
     if is_snapshot:
-        before, after = _kept(old, before, features), _kept(new, after, features)
+        has_security = old.template.spec.security is not None and new.template.spec.security is not None
+        before, after = _kept(old, before, features, has_security), _kept(new, after, features, has_security)
     for part in ("labels", "annotations"):
         for key in _SET_BY_OTHERS:
             if key not in after.get("metadata", {}).get(part, {}):
@@ -117,9 +119,12 @@ def _by_name(template: dict[str, Any]) -> dict[str, Any]:
     return {found.get("name"): found for key in _CONTAINERS for found in template["spec"].get(key, ())}
 
 
-def _kept(pod_set: PodSet, raw: dict[str, Any], features: Features) -> dict[str, Any]:
-    """The fields that a snapshot keeps."""
+def _kept(pod_set: PodSet, raw: dict[str, Any], features: Features, has_security: bool) -> dict[str, Any]:
+    """The fields that a snapshot keeps. An older one has no security contexts, so those then count on neither side."""
     spec = msgspec.to_builtins(pod_set.template.spec, enc_hook=lambda milli: f"{int(milli)}m")
+    security = spec.pop(SECURITY_KEY, {})
+    if has_security:
+        _put_back(security, spec)
     kept = _stored(msgspec.json.decode(msgspec.json.encode({"spec": spec})), features)
     written = _by_name(raw)
     kept["metadata"]["labels"] = dict(pod_set.template.metadata.labels)
@@ -130,6 +135,15 @@ def _kept(pod_set: PodSet, raw: dict[str, Any], features: Features) -> dict[str,
         for key in _NOT_IN_SNAPSHOTS:
             part.pop(key, None)
     return kept
+
+
+def _put_back(security: dict[str, Any], spec: dict[str, Any]) -> None:
+    """A record holds the security contexts apart from the fields that they stand beside."""
+    for key in ("securityContext", "hostPID", "hostIPC", "hostUsers"):
+        spec[key] = security.get(key)
+    for key in _CONTAINERS:
+        for container, own in zip(spec.get(key, ()), security.get(key, ()), strict=False):
+            container["securityContext"] = own.get("securityContext")
 
 
 def _differing(before: dict[str, Any], after: dict[str, Any], at: FieldPath) -> Iterator[FieldPath]:

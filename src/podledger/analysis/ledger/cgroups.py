@@ -12,7 +12,17 @@ from podledger.analysis.allocatable.kubelet_settings import Settings, configurat
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube import cgroup_settings, oom
-from podledger.kube.cgroups import Cgroup, Driver, Formula, Host, Version, container_cgroup, pod_cgroup, pod_path
+from podledger.kube.cgroups import (
+    Cgroup,
+    Driver,
+    Formula,
+    Host,
+    Version,
+    container_cgroup,
+    pod_cgroup,
+    pod_path,
+    throttles_pod,
+)
 from podledger.model.finding import Assumption, assume
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node
 from podledger.model.pod import Pod
@@ -76,9 +86,16 @@ class Cgroups:
             yield assume("cgroup-v1", version=host.features.version)
         if self._scenario.target.platform in SERVERLESS:
             yield assume("serverless-cgroups")
-        if host.has_memory_qos and self._options.memory:
+        entries = list(entries)
+        if host.features.pod_ceiling_unconfirmed and any(entry.uncapped for entry in entries):
+            yield assume("unconfirmed-release/pod-ceiling", version=host.features.version)
+        if any(throttles_pod(entry.spec, host) for entry in entries):
+            yield assume("unconfirmed-release/memory-high")
+        is_throttling = host.kubelet.memory_throttling_factor or not host.features.memory_throttling_is_opt_in
+        if host.has_memory_qos and is_throttling and self._options.memory:
             blocks = (container.resources for entry in entries for container in entry.spec.all_containers)
-            if any(own.requests.get("memory") and not own.limits.get("memory") for own in blocks):
+            counts_bare = host.features.memory_throttling_is_opt_in
+            if any((counts_bare or own.requests.get("memory")) and not own.limits.get("memory") for own in blocks):
                 yield assume("node-allocatable", left=Amount("memory", self._allocatable))
 
     def of(self, entry: Entry) -> PodCgroups | None:

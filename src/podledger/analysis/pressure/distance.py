@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from podledger.analysis.pressure.residents import Resident
+from podledger.kube.releases import Features
 from podledger.kube.thresholds import Thresholds
 from podledger.model.node import Node
 from podledger.model.usage import NodeUsage, Room
@@ -43,11 +44,15 @@ def distances(
     at_limits: bool,
     hard: Thresholds,
     soft: Thresholds,
+    features: Features,
 ) -> Iterator[Distance]:
     rooms = dict(usage.signals)
     capacity = memory_capacity(node, usage)
     if MEMORY not in rooms and capacity and usage.memory is not None:
         rooms[MEMORY] = Room(capacity - usage.memory, capacity)
+        if node and features.eviction_excludes_hugepages:  # the kubelet's own summary has them taken off already
+            pages = sum(milli for name, milli in node.status.capacity.items() if name.startswith("hugepages-"))
+            rooms[MEMORY] = Room(max(0, capacity - usage.memory - pages), capacity)
     is_partial = False
     allocatable = node.allocatable.get("memory") if node else None
     if PODS_MEMORY not in rooms and allocatable and MEMORY in hard:

@@ -38,6 +38,7 @@ class NodePressure:
         residents: list[Resident],
         usage: NodeUsage,
         thresholds: tuple[Thresholds, Thresholds],
+        features: Features,
     ) -> None:
         self.name = name
         self.residents = residents
@@ -45,7 +46,7 @@ class NodePressure:
         self.at_limits = bool(residents) and len(self.without_metrics) == len(residents)
         """No Pod of the node is measured, so each is taken to have grown to its limit."""
         self.capacity = memory_capacity(node, usage)
-        self.distances = list(distances(node, usage, residents, self.at_limits, *thresholds))
+        self.distances = list(distances(node, usage, residents, self.at_limits, *thresholds, features))
         self.evicts_for_memory = any(
             MEMORY in found and found[MEMORY].of(MEMORY, self.capacity or 10**15).milli for found in thresholds
         )
@@ -115,7 +116,7 @@ class Pressure:
                 for pod, spec in pods
             ]
             found = NodePressure(
-                name, node, residents, usage.nodes.get(name) or NodeUsage(), self._thresholds(node, features)
+                name, node, residents, usage.nodes.get(name) or NodeUsage(), self._thresholds(node, features), features
             )
             self._remark(found)
             self.nodes.append(found)

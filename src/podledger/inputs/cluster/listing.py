@@ -16,7 +16,7 @@ from msgspec import Struct, field
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import KINDS, METRICS, is_cluster_scoped, plural
+from podledger.inputs.kinds import KINDS, METRICS, OTHER_VERSION, is_cluster_scoped, plural
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
@@ -193,8 +193,16 @@ class _Reader:
         return _Listing(pages, Gap("forbidden", tuple(allowed)), refusal)
 
     def _pages(self, kind: str, namespace: str, pauses: tuple[float, ...]) -> list[Data]:
+        try:
+            return self._pages_as(KINDS[kind][0], kind, namespace, pauses)
+        except Failure as failure:
+            # Each metrics server serves the versions that it chooses.
+            if kind not in METRICS or failure.reason != "NotFound":
+                raise
+            return self._pages_as(OTHER_VERSION[kind], kind, namespace, pauses)
+
+    def _pages_as(self, api_version: str, kind: str, namespace: str, pauses: tuple[float, ...]) -> list[Data]:
         """All from one moment: when that moment expires the list starts again, since going on would mix two."""
-        api_version = KINDS[kind][0]
         within = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
         path = f"/{'apis' if '/' in api_version else 'api'}/{api_version}{within}/{plural(kind)}"
         pages: list[Data] = []

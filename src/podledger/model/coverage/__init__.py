@@ -9,9 +9,7 @@ from __future__ import annotations
 
 from typing import Final, Literal, TypeAlias
 
-Bearing: TypeAlias = Literal[
-    "evaluated", "no-bearing", "reported", "on-new-pods", "on-placement", "on-pod-security", "by-its-rule"
-]
+Bearing: TypeAlias = Literal["evaluated", "no-bearing", "reported", "on-new-pods", "on-placement", "by-its-rule"]
 
 EVALUATED: Final = "evaluated"
 NO_BEARING: Final = "no-bearing"
@@ -22,7 +20,5 @@ ON_NEW_PODS: Final = "on-new-pods"
 """A kind that may change, refuse or hold back Pods. Reported when there are Pods yet to be created."""
 ON_PLACEMENT: Final = "on-placement"
 """A field that only the scheduler reads. Reported where its Pod is placed."""
-ON_POD_SECURITY: Final = "on-pod-security"
-"""A field that only Pod Security reads. While `securityContext` is one, an enforcing Namespace is reported."""
 BY_ITS_RULE: Final = "by-its-rule"
 """Not evaluated, and the rule that would need it says so: placement for claims, preemption for disruption budgets."""

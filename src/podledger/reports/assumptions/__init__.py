@@ -24,6 +24,7 @@ AREAS = (
     "cluster",
     "nodes",
     "platforms",
+    "admission",
 )
 """Each is a module with a tuple `CASES`."""
 

@@ -15,11 +15,6 @@ CASES = (
         leaves_out="object",
     ),
     Case(
-        "not-evaluated/pod-security",
-        "it enforces the Pod Security level {level}, which was not evaluated and may refuse new Pods",
-        leaves_out="part",
-    ),
-    Case(
         "not-evaluated/fields",
         "these fields of its Pods were not evaluated, and may keep them off a node: {fields}",
         leaves_out="part",

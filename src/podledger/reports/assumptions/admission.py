@@ -1,0 +1,57 @@
+"""Assumptions about Pod Security, optional admission plugins, and points of a release that are unconfirmed."""
+
+from podledger.reports.assumptions.case import Case
+
+CASES = (
+    Case(
+        "pod-security-unchecked/template",
+        "its Namespace enforces Pod Security {policy}, which was not evaluated: an operator writes the security "
+        "context of its Pods, or the snapshot did not keep it",
+        leaves_out="part",
+    ),
+    Case(
+        "pod-security-unchecked/injected",
+        "its Namespace enforces Pod Security {policy}, which was not evaluated for the added containers ({names})",
+        leaves_out="part",
+    ),
+    Case(
+        "pod-security-unchecked/constraints",
+        "its Namespace enforces Pod Security {policy}, which was not evaluated: OpenShift's security context "
+        "constraints fill in the Pod's fields first",
+        leaves_out="part",
+    ),
+    Case(
+        "namespace-annotation/plugin-off",
+        "its Namespace's annotation {key} was not applied: it needs the {plugin} plugin, which upstream leaves off; "
+        "--platform aks or openshift turns it on",
+        leaves_out="part",
+    ),
+    Case(
+        "namespace-annotation/openshift",
+        "its Namespace's annotation {key} was not applied, since only OpenShift reads it; pass --platform openshift",
+        leaves_out="part",
+    ),
+    Case(
+        "namespace-annotation/unreadable",
+        "its Namespace's annotation {key} cannot be read and was not applied; the API server may refuse every Pod",
+        leaves_out="part",
+    ),
+    Case(
+        "unconfirmed-release/pod-level",
+        "pod-level resources are defaulted after admission, as a third party's copy of the source of {version} has "
+        "it; this is unconfirmed",
+    ),
+    Case(
+        "unconfirmed-release/max-unavailable",
+        "maxUnavailable is taken to be dropped: 1.35.0 honours it, and it is unconfirmed which later patch stopped; "
+        "set the MaxUnavailableStatefulSet gate to say which you have",
+    ),
+    Case(
+        "unconfirmed-release/memory-high",
+        "a Pod with pod-level resources gets a memory.high of its own, whose formula is unconfirmed and is not shown",
+    ),
+    Case(
+        "unconfirmed-release/pod-ceiling",
+        "whether a Pod's cgroup gets a ceiling follows 1.36; that {version} does the same is unconfirmed",
+    ),
+)
