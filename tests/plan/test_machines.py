@@ -14,6 +14,7 @@ from podledger.model.node import Taint
 from podledger.model.quantity import GI, MI
 from podledger.reports.assumptions import caveats
 from tests.plan.support import app, plan
+from tests.support import pod_spec, workload
 
 HEADER = "name,cpu,memory,price\n"
 
@@ -154,3 +155,58 @@ def test_gcloud_lists_a_type_once_for_each_zone(read):
 def test_az(read, key):
     (found,) = read(json.dumps([{"name": "Standard_D2s_v5", "numberOfCores": 2, key: 8192}]), "utf-16").types
     assert (found.name, found.machine.cpu, found.machine.memory) == ("Standard_D2s_v5", 2000, 8 * GI)
+
+
+@pytest.mark.parametrize("title", ["arch", "Architecture", "CPU_Arch", "Supported architectures", "kubernetes.io/arch"])
+def test_the_architecture_becomes_its_label(read, title):
+    cells = {"x86_64": "amd64", "AMD64": "amd64", '"i386, x86_64"': "amd64", "aarch64": "arm64", "Arm": "arm64"}
+    rows = "".join(f"m{index},2,8Gi,1,{cell}\n" for index, cell in enumerate(cells))
+    catalogue = read(f"name,cpu,memory,price,{title}\n{rows}")
+    assert [each.labels for each in catalogue.types] == [{"kubernetes.io/arch": value} for value in cells.values()]
+    assert not catalogue.assumptions
+
+
+def test_the_operating_system_and_the_region_become_their_labels(read):
+    linux, windows = read("name,cpu,memory,OS,Region\na,2,8Gi,Ubuntu 24.04,eu\nb,2,8Gi,Windows Server 2022,").types
+    assert linux.labels == {"kubernetes.io/os": "linux", "topology.kubernetes.io/region": "eu"}
+    assert windows.labels == {"kubernetes.io/os": "windows"}
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "said"),
+    [
+        ("arch", "64-bit", "not one known architecture"),
+        ("arch", "amd64 arm64", "not one known architecture"),
+        ("os", "Linux/Windows", "not one known operating system"),
+        ("arch,labels", "arm64,kubernetes.io/arch=amd64", "both arm64 and amd64"),
+        ("arch,kubernetes.io/arch", "arm64,arm64", "say the same thing"),
+        ("karpenter.sh/capacity-type", "spot", "label:karpenter.sh/capacity-type"),
+    ],
+)
+def test_a_label_that_cannot_be_told_is_an_error(read, titles, cells, said):
+    with pytest.raises(InputError) as caught:
+        read(f"name,cpu,memory,{titles}\na,2,8Gi,{cells}")
+    assert said in f"{caught.value.problems[0].message} {caught.value.problems[0].fix}"
+
+
+def test_amd64_pods_get_no_arm_machine():
+    table = "name,cpu,memory,price,arch\nintel,8,16Gi,0.34,amd64\narm,8,16Gi,0.29,arm64\n"
+    for arch, machine in (("amd64", "intel"), ("arm64", "arm")):
+        pods = workload(spec=pod_spec({"cpu": "1", "memory": "1Gi"}, nodeSelector={"kubernetes.io/arch": arch}))
+        assert [each["name"] for each in plan([pods], table)["machines"]] == [machine]
+
+
+@pytest.mark.parametrize(
+    ("title", "complete"),
+    [("GPU model", False), ("spot", False), ("Physical Processor", False), ("archtecture", False), ("owner", True)],
+)
+def test_an_unread_column_that_may_bear_on_placement_makes_a_plan_incomplete(title, complete):
+    assert plan([app("web", 1, "1", "1Gi")], f"name,cpu,memory,price,{title}\na,4,8Gi,1,x\n")["complete"] == complete
+
+
+def test_azure_names_arm_sizes_with_a_p(read):
+    names = ("Standard_D4ps_v5", "Standard_B2pls_v2", "Standard_D4ads_v5", "Standard_NP10s", "Standard_NV6_Promo")
+    sizes = [{"name": name, "numberOfCores": 4, "memoryInMB": 8192} for name in names]
+    assert [each.labels.get("kubernetes.io/arch") for each in read(json.dumps(sizes)).types] == ["arm64"] * 2 + [
+        None
+    ] * 3

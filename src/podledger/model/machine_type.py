@@ -16,6 +16,8 @@ from podledger.model.quantity import Amounts
 ARCH = "kubernetes.io/arch"
 HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+OS = "kubernetes.io/os"
+REGION = "topology.kubernetes.io/region"
 ZONE = "topology.kubernetes.io/zone"
 Period: TypeAlias = Literal["hour", "day", "month", "year"]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias
 
@@ -21,6 +22,8 @@ _Count: TypeAlias = Annotated[int, Meta(ge=0, lt=2**31)]
 _Name: TypeAlias = Annotated[str, Meta(min_length=1)]
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 _GPUS = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu"}
+_AZURE_ARM = re.compile(r"Standard_[A-Z]+[-0-9]+[a-z]*p[a-z]*(_|$)")
+"""A `p` among the letters after the count of cpus, as in Standard_D4ps_v5."""
 _COMMANDS = "aws ec2 describe-instance-types, gcloud compute machine-types list --format=json or az vm list-sizes"
 
 
@@ -146,7 +149,8 @@ def _google(item: Any) -> MachineType | None:
 def _azure(item: Any) -> MachineType:
     lowered = {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else item
     found = msgspec.convert(lowered, _AzureSize, strict=False)
-    return MachineType(name=found.name, machine=Machine(cpu=found.cores * 1000, memory=found.memory * MI))
+    machine = Machine(cpu=found.cores * 1000, memory=found.memory * MI)
+    return MachineType(name=found.name, machine=machine, labels={ARCH: "arm64"} if _AZURE_ARM.match(found.name) else {})
 
 
 _READERS: dict[str, Callable[[Any], MachineType | None]] = {

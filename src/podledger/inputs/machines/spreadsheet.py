@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from podledger.inputs.machines.cells import CellError, Numbers, cores, decimal_marks, price_unit, size
+from podledger.inputs.machines.node_labels import label_value
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Assumption, Fact, assume
 from podledger.model.machine import Machine
-from podledger.model.machine_type import ZONE, Catalogue, MachineType, Period
+from podledger.model.machine_type import ARCH, OS, REGION, ZONE, Catalogue, MachineType, Period
 from podledger.model.node import Taint
 from podledger.model.quantity import MI, TI, human
 
@@ -32,6 +33,16 @@ _SPELLINGS = {
     "taints": "taints?",
     "zone": "(?:availability )?zones?",
 }
+_LABEL_SPELLINGS = {
+    ARCH: r"(?:(?:cpu|processor|supported) ?)?arch(?:itectures?)?(?: ?type)?|isa|beta\.kubernetes\.io/arch",
+    OS: r"os(?: ?type)?|operating ?system|beta\.kubernetes\.io/os",
+    REGION: "region",
+}
+_MAY_BEAR_ON_PLACEMENT = re.compile(
+    r"\b(?:arch|os\b|platform|gpu|tpu|accelerator|spot|preemptible|capacity|lifecycle|(?:node ?)?(?:pool|group|label|"
+    r"selector|taint)|zone|huge ?pages?|pods|max|quota|limit|reserved\b|allocatable)",
+    re.IGNORECASE,
+)
 _REQUIRED = ("name", "cpu", "memory")
 _NUMERIC = ("cpu", "memory", "price", "storage")
 _HEADER_FIX = "start the table with the row name,cpu,memory,price"
@@ -52,7 +63,14 @@ class _Column(NamedTuple):
     """The unit, or the name of the resource or label."""
 
 
+def _words(title: str) -> str:
+    return " ".join(re.sub(r"[-_()\[\],:*]", " ", title).split())
+
+
 def _column(title: str) -> _Column:
+    for label, spelling in _LABEL_SPELLINGS.items():
+        if re.fullmatch(spelling, _words(title), re.IGNORECASE):
+            return _Column(title, "label", label)
     if title.lower() == ZONE:
         return _Column(title, "zone")
     if match := re.fullmatch(rf"label:\s*({_KEY})|((?:[-a-z.]+\.)?kubernetes\.io/{_KEY})", title, re.IGNORECASE):
@@ -61,7 +79,7 @@ def _column(title: str) -> _Column:
         return _Column(title, "resource", f"hugepages-{match[1]}{match[2].upper()}i")
     if re.fullmatch(rf"[-a-z0-9]+(?:\.[-a-z0-9]+)+/{_KEY}", title, re.IGNORECASE):
         return _Column(title, "resource", title.lower() if title.isupper() or title.istitle() else title)
-    words = " ".join(re.sub(r"[-_()\[\],:*]", " ", title).split())
+    words = _words(title)
     for meaning, spelling in _SPELLINGS.items():
         if match := re.fullmatch(rf"(?:{spelling}) ?(?:in )?(.*)", words, re.IGNORECASE):
             if meaning == "price" and not price_unit(match[1])[2]:
@@ -159,8 +177,23 @@ class _Table:
                     fix = f"name it {guess} if that is what it holds, or else take it out"
                     self.problems.append(Problem(f'the column "{title}" is not understood', fix, self.file, line))
                 ignored.append(title)
-        if ignored:
-            self._assume("machine-details/columns", file=self.file, columns=tuple(ignored))
+        self._name_unread(ignored)
+
+    def _name_unread(self, titles: list[str]) -> None:
+        has_arch = any(column.detail == ARCH for column in self.columns)
+        bearing, others = [], []
+        for title in titles:
+            tells_arch = not has_arch and re.search("processor|cpu", title, re.IGNORECASE)
+            is_price = re.search("price|cost", title, re.IGNORECASE)
+            is_misspelt = nearest(title.lower(), ("arch", "architecture", "region"), 0.75)
+            if not is_price and (tells_arch or is_misspelt or _MAY_BEAR_ON_PLACEMENT.search(_words(title))):
+                bearing.append(title)
+            else:
+                others.append(title)
+        if bearing:
+            self._assume("machine-details/placement-columns", file=self.file, columns=tuple(bearing))
+        if others:
+            self._assume("machine-details/columns", file=self.file, columns=tuple(others))
 
     def _assume(self, case: str, **facts: Fact) -> None:
         self.assumed.append(assume(case, **facts))
@@ -212,6 +245,9 @@ class _Table:
             case "max pods":
                 fields["max_pods"] = _within("pods", self._amount("pods", cell), 1000, 100_000_000) // 1000
             case "gpu" | "resource":
+                if column.meaning == "resource" and not re.match("[-+.0-9]", cell):
+                    fix = f'write one, such as 2; for a node label, name the column "label:{column.detail}"'
+                    raise CellError(f'"{cell}" is not a whole number', fix)
                 fields["extended"] |= self._resource(column.detail or "nvidia.com/gpu", cell)
                 if column.meaning == "gpu":
                     self._assume("machine-details/gpu-column", column=column.title)
@@ -222,15 +258,23 @@ class _Table:
                         raise CellError(f'"{name}" is no extended resource', "write it with its domain: nvidia.com/gpu")
                     fields["extended"] |= self._resource(name, amount)
             case "labels":
-                fields["labels"] |= (_parsed(part, rf"({_KEY})=([-\w.]*)", "pool=batch") for part in parts)
+                for part in parts:
+                    self._label(fields["labels"], *_parsed(part, rf"({_KEY})=([-\w.]*)", "pool=batch"))
                 if ZONE in fields["labels"]:
                     fields.setdefault("zones", (fields["labels"].pop(ZONE),))
             case "label":
-                fields["labels"][column.detail] = cell
+                self._label(fields["labels"], column.detail, cell)
             case "taints":
                 fields["taints"] = tuple(map(_taint, parts))
             case "zone":
                 fields["zones"] = tuple(dict.fromkeys(parts))
+
+    def _label(self, labels: dict[str, str], key: str, cell: str) -> None:
+        value = label_value(key, cell)
+        if labels.setdefault(key, value) != value:
+            raise CellError(f"{key} is given as both {labels[key]} and {value}", "keep one")
+        if (key, value) == (OS, "windows"):
+            self._assume("machine-details/windows")
 
     def _size(self, cell: str, header_unit: str, what: str) -> int:
         value, unit = self._numbers[what if what in _NUMERIC else "memory"].read(cell)

@@ -29,11 +29,21 @@ CASES = (
         "kube-version/cluster", "the cluster runs {served}, which podledger does not know; the rules of {used} are used"
     ),
     Case("machine-details/columns", "these columns of {file} are not read: {columns}"),
+    Case(
+        "machine-details/placement-columns",
+        "these columns of {file} are not read, and may bear on which Pods a machine holds: {columns}; name each "
+        "label:KEY if it is a node label, or else take it out",
+        leaves_out="part",
+    ),
+    Case(
+        "machine-details/windows", "as in a cluster, a Pod that selects no kubernetes.io/os may get a Windows machine"
+    ),
     Case("machine-details/gpu-column", 'the column "{column}" is read as nvidia.com/gpu'),
     Case("machine-details/unit", "{written} of {what} is read as {unit}, as machine vendors mean it"),
     Case(
         "machine-details/azure",
-        "az vm list-sizes names no GPUs and no architecture, so every size is taken as amd64 without a GPU",
+        "az vm list-sizes names no GPUs and no architecture, so every size is taken to have no GPU, and to be amd64 "
+        "unless its name has Azure's letter p for Arm",
     ),
     Case("machines-left-out/remark", 'line {line} of {file} is taken as a remark, and not as a machine: "{text}"'),
     Case("machines-left-out/deprecated", "deprecated and macOS machine types are left out: {skipped} in {file}"),
