@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import textwrap
 import tracemalloc
 
 import msgspec
@@ -157,12 +158,16 @@ def test_pods_of_one_workload_share_their_shape():
     assert [found.node_name for found in pods] == [item["spec"].get("nodeName", "") for item in PODS]
 
 
-def test_a_huge_yaml_dump_streams_with_a_hint(tmp_path):
+@pytest.mark.parametrize(
+    ("indent", "opening"), [("", "items:\n"), ("  ", "items:\n"), ("    ", "items: # all\n\n  # a\n")]
+)
+def test_a_huge_yaml_dump_streams_with_a_hint(tmp_path, indent, opening):
     item = yaml.safe_dump([pod("NAME", {"cpu": "1"}, phase="Running", nodeName="n1", hostname="x" * 100_000)])
+    item = textwrap.indent(item, indent)
     path = tmp_path / "dump.yaml"
     with path.open("w") as file:
         file.writelines(
-            ["apiVersion: v1\nitems:\n", *(item.replace("NAME", f"p{n}") for n in range(400)), "kind: List\n"]
+            ["apiVersion: v1\n", opening, *(item.replace("NAME", f"p{n}") for n in range(400)), "kind: List\n"]
         )
     collector = Collector()
     tracemalloc.start()
@@ -172,5 +177,7 @@ def test_a_huge_yaml_dump_streams_with_a_hint(tmp_path):
     tracemalloc.stop()
     inventory = collector.finish()
     assert len(inventory) == 400 and peak < path.stat().st_size / 2
-    assert inventory.objects["", "Pod", "default", "p399"].source.line == 3 + 399 * item.count("\n")
+    assert inventory.objects["", "Pod", "default", "p399"].source.line == 2 + opening.count("\n") + 399 * item.count(
+        "\n"
+    )
     assert [found.rule for found in inventory.findings] == ["large-yaml"]

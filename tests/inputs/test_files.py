@@ -55,7 +55,7 @@ def test_encodings_and_line_ends(text, newline, encoding):
         f"---\n\n---\n# only a comment\n--- # another\n{CLEAN}---\n".encode(),
         f"%YAML 1.1\n---\n{CLEAN}...\n# the end\n".encode(),
         f"# caf\xe9\n{CLEAN}".encode("latin-1"),
-        f"\ufeff---\n\ufeff{CLEAN}\ufeff---\n".encode(),
+        f"\ufeff---\n\ufeff{CLEAN}---\n\ufeff---\n".encode(),
         CLEAN.rstrip().encode(),
         CLEAN.replace("  name: web", "  name: web\n  labels:\n  annotations: null").encode(),
         CLEAN.replace("      containers:", "      initContainers:\n      tolerations: ~\n      containers:").encode(),

@@ -58,7 +58,7 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
     encoding = encoding_of(head)
     start = head[:4096].decode(encoding, "replace").lstrip()
     json_problem = None
-    if start.startswith(("{", "[")) and not start.startswith("{{") and b"\n---" not in head:
+    if start.startswith(("{", "[")) and not start.startswith("{{") and not _has_separator(head, encoding):
         from podledger.inputs.json_documents import JsonError, read_json
 
         if encoding == "utf-8-sig":
@@ -88,6 +88,12 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
         text.detach()
     if json_problem and any(found.message.startswith("broken YAML") for found in into.problems[before:]):
         into.problems[before:] = [json_problem]
+
+
+def _has_separator(head: bytes, encoding: str) -> bool:
+    """JSON documents with `---` between them are YAML."""
+    data = head if encoding == "utf-8-sig" else head.decode(encoding, "replace").encode()
+    return b"\n---" in data or codecs.BOM_UTF8 + b"---" in data
 
 
 def _mapped(stream: IO[bytes]) -> bytes | mmap.mmap:

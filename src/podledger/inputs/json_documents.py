@@ -20,6 +20,8 @@ T = TypeVar("T")
 Data: TypeAlias = bytes | mmap.mmap
 _BATCH = 1 << 20
 _BLANK = re.compile(rb"[ \t\r\n]*")
+_BETWEEN_VALUES = re.compile(rb"(?:[ \t\r\n]++|\xef\xbb\xbf)*+")
+"""Joined files keep their byte order marks."""
 _GAP = re.compile(r"[ \t\r\n,:]*")
 _ITEMS = re.compile(rb'"items"\s*:\s*\[')
 _HEAD = 1 << 16
@@ -138,15 +140,15 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _blank(data: Data, at: int) -> int:
-    match = _BLANK.match(data, at)
+def _blank(data: Data, at: int, pattern: re.Pattern[bytes] = _BLANK) -> int:
+    match = pattern.match(data, at)
     return match.end() if match else at
 
 
 def read_json(data: Data, file: str, into: Collector, lenient: bool = False) -> None:
     """Raises JsonError where the syntax breaks, since nothing after that can be trusted."""
     text = JsonText(file, data)
-    first = at = _blank(data, 3 if data[:3] == b"\xef\xbb\xbf" else 0)
+    first = at = _blank(data, 0, _BETWEEN_VALUES)
     while at < len(data):
         head = _ITEMS.search(data, at, at + _HEAD) if len(data) - at > STREAM_BYTES else None
         if head and (envelope := _loads(data[at : head.end()] + b"]}")) is not None:
@@ -157,7 +159,7 @@ def read_json(data: Data, file: str, into: Collector, lenient: bool = False) -> 
             except JsonError as error:
                 error.at_start = at == first and len(data) <= STREAM_BYTES
                 raise
-        at = _blank(data, at)
+        at = _blank(data, at, _BETWEEN_VALUES)
 
 
 def read_page(data: Data, name: str, envelope: dict[str, Any], into: Collector) -> None:

@@ -15,10 +15,11 @@ from podledger.inputs.yaml_values import YamlError, build, lines
 from podledger.model.errors import Problem
 from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
+_INVISIBLE = "\ufeff\u200b\u2028\u2029\x85"
+"""A byte order mark, as joined files keep them; a space of no width; and what YAML takes for a line break."""
 # A pattern that opens with its literal is searched for many times faster than one that opens with ^.
-_SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
-_LEADING_MARKS = re.compile("^\ufeff+", re.MULTILINE)
-_ITEM = re.compile(r"^(?=[^\s#])", re.MULTILINE)
+_SEPARATOR = re.compile(rf"---(?<![^\n{_INVISIBLE}]---)(.*)\n?")
+_ITEMS = re.compile(r"^items:(?: +#.*| *)\n(?: *(?:#.*)?\n)*+(?=( *)- +(?:apiVersion|kind): )", re.MULTILINE)
 _CONTENT = re.compile(r"^[ \t]*[^\s#%]", re.MULTILINE)
 _HELM_SOURCE = re.compile(r"^# Source: (\S.*)$", re.MULTILINE)
 _ODD_SPACE = "\xa0\u2002\u2003\u2009\u200b\u202f\u3000"
@@ -71,6 +72,8 @@ class _Piece(NamedTuple):
     """One item of a List that is too large to hold."""
     separator: str = ""
     """What followed the `---` before it."""
+    is_followed: bool = False
+    """By a `---`."""
 
 
 def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False) -> None:
@@ -78,7 +81,7 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
     template = None
     hinted = False
     for piece in _pieces(stream):
-        text = piece.text
+        text = _without_marks(piece, file, into)
         if piece.separator and not piece.separator.startswith("#"):
             if lenient and "apiVersion" not in piece.separator + text:
                 into.skip(
@@ -122,6 +125,21 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
             document.let_go(text_too=piece.is_item)
 
 
+def _without_marks(piece: _Piece, file: str, into: Collector) -> str:
+    if piece.text.isascii():
+        return piece.text
+    hides_separator = piece.is_followed and piece.text.endswith(tuple(_INVISIBLE))
+    text = re.sub("(?m)^\ufeff+", "", piece.text.rstrip(_INVISIBLE) if hides_separator else piece.text)
+    if hides_separator and _CONTENT.search(text):
+        message = (
+            "a byte order mark or other invisible character stands before ---: both documents are counted, but "
+            "kubectl sees no separator, and refuses the file or drops one"
+        )
+        place = Source(Plain(file, line=piece.line + text.count("\n")))
+        into.warn("missing-separator", message, place, "start the line with ---; save joined files without the mark")
+    return text
+
+
 def _pieces(stream: TextIO) -> Iterator[_Piece]:
     pending, line, separator = "", 1, ""
     searched = 0
@@ -131,14 +149,14 @@ def _pieces(stream: TextIO) -> Iterator[_Piece]:
             break
         start = 0
         for match in _SEPARATOR.finditer(pending, searched):
-            yield _Piece(pending[start : match.start()], line, False, separator)
+            yield _Piece(pending[start : match.start()], line, False, separator, True)
             line += pending.count("\n", start, match.end())
             start, separator = match.end(), match[1].strip()
         pending = pending[start:]
         searched = len(pending)
-        if searched > STREAM_BYTES and (items := _kubectl_list(pending)):
-            head = pending[:items]
-            tail, tail_line = yield from _items(stream, pending[items:], line + head.count("\n"))
+        if searched > STREAM_BYTES and (items := _large_list(pending)):
+            head = pending[: items.end()]
+            tail, tail_line = yield from _items(stream, pending[items.end() :], line + head.count("\n"), items[1])
             # The List goes on without its items, numbered so that the lines after them stay true.
             pending, line, searched = head + tail, tail_line - head.count("\n"), 0
     yield _Piece(pending, line, False, separator)
@@ -146,26 +164,25 @@ def _pieces(stream: TextIO) -> Iterator[_Piece]:
 
 def _block(stream: TextIO) -> str:
     """Whole lines."""
-    block = stream.read(1 << 20) + stream.readline()
-    # Joined files keep their byte order marks, and one would hide a --- from the search.
-    return block if block.isascii() else _LEADING_MARKS.sub("", block)
+    return stream.read(1 << 20) + stream.readline()
 
 
-def _kubectl_list(text: str) -> int | None:
-    """Where the items start, if this is a List laid out as kubectl prints one: no anchors, and a kind on each item."""
-    match = re.search(r"^items:\n(?=- (apiVersion|kind): )", text[:4096], re.MULTILINE)
-    return match.end() if match and not re.search(r"[:-] &\w+\s", text) else None
+def _large_list(text: str) -> re.Match[str] | None:
+    """Where the items start and how far they are indented, if each stands alone: no anchors, and a kind on each."""
+    match = _ITEMS.search(text[:4096])
+    return match if match and not re.search(r"[:-] &\w+\s", text) else None
 
 
-def _items(stream: TextIO, pending: str, line: int) -> Generator[_Piece, None, tuple[str, int]]:
+def _items(stream: TextIO, pending: str, line: int, indent: str) -> Generator[_Piece, None, tuple[str, int]]:
     """Yields each item, and returns the text after the last one with its line."""
+    outermost = re.compile(rf"^(?= {{0,{len(indent)}}}[^\s#])", re.MULTILINE)
     while True:
         start = 0
-        for match in _ITEM.finditer(pending, 1):
+        for match in outermost.finditer(pending, 1):
             yield _Piece(pending[start : match.start()], line, True)
             line += pending.count("\n", start, match.start())
             start = match.start()
-            if not pending.startswith("- ", start):
+            if not pending.startswith((f"{indent}- ", f"{indent}-\n"), start):
                 return pending[start:], line
         block = _block(stream)
         if not block:
