@@ -1,5 +1,7 @@
 """Explaining real Nodes, and inventing them."""
 
+import random
+
 import pytest
 
 from podledger import InputError, Target
@@ -7,7 +9,7 @@ from podledger.kube.releases import features
 from podledger.model import quantity
 from podledger.model.node import Taint
 from podledger.platforms.machines import Machine, invent_node
-from tests.support import GI, MI, by_name, kube_object, recorded, report, run
+from tests.support import GI, MI, by_name, kube_object, node, recorded, report, run
 
 GKE = {"cloud.google.com/gke-nodepool": "default"}
 READINGS = [each for each in recorded("examples-platforms") if each["id"].startswith("observed")]
@@ -143,3 +145,23 @@ def test_with_prefix_delegation_the_eni_limit_is_below_max_pods():
     capacity = {"cpu": 2, "memory": "7800Mi", "pods": 110}
     node = real(capacity, capacity | {"cpu": "1930m", "memory": "7126Mi"}, {"eks.amazonaws.com/nodegroup": "a"})
     assert "EKS (with 29 ENI Pods)" in run("allocatable", node).out
+
+
+def test_a_node_is_explained_among_others_as_it_is_alone():
+    """Searches for a formula share what they have learned of cpu."""
+    dice = random.Random(7)
+    nodes = []
+    for index, platform in enumerate(["gke", "eks", "aks", "ack", "upstream"] * 2):
+        cpu, memory = dice.choice(["2", "8"]), f"{dice.randrange(7, 200)}Gi"
+        machine = ("--cpu", cpu, "--memory", memory, "--max-pods", "110")
+        left = report("allocatable", *machine, "--platform", platform)["allocatable"]
+        made = node(f"n{index}", cpu, memory)
+        made["status"]["allocatable"] |= {"cpu": str(left["cpu"]), "memory": str(left["memory"])}
+        nodes.append(made)
+
+    def rows(given):
+        return sorted(run("allocatable", "--state", given, "-o", "csv").out.splitlines()[1:])
+
+    together = rows(nodes)
+    assert together == sorted(row for each in nodes for row in rows([each]))
+    assert all(name in " ".join(together) for name in ("gke", "eks", "aks"))

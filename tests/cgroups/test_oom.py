@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podledger.kube.oom import oom_score_adj
+from podledger.kube.oom import oom_score_adjs
 from podledger.kube.releases import features
 from podledger.model.pod import Container, PodSpec, Resources
 from podledger.model.quantity import GI, Milli
@@ -86,6 +86,6 @@ def test_a_bad_node_memory(text, said):
 def test_a_burstable_score_lies_between_the_other_classes_and_falls_as_the_request_grows(request, more, capacity):
     def score(milli):
         own = Container("app", Resources({"memory": Milli(milli)}))
-        return oom_score_adj(PodSpec(containers=(own,)), own, "Burstable", capacity, features())
+        return oom_score_adjs(PodSpec(containers=(own,)), "Burstable", capacity, features())[0]
 
     assert 3 <= score(request + more) <= score(request) <= 999

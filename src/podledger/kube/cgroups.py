@@ -128,7 +128,15 @@ def throttles_pod(spec: PodSpec, host: Host) -> bool:
     return is_on and host.features.memory_throttling_is_opt_in and has_pod_level(spec, host.features)
 
 
-def container_cgroup(spec: PodSpec, container: Container, qos_class: QosClass, host: Host, critical: bool) -> Cgroup:
+def container_cgroups(spec: PodSpec, qos_class: QosClass, host: Host, critical: bool) -> list[Cgroup]:
+    """For each of `spec.all_containers`."""
+    page_sizes = [name for name in charge(spec, host.features).requests if name.startswith("hugepages-")]
+    return [_container_cgroup(spec, each, qos_class, host, critical, page_sizes) for each in spec.all_containers]
+
+
+def _container_cgroup(
+    spec: PodSpec, container: Container, qos_class: QosClass, host: Host, critical: bool, page_sizes: list[str]
+) -> Cgroup:
     features, own = host.features, container.resources
     inherited = pod_level(spec, "limits", features)
     cpu, memory = (own.limits.get(name) or inherited.get(name, 0) for name in ("cpu", "memory"))
@@ -138,9 +146,7 @@ def container_cgroup(spec: PodSpec, container: Container, qos_class: QosClass, h
     if host.driver == "systemd" and host.formula == "quadratic":
         microseconds = systemd_quota(microseconds, period)
     made = _cgroup(host, shares(own.requests.get("cpu", cpu)), host.formula, microseconds, period, memory)
-    pages = dict.fromkeys(charge(spec, features).requests, 0) | (
-        inherited if features.container_inherits_pod_hugepages else {}
-    )
+    pages = dict.fromkeys(page_sizes, 0) | (inherited if features.container_inherits_pod_hugepages else {})
     made.files.update(_hugepages(pages | own.limits, host))
     if host.version == "v2":
         made.files.update(_protection(own.requests.get("memory", 0), qos_class, host))

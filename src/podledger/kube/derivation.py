@@ -11,6 +11,9 @@ from podledger.model.life import Block, Role
 from podledger.model.pod import Container, PodSpec, Side
 from podledger.model.quantity import Milli
 
+MOST_SIDECARS_NAMED = 12
+"""More than these stand as one block under each later start, which would otherwise name them all again."""
+
 
 class Stage(Struct, frozen=True):
     """The containers that run together at one point of the Pod's life."""
@@ -36,11 +39,15 @@ def derive(spec: PodSpec, side: Side, resource: str, features: Features) -> Deri
 
     starts: list[Stage] = []
     sidecars: list[Block] = []
+    running: list[Block] = []
     for container in spec.init_containers:
         own = block(container, "sidecar" if container.is_sidecar else "init")
-        starts.append(Stage((*sidecars, own), _sum(f"while {container.name} starts", [own, *sidecars])))
+        starts.append(Stage((*running, own), _sum(f"while {container.name} starts", [own, *running])))
         if container.is_sidecar:
             sidecars.append(own)
+            running.append(own)
+            if len(sidecars) > MOST_SIDECARS_NAMED:
+                running = [_joined(running, f"{sidecars[0].container} to {own.container}")]
     apps = [block(container, "app") for container in spec.containers]
     run = Stage((*sidecars, *apps), _sum("run phase", [*apps, *sidecars]))
     containers = largest("tallest phase", [run.figure, *(stage.figure for stage in starts)]) if starts else run.figure
@@ -54,6 +61,11 @@ def derive(spec: PodSpec, side: Side, resource: str, features: Features) -> Deri
         overhead = given("overhead", spec.overhead[resource])
     charged = total(f"effective {resource} {side[:-1]}", [own_part, overhead] if overhead else [own_part])
     return Derivation(tuple(starts), run, containers, level, overhead, charged)
+
+
+def _joined(sidecars: list[Block], name: str) -> Block:
+    is_set = any(sidecar.milli is not None for sidecar in sidecars)
+    return Block(name, "sidecar", _sum(name, sidecars).milli if is_set else None)
 
 
 def _sum(label: str, blocks: list[Block]) -> Figure:

@@ -31,31 +31,30 @@ def fixed_oom_score_adj(spec: PodSpec, qos_class: QosClass, *, critical: bool = 
     return FIRST_KILLED if qos_class == "BestEffort" else None
 
 
-def oom_score_adj(
-    spec: PodSpec,
-    container: Container,
-    qos_class: QosClass,
-    memory_capacity: int,
-    features: Features,
-    *,
-    critical: bool = False,
-) -> int:
-    """`GetContainerOOMScoreAdjust`. `memory_capacity` is the node's, above zero; `critical` is `is_critical`."""
+def oom_score_adjs(
+    spec: PodSpec, qos_class: QosClass, memory_capacity: int, features: Features, *, critical: bool = False
+) -> list[int]:
+    """`GetContainerOOMScoreAdjust`, for each of `spec.all_containers`.
+
+    `memory_capacity` is the node's, above zero; `critical` is `is_critical`.
+    """
     if (fixed := fixed_oom_score_adj(spec, qos_class, critical=critical)) is not None:
-        return fixed
-    score = 1000 - 1000 * counted_request(spec, container, features) // whole(memory_capacity)
-    return min(max(score, 1000 + PROTECTED), FIRST_KILLED - 1)
+        return [fixed] * len(spec.all_containers)
+    scores = (1000 - 1000 * request // whole(memory_capacity) for request in _counted_requests(spec, features))
+    return [min(max(score, 1000 + PROTECTED), FIRST_KILLED - 1) for score in scores]
 
 
-def counted_request(spec: PodSpec, container: Container, features: Features) -> int:
-    """The bytes that a Burstable container's score rests on."""
-    request = _memory(container)
-    if features.sidecar_oom_follows_app and container.is_sidecar and container in spec.init_containers:
-        request = max(request, min(map(_memory, spec.containers), default=0))
-    if pod_request := pod_level(spec, "requests", features).get("memory"):
+def _counted_requests(spec: PodSpec, features: Features) -> list[int]:
+    """The bytes that each Burstable container's score rests on."""
+    of_apps = [_memory(container) for container in spec.containers]
+    least_of_sidecar = min(of_apps, default=0) if features.sidecar_oom_follows_app else 0
+    of_inits = [max(_memory(each), least_of_sidecar if each.is_sidecar else 0) for each in spec.init_containers]
+    requests = of_inits + of_apps
+    share = 0
+    if requests and (pod_request := pod_level(spec, "requests", features).get("memory")):
         unclaimed = whole(pod_request) - whole(aggregate(spec, "requests").get("memory", 0))
-        request += max(0, unclaimed) // len(spec.all_containers)
-    return request
+        share = max(0, unclaimed) // len(requests)
+    return [request + share for request in requests]
 
 
 def _memory(container: Container) -> int:

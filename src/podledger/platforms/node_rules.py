@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -28,6 +28,7 @@ def _share(percentage: str) -> Fraction:
     return Fraction(percentage.removesuffix("%")) / 100
 
 
+@lru_cache(maxsize=256)
 def version_of(text: str) -> Version | None:
     """(1, 30) for `1.30` or `v1.30.4-gke.1`."""
     match = re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(?:[.+-].*)?", text.strip())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +17,9 @@ from podledger.model.quantity import GI, MI, Amounts, human
 from podledger.platforms.machines import Sizing, size
 from podledger.platforms.names import WITH_NODES
 from podledger.platforms.node_rules import Platform, Version, platform
+
+CpuLeft: TypeAlias = dict[tuple[str, Version, bool | None, int, int | None, frozenset[str]], int]
+"""Allocatable cpu by platform, release, auto-sizing, and the machine's cpu, maxPods and variants."""
 
 
 class Match(Struct, frozen=True):
@@ -61,7 +65,10 @@ class Search:
         features: Features,
         config: KubeletConfiguration | None,
         is_certain: bool,
+        cpu_left: CpuLeft,
     ) -> None:
+        """Searches with the same `features` and `config` may share `cpu_left`."""
+        self._cpu_left = cpu_left
         self._platform = found
         self._allocatable = allocatable
         self._features = features
@@ -98,8 +105,15 @@ class Search:
         return sizing.waterfall.allocatable["memory"].milli - self._allocatable.get("memory", 0)
 
     def _fitted(self, machine: Machine, version: Version, auto: bool | None) -> Sizing | None:
+        # Most formulas are ruled out by cpu, and Nodes that differ in memory or disk alone share that result.
+        key = (self._platform.name, version, auto, machine.cpu, machine.max_pods, machine.variants)
+        if key in self._cpu_left and self._cpu_left[key] != self._allocatable.get("cpu"):
+            return None
         plain = self._size(machine, version, auto)
-        if plain is None or not self._fits(plain, "cpu"):
+        if plain is None:
+            return None
+        self._cpu_left[key] = plain.waterfall.allocatable["cpu"].milli
+        if not self._fits(plain, "cpu"):
             return None
         tried = (self._size(guess, version, auto) for guess in self._memory_guesses(plain))
         # Each guess reserves more than the one before it, so the first that leaves no surplus decides.

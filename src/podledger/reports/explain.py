@@ -169,19 +169,15 @@ def _admission(entry: Entry) -> Iterator[str]:
             yield "A resize is under way, so its status counts beside its spec."
         return
     grouped: dict[tuple[str, str], list[Change]] = {}
+    names = {path: container.name for path, container in entry.spec.located()}
     for change in entry.admission.changes:
         is_whole_container = len(change.path) == 2 and isinstance(change.path[1], int)
-        holder = "the Pod" if is_whole_container else _holder(entry, change)
+        holder = "the Pod" if is_whole_container else names.get(change.path[:2], "the Pod")
         grouped.setdefault((change.by, holder), []).append(change)
     for (by, holder), changes in grouped.items():
         yield f"From {by}, {holder} gets {listed([_setting(change) for change in changes], 12)}."
     if not grouped:
         yield "Nothing that bears on the charge is defaulted."
-
-
-def _holder(entry: Entry, change: Change) -> str:
-    owner = change.path[:2]
-    return next((container.name for path, container in entry.spec.located() if path == owner), "the Pod")
 
 
 def _setting(change: Change) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -18,7 +18,7 @@ from podledger.kube.cgroups import (
     Formula,
     Host,
     Version,
-    container_cgroup,
+    container_cgroups,
     pod_cgroup,
     pod_path,
     throttles_pod,
@@ -110,12 +110,13 @@ class Cgroups:
         spec, qos_class, metadata = entry.spec, entry.qos.name, entry.pod_set.template.metadata
         host, origin = self._host_of(entry)
         critical = oom.is_critical(metadata, spec)
+        cgroups = container_cgroups(spec, qos_class, host, critical)
+        scores: Sequence[int | None] = [oom.fixed_oom_score_adj(spec, qos_class, critical=critical)] * len(cgroups)
+        if host.memory_capacity:
+            scores = oom.oom_score_adjs(spec, qos_class, host.memory_capacity, host.features, critical=critical)
         containers = {}
-        for container in spec.all_containers:
-            made = containers[container.name] = container_cgroup(spec, container, qos_class, host, critical)
-            score = oom.fixed_oom_score_adj(spec, qos_class, critical=critical)
-            if score is None and host.memory_capacity:
-                score = oom.oom_score_adj(spec, container, qos_class, host.memory_capacity, host.features)
+        for container, made, score in zip(spec.all_containers, cgroups, scores, strict=True):
+            containers[container.name] = made
             made.files["oom_score_adj"] = None if score is None else str(score)
         uid = metadata.annotations.get("kubernetes.io/config.mirror", metadata.uid) if entry.is_live else ""
         paths = {

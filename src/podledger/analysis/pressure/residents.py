@@ -11,7 +11,7 @@ from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.scenario import Scenario
 from podledger.kube.classes import BUILT_IN
 from podledger.kube.eviction import eviction_request, memory_ceiling, running_containers
-from podledger.kube.oom import is_critical, oom_score_adj
+from podledger.kube.oom import is_critical, oom_score_adjs
 from podledger.kube.qos import qos
 from podledger.kube.releases import Features
 from podledger.kube.requests import charge
@@ -38,10 +38,9 @@ class Shape:
     def adjustments(self, capacity: int, critical: bool) -> list[int]:
         """The `oom_score_adj` of each of `containers`."""
         if (capacity, critical) not in self._adjustments:
-            self._adjustments[capacity, critical] = [
-                oom_score_adj(self.spec, container, self.qos_class, capacity, self._features, critical=critical)
-                for container in self.containers
-            ]
+            scores = oom_score_adjs(self.spec, self.qos_class, capacity, self._features, critical=critical)
+            by_name = {each.name: score for each, score in zip(self.spec.all_containers, scores, strict=True)}
+            self._adjustments[capacity, critical] = [by_name[container.name] for container in self.containers]
         return self._adjustments[capacity, critical]
 
 
