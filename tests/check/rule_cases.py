@@ -119,6 +119,12 @@ CASES = {
         ("300m", "100m"),
         "100m and 300m",
     ),
+    "ignored-annotation": Case(
+        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n  annotations:\n    dapr.io/enabled: 'true'\n"
+        f"    dapr.io/sidecar-memory-limit: 256MB # here\nspec:\n{app('{}')}\n",
+        ("256MB", "256Mi"),
+        "no requests or limits at all",
+    ),
     "fractional-bytes": Case(pod(app("{limits: {memory: 0.1Gi}} # here")), ("0.1Gi", "103Mi"), "write 103Mi"),
     "just-over-size": Case(
         pod(app("{limits: {cpu: 1, memory: 8Gi}} # here")), ("8Gi", "7936Mi"), "256Mi", ("--platform", "fargate")

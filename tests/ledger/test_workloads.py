@@ -204,11 +204,11 @@ def test_a_sign_of_injection_makes_the_figures_a_lower_bound():
     assert "lower bound" in found["assumptions"][0]["message"]
 
 
-def test_a_namespace_asks_for_injection_unless_the_pod_declines_or_has_it():
-    meshed = kube_object("v1", "Namespace", "default", labels={"istio-injection": "enabled"})
+def test_a_namespace_asks_for_an_unmodelled_injector_unless_the_pod_declines_or_has_it():
+    meshed = kube_object("v1", "Namespace", "default", labels={"kuma.io/sidecar-injection": "enabled"})
     assert assumed([meshed, pod()]) == ["webhook-injection"]
-    assert assumed([meshed, pod(labels={"sidecar.istio.io/inject": "false"})]) == []
-    assert assumed([meshed, pod(containers=[{"name": "istio-proxy"}])]) == []
+    assert assumed([meshed, pod(labels={"kuma.io/sidecar-injection": "disabled"})]) == []
+    assert assumed([meshed, pod(containers=[{"name": "kuma-sidecar"}])]) == []
 
 
 def dump():

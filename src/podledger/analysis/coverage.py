@@ -14,6 +14,7 @@ from podledger.model.coverage.kinds import kind_bearing, qualified
 from podledger.model.coverage.pod_fields import field_bearing
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object, Ref, api_group
+from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.pod import Pod, PodSpec
 from podledger.model.workload import Workload
 
@@ -40,7 +41,7 @@ def of_placement(spec: PodSpec, ref: Ref) -> list[Assumption]:
 def of_input(scenario: Scenario) -> list[Assumption]:
     """For every question."""
     objects = _Objects(scenario)
-    return [*objects.kinds(), *_of_live_pods(scenario)]
+    return [*objects.kinds(), *objects.without_target(), *_of_live_pods(scenario)]
 
 
 def _fields(spec: PodSpec, bearing: Bearing) -> tuple[str, ...]:
@@ -85,6 +86,12 @@ class _Objects:
             objects = f"{len(items):,} objects ({', '.join(names)})" if len(items) > 1 else "1 object"
             ref = items[0].ref if len(items) == 1 else None
             yield assume(case, ref, kind=kind, count=len(items), objects=objects)
+
+    def without_target(self) -> Iterator[Assumption]:
+        """An older snapshot kept only the name of a VerticalPodAutoscaler."""
+        for scaler in self._scenario.of(VerticalPodAutoscaler):
+            if scaler.spec.target_ref is None and scaler.namespace in self._namespaces_of_new_pods:
+                yield assume("vertical-autoscaler/unknown", scaler.ref)
 
     def _case(self, item: Object) -> str | None:
         if (item.group, item.kind) in self._declared:

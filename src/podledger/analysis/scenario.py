@@ -23,6 +23,7 @@ from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.hooks import is_helm_test
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Installation, LabelSelector, Object
+from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.node import Node
 from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.policy import LimitRange, PriorityClass, ResourceQuota, RuntimeClass
@@ -215,6 +216,20 @@ class Scenario:
         """The subject's come last, and so win."""
         holders = [each for each in (*self.of(Object), *self.of(Workload)) if each.installation]
         return [(each, each.installation) for each in sorted(holders, key=self.in_subject) if each.installation]
+
+    @cached_property
+    def components(self) -> set[str]:
+        """The injectors and operators of which the input or podledger.toml says anything."""
+        return {*self.configured, *(installation.component for _, installation in self.installations)}
+
+    @cached_property
+    def vertical_autoscalers(self) -> dict[tuple[str, str, str], list[VerticalPodAutoscaler]]:
+        """By the namespace, kind and name of their target."""
+        by_target: dict[tuple[str, str, str], list[VerticalPodAutoscaler]] = {}
+        for scaler in self.of(VerticalPodAutoscaler):
+            if target := scaler.spec.target_ref:
+                by_target.setdefault((scaler.namespace, target.kind, target.name), []).append(scaler)
+        return by_target
 
     @cached_property
     def subject_has_live_pods(self) -> bool:

@@ -22,8 +22,9 @@ from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Installation, Key, Object, Ref, api_group
+from podledger.model.mutators import Instrumentation, InstrumentationSpec, SidecarCollector
 from podledger.model.node import KubeletConfiguration
-from podledger.model.pod import Pod
+from podledger.model.pod import Pod, PodSpec
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import Document, Origin, Source, descend
 from podledger.model.workload import Workload
@@ -185,6 +186,8 @@ class Collector:
         is_unknown = kind not in KINDS and kind not in BUILT_IN_KINDS[""]
         if is_unknown and "." not in group and (guess := nearest(kind, KINDS, 0.85)):
             raise InputError([Problem.at(source.at("kind"), f"{written} has no kind {kind}", f"write {guess}", "kind")])
+        if record is SidecarCollector and descend(raw, ("spec", "mode")) != "sidecar":
+            record = Object
         found = decode(raw, record, source)
         meta = found.metadata
         for field, text in (("name", meta.name), ("namespace", meta.namespace)):
@@ -206,6 +209,10 @@ class Collector:
             self._shapes.share([found])
         elif isinstance(found, Pod | Workload):
             self._inventory.findings += templates.attach(found, raw, source.file in self._inventory.snapshots)
+        elif isinstance(found, SidecarCollector):
+            templates.drop_env(PodSpec(init_containers=found.spec.init_containers))
+        elif isinstance(found, Instrumentation) and source.file not in self._inventory.snapshots:
+            found.spec = found.spec or InstrumentationSpec()
         elif record is Object and not is_built_in(group):
             from podledger.inputs.custom import as_workload
 

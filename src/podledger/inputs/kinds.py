@@ -5,6 +5,7 @@ from __future__ import annotations
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.meta import Object
+from podledger.model.mutators import ClusterResourceOverride, Instrumentation, SidecarCollector, VerticalPodAutoscaler
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod
 from podledger.model.policy import (
@@ -31,6 +32,10 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "Rollout": ("argoproj.io/v1alpha1", Workload),
     "HorizontalPodAutoscaler": ("autoscaling/v2", Autoscaler),
     "ScaledObject": ("keda.sh/v1alpha1", Autoscaler),
+    "VerticalPodAutoscaler": ("autoscaling.k8s.io/v1", VerticalPodAutoscaler),
+    "ClusterResourceOverride": ("operator.autoscaling.openshift.io/v1", ClusterResourceOverride),
+    "OpenTelemetryCollector": ("opentelemetry.io/v1beta1", SidecarCollector),
+    "Instrumentation": ("opentelemetry.io/v1alpha1", Instrumentation),
     "LimitRange": ("v1", LimitRange),
     "ResourceQuota": ("v1", ResourceQuota),
     "RuntimeClass": ("node.k8s.io/v1", RuntimeClass),

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.model.charge import Admission, Bill, Change, Rejection, Remark
+from podledger.model.charge import Admission, Bill, Change, Injection, Rejection, Remark
 from podledger.model.finding import Assumption
 from podledger.model.pod import Container, PodTemplate, Resources, Side
 from podledger.model.quantity import Milli
@@ -25,6 +25,7 @@ class Draft:
         self.annotations: dict[str, str] = {}
         self.remarks: list[Remark] = []
         self.assumptions: list[Assumption] = []
+        self.injected: dict[str, Injection] = {}
         self.rejection: Rejection | None = None
 
     def set(self, **fields: Any) -> None:
@@ -43,35 +44,67 @@ class Draft:
 
     def fill(self, owner: FieldPath, side: Side, values: Mapping[str, Milli], by: str) -> list[str]:
         """Set those of `values` that are absent, and return their names."""
-        resources = self.resources(owner)
-        missing = {name: milli for name, milli in values.items() if name not in resources.side(side)}
-        if not missing:
-            return []
-        resources = replace(resources, **{side: resources.side(side) | missing})
-        if owner:
-            field = "containers" if owner[0] == "containers" else "init_containers"
-            containers = list(getattr(self.spec, field))
-            containers[int(owner[1])] = replace(containers[int(owner[1])], resources=resources)
-            self.set(**{field: tuple(containers)})
-        else:
-            self.set(resources=resources)
-        self.changes += (Change((*owner, "resources", side, name), str(milli), by) for name, milli in missing.items())
+        present = self.resources(owner).side(side)
+        missing = {name: milli for name, milli in values.items() if name not in present}
+        if missing:
+            self.changes += self._write(owner, side, missing, by)
         return list(missing)
 
-    def insert_container(self, field: str, container: Container, by: str, position: int | None = None) -> None:
-        """Into `containers` or `initContainers`: last, unless it has a `position`."""
-        containers = list(self.spec.containers if field == "containers" else self.spec.init_containers)
+    def overwrite(self, owner: FieldPath, side: Side, values: Mapping[str, Milli], by: str) -> None:
+        present = self.resources(owner).side(side)
+        if changed := {name: milli for name, milli in values.items() if present.get(name) != milli}:
+            self.record(self._write(owner, side, changed, by))
+
+    def _write(self, owner: FieldPath, side: Side, values: dict[str, Milli], by: str) -> list[Change]:
+        resources = self.resources(owner)
+        resources = replace(resources, **{side: resources.side(side) | values})
+        if owner:
+            containers = self._containers(str(owner[0]))
+            containers[int(owner[1])] = replace(containers[int(owner[1])], resources=resources)
+            self._set_containers(str(owner[0]), containers)
+        else:
+            self.set(resources=resources)
+        return [Change((*owner, "resources", side, name), str(milli), by) for name, milli in values.items()]
+
+    def insert_container(self, field: str, container: Container, by: str, position: int | None = None) -> FieldPath:
+        """Into `containers` or `initContainers`: last, unless it has a `position`. Returns its path."""
+        containers = self._containers(field)
         at = len(containers) if position is None else min(position, len(containers))
         containers.insert(at, container)
+        self._set_containers(field, containers)
+        self._shift(field, at, 1)
+        self.changes.append(Change((field, at), container.name, by))
+        return field, at
+
+    def remove_container(self, name: str) -> None:
+        """If there is one, with the record of what was done to it."""
+        owner = next((path for path, container in self.spec.located() if container.name == name), None)
+        if owner is None:
+            return
+        field, at = str(owner[0]), int(owner[1])
+        containers = self._containers(field)
+        del containers[at]
+        self._set_containers(field, containers)
+        self.changes = [change for change in self.changes if change.path[:2] != owner]
+        self.remarks = [replace(each, path=()) if each.path[:2] == owner else each for each in self.remarks]
+        self._shift(field, at, -1)
+        self.injected.pop(name, None)
+
+    def _containers(self, field: str) -> list[Container]:
+        return list(self.spec.containers if field == "containers" else self.spec.init_containers)
+
+    def _set_containers(self, field: str, containers: list[Container]) -> None:
         self.set(**{"containers" if field == "containers" else "init_containers": tuple(containers)})
 
+    def _shift(self, field: str, start: int, step: int) -> None:
+        """Keep the paths of the containers from `start` on in step with their list."""
+
         def shifted(path: FieldPath) -> FieldPath:
-            is_after = len(path) > 1 and path[0] == field and int(path[1]) >= at
-            return (field, int(path[1]) + 1, *path[2:]) if is_after else path
+            is_after = len(path) > 1 and path[0] == field and int(path[1]) >= start
+            return (field, int(path[1]) + step, *path[2:]) if is_after else path
 
         self.changes = [replace(change, path=shifted(change.path)) for change in self.changes]
         self.remarks = [replace(remark, path=shifted(remark.path)) for remark in self.remarks]
-        self.changes.append(Change((field, at), container.name, by))
 
     def record(self, changes: Iterable[Change]) -> None:
         """Values that were overwritten are no longer credited to whoever set them first."""
@@ -90,4 +123,5 @@ class Draft:
             tuple(dict.fromkeys(self.remarks)),
             tuple(dict.fromkeys(self.assumptions)),
             self.bill,
+            self.injected,
         )

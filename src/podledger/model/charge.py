@@ -63,6 +63,16 @@ class Remark(Struct, frozen=True):
     message: str
     path: FieldPath = ()
     fix: str = ""
+    mark: FieldPath = ()
+    """The label or annotation to look at, below `metadata`. It outranks `path`."""
+
+
+class Injection(Struct, frozen=True):
+    """Who added a container to the Pod."""
+
+    by: str
+    is_observed: bool = False
+    """It was copied from a running Pod or a dry run, and not worked out."""
 
 
 class Rejection(Struct, frozen=True):
@@ -76,7 +86,7 @@ class Rejection(Struct, frozen=True):
     """The field below `spec` to look at."""
     fix: str = ""
     by: str = ""
-    """The serverless platform, if the refusal is its own. `cause` is then in podledger's words."""
+    """The serverless platform or the webhook, if the refusal is its own. `cause` is then in podledger's words."""
     mark: FieldPath = ()
     """The label or annotation to look at, below `metadata`. It outranks `path`."""
     remedies: tuple[Remedy, ...] = ()
@@ -108,6 +118,8 @@ class Admission(Struct, frozen=True):
     remarks: tuple[Remark, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
     bill: Bill | None = None
+    injected: dict[str, Injection] = {}
+    """By container name."""
 
 
 class Bill(Struct, frozen=True):

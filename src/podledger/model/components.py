@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from podledger.model.pod import Side
+
 Form: TypeAlias = Literal["quantity", "switch", "number", "text", "selectors"]
 """A value is kept as text: a quantity, or nothing for none; `true` or `false`; label selectors as a JSON list."""
 
@@ -46,7 +48,7 @@ class Component(NamedTuple):
     """Tells installations side by side apart. Their ConfigMaps' names end in `-REVISION`."""
 
 
-FIGURES = {
+FIGURES: dict[str, tuple[Side, str]] = {
     "cpu-request": ("requests", "cpu"),
     "cpu-limit": ("limits", "cpu"),
     "memory-request": ("requests", "memory"),
@@ -71,6 +73,7 @@ def _istio() -> Component:
         "enable-namespaces-by-default": stated(
             "switch", "values", "sidecarInjectorWebhook", "enableNamespacesByDefault"
         ),
+        "hold-application": stated("switch", "values", "global", "proxy", "holdApplicationUntilProxyStarts"),
         "policy": stated("text", "config", "policy"),
         "never-inject-selector": stated("selectors", "config", "neverInjectSelector"),
         "always-inject-selector": stated("selectors", "config", "alwaysInjectSelector"),
@@ -87,6 +90,8 @@ def _linkerd() -> Component:
         name: stated("quantity", "proxy", "resources", resource, side.removesuffix("s"))
         for name, (side, resource) in FIGURES.items()
     }
+    for name, (side, resource) in FIGURES.items():
+        settings[f"init-{name}"] = stated("quantity", "proxyInit", "resources", resource, side.removesuffix("s"))
     settings |= {
         "native-sidecar": stated("switch", "proxy", "nativeSidecar", if_absent="false"),
         "await": stated("switch", "proxy", "await"),
@@ -115,6 +120,7 @@ COMPONENTS: dict[str, Component] = {
     "dapr": Component({"native-sidecar": Setting("switch", _DAPR)}),
     "opentelemetry": Component(
         {
+            "version": Setting("text", InProgram(_OTEL)),
             "go": Setting("switch", InProgram(_OTEL, "enable-go-instrumentation", "ENABLE_GO_AUTO_INSTRUMENTATION")),
             "nginx": Setting(
                 "switch", InProgram(_OTEL, "enable-nginx-instrumentation", "ENABLE_NGINX_AUTO_INSTRUMENTATION")

@@ -150,11 +150,27 @@ class EphemeralVolume(Record):
     volume_claim_template: ClaimTemplate | None = None
 
 
+class CsiAttributes(Record):
+    """The others may name buckets and Secrets."""
+
+    gcsfuse_metadata_prefetch_on_mount: Any = None
+
+
+class CsiVolume(Record):
+    volume_attributes: CsiAttributes | None = None
+
+    @property
+    def prefetches(self) -> bool:
+        attributes = self.volume_attributes
+        return attributes is not None and attributes.gcsfuse_metadata_prefetch_on_mount in ("true", "True")
+
+
 class Volume(Record):
     """Without its name, which differs between the Pods of one workload."""
 
     persistent_volume_claim: ClaimVolume | None = None
     ephemeral: EphemeralVolume | None = None
+    csi: CsiVolume | None = None
 
 
 class Named(Record):

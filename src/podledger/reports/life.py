@@ -92,7 +92,14 @@ class _Captions:
                 f"a {self._noun} of {self._amount(chart.naive)}" if blocks[0].milli is not None else f"no {self._noun}"
             )
             return f"The one container, {blocks[0].container}, has {has}."
-        return f"The {chart.side} of {self._named(blocks)} add up to {self._amount(chart.naive)}."
+        return f"The {chart.side} of {self._named(blocks)} add up to {self._amount(chart.naive)}.{self._injected()}"
+
+    def _injected(self) -> str:
+        by_injector: dict[str, list[str]] = {}
+        for block in _each_once(self._found):
+            if by := self._entry.injected.get(block.container):
+                by_injector.setdefault(by, []).append(block.container)
+        return "".join(f" {by[0].upper()}{by[1:]} adds {listed(names, 13)}." for by, names in by_injector.items())
 
     def _overhead(self) -> str:
         spec, chart = self._entry.spec, self._chart

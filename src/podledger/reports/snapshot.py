@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from podledger.analysis.admission import project_selector
-from podledger.analysis.admission.injection import INJECTION_KEYS
+from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_KEYS
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import pod_security
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
@@ -42,7 +42,7 @@ _KEPT_PREFIXES = (
     "autopilot.gke.io/",
     "CapacityProvisioned",
 )
-"""Of the annotations that a rule reads, beside those that ask for an injection."""
+"""Of the annotations that a rule reads, beside those that an injector reads."""
 
 
 def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:

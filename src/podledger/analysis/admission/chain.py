@@ -30,7 +30,7 @@ def _note_unseen_policies(request: Request, draft: Draft) -> None:
 MUTATORS: tuple[Mutator, ...] = (
     project_selector.add_project_selector,
     observed.add_containers,
-    injection.note_injectors,
+    injection.inject,
     serverless.adjust,
     _note_unseen_policies,
     _note_unknown_fields,

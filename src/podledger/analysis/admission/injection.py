@@ -1,33 +1,87 @@
-"""Signs that a webhook will add containers to a Pod, which no manifest shows."""
+"""Calls the models of the injectors that a Pod or its namespace asks for, in the API server's order."""
 
 from __future__ import annotations
 
+from importlib import import_module
+
+from podledger.analysis.admission.injectors.catalogue import INJECTORS, ISTIO, KEYS, Injector
 from podledger.analysis.admission.request import Request
+from podledger.kube import defaulting, limit_range
 from podledger.kube.draft import Draft
 from podledger.model.finding import assume
+from podledger.model.mutators import VerticalPodAutoscaler
 
-_OFF = ("false", "disabled")
-# Who injects, the container that shows it is already done, and the keys that ask for it, most specific first.
-_INJECTORS = (
-    ("Istio", "istio-proxy", ("sidecar.istio.io/inject", "istio-injection", "istio.io/rev")),
-    ("Linkerd", "linkerd-proxy", ("linkerd.io/inject",)),
-    ("Dapr", "daprd", ("dapr.io/enabled",)),
-    ("Consul", "consul-dataplane", ("consul.hashicorp.com/connect-inject",)),
-    ("Vault", "vault-agent", ("vault.hashicorp.com/agent-inject",)),
-    ("Kuma", "kuma-sidecar", ("kuma.io/sidecar-injection",)),
-    ("OpenTelemetry", "otc-container", ("sidecar.opentelemetry.io/inject",)),
-    ("Cloud Storage FUSE", "gke-gcsfuse-sidecar", ("gke-gcsfuse/volumes",)),
-)
-INJECTION_KEYS = frozenset(key for _, _, keys in _INJECTORS for key in keys)
+_OVERRIDE_LABEL = "clusterresourceoverrides.admission.autoscaling.openshift.io/enabled"
 
 
-def note_injectors(request: Request, draft: Draft) -> None:
+def inject(request: Request, draft: Draft) -> None:
+    override = None
+    if request.namespace and request.namespace.labels.get(_OVERRIDE_LABEL) == "true":
+        from podledger.analysis.admission.injectors.resource_override import Override
+
+        override = Override(request, draft)
+        override.apply()
+    before = draft.spec
+    for injector in asked_for(request, draft):
+        if not any(name in draft.injected for name in injector.containers):
+            run(injector, request, draft)
+    autoscale(request, draft)
+    if override and draft.spec is not before:
+        # Its webhook asks to be called again, which the API server does after its own plugins' second round.
+        limit_range.mutate(draft, request.scenario.policies(request.owner.namespace).limit_ranges)
+        override.apply()
+
+
+def asked_for(request: Request, draft: Draft) -> list[Injector]:
+    """Those that have something to look at. Whether one injects is for its model to say."""
+    marks = _marks(request, draft)
+    # Istio can be set to inject where nothing asks for it.
+    has_istio = "istio" in request.scenario.components
+    if not has_istio and KEYS.isdisjoint(marks):
+        return []
+    return [each for each in INJECTORS if (each is ISTIO and has_istio) or not marks.keys().isdisjoint(each.keys)]
+
+
+def run(injector: Injector, request: Request, draft: Draft) -> None:
+    if not injector.module:
+        _note_unmodelled(injector, request, draft)
+        return
+    from podledger.analysis.admission.injectors.call import BadAnnotation, Call
+
+    call, before = Call(injector, request, draft), draft.spec
+    try:
+        import_module(f"{__package__}.injectors.{injector.module}").inject(call)
+    except BadAnnotation as bad:
+        call.refuse(bad)
+    if draft.spec is not before:
+        # The API server defaults what each webhook returns, so the next one sees a lone limit as a request too.
+        defaulting.set_defaults(draft, request.scenario.features)
+
+
+def autoscale(request: Request, draft: Draft) -> None:
+    """The target is the outermost workload. Of several autoscalers that are on, the oldest wins."""
+    scenario, owner = request.scenario, request.owner
+    autoscalers = scenario.vertical_autoscalers.get((owner.namespace, owner.kind, owner.name))
+    if not autoscalers:
+        return
+    from podledger.analysis.admission.injectors.vpa import resize
+
+    def precedence(autoscaler: VerticalPodAutoscaler) -> tuple[bool, bool, str, str]:
+        created = (scenario.stored(autoscaler) or autoscaler).metadata.creation_timestamp
+        return autoscaler.spec.update_policy.update_mode == "Off", created is None, created or "", autoscaler.name
+
+    resize(request, draft, min(autoscalers, key=precedence))
+
+
+def _marks(request: Request, draft: Draft) -> dict[str, str]:
     marks = draft.metadata.annotations | draft.metadata.labels
     if namespace := request.namespace:
         marks = namespace.annotations | namespace.labels | marks
-    if INJECTION_KEYS.isdisjoint(marks):
-        return
-    for name, container, keys in _INJECTORS:
-        key = next((key for key in keys if key in marks), None)
-        if key and marks[key].lower() not in _OFF and all(c.name != container for c in draft.spec.all_containers):
-            draft.assumptions.append(assume("webhook-injection", key=key, injector=name))
+    return marks
+
+
+def _note_unmodelled(injector: Injector, request: Request, draft: Draft) -> None:
+    (key,) = injector.triggers
+    is_done = any(container.name in injector.containers for container in draft.spec.all_containers)
+    if _marks(request, draft)[key].lower() not in ("false", "disabled") and not is_done:
+        draft.assumptions.append(assume("webhook-injection", key=key, injector=injector.title))

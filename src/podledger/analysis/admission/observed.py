@@ -2,39 +2,87 @@
 
 from __future__ import annotations
 
+from podledger.analysis.admission.injectors.catalogue import Injector, injector_of
+from podledger.analysis.admission.reconfigured import is_reconfigured, marks_for
 from podledger.analysis.admission.request import Request
 from podledger.analysis.workloads import adapter_of
 from podledger.kube.draft import Draft
+from podledger.model.charge import Injection
 from podledger.model.finding import assume
-from podledger.model.pod import Container, PodSpec
+from podledger.model.pod import Container, Pod, PodSpec, PodTemplate
 from podledger.model.workload import Workload
 
 _BY = "its running Pods"
 
 
 def add_containers(request: Request, draft: Draft) -> None:
-    """Those that the newest Pod has, and that neither the new template nor the stored one has."""
+    """Those that the newest Pod has, and that neither the new template nor the stored one has.
+
+    A known injector's are left to its model if what asks for them, or sizes them, has changed since.
+    """
     running = [pod for pod in request.pods if not pod.is_finished]
     if not running:
         return
-    newest = max(running, key=lambda pod: pod.metadata.creation_timestamp or "").spec
-    extra = _names(newest) - _names(draft.spec)
+    newest = max(running, key=lambda pod: pod.metadata.creation_timestamp or "")
+    extra = _names(newest.spec) - _names(draft.spec)
     if not extra:
         return
 
     stored = _stored_template(request)
-    if stored is None:
-        draft.assumptions.append(assume("injected-containers/unknown", names=tuple(sorted(extra))))
-        return
-    extra -= _names(stored)
-    if extra:
-        _insert(draft, "initContainers", newest.init_containers, extra)
-        _insert(draft, "containers", newest.containers, extra)
-        names = tuple(container.name for container in newest.all_containers if container.name in extra)
+    if stored:
+        extra -= _names(stored.spec)
+    injected, unknown = set(), []
+    for name in sorted(extra):
+        injector = injector_of(name)
+        if injector is None and stored is None:
+            unknown.append(name)
+        elif injector is None:
+            injected.add(name)
+        elif _is_asked_alike(injector, request, newest, stored):
+            # With the one that the template has as an override.
+            injected |= _names(newest.spec) & {name, *injector.containers}
+    if unknown:
+        draft.assumptions.append(assume("injected-containers/unknown", names=tuple(unknown)))
+    if injected:
+        copy_containers(draft, newest.spec, injected, _BY)
+        names = tuple(container.name for container in newest.spec.all_containers if container.name in injected)
         draft.assumptions.append(assume("injected-containers", names=names))
 
 
-def _stored_template(request: Request) -> PodSpec | None:
+def copy_containers(draft: Draft, seen: PodSpec, names: set[str], by: str) -> None:
+    """Those that come before all of the Pod's own go first, and the others last."""
+    for name in names:
+        draft.remove_container(name)
+    for field, containers in (("initContainers", seen.init_containers), ("containers", seen.containers)):
+        is_leading = True
+        for position, container in enumerate(containers):
+            if container.name not in names:
+                is_leading = False
+                continue
+            draft.insert_container(field, container, by, position if is_leading else None)
+            injector = injector_of(container.name)
+            draft.injected[container.name] = Injection(injector.title if injector else "a webhook", is_observed=True)
+
+
+def _is_asked_alike(injector: Injector, request: Request, pod: Pod, stored: PodTemplate | None) -> bool:
+    template = request.pod_set.template
+    if is_reconfigured(injector, request):
+        return False
+    if _overrides(injector, template.spec) != (_overrides(injector, stored.spec) if stored else []):
+        return False
+    now = marks_for(injector, template.metadata)
+    if stored:
+        return now == marks_for(injector, stored.metadata)
+    # A Pod has its template's marks, and those that the injector wrote.
+    then = marks_for(injector, pod.metadata)
+    return now == {key: value for key, value in then.items() if key in now or not key.startswith(injector.writes)}
+
+
+def _overrides(injector: Injector, spec: PodSpec) -> list[Container]:
+    return [container for container in spec.all_containers if container.name in injector.containers]
+
+
+def _stored_template(request: Request) -> PodTemplate | None:
     """The one that made the running Pods."""
     owner, scenario = request.owner, request.scenario
     stored = scenario.stored(owner)
@@ -42,18 +90,8 @@ def _stored_template(request: Request) -> PodSpec | None:
         return None
     for pod_set in adapter_of(stored).pod_sets(stored, scenario):
         if pod_set.name == request.pod_set.name:
-            return pod_set.template.spec
+            return pod_set.template
     return None
-
-
-def _insert(draft: Draft, field: str, running: tuple[Container, ...], names: set[str]) -> None:
-    """Those that come before all of the Pod's own go first, and the others last."""
-    is_leading = True
-    for position, container in enumerate(running):
-        if container.name not in names:
-            is_leading = False
-        else:
-            draft.insert_container(field, container, _BY, position if is_leading else None)
 
 
 def _names(spec: PodSpec) -> set[str]:

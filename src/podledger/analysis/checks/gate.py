@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from podledger.analysis.checks import autoscalers, capacity, pods, runtime_classes, units
+from podledger.analysis.checks import autoscalers, capacity, injected, pods, runtime_classes, units
 from podledger.analysis.checks.ignoring import Ignores
 from podledger.analysis.checks.rules import RULES
 from podledger.analysis.ledger.charges import Ledger
@@ -41,6 +41,7 @@ class Gate:
             *runtime_classes.findings(ledger, selection),
             *ignores.slips(shown),
         ]
+        every = list(injected.with_causes(every, ledger))
         kept = [f if f.fix else replace(f, fix=RULES[f.rule].fix) for f in every if not ignores.covers(f)]
         self.findings = sorted(kept, key=_order)
         self.ignored = len(every) - len(kept)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from podledger.analysis.checks.injected import how_to_size
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import savings
@@ -53,7 +54,8 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
     edits: list[str] = []
     first: tuple[str, str] | None = None
     for saving in savings(spec, features):
-        if not (saved := _much(saving.saved, entry)):
+        # Neither the place nor the size of an injected container is written where this would point.
+        if not (saved := _much(saving.saved, entry)) or entry.injected.keys() & saving.containers:
             continue
         names = ", ".join(saving.containers)
         if saving.edit == "move-sidecars":
@@ -97,4 +99,6 @@ def _bare_init(entry: Entry, features: Features) -> Iterator[Finding]:
                 f"init container {container.name} has no {' or '.join(lacking)} limit, "
                 f"which costs the Pod {' and '.join(lost)}"
             )
-            yield finding("bare-init", message, entry.ref, entry.locate("initContainers", index))
+            is_injected = container.name in entry.injected
+            fix = how_to_size(entry, [(container.name, ("limits", name)) for name in lacking]) if is_injected else ""
+            yield finding("bare-init", message, entry.ref, entry.locate("initContainers", index), fix)

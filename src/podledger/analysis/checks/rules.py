@@ -142,6 +142,14 @@ _RULES = (
         "keep the defaults in one LimitRange",
     ),
     Rule(
+        "ignored-annotation",
+        "warning",
+        "An injector ignores an annotation",
+        "Linkerd, Dapr and the OpenTelemetry operator only log a value that they cannot use. The Pod is created "
+        "without the container, or without its requests and limits.",
+        "correct the annotation's value",
+    ),
+    Rule(
         "fractional-bytes",
         "warning",
         "A quantity is not a whole number of bytes",

@@ -72,7 +72,8 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
         )
         yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix)
     for remark in entry.admission.remarks:
-        yield Finding(remark.rule, remark.severity, remark.message, entry.ref, entry.locate(*remark.path), remark.fix)
+        place = entry.pod_set.source.at("metadata", *remark.mark) if remark.mark else entry.locate(*remark.path)
+        yield Finding(remark.rule, remark.severity, remark.message, entry.ref, place, remark.fix)
 
 
 def _not_counted(owner: Object) -> Assumption:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from podledger.analysis.admission.injectors.catalogue import injector_of
 from podledger.analysis.workloads import adapter_of
 from podledger.analysis.workloads.adapter import Counts
 from podledger.analysis.workloads.timing import HOOK_TIMINGS, Timing
@@ -66,6 +67,15 @@ class Entry(Struct, kw_only=True, eq=False):
     def bill(self) -> Bill | None:
         """Only on a serverless platform, whose adjustments are then part of every figure."""
         return self.admission.bill
+
+    @property
+    def injected(self) -> dict[str, str]:
+        """Who added each container that is in no template. In a running Pod, only a known name tells."""
+        if not self.is_live:
+            return {name: injection.by for name, injection in self.admission.injected.items()}
+        known = {c.name: injector.title for c in self.spec.all_containers if (injector := injector_of(c.name))}
+        # A gateway's only container is its own, though it has the proxy's name.
+        return known if any(container.name not in known for container in self.spec.containers) else {}
 
     @property
     def labels(self) -> dict[str, str]:

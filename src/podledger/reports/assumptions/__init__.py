@@ -21,6 +21,7 @@ AREAS = (
     "coverage",
     "revisions",
     "workloads",
+    "injectors",
     "cluster",
     "nodes",
     "platforms",

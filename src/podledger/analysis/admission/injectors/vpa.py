@@ -1,0 +1,137 @@
+"""The Vertical Pod Autoscaler's admission controller, at 1.7.1: `recommendation_provider.go` and `capping.go`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from podledger.analysis.admission.request import Request
+from podledger.kube import limit_range
+from podledger.kube.draft import Draft
+from podledger.kube.requests import CAPPED
+from podledger.model.finding import assume
+from podledger.model.mutators import ContainerPolicy, VerticalPodAutoscaler
+from podledger.model.pod import Container
+from podledger.model.policy import LimitRange, LimitRangeItem
+from podledger.model.quantity import BinaryMilli, Milli, whole
+
+
+def resize(request: Request, draft: Draft, autoscaler: VerticalPodAutoscaler) -> None:
+    """Of `containers` only."""
+    policies = autoscaler.spec.resource_policy.container_policies
+    if autoscaler.spec.startup_boost or any(policy.startup_boost for policy in policies):
+        draft.assumptions.append(assume("vertical-autoscaler/boost", name=autoscaler.name))
+    if autoscaler.spec.update_policy.update_mode == "Off":
+        return
+    recommended = _recommended(request, autoscaler)
+    case = "vertical-autoscaler" if recommended else "vertical-autoscaler/none"
+    draft.assumptions.append(assume(case, name=autoscaler.name))
+
+    limit_ranges = request.scenario.policies(request.owner.namespace).limit_ranges
+    per_container, per_pod = _strictest(limit_ranges, "Container"), _strictest(limit_ranges, "Pod")
+    containers, by = draft.spec.containers, f"VerticalPodAutoscaler {autoscaler.name}"
+    for resource in CAPPED:
+        targets = {}
+        for container in containers:
+            policy, target = _policy(policies, container.name), recommended.get(container.name, {})
+            if resource in target and policy.mode != "Off" and resource in policy.controlled_resources:
+                targets[container.name] = int(target[resource])
+        if targets and (resource in per_pod.min or resource in per_pod.max):
+            targets = _within_pod_range(targets, containers, resource, per_pod)
+
+        for index, container in enumerate(containers):
+            if container.name not in targets:
+                continue
+            policy, written = _policy(policies, container.name), BinaryMilli if resource == "memory" else Milli
+            new = _capped(targets[container.name], container, resource, per_container, policy)
+            draft.overwrite(("containers", index), "requests", {resource: written(new)}, by)
+            limit = _scaled_limit(container, resource, new, per_container)
+            if limit and policy.controlled_values != "RequestsOnly":
+                draft.overwrite(("containers", index), "limits", {resource: written(limit)}, by)
+
+
+def _recommended(request: Request, autoscaler: VerticalPodAutoscaler) -> dict[str, dict[str, Milli]]:
+    """Applying a manifest leaves the stored object's status as it is."""
+    for version in (autoscaler, request.scenario.stored(autoscaler)):
+        if isinstance(version, VerticalPodAutoscaler) and version.status.recommendation.container_recommendations:
+            return {
+                each.container_name: each.target for each in version.status.recommendation.container_recommendations
+            }
+    return {}
+
+
+def _policy(policies: Sequence[ContainerPolicy], container: str) -> ContainerPolicy:
+    by_name = {policy.container_name: policy for policy in policies}
+    return by_name.get(container) or by_name.get("*") or ContainerPolicy()
+
+
+def _strictest(limit_ranges: Sequence[LimitRange], item_type: str) -> LimitRangeItem:
+    """Follows `getLimitRangeItem`."""
+    merged = LimitRangeItem(item_type)
+    for each in limit_ranges:
+        for item in limit_range.items(each):
+            if item.type == item_type:
+                merged.default = item.default or merged.default
+                merged.min |= {name: max(milli, merged.min.get(name, milli)) for name, milli in item.min.items()}
+                merged.max |= {name: min(milli, merged.max.get(name, milli)) for name, milli in item.max.items()}
+    return merged
+
+
+def _scale(resource: str, amount: int, new: int, old: int, round_up: bool = False) -> int:
+    """`amount * new / old`, in millicores or whole bytes. Upstream rounds memory down even when asked not to."""
+    if resource == "memory":
+        return whole(amount) * whole(new) // whole(old) * 1000
+    return -(-amount * new // old) if round_up else amount * new // old
+
+
+def _request_and_limit(container: Container, resource: str, item: LimitRangeItem) -> tuple[int, int]:
+    """Zero for none, as upstream has it."""
+    resources = container.resources
+    return resources.requests.get(resource, 0), resources.limits.get(resource) or item.default.get(resource, 0)
+
+
+def _scaled_limit(container: Container, resource: str, new_request: int, item: LimitRangeItem) -> int:
+    """Follows `getProportionalResourceLimit`. Zero for none."""
+    request, limit = _request_and_limit(container, resource, item)
+    if not limit:
+        return 0
+    return new_request if request in (0, limit) else _scale(resource, limit, new_request, request)
+
+
+def _request_at(container: Container, resource: str, new_limit: int, item: LimitRangeItem) -> int:
+    """Follows `GetBoundaryRequest`: the request whose scaled limit is `new_limit`. Zero if there is no limit."""
+    request, limit = _request_and_limit(container, resource, item)
+    if not limit:
+        return 0
+    return _scale(resource, request, new_limit, limit) if request else new_limit
+
+
+def _capped(target: int, container: Container, resource: str, item: LimitRangeItem, policy: ContainerPolicy) -> int:
+    """Follows `getCappedRecommendationForContainer`."""
+    least = item.min.get(resource, 0)
+    target = max(target, least, _request_at(container, resource, least, item))
+    target = min(target, _request_at(container, resource, item.max.get(resource, 0), item) or target)
+    target = max(target, policy.min_allowed.get(resource, 0))
+    target = min(target, policy.max_allowed.get(resource) or target)
+    if policy.controlled_values == "RequestsOnly":
+        return min(target, container.resources.limits.get(resource, target))
+    return target
+
+
+def _within_pod_range(
+    targets: dict[str, int], containers: Sequence[Container], resource: str, item: LimitRangeItem
+) -> dict[str, int]:
+    """Follows `applyPodLimitRange`. Containers with no recommendation are scaled along, from their own requests."""
+    own = {each.name: each.resources.requests[resource] for each in containers if resource in each.resources.requests}
+    requests = own | targets
+    total = sum(requests.values())
+    limits = sum(_scaled_limit(each, resource, requests.get(each.name, 0), item) for each in containers)
+    least, most = item.min.get(resource, 0), item.max.get(resource, 0)
+    if not limits:
+        return targets
+    if total < least:
+        return {name: _scale(resource, milli, least, total, round_up=True) for name, milli in requests.items()}
+    if most and limits > most:
+        return {name: _scale(resource, milli, most, limits) for name, milli in requests.items()}
+    if limits < least:
+        return {name: _scale(resource, milli, least, limits) for name, milli in requests.items()}
+    return targets

@@ -1,0 +1,114 @@
+"""Custom resources that tell a webhook how to change the Pods of others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import field
+
+from podledger.model.meta import Object, Record
+from podledger.model.pod import Container, ResourceList, Resources
+from podledger.model.workload import Count, TargetRef
+
+
+class ContainerPolicy(Record):
+    container_name: str = ""
+    mode: str = "Auto"
+    min_allowed: ResourceList = {}
+    max_allowed: ResourceList = {}
+    controlled_resources: tuple[str, ...] = ("cpu", "memory")
+    controlled_values: str = "RequestsAndLimits"
+    startup_boost: Any = None
+
+
+class ResourcePolicy(Record):
+    container_policies: tuple[ContainerPolicy, ...] = ()
+
+
+class UpdatePolicy(Record):
+    update_mode: str = "Recreate"
+
+
+class VerticalSpec(Record):
+    target_ref: TargetRef | None = None
+    """None in a snapshot that kept only the object's name."""
+    update_policy: UpdatePolicy = field(default_factory=UpdatePolicy)
+    resource_policy: ResourcePolicy = field(default_factory=ResourcePolicy)
+    startup_boost: Any = None
+
+
+class ContainerRecommendation(Record):
+    container_name: str = ""
+    target: ResourceList = {}
+
+
+class Recommendation(Record):
+    container_recommendations: tuple[ContainerRecommendation, ...] = ()
+
+
+class VerticalStatus(Record):
+    recommendation: Recommendation = field(default_factory=Recommendation)
+
+
+class VerticalPodAutoscaler(Object, kw_only=True):
+    spec: VerticalSpec = field(default_factory=VerticalSpec)
+    status: VerticalStatus = field(default_factory=VerticalStatus)
+
+
+class OverridePercents(Record):
+    memory_request: Count = field(default=0, name="memoryRequestToLimitPercent")
+    cpu_limit: Count = field(default=0, name="limitCPUToMemoryPercent")
+    cpu_request: Count = field(default=0, name="cpuRequestToLimitPercent")
+    cpu_request_of_request: Count = field(default=0, name="cpuRequestToRequestPercent")
+
+
+class PodResourceOverride(Record):
+    spec: OverridePercents = field(default_factory=OverridePercents)
+
+
+class OverrideSpec(Record):
+    pod_resource_override: PodResourceOverride | None = None
+    """None in a snapshot that kept only the object's name."""
+
+
+class ClusterResourceOverride(Object, kw_only=True):
+    spec: OverrideSpec = field(default_factory=OverrideSpec)
+
+
+class CollectorSpec(Record):
+    mode: str = "deployment"
+    resources: Resources = field(default_factory=Resources)
+    init_containers: tuple[Container, ...] = ()
+
+
+class SidecarCollector(Object, kw_only=True):
+    """An OpenTelemetryCollector with `mode: sidecar`. One in any other mode makes Pods, and is a Workload."""
+
+    spec: CollectorSpec = field(default_factory=CollectorSpec)
+
+
+class Extension(Record):
+    """Only their number matters."""
+
+
+class Agent(Record):
+    """Java's is sized by `resources`, and the other languages' by `resourceRequirements`."""
+
+    resources: Resources = field(default_factory=Resources)
+    resource_requirements: Resources = field(default_factory=Resources)
+    extensions: tuple[Extension, ...] = ()
+
+
+class InstrumentationSpec(Record):
+    java: Agent | None = None
+    nodejs: Agent | None = None
+    python: Agent | None = None
+    dotnet: Agent | None = None
+    go: Agent | None = None
+    apache_httpd: Agent | None = None
+    nginx: Agent | None = None
+
+
+class Instrumentation(Object, kw_only=True):
+    spec: InstrumentationSpec | None = None
+    """None in a snapshot that kept only the object's name."""

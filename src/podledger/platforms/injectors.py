@@ -1,0 +1,28 @@
+"""What each injector is shipped with, from `data/injectors.toml`."""
+
+from __future__ import annotations
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+
+class Shipped(Struct, frozen=True, forbid_unknown_fields=True):
+    version: str
+    source: str
+    defaults: dict[str, str] = {}
+    on_platform: dict[str, dict[str, str]] = {}
+    """Defaults that differ there."""
+    ignored_namespaces: tuple[str, ...] = ()
+    numbers: dict[str, int] = {}
+    sizes: dict[str, dict[str, str]] = {}
+    """Of containers that no setting sizes."""
+
+
+@cache
+def shipped() -> dict[str, Shipped]:
+    text = (Path(__file__).parent / "data/injectors.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(text), dict[str, Shipped])
