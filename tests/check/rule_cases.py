@@ -120,8 +120,9 @@ CASES = {
         "100m and 300m",
     ),
     "ignored-annotation": Case(
-        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n  annotations:\n    dapr.io/enabled: 'true'\n"
-        f"    dapr.io/sidecar-memory-limit: 256MB # here\nspec:\n{app('{}')}\n",
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    metadata:\n"
+        "      annotations:\n        dapr.io/enabled: 'true'\n        dapr.io/sidecar-memory-limit: 256MB # here\n"
+        f"    spec:\n{app('{}', ' ' * 6)}\n",
         ("256MB", "256Mi"),
         "no requests or limits at all",
     ),

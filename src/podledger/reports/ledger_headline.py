@@ -100,7 +100,11 @@ def _fix(entry: Entry, features: Features) -> str:
 
 def savings_of(entry: Entry, features: Features) -> Iterable[Saving]:
     """None where a platform fills the Pod up again: its trim is then the advice."""
-    return () if entry.bill and entry.bill.changes else savings(entry.spec, features)
+    if entry.bill and entry.bill.changes:
+        return ()
+    # An injector puts its sidecar where it needs it.
+    every = savings(entry.spec, features)
+    return [each for each in every if each.edit != "move-sidecars" or not entry.injected.keys() & each.containers]
 
 
 def saving_text(saving: Saving, entry: Entry) -> str:

@@ -1,1 +1,1 @@
-"""Webhooks that add or resize containers. `catalogue` names them, and each has a module that is imported when needed."""
+"""Webhooks that add or resize containers. `catalogue` names them, and each model is imported when needed."""
