@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from podledger.analysis.scenario import Scenario, Selection
-from podledger.api.objects import Objects, inventory, load
+from podledger.api.objects import inventory, state_inventory
 from podledger.inputs.settings import find_settings, read_settings
 from podledger.kube.selectors import parse_selector
 from podledger.model.errors import InputError, unknown
@@ -14,27 +14,30 @@ from podledger.model.inventory import Inventory
 from podledger.model.target import Target
 
 
-def scenario_of(
+def scenarios_of(
     subject: Any,
     state: Any,
     target: Target | None,
     namespace: str | None,
     node_count: int | None = None,
     include_tests: bool = False,
-) -> Scenario:
+) -> dict[str | None, Scenario]:
+    """One for each environment."""
     if subject is None and state is None:
         raise InputError("there is no input", "pass a subject, state or both")
     require_count("node_count", node_count)
+    stored = state_inventory(state, namespace)
     # A client's list of a namespace's quotas may well be empty. An empty subject must not pass a gate.
-    is_state_alone = subject is None
-    return Scenario(
-        read_role("the subject", subject, namespace),
-        read_role("the state", state, namespace, may_be_empty=not is_state_alone),
-        target or Target(),
-        node_count,
-        include_tests=include_tests,
-        configured=installed(),
-    )
+    if subject is None and not stored:
+        raise InputError("no Kubernetes object was found in the state", "pass manifests")
+    subjects = read_subject("the subject", subject, namespace, stored, target).by_environment()
+    return {name: scenario_of(each, stored, target, node_count, include_tests) for name, each in subjects.items()}
+
+
+def scenario_of(
+    subject: Inventory, state: Inventory, target: Target | None, node_count: int | None, include_tests: bool
+) -> Scenario:
+    return Scenario(subject, state, target or Target(), node_count, include_tests=include_tests, configured=installed())
 
 
 def installed() -> dict[str, dict[str, str]]:
@@ -43,13 +46,11 @@ def installed() -> dict[str, dict[str, str]]:
     return read_settings(file, {}).installed if file else {}
 
 
-def read_role(role: str, given: Any, namespace: str | None, may_be_empty: bool = False) -> Inventory:
-    if given is None:
-        return Inventory()
-    objects = inventory(given if isinstance(given, Objects) else load(given, namespace=namespace))
-    if not objects and not may_be_empty:
+def read_subject(role: str, given: Any, namespace: str | None, state: Inventory, target: Target | None) -> Inventory:
+    subject = inventory(given, namespace, state, target)
+    if given is not None and not all(subject.by_environment().values()):
         raise InputError(f"no Kubernetes object was found in {role}", "pass manifests")
-    return objects
+    return subject
 
 
 def selection_of(namespace: str | None, selector: str | None) -> Selection:

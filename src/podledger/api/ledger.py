@@ -8,11 +8,12 @@ from podledger.analysis.ledger import charges as analysis
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.api.arguments import installed
-from podledger.api.objects import inventory
+from podledger.api.objects import inventory, state_inventory
 from podledger.api.quantity import Quantity, quantities
 from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.target import Target
+from podledger.questions.environments import for_each
 from podledger.render.data import document
 from podledger.render.terminal import Terminal
 from podledger.reports.bills import size_of
@@ -24,13 +25,14 @@ from podledger.reports.stored_pods import stored_pod
 class WorkloadCharge:
     """One Pod template of one workload. `requests` and `limits` are those of one Pod. Only `charge` makes these."""
 
-    def __init__(self, ledger: analysis.Ledger, entry: Entry) -> None:
+    def __init__(self, ledger: analysis.Ledger, entry: Entry, environment: str | None = None) -> None:
         self._ledger = ledger
         self._entry = entry
         self.kind: str = entry.owner.kind
         self.namespace: str = entry.owner.namespace
         self.name: str = entry.owner.name
         self.template: str | None = entry.pod_set.name
+        self.environment: str | None = environment
         self.exact: bool = not entry.assumptions
         self.admitted: bool = entry.rejection is None
         self.rejection: str | None = entry.rejection.message(self.name) if entry.rejection else None
@@ -53,7 +55,7 @@ class WorkloadCharge:
 
     def to_dict(self) -> dict[str, Any]:
         """Its item of `workloads[]` in the JSON report."""
-        return entry_data(self._entry)
+        return entry_data(self._entry) | {"environment": self.environment}
 
     def __repr__(self) -> str:
         return f"<{self._entry.ref}: {', '.join(f'{name}={amount}' for name, amount in self.requests.items())}>"
@@ -62,10 +64,12 @@ class WorkloadCharge:
 class Ledger:
     """What `charge` returns. `findings` and `assumptions` hold mappings, as in the JSON report."""
 
-    def __init__(self, ledger: analysis.Ledger) -> None:
-        self._ledger = ledger
-        self.workloads: list[WorkloadCharge] = [WorkloadCharge(ledger, entry) for entry in ledger.entries]
-        self._report = LedgerReport(ledger)
+    def __init__(self, ledgers: dict[str | None, analysis.Ledger]) -> None:
+        self.workloads: list[WorkloadCharge] = [
+            WorkloadCharge(ledger, entry, name) for name, ledger in ledgers.items() for entry in ledger.entries
+        ]
+        self._entries = [workload._entry for workload in self.workloads]
+        self._report = for_each(ledgers, LedgerReport)
         self._report.findings = at_written_lines(self._report.findings)
         self.complete: bool = self._report.complete
         self.findings: list[dict[str, Any]] = [finding.data() for finding in self._report.findings]
@@ -73,12 +77,12 @@ class Ledger:
 
     def workload(self, name: str) -> WorkloadCharge:
         """The one workload called `web`, `deploy/web` or `namespace/web`."""
-        found = named(self._ledger.entries, name)
+        found = named(self._entries, name)
         if len(found) > 1:
             raise InputError(
                 f'{len(found)} workloads are called "{name}"', "add the kind, the namespace or the template"
             )
-        return self.workloads[self._ledger.entries.index(found[0])]
+        return self.workloads[self._entries.index(found[0])]
 
     def to_dict(self) -> dict[str, Any]:
         """The report of `podledger show -o json`."""
@@ -97,7 +101,11 @@ def charge(
     """
     if node_count is not None and node_count < 0:
         raise InputError("node_count is negative", "pass 0 or more")
-    scenario = Scenario(inventory(subject), inventory(state), target or Target(), node_count, configured=installed())
-    if not scenario.objects or (subject is not None and not scenario.subject):
-        raise InputError("no Kubernetes object was found", "pass manifests")
-    return Ledger(analysis.Ledger(scenario))
+    stored = state_inventory(state)
+    ledgers = {}
+    for name, each in inventory(subject, None, stored, target).by_environment().items():
+        scenario = Scenario(each, stored, target or Target(), node_count, configured=installed())
+        if not scenario.objects or (subject is not None and not scenario.subject):
+            raise InputError("no Kubernetes object was found", "pass manifests")
+        ledgers[name] = analysis.Ledger(scenario)
+    return Ledger(ledgers)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
+from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.cli.options import INPUT, Given, output, shared
@@ -23,9 +26,19 @@ def command(given: Given) -> None:
     Example:
       podledger admit web.yaml --state limitrange.yaml
     """
-    ledger = Ledger(given.scenario(), given.selection)
-    pods = [stored_pod(entry) for entry in ledger.entries if entry.rejection is None]
+    ledgers = {name: Ledger(scenario, given.selection) for name, scenario in given.scenarios().items()}
+    pods, findings = [], []
+    for name, ledger in ledgers.items():
+        pods += [_marked(stored_pod(entry), name) for entry in ledger.entries if entry.rejection is None]
+        findings += [replace(finding, environment=name) for finding in ledger.findings]
     write((to_json if given.output == "json" else to_yaml)({"apiVersion": "v1", "kind": "List", "items": pods}))
-    aside(ledger.findings, ledger.assumptions)
-    if len(pods) < len(ledger.entries):
+    aside(findings, [assumption for ledger in ledgers.values() for assumption in ledger.assumptions])
+    if len(pods) < sum(len(ledger.entries) for ledger in ledgers.values()):
         raise click.exceptions.Exit(1)
+
+
+def _marked(pod: dict[str, Any], environment: str | None) -> dict[str, Any]:
+    if environment is None:
+        return pod
+    annotations = pod["metadata"].get("annotations", {}) | {"podledger/environment": environment}
+    return pod | {"metadata": pod["metadata"] | {"annotations": annotations}}

@@ -18,7 +18,9 @@ from podledger.cli.strict import strict_option
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.platforms.names import PLATFORMS
 from podledger.questions.check import FAIL_ON, check, require_rules
+from podledger.questions.environments import for_each
 from podledger.render.formats import FORMATS
+from podledger.reports.base import BaseReport
 
 
 @click.command("check")
@@ -59,16 +61,22 @@ def command(
     _take_defaults(given, settings)
 
     ignored += settings.ignore
-    scenario, baseline = (given.scenario(), None) if base is None else _with_baseline(given, base, ignored)
-    report = check(
-        scenario,
-        given.selection,
-        fail_on=fail_on or settings.fail_on or "error",
-        ignore=ignored,
-        baseline=baseline,
-        strict=settings.strict if strict is None else strict,
-        settings_file=str(file) if file else None,
-    )
+
+    def question(scenario: Scenario, baseline: Baseline | None = None) -> BaseReport:
+        return check(
+            scenario,
+            given.selection,
+            fail_on=fail_on or settings.fail_on or "error",
+            ignore=ignored,
+            baseline=baseline,
+            strict=settings.strict if strict is None else strict,
+            settings_file=str(file) if file else None,
+        )
+
+    if base is None:
+        report = given.answer(question)
+    else:
+        report = for_each(_with_baselines(given, base, ignored), lambda case: question(*case))
     if given.output in ("sarif", "github"):
         from podledger.cli.annotations import annotate
 
@@ -77,12 +85,15 @@ def command(
         emit(report, given.output)
 
 
-def _with_baseline(given: Given, revision: str, ignored: list[str]) -> tuple[Scenario, Baseline]:
+def _with_baselines(given: Given, revision: str, ignored: list[str]) -> dict[str | None, tuple[Scenario, Baseline]]:
     from podledger.cli.base import scenarios
 
-    now, then, assumptions = scenarios(given, revision)
-    findings = check(then, given.selection, ignore=ignored).findings if then else ()
-    return now, Baseline(revision, findings, assumptions)
+    pairs, assumptions = scenarios(given, revision)
+    cases = {}
+    for name, (now, then) in pairs.items():
+        findings = check(then, given.selection, ignore=ignored).findings if then else ()
+        cases[name] = now, Baseline(revision, findings, assumptions)
+    return cases
 
 
 def _take_defaults(given: Given, settings: Settings) -> None:

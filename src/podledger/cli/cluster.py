@@ -17,7 +17,7 @@ _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 
 def cluster_state(
-    flags: Sequence[str], timeout: str | None, kinds: Sequence[str], namespaces: Collection[str]
+    flags: Sequence[str], timeout: str | None, kinds: Sequence[str], namespaces: Collection[str], for_charts: bool
 ) -> Inventory:
     kubectl = Kubectl(flags, _seconds("2m" if timeout is None else timeout))
     with Progress() as progress:
@@ -26,7 +26,7 @@ def cluster_state(
             progress("")
             print("\n".join(map(printable, text.split("\n"))), end="", file=sys.stderr, flush=True)
 
-        return read_cluster(kubectl, kinds, namespaces, progress, prompt)
+        return read_cluster(kubectl, kinds, namespaces, progress, prompt, for_charts)
 
 
 def _seconds(text: str) -> float:

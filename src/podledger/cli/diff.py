@@ -14,6 +14,8 @@ from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption
 from podledger.model.inventory import Inventory
 from podledger.questions.diff import diff
+from podledger.questions.environments import for_each, sides_of
+from podledger.reports.base import BaseReport
 
 _FORMS = "give OLD NEW, or NEW with --state or --cluster, or --base REV with the sources"
 
@@ -34,7 +36,6 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
       podledger diff manifests/ --cluster
       podledger diff --base origin/main manifests/ --state cluster.json -o markdown
     """
-    target = given.target
     problems: list[Problem] = []
 
     def gathered(reader: Callable[[], Inventory]) -> Inventory:
@@ -54,13 +55,18 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
         old, sources, assumptions = old_side(given, base)
         old_sources = []
     new = gathered(lambda: _read_side(given, sources, old_sources)) if sources else Inventory()
-    state = gathered(given.read_state)
     if problems:
-        raise InputError(problems)
-    new.assumptions += assumptions
-    scenario = given.scenario_of(new, state, target)
-    report = diff(old, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
-    emit(report, given.output)
+        raise InputError(dict.fromkeys([*problems, *given.state_problems()]))
+
+    def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
+        before, after = sides
+        after.assumptions += assumptions
+        scenario = given.scenario_of(after)
+        if before is None and not (scenario.state or given.has_state):
+            raise InputError("there is nothing to compare with", _FORMS)
+        return diff(before, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")
+
+    emit(for_each(given.chosen(sides_of(old, new), new), compare), given.output)
 
 
 def _sides(given: Given) -> tuple[Sequence[str], Sequence[str]]:
@@ -68,7 +74,8 @@ def _sides(given: Given) -> tuple[Sequence[str], Sequence[str]]:
     old, new = (named, given.files) if given.files else (named[:-1], named[-1:])
     if len(old) > 1:
         raise InputError("diff takes one OLD and one NEW", "give a folder, or each source of NEW with -f")
-    if not new or not (old or given.has_state):
+    has_state = given.has_state or any(table.state for table in given.repository_settings.environments.values())
+    if not new or not (old or has_state):
         raise InputError("there is nothing to compare" + " with" * bool(new), _FORMS)
     if [*old, *new, *given.states].count("-") > 1:
         raise InputError("standard input can be read only once", "save one side to a file")
@@ -77,10 +84,4 @@ def _sides(given: Given) -> tuple[Sequence[str], Sequence[str]]:
 
 def _read_side(given: Given, sources: Sequence[str], other: Sequence[str]) -> Inventory:
     """A chart may be compared with rendered manifests, so Helm's options need a chart on one side only."""
-    for_helm = given.values, given.settings
-    if any(for_helm) and not has_chart(sources) and has_chart(other):
-        given.values = given.settings = ()
-    try:
-        return given.read_subject(sources)
-    finally:
-        given.values, given.settings = for_helm
+    return given.read_subject(sources, needs_chart=not (given.read_options().chart_options() and has_chart(other)))

@@ -14,6 +14,7 @@ from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.inputs.kubelet_config import read_kubelet_config
+from podledger.questions.environments import for_each
 from podledger.render.formats import FORMATS
 from podledger.reports.explain import ExplainReport, named
 
@@ -68,8 +69,15 @@ def command(given: Given, name: str | None, kubelet_config: str | None, prices: 
     Example:
       podledger explain manifests/ --name web --node-memory 16Gi
     """
-    ledger = Ledger(given.scenario(), given.selection)
+    ledgers = {key: Ledger(scenario, given.selection) for key, scenario in given.scenarios().items()}
     if kubelet_config is not None:
         node["settings"] = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
-    entries = named(ledger.entries, name) if name else ledger.entries
-    emit(ExplainReport(ledger, entries, NodeOptions(**node), prices), given.output)
+    # The name need not be in every environment.
+    wanted = set(named([entry for ledger in ledgers.values() for entry in ledger.entries], name)) if name else None
+
+    def explain(ledger: Ledger) -> ExplainReport:
+        entries = ledger.entries if wanted is None else [entry for entry in ledger.entries if entry in wanted]
+        return ExplainReport(ledger, entries, NodeOptions(**node), prices)
+
+    shown = {key: ledger for key, ledger in ledgers.items() if wanted is None or wanted.intersection(ledger.entries)}
+    emit(for_each(shown, explain), given.output)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
 from podledger.cli.options import INPUT, Given, output, shared
@@ -55,7 +57,7 @@ def command(
     require_nodes(given.platform)
     given.kinds = ("Pod", "Node", *WORKLOADS, *AUTOSCALERS, *POLICIES, "PersistentVolumeClaim", "StorageClass")
     selection, strict = given.selection, is_strict(strict)
-    report = fit(
-        given.scenario(), selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict
+    question = partial(
+        fit, selection=selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict
     )
-    emit(report, given.output)
+    emit(given.answer(question), given.output)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import click
 
+from podledger.analysis.scenario import Scenario
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
-from podledger.cli.usage import scenario_and_usage, usage_option
+from podledger.cli.usage import answer_with_usage, usage_option
 from podledger.inputs.kinds import METRICS, POLICIES, WORKLOADS
+from podledger.model.usage import Usage
 from podledger.questions.nodes import nodes
-from podledger.reports.nodes import Depth
+from podledger.reports.nodes import Depth, NodesReport
 
 
 @click.command("nodes")
@@ -48,6 +50,8 @@ def command(
     given.kinds = ("Node", "Pod", *METRICS, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
     selection = given.selection
     depth: Depth = "containers" if containers else "pods" if pods else "nodes"
-    scenario, usage = scenario_and_usage(given, usage_files, with_metrics=False)
-    report = nodes(scenario, selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by, usage=usage)
-    emit(report, given.output)
+
+    def question(scenario: Scenario, usage: Usage) -> NodesReport:
+        return nodes(scenario, selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by, usage=usage)
+
+    emit(answer_with_usage(given, usage_files, question, with_metrics=False), given.output)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario, Selection
+from podledger.cli.progress import Progress
 from podledger.inputs.kinds import LISTED, METRICS
+from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
 from podledger.kube.releases import DEFAULT_VERSION, VERSIONS
@@ -19,8 +23,12 @@ from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
 from podledger.model.target import Target
 from podledger.platforms.names import PLATFORMS
+from podledger.questions.environments import for_each
 from podledger.render.formats import FORMATS
+from podledger.reports.assumptions import caveats
+from podledger.reports.base import BaseReport
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 
@@ -32,6 +40,15 @@ class Given:
     files: Sequence[str] = ()
     values: Sequence[str] = ()
     settings: Sequence[str] = ()
+    string_settings: Sequence[str] = ()
+    json_settings: Sequence[str] = ()
+    file_settings: Sequence[str] = ()
+    release: str | None = None
+    api_versions: Sequence[str] = ()
+    charts: Sequence[str] = ()
+    fetch: bool = False
+    exclude: Sequence[str] = ()
+    environment: str | None = None
     states: Sequence[str] = ()
     cluster: bool = False
     context: str | None = None
@@ -53,7 +70,15 @@ class Given:
     """What `--cluster` lists. A command that needs less, or needs metrics, sets this before it reads."""
     kinds_without_pods: Sequence[str] | None = None
     """Set by a command that has chosen a settings file. Otherwise the reader looks for one."""
+    needs_api_versions: bool = False
+    """Whether `--cluster` also asks what the cluster serves, which only charts need."""
+    subject: Inventory
+    """With all its environments, once `scenarios` has read it."""
     _subject_namespaces: frozenset[str] = frozenset()
+
+    def __init__(self) -> None:
+        self._states: dict[object, Inventory | InputError] = {}
+        self._environments: dict[str, Given] = {}
 
     @cached_property
     def repository_settings(self) -> Settings:
@@ -85,32 +110,113 @@ class Given:
     def has_state(self) -> bool:
         return bool(self.states) or self.cluster
 
-    def read_subject(self, sources: Sequence[str]) -> Inventory:
-        options = ReadOptions(
+    def in_environment(self, name: str | None) -> Given:
+        """With the defaults that podledger.toml has for it. The command line beats them."""
+        if name is None:
+            return self
+        if name not in self._environments:
+            from podledger.cli.environments import with_defaults
+
+            self._environments[name] = with_defaults(self, self.repository_settings.environments[name])
+        return self._environments[name]
+
+    def read_options(self) -> ReadOptions:
+        """For the subject."""
+        settings = self.repository_settings
+        declared = []
+        for name, table in settings.environments.items():
+            given = self.in_environment(name)
+            declared.append(
+                DeclaredEnvironment(
+                    name=name,
+                    folder=Path(settings.folder),
+                    paths=table.paths,
+                    values=table.values,
+                    release=given.release,
+                    namespace=given.namespace,
+                    kube_version=given.kube_version,
+                    state=given._state_for_charts,
+                )
+            )
+        return ReadOptions(
             namespace=self.namespace,
+            exclude=self.exclude,
+            excluded_by_settings=(Path(settings.folder), settings.exclude) if settings.exclude else None,
+            environments=declared,
+            kinds_without_pods=self.kinds_without_pods,
+            release=self.release,
             values=self.values,
             settings=self.settings,
+            string_settings=self.string_settings,
+            json_settings=self.json_settings,
+            file_settings=self.file_settings,
             kube_version=self.kube_version,
-            kinds_without_pods=self.kinds_without_pods,
+            api_versions=[name for text in self.api_versions for name in text.split(",") if name],
+            charts=self.charts or settings.charts,
+            fetch=self.fetch,
+            state=self._state_for_charts,
         )
-        subject = _not_empty(read(sources, options), sources)
+
+    def read_subject(self, sources: Sequence[str], needs_chart: bool = True) -> Inventory:
+        """Without `needs_chart`, a chart's options may be for the other side of a comparison."""
+        if not sources:
+            return Inventory()
+        with Progress() as progress:
+            options = replace(self.read_options(), needs_chart=needs_chart, progress=progress)
+            subject = _not_empty(read(sources, options), sources)
         if self.cluster:
-            self._subject_namespaces |= {found.namespace for found in subject.objects.values()}
+            for inventory in subject.by_environment().values():
+                given = self.in_environment(inventory.declared_environment)
+                given._subject_namespaces |= {each.namespace for each in inventory.objects.values()}
         return subject
+
+    def _state_for_charts(self) -> Inventory:
+        self.needs_api_versions = True
+        return self.read_state()
 
     def read_state(self) -> Inventory:
         """Files given with `--state` lie over what the cluster holds."""
         flags = self._kubectl_flags()
-        options = ReadOptions(namespace=self.namespace, kinds_without_pods=self.kinds_without_pods)
-        state = _not_empty(read(self.states, options), self.states)
+        state = self._once((*self.states, self.namespace), self._read_state_files)
         if self.cluster:
-            from podledger.cli.cluster import cluster_state
-
-            namespaces = self._subject_namespaces | {self.namespace or ""}
-            state = cluster_state(flags, self.request_timeout, self.kinds, namespaces - {""}).under(state)
+            files, key = state, (*flags, *self.states, self.namespace, self.needs_api_versions)
+            state = self._once(key, lambda: self._read_cluster(flags).under(files))
+            # A chart needs the state before its namespaces are known, and the user may have rights only in those.
+            is_early = self.needs_api_versions and self._subject_namespaces
+            if is_early and any(gap.reason == "forbidden" for gap in state.gaps.values()):
+                state = self._once((*key, self._subject_namespaces), lambda: self._read_cluster(flags).under(files))
         # A snapshot also knows of gaps in kinds that this command does not read.
         state.gaps = {kind: gap for kind, gap in state.gaps.items() if kind in self.kinds}
         return state
+
+    def _once(self, key: object, reader: Callable[[], Inventory]) -> Inventory:
+        """Environments share a state, and standard input can be read only once."""
+        if key not in self._states:
+            try:
+                self._states[key] = reader()
+            except InputError as error:
+                self._states[key] = error
+        state = self._states[key]
+        if isinstance(state, InputError):
+            raise state
+        return state
+
+    def _read_state_files(self) -> Inventory:
+        options = ReadOptions(
+            namespace=self.namespace,
+            separates=False,
+            kinds_without_pods=self.kinds_without_pods,
+            kube_version=self.kube_version,
+            charts=self.charts,
+            fetch=self.fetch,
+        )
+        return _not_empty(read(self.states, options), self.states)
+
+    def _read_cluster(self, flags: Sequence[str]) -> Inventory:
+        from podledger.cli.cluster import cluster_state
+
+        namespaces = (self._subject_namespaces | {self.namespace or ""}) - {""}
+        return cluster_state(flags, self.request_timeout, self.kinds, namespaces, self.needs_api_versions)
 
     def _kubectl_flags(self) -> list[str]:
         pairs = [("context", self.context), ("kubeconfig", self.kubeconfig), ("as", self.as_user)]
@@ -120,10 +226,10 @@ class Given:
             raise InputError(f"--{named[0][0]} is for a cluster, which is read only with --cluster", "add --cluster")
         return [f"--{name}={value}" for name, value in named if name != "request-timeout"]
 
-    def scenario(self) -> Scenario:
-        """Reads both roles, and reports the problems of both at once."""
-        target = self.target
-        self._kubectl_flags()  # a slip here must not wait for standard input
+    def scenarios(self) -> dict[str | None, Scenario]:
+        """One for each environment. Reads both roles, and reports the problems of both at once."""
+        self.target  # noqa: B018 (a slip in these two must not wait for standard input)
+        self._kubectl_flags()
         sources = [*self.sources, *self.files]
         if not sources and not self.has_state:
             if sys.stdin and sys.stdin.isatty():
@@ -131,35 +237,71 @@ class Given:
                     "there is no input", "name a file, a folder or a chart, pipe manifests in, or add --cluster"
                 )
             sources = ["-"]
-        inventories: list[Inventory] = []
-        problems: list[Problem] = []
-        for reader in (partial(self.read_subject, sources), self.read_state):
-            try:
-                inventories.append(reader())
-            except InputError as error:
-                problems += error.problems
-        if problems:
-            raise InputError(problems)
+        elif not sources and (options := self.read_options().chart_options()):
+            raise InputError(f"{options[0]} is for a Helm chart, and no source is one", "name the chart's folder")
+        try:
+            subject = self.subject = self.read_subject(sources)
+        except InputError as error:
+            raise InputError(dict.fromkeys([*error.problems, *self.state_problems()])) from None
+        scenarios = {name: self.scenario_of(each) for name, each in subject.by_environment().items()}
         # In a cycle, which `main.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
-        self._kept = (self, inventories)
-        return self.scenario_of(inventories[0], inventories[1], target)
+        self._kept = (self, scenarios)
+        return self.chosen(scenarios, subject)
 
-    def scenario_of(self, subject: Inventory, state: Inventory, target: Target) -> Scenario:
-        configured = self.repository_settings.installed
+    def state_problems(self) -> Sequence[Problem]:
+        try:
+            self.read_state()
+        except InputError as error:
+            return error.problems
+        return ()
+
+    def chosen(self, cases: dict[str | None, T], subject: Inventory) -> dict[str | None, T]:
+        """All of them, or the one that `--environment` names."""
+        if self.environment is None or (None in cases and subject.declared_environment == self.environment):
+            return cases
+        from podledger.cli.environments import choose
+
+        return choose(cases, self.environment)
+
+    def scenario(self) -> Scenario:
+        """For a command whose output is of one cluster."""
+        scenarios = self.scenarios()
+        if None not in scenarios:
+            message = f"the input holds {len(scenarios)} environments, and this output is for one"
+            raise InputError(message, f"choose with --environment: {', '.join(map(str, scenarios))}")
+        return scenarios[None]
+
+    def answer(self, question: Callable[[Scenario], BaseReport]) -> BaseReport:
+        return for_each(self.scenarios(), question)
+
+    def scenario_of(self, subject: Inventory) -> Scenario:
+        """`subject` is of one environment."""
+        given = self.in_environment(subject.declared_environment)
         return Scenario(
-            subject, state, target, self.node_count, include_tests=self.include_tests, configured=configured
+            subject,
+            given.read_state(),
+            given.target,
+            given.node_count,
+            include_tests=self.include_tests,
+            configured=self.repository_settings.installed,
         )
 
 
 def _not_empty(inventory: Inventory, sources: Sequence[str]) -> Inventory:
-    if sources and not inventory:
-        fix = "give manifests; in a folder only .yaml, .yml and .json files are read"
-        raise InputError([Problem("no Kubernetes object was found", fix, ", ".join(sources))])
+    """With an empty subject, a report would be about the state."""
+    for name, part in inventory.by_environment().items():
+        if sources and not part:
+            reasons = [caveat.message for caveat in caveats(part.assumptions) if caveat.leaves_out]
+            fix = "; ".join(reasons[:3]) or "give manifests; in a folder only .yaml, .yml and .json files are read"
+            if not reasons and any(Path(source).is_dir() for source in sources):
+                fix += ", and a library chart or a Component yields nothing alone"
+            raise InputError([Problem("no Kubernetes object was found", fix, name or ", ".join(sources))])
     return inventory
 
 
 def _keep(context: click.Context, parameter: click.Parameter, value: Any) -> None:
     setattr(context.ensure_object(Given), str(parameter.name), value)
+    context.meta[str(parameter.name)] = value  # as it was typed, whatever defaults are mixed in later
 
 
 def _option(*names: str, **settings: Any) -> Decorator:
@@ -172,6 +314,15 @@ PATH = click.Path(allow_dash=True, readable=False)
 HELM = (
     _option("--values", multiple=True, type=PATH, metavar="FILE", help="A values file for a Helm chart."),
     _option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A value for a Helm chart."),
+    _option("--set-string", "string_settings", multiple=True, metavar="KEY=TEXT", help="The same, always as text."),
+    _option("--set-json", "json_settings", multiple=True, metavar="KEY=JSON", help="The same, as JSON."),
+    _option("--set-file", "file_settings", multiple=True, metavar="KEY=FILE", help="The same, from a file."),
+    _option("--release", metavar="NAME", help="The chart's release. Default: the one in the state that it matches."),
+    _option(
+        "--api-versions", multiple=True, metavar="API,API", help="What charts are told is served, beyond the target's."
+    ),
+    _option("--charts", multiple=True, type=PATH, metavar="DIR", help="Where charts from a repository are found."),
+    _option("--fetch", is_flag=True, help="Download charts with your helm, and remote Kustomize bases."),
 )
 SUBJECT = (
     click.argument("sources", nargs=-1, type=PATH, metavar="[SOURCE]...", expose_value=False, callback=_keep),
@@ -184,6 +335,8 @@ SUBJECT = (
         metavar="SOURCE",
         help="A file, a folder, a chart, a Kustomize folder, or - for standard input.",
     ),
+    _option("--exclude", multiple=True, metavar="GLOB", help="Leave these paths of a folder out."),
+    _option("--environment", metavar="NAME", help="Of several overlays or clusters, take this one alone."),
     *HELM,
     _option("--include-tests", is_flag=True, help="Count what helm test creates, too."),
 )

@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING
 import click
 
 from podledger.analysis.plan.budget import Budget
+from podledger.analysis.scenario import Scenario
 from podledger.cli.options import FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
 from podledger.model.errors import InputError
+from podledger.questions.environments import for_each
+from podledger.reports.base import BaseReport
 
 if TYPE_CHECKING:
     from podledger.analysis.plan.demand import Size
@@ -78,21 +81,24 @@ def command(
     if machines == "-" and ("-" in sources or not (sources or given.has_state)):
         raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
     catalogue = None if machines is None else read_machines(machines)
-    scenario = given.scenario()
-    budget = Budget(time_limit)
-    with Progress() as progress, _ctrl_c_ends(budget):
-        report = plan(
-            scenario,
-            given.selection,
-            budget=budget,
-            machines=catalogue,
-            size=size,
-            spare_nodes=spare_nodes,
-            zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
-            prices=prices,
-            progress=progress,
-        )
-    emit(report, given.output)
+    scenarios = given.scenarios()
+
+    def search(scenario: Scenario) -> BaseReport:
+        budget = Budget(time_limit / len(scenarios))
+        with Progress() as progress, _ctrl_c_ends(budget):
+            return plan(
+                scenario,
+                given.selection,
+                budget=budget,
+                machines=catalogue,
+                size=size,
+                spare_nodes=spare_nodes,
+                zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
+                prices=prices,
+                progress=progress,
+            )
+
+    emit(for_each(scenarios, search), given.output)
 
 
 @contextmanager

@@ -6,11 +6,13 @@ import click
 
 from podledger.analysis.allocatable.kubelet_settings import cluster_settings, given_settings
 from podledger.analysis.pressure.nodes import Pressure
+from podledger.analysis.scenario import Scenario
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
-from podledger.cli.usage import scenario_and_usage, usage_option
+from podledger.cli.usage import answer_with_usage, usage_option
 from podledger.inputs.kinds import METRICS
 from podledger.inputs.kubelet_config import read_kubelet_config
+from podledger.model.usage import Usage
 from podledger.reports.pressure import PressureReport
 
 
@@ -31,12 +33,15 @@ def command(given: Given, usage_files: tuple[str, ...], kubelet_config: str | No
       kubectl top pod -A --containers | podledger pressure --state cluster.json --usage -
     """
     given.kinds = ("Node", "Pod", "PriorityClass", "RuntimeClass", "LimitRange", *METRICS)
-    scenario, usage = scenario_and_usage(given, usage_files)
-    if kubelet_config is None:
-        settings = cluster_settings(scenario.objects.values(), scenario.assumptions)
-    else:
-        settings = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
-    pressure = Pressure(
-        scenario, usage, given.selection, settings, names=names, follows_kubelets=given.kube_version is None
-    )
-    emit(PressureReport(pressure, is_narrowed=bool(names)), given.output)
+
+    def question(scenario: Scenario, usage: Usage) -> PressureReport:
+        if kubelet_config is None:
+            settings = cluster_settings(scenario.objects.values(), scenario.assumptions)
+        else:
+            settings = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
+        pressure = Pressure(
+            scenario, usage, given.selection, settings, names=names, follows_kubelets=given.kube_version is None
+        )
+        return PressureReport(pressure, is_narrowed=bool(names))
+
+    emit(answer_with_usage(given, usage_files, question), given.output)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
+from functools import partial
 
 import click
 
@@ -32,10 +33,10 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
       podledger quota chart/ -n shop -o resourcequota --margin 20%
     """
     share = _share(margin, given.output)
-    report = quota(given.scenario(), given.selection, max_rollouts=max_rollouts)
     if given.output != "resourcequota":
-        emit(report, given.output)
+        emit(given.answer(partial(quota, selection=given.selection, max_rollouts=max_rollouts)), given.output)
         return
+    report = quota(given.scenario(), given.selection, max_rollouts=max_rollouts)
     manifests, assumed = report.manifests(share)
     if not manifests:
         raise InputError("nothing that was selected needs quota", "give workloads, claims or Services; check -n and -l")

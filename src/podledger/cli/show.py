@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -36,4 +37,4 @@ def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
       helm template . | podledger show --sort-by cpu
       podledger show web.yaml --platform fargate --price cpu=0.04,memory=0.0045
     """
-    emit(show(given.scenario(), given.selection, sort_by=sort_by, prices=prices), given.output)
+    emit(given.answer(partial(show, selection=given.selection, sort_by=sort_by, prices=prices)), given.output)

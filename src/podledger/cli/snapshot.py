@@ -30,6 +30,7 @@ def command(given: Given, to: str) -> None:
     if to != "-":
         check_destination(to)
     given.kinds, given.include_tests = LISTED, True
+    given.needs_api_versions = True
     scenario = given.scenario()
     lines = snapshot_lines(scenario.state.under(scenario.subject))
     if to == "-":

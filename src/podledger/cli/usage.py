@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from podledger.inputs.usage import is_usage, read_usage
 from podledger.model.errors import InputError, Problem
 from podledger.model.pod import Pod
 from podledger.model.usage import Usage
+from podledger.questions.environments import for_each
+from podledger.reports.base import BaseReport
 
 usage_option = click.option(
     "--usage",
@@ -25,7 +27,12 @@ usage_option = click.option(
 """A decorator. The command's function takes `usage_files: tuple[str, ...]`."""
 
 
-def scenario_and_usage(given: Given, usage_files: Sequence[str], with_metrics: bool = True) -> tuple[Scenario, Usage]:
+def answer_with_usage(
+    given: Given,
+    usage_files: Sequence[str],
+    question: Callable[[Scenario, Usage], BaseReport],
+    with_metrics: bool = True,
+) -> BaseReport:
     """Usage is also recognised among the sources. `with_metrics` adds the PodMetrics among the objects to it."""
     measured = dict.fromkeys([*filter(is_usage, (*given.sources, *given.files, *given.states)), *usage_files])
     given.sources, given.files, given.states = (
@@ -35,17 +42,22 @@ def scenario_and_usage(given: Given, usage_files: Sequence[str], with_metrics: b
     if "-" in measured and not (given.sources or given.files or given.has_state):
         raise InputError("standard input holds usage, and there are no Pods", "add their file, --state or --cluster")
     try:
-        scenario = given.scenario()
+        scenarios = given.scenarios()
     except InputError as error:
         raise InputError(map(_with_hint, error.problems)) from None
+    if "-" in measured and len(scenarios) > 1:
+        raise InputError("standard input holds the usage of one cluster", "choose its environment with --environment")
 
-    usage = Usage()
-    if with_metrics:
-        usage.add_metrics(scenario.objects.values())
-    pods = {(pod.namespace, pod.name) for pod in scenario.of(Pod)} if measured else set()
-    for source in measured:
-        read_usage(source, usage, pods, given.namespace)
-    return scenario, usage
+    def with_usage(scenario: Scenario) -> BaseReport:
+        usage = Usage()
+        if with_metrics:
+            usage.add_metrics(scenario.objects.values())
+        pods = {(pod.namespace, pod.name) for pod in scenario.of(Pod)} if measured else set()
+        for source in measured:
+            read_usage(source, usage, pods, given.namespace)
+        return question(scenario, usage)
+
+    return for_each(scenarios, with_usage)
 
 
 def _with_hint(problem: Problem) -> Problem:

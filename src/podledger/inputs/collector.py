@@ -19,9 +19,9 @@ from podledger.model.coverage import ON_NEW_PODS, REPORTED
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS, is_built_in
 from podledger.model.coverage.kinds import kind_bearing, names_for
 from podledger.model.errors import InputError, Problem, nearest
-from podledger.model.finding import Finding, assume
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.inventory import Inventory
-from podledger.model.meta import Installation, Key, Object, Ref, api_group
+from podledger.model.meta import Followed, Installation, Key, Object, Ref, api_group
 from podledger.model.mutators import Instrumentation, InstrumentationSpec, SidecarCollector
 from podledger.model.node import KubeletConfiguration
 from podledger.model.pod import Pod, PodSpec
@@ -53,6 +53,8 @@ class Collector:
         self._last_kind = ""
         self.documents = 0
         """How many were offered, good or bad."""
+        self.has_repeats = False
+        """Whether an object was given twice."""
         self._inventory = Inventory()
         self._shapes = Shapes()
         self._unread_kinds: set[tuple[str, str]] = set()
@@ -83,6 +85,22 @@ class Collector:
 
     def note(self, rule: str, message: str, source: Source, fix: str = "") -> None:
         self._inventory.findings.append(Finding(rule, "note", message, None, source, fix))
+
+    def remark(self, findings: Sequence[Finding], assumptions: Sequence[Assumption]) -> None:
+        """What an earlier stage had to say."""
+        self._inventory.findings += findings
+        self._inventory.assumptions += assumptions
+
+    def add_followed(self, raw: Any, source: Source) -> None:
+        """A Flux or Argo CD object that expansion has dealt with."""
+        try:
+            followed = decode(raw, Followed, source)
+        except InputError as error:
+            self.problems += error.problems
+            return
+        followed.source = source
+        followed.metadata.namespace = followed.namespace or self.namespace
+        self._store(followed.key, followed)
 
     def skip(self, source: Source, why: str, may_hold_pods: bool = False) -> None:
         self.note("skipped-document", f"skipped: {why}", source)
@@ -282,6 +300,8 @@ class Collector:
         inventory.taken_at = found.taken_at or inventory.taken_at
         inventory.complete.update(found.complete)
         inventory.gaps |= found.gaps
+        if found.api_versions is not None:
+            inventory.api_versions = found.api_versions
         inventory.snapshots.add(source.file)
         inventory.assumptions += (assume(SKIPPED_PODS, place=place) for place in found.skipped)
 
@@ -289,6 +309,7 @@ class Collector:
         objects = self._inventory.objects
         earlier = objects.get(key)
         if earlier is not None:
+            self.has_repeats = True
             if not found.metadata.name and found.metadata.generate_name:
                 key = (*key[:3], f"{key[3]}#{len(objects)}")  # each one is a new object
             elif _as_written(earlier) != _as_written(found):

@@ -8,10 +8,10 @@ from datetime import date
 from typing import Any
 
 from podledger.inputs.collector import Collector
+from podledger.inputs.feeds import MappingFeed
 from podledger.inputs.kinds import KINDS
 from podledger.inputs.limits import MAX_DEPTH, TOO_DEEP
 from podledger.model.errors import InputError
-from podledger.model.source import Plain, Source
 
 
 def is_client_model(value: object) -> bool:
@@ -19,8 +19,11 @@ def is_client_model(value: object) -> bool:
 
 
 def read_mapping(value: object, name: str, into: Collector) -> None:
-    raw = _plain(value, 0)
-    into.add(raw, Source(Plain(name, raw)))
+    as_feed(value, name).read_into(into)
+
+
+def as_feed(value: object, name: str) -> MappingFeed:
+    return MappingFeed(name, _plain(value, 0))
 
 
 def _plain(value: Any, depth: int) -> Any:

@@ -82,16 +82,39 @@ class Revision:
         paths = [path for source in sources for path in self._former_paths(source, "base-missing/source")]
         self._export(paths)
         copies = [str(self._copy / path) for path in paths if (self._copy / path).exists()]
-        if has_chart(copies):
-            options = replace(options, values=[then for file in options.values for then in self._values_then(file)])
-        else:
-            options = replace(options, values=(), settings=())
+        options = self._options_then(options, has_chart(copies))
         try:
             inventory = read(copies, options)
         except InputError as error:
             raise UnreadableRevision([*map(self._named_problem, error.problems), *self._absent_submodules()]) from None
-        self._rename_files(inventory)
+        inventory.environments = {self._named(name): each for name, each in inventory.environments.items()}
+        for each in inventory.by_environment().values():
+            self._rename_files(each)
         return inventory
+
+    def _options_then(self, options: ReadOptions, takes_values: bool) -> ReadOptions:
+        """Their paths lead into the copy."""
+
+        def values(files: Sequence[str]) -> list[str]:
+            return [then for file in files for then in self._values_then(file)] if takes_values else []
+
+        def in_copy(folder: Path) -> Path:
+            path = self._repository.path_of(str(folder))
+            return folder if path is None else self._copy / path
+
+        excluded = options.excluded_by_settings
+        stores = [in_copy(Path(folder)) for folder in options.charts]
+        return replace(
+            options,
+            needs_chart=False,
+            values=values(options.values),
+            charts=[*(str(folder) for folder in stores if folder.exists()), *options.charts],
+            working_folder=in_copy(options.working_folder),
+            excluded_by_settings=excluded and (in_copy(excluded[0]), excluded[1]),
+            environments=[
+                replace(each, folder=in_copy(each.folder), values=values(each.values)) for each in options.environments
+            ],
+        )
 
     def _former_paths(self, source: str, missing_case: str) -> list[PurePosixPath]:
         path = self._repository.path_of(source)

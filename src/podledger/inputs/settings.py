@@ -22,6 +22,23 @@ KIND_PATTERN = r"^([A-Za-z][A-Za-z0-9]*|\*)(\.[-a-z0-9]+){2,}$"
 """`Kind.group` or `*.group`."""
 
 
+class EnvironmentSettings(Struct, rename="kebab", frozen=True):
+    """One table of `environments`. Each key but `paths` is that environment's default for the option of its name."""
+
+    paths: list[str] = []
+    """Globs for what belongs to it. Default: its name."""
+    state: list[str] = []
+    values: list[str] = []
+    context: str | None = None
+    release: str | None = None
+    namespace: str | None = None
+    node_count: Annotated[int, Meta(ge=0)] | None = None
+    kube_version: str | None = None
+    feature_gates: dict[str, bool] = {}
+    platform: str | None = None
+    platform_version: str | None = None
+
+
 class Settings(Struct, rename="kebab", frozen=True):
     """Each key but `version` and `installed` is the default of the option of its name."""
 
@@ -41,6 +58,12 @@ class Settings(Struct, rename="kebab", frozen=True):
     """No option has this name. Every command and the library read it."""
     installed: dict[str, dict[str, Any]] = {}
     """By component, its settings as `model.components` keeps them. Every command reads these."""
+    exclude: list[str] = []
+    charts: list[str] = []
+    environments: dict[str, EnvironmentSettings] = {}
+    """Every command reads these three."""
+    folder: str = "."
+    """Not a key: where the file is, and where its globs start."""
 
 
 _EXAMPLES = {
@@ -57,7 +80,17 @@ _EXAMPLES = {
     "platform-version": '"4.18"',
     "kinds-without-pods": '["Dashboard.example.com", "*.dns.example.com"]',
     "installed": '{ istio = { cpu-request = "50m" } }',
+    "exclude": '["docs/", "*.example.yaml"]',
+    "charts": '["vendor/charts"]',
+    "environments": '{ production = { state = ["production.json"] } }',
 }
+_ENVIRONMENT_EXAMPLES = {
+    "paths": '["overlays/production"]',
+    "values": '["values-production.yaml"]',
+    "context": '"production"',
+    "release": '"shop"',
+} | {key: text for key, text in _EXAMPLES.items() if key in EnvironmentSettings.__struct_encode_fields__}
+_PATH_KEYS = ("state", "values", "charts")
 _FORMS = {
     "quantity": 'a quantity such as "250m" or "64Mi", or "" for none',
     "switch": "true or false",
@@ -104,10 +137,24 @@ def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Setting
     if type(version := raw.get("version", VERSION)) is int and version != VERSION:
         fix = f"upgrade podledger, or write version = {VERSION}"
         raise InputError([problem("version", f"this release reads version {VERSION}, not {version}", fix)])
-    if problems := [problem(key, *fault) for key, value in raw.items() if (fault := _fault(key, value, choices))]:
+    tables = raw.get("environments")
+    environments = (
+        {name: table for name, table in tables.items() if isinstance(table, dict)} if isinstance(tables, dict) else {}
+    )
+    problems = []
+    for table in environments.values():
+        for key, value in table.items():
+            if fault := _fault(key, value, choices, EnvironmentSettings, _ENVIRONMENT_EXAMPLES):
+                problems.append(problem(key, *fault))
+    for key, value in raw.items():
+        if not (key == "environments" and problems) and (fault := _fault(key, value, choices, Settings, _EXAMPLES)):
+            problems.append(problem(key, *fault))
+    if problems:
         raise InputError(problems)
     raw["installed"] = _installed(raw.get("installed", {}), problem)
-    return msgspec.convert(raw | {"state": [str(path.parent / name) for name in raw.get("state", ())]}, Settings)
+    for table in (raw, *environments.values()):
+        table |= {key: [str(path.parent / name) for name in table[key]] for key in _PATH_KEYS if key in table}
+    return msgspec.convert(raw | {"folder": str(path.parent)}, Settings)
 
 
 def _installed(
@@ -134,13 +181,15 @@ def _installed(
     return installed
 
 
-def _fault(key: str, value: Any, choices: Mapping[str, Collection[str]]) -> tuple[str, str] | None:
-    if key not in _EXAMPLES:
-        return "unknown key", _suggestion(key, _EXAMPLES)
+def _fault(
+    key: str, value: Any, choices: Mapping[str, Collection[str]], record: type, examples: dict[str, str]
+) -> tuple[str, str] | None:
+    if key not in examples:
+        return "unknown key", _suggestion(key, examples)
     try:
-        msgspec.convert({key: value}, Settings)
+        msgspec.convert({key: value}, record)
     except msgspec.ValidationError:
-        return "this key takes another kind of value", f"write it like {key} = {_EXAMPLES[key]}"
+        return "this key takes another kind of value", f"write it like {key} = {examples[key]}"
     for word in (value if isinstance(value, list) else [value]) if key in choices else ():
         if word not in choices[key]:
             return f'unknown value "{word}"', _suggestion(word, choices[key])

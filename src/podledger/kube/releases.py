@@ -9,11 +9,10 @@ from typing import Literal
 from msgspec import Struct
 
 from podledger.model.errors import InputError, nearest, unknown
+from podledger.model.target import DEFAULT_VERSION as DEFAULT_VERSION
 
 OLDEST, NEWEST = 28, 37
 VERSIONS = tuple(f"1.{minor}" for minor in range(OLDEST, NEWEST + 1))
-DEFAULT_VERSION = "1.34"
-"""The newest version that the project has tested against real binaries."""
 
 _NEVER = 99
 # Gate: the minor that has it first, turns it on by default, and locks it on (`pkg/features`).

@@ -27,11 +27,14 @@ class Finding(Struct, frozen=True):
     fix: str = ""
     remedies: tuple[Remedy, ...] = ()
     """Alternatives with exact values. A report words them, and puts them before `fix`."""
+    environment: str | None = None
 
     @property
     def text(self) -> str:
         """Its object, message and fix, for a format that has one field for all three."""
         said = f"{self.object}: {self.message}" if self.object else self.message
+        if self.environment:
+            said = f"In {self.environment}: {said}"
         return f"{said}. Fix: {self.fix}." if self.fix else f"{said}."
 
     def data(self) -> dict[str, Any]:
@@ -43,6 +46,7 @@ class Finding(Struct, frozen=True):
             "remedies": [remedy.data() for remedy in self.remedies],
             "object": self.object.data() if self.object else None,
             "source": self.source.data() if self.source else None,
+            "environment": self.environment,
         }
 
 
@@ -94,7 +98,9 @@ class Caveat(Struct, frozen=True):
     object: Ref | None = None
     leaves_out: bool = False
     """Something that could change the answer was not looked at."""
+    environment: str | None = None
 
     def data(self) -> dict[str, Any]:
         about = self.object.data() if self.object else None
-        return {"id": self.id, "message": self.message, "object": about, "leftOut": self.leaves_out}
+        where = {"environment": self.environment} if self.environment else {}
+        return {"id": self.id, "message": self.message, "object": about, "leftOut": self.leaves_out, **where}

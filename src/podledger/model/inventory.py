@@ -42,6 +42,19 @@ class Inventory:
         """The files that are snapshots, whose objects have lost the fields that no rule reads."""
         self.kinds_without_pods: set[tuple[str, str]] = set()
         """The groups and kinds among the objects that, by the user's word, make and change no Pod."""
+        self.api_versions: tuple[str, ...] | None = None
+        """What its cluster serves beyond Kubernetes' defaults, as in `keda.sh/v1alpha1/ScaledObject`, if known."""
+        self.environments: dict[str, Inventory] = {}
+        """If the input has several that are judged apart. It then has no objects of its own."""
+        self.declared_environment: str | None = None
+        """The environment of podledger.toml that it is."""
+        self.destination: str | None = None
+        """Its cluster, if Argo CD or Flux sends other objects of the input to other clusters."""
+        self.roots: set[str] = set()
+        """The files and folders that are this environment's own, from the source folder."""
+
+    def by_environment(self) -> dict[str | None, Inventory]:
+        return {**self.environments} or {None: self}  # type: ignore[dict-item]
 
     def of(self, kind: type[T]) -> list[T]:
         return [found for found in self.objects.values() if isinstance(found, kind)]
@@ -56,7 +69,8 @@ class Inventory:
         if self.taken_at is None:
             self.complete, self.gaps = other.complete, other.gaps
             self.server_version, self.taken_at = other.server_version, other.taken_at
+            self.api_versions = other.api_versions
         return self
 
     def __len__(self) -> int:
-        return len(self.objects)
+        return len(self.objects) + sum(map(len, self.environments.values()))

@@ -107,6 +107,10 @@ class Object(Record, kw_only=True):
         return api_group(self.api_version), self.kind, self.metadata.namespace, self.name
 
 
+class Followed(Object, kw_only=True):
+    """A Flux or Argo CD object. What it points to is in the input, or is named as left out."""
+
+
 def api_group(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 

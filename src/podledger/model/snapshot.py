@@ -23,3 +23,4 @@ class SnapshotHeader(Struct, rename="camel", omit_defaults=True):
     gaps: dict[str, Gap] = {}
     skipped: tuple[str, ...] = ()
     """The places of documents that may hold Pods and were not read."""
+    api_versions: tuple[str, ...] | None = None

@@ -6,6 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
+DEFAULT_VERSION = "1.34"
+"""The newest version that the project has tested against real binaries."""
+
 
 class Target(Struct, frozen=True, kw_only=True):
     """A Kubernetes version, its feature gates and a platform.

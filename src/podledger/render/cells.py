@@ -70,7 +70,10 @@ def grouped(caveats: Sequence[Caveat], most: int = 4) -> list[tuple[str, str]]:
     """Each message once, with the objects that it is about."""
     objects: dict[str, list[str]] = {}
     for caveat in caveats:
-        objects.setdefault(caveat.message, []).extend([str(caveat.object)] if caveat.object else [])
+        words = [str(caveat.object)] if caveat.object else []
+        if caveat.environment:
+            words.append(f"in {caveat.environment}")
+        objects.setdefault(caveat.message, []).extend([" ".join(words)] if words else [])
     return [
         (message, ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else ""))
         for message, names in objects.items()

@@ -38,7 +38,8 @@ def markdown(report: Report) -> str:
     if report.findings:
         items = []
         for finding in by_severity(report.findings):
-            text = ": ".join(str(part) for part in (finding.source, finding.object, finding.message) if part)
+            where = finding.environment and f"In {finding.environment}"
+            text = ": ".join(str(part) for part in (where, finding.source, finding.object, finding.message) if part)
             fix = f" **Fix:** {escaped(finding.fix)}" if finding.fix else ""
             items.append(f"- **{finding.severity}** `{finding.rule}` {escaped(text)}{'.' * bool(fix)}{fix}")
         blocks += ["### Findings", "\n".join(items)]

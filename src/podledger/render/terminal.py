@@ -53,6 +53,8 @@ class Terminal:
         for finding in by_severity(findings):
             # The place is never wrapped, so that an editor can follow it.
             place = f" {printable(str(finding.source))}" if finding.source else ""
+            if finding.environment:
+                place += f" in {printable(finding.environment)}"
             yield self._paint(f"{finding.severity}[{finding.rule}]", _SEVERITY_TONES[finding.severity]) + place
             yield from self._wrapped(
                 f"{finding.object}: {finding.message}" if finding.object else finding.message, "  ", "  "

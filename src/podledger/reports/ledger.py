@@ -64,6 +64,7 @@ def entry_data(entry: Entry, prices: Prices | None = None) -> dict[str, Any]:
         "name": owner.name,
         "template": entry.pod_set.name,
         "source": owner.source.data(),
+        "environment": None,
         "exact": not entry.assumptions,
         "admitted": entry.rejection is None,
         "rejection": entry.rejection.message(owner.name) if entry.rejection else None,

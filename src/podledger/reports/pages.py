@@ -25,6 +25,7 @@ from podledger.model.report import (
     View,
 )
 from podledger.reports.base import BaseReport
+from podledger.reports.environments import JoinedReport
 from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport
 from podledger.reports.node_page import node_page
@@ -40,6 +41,10 @@ class _Page(BaseReport):
         self._sections = sections
         self.title = report.title
         super().__init__(report.target, report.findings, [*report.assumptions, *assumptions])
+        self.failed, self.has_failure, self.has_totals = report.failed, report.has_failure, report.has_totals
+
+    def verdict(self) -> Headline | None:
+        return self._report.verdict()
 
     def headline(self) -> Headline | None:
         return self._report.headline()
@@ -55,6 +60,10 @@ class _Page(BaseReport):
 
 
 def as_page(report: BaseReport) -> BaseReport:
+    if isinstance(report, JoinedReport):
+        page = JoinedReport({name: as_page(each) for name, each in report.reports.items()})
+        page.findings = report.findings  # these are at their written lines
+        return page
     if isinstance(report, LedgerReport) and report.entries:
         return _ledger(report)
     if isinstance(report, NodesReport):

@@ -30,6 +30,7 @@ _KEPT_PREFIXES = (
     "podledger/",
     HELM_HOOK,
     ARGO_HOOK,
+    "meta.helm.sh/release-",
     "kubernetes.io/config.",
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -54,6 +55,7 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
         tuple(sorted(inventory.complete)),
         inventory.gaps,
         tuple(str(dict(each.facts)["place"]) for each in inventory.assumptions if each.case == SKIPPED_PODS),
+        api_versions=inventory.api_versions,
     )
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal
 
-from podledger.api.arguments import scenario_of, selection_of, texts
+from podledger.api.arguments import scenarios_of, selection_of, texts
 from podledger.api.result import Result
 from podledger.model.target import Target
 from podledger.questions import check as question
+from podledger.questions.environments import for_each
 
 
 class CheckResult(Result):
@@ -32,6 +34,7 @@ def check(
     strict: bool = False,
 ) -> CheckResult:
     """Is anything wrong? As `podledger check`, but without the defaults of podledger.toml."""
-    scenario = scenario_of(subject, state, target, namespace, node_count, include_tests=include_tests)
+    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests)
     selection = selection_of(namespace, selector)
-    return CheckResult(question.check(scenario, selection, fail_on=fail_on, ignore=texts(ignore), strict=strict))
+    ask = partial(question.check, selection=selection, fail_on=fail_on, ignore=texts(ignore), strict=strict)
+    return CheckResult(for_each(scenarios, ask))

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from podledger.api.arguments import read_role, scenario_of, selection_of
+from podledger.api.arguments import read_subject, require_count, scenario_of, selection_of
+from podledger.api.objects import state_inventory
 from podledger.api.records import Record, Remedy, Workload, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
+from podledger.model.inventory import Inventory
 from podledger.model.target import Target
 from podledger.questions import diff as question
+from podledger.questions.environments import for_each, sides_of
+from podledger.reports.base import BaseReport
 
 
 class Rollout(Record, frozen=True):
@@ -59,6 +63,13 @@ def diff(
         old, new = None, old
     if new is None or (old is None and state is None):
         raise InputError("there is nothing to compare", "call diff(old, new) or diff(new, state=...)")
-    before = None if old is None else read_role("the old side", old, namespace)
-    scenario = scenario_of(new, state, target, namespace, node_count, include_tests=include_tests)
-    return DiffResult(question.diff(before, scenario, selection_of(namespace, selector), strict=strict))
+    require_count("node_count", node_count)
+    stored, selection = state_inventory(state, namespace), selection_of(namespace, selector)
+    before = None if old is None else read_subject("the old side", old, namespace, stored, target)
+    after = read_subject("the subject", new, namespace, stored, target)
+
+    def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
+        scenario = scenario_of(sides[1], stored, target, node_count, include_tests)
+        return question.diff(sides[0], scenario, selection, strict=strict)
+
+    return DiffResult(for_each(sides_of(before, after), compare))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, get_args
 
-from podledger.api.arguments import require_choice, scenario_of, selection_of, texts
+from podledger.api.arguments import require_choice, scenarios_of, selection_of, texts
 from podledger.api.records import Record, Workload, decoded
 from podledger.api.result import Result
 from podledger.kube.scheduler.node_load import Strategy
 from podledger.model.target import Target
 from podledger.questions import fit as question
+from podledger.questions.environments import for_each
 
 
 class Headroom(Record, frozen=True):
@@ -52,13 +54,13 @@ def fit(
 ) -> FitResult:
     """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
     require_choice("strategy", strategy, get_args(Strategy))
-    report = question.fit(
-        scenario_of(subject, state, target, namespace, include_tests=include_tests),
-        selection_of(namespace, selector),
+    ask = partial(
+        question.fit,
+        selection=selection_of(namespace, selector),
         pools=texts(nodes),
         strategy=strategy,
         headroom=headroom,
         drains=texts(drain),
         strict=strict,
     )
-    return FitResult(report)
+    return FitResult(for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests), ask))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-from podledger.api.arguments import scenario_of, selection_of, texts
+from podledger.api.arguments import scenarios_of, selection_of, texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
 from podledger.model.target import Target
 from podledger.questions import nodes as question
+from podledger.questions.environments import for_each
 
 
 class Node(Record, frozen=True):
@@ -65,12 +67,12 @@ def nodes(
     sort_by: str = "name",
 ) -> NodesResult:
     """How full is each node? As `podledger nodes`."""
-    report = question.nodes(
-        scenario_of(subject, state, target, namespace),
-        selection_of(namespace, selector),
+    ask = partial(
+        question.nodes,
+        selection=selection_of(namespace, selector),
         names=texts(names),
         depth="pods" if pods else "nodes",
         group_by=group_by,
         sort_by=sort_by,
     )
-    return NodesResult(report)
+    return NodesResult(for_each(scenarios_of(subject, state, target, namespace), ask))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal
 
-from podledger.api.arguments import require_choice, require_count, scenario_of, selection_of, texts
+from podledger.api.arguments import require_choice, require_count, scenarios_of, selection_of, texts
 from podledger.api.records import Record, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
 from podledger.model.target import Target
+from podledger.questions.environments import for_each
 
 
 class Machines(Record, frozen=True):
@@ -46,8 +48,9 @@ class PlanResult(Result):
 
     def _read(self, data: dict[str, Any]) -> None:
         self.machines = decoded(data["machines"], tuple[Machines, ...])
-        self.cost: float = data["cost"]
-        self.lower_bound: float = data["lowerBound"]
+        self.cost: float | None = data["cost"]
+        self.lower_bound: float | None = data["lowerBound"]
+        """These two are None for several environments: `to_dict()["environments"]` has each one's."""
         self.nodes = decoded(data["nodes"], tuple[PlannedNode, ...])
         self.unplaced = decoded(data["unplaced"], tuple[UnplacedPods, ...])
 
@@ -76,13 +79,13 @@ def plan(
     require_count("spare_nodes", spare_nodes)
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
-    report = question.plan(
-        scenario_of(subject, state, target, namespace, include_tests=include_tests),
-        selection_of(namespace, selector),
+    scenarios = scenarios_of(subject, state, target, namespace, include_tests=include_tests)
+    ask = partial(
+        question.plan,
+        selection=selection_of(namespace, selector),
         machines=None if machines is None else read_machines(os.fspath(machines)),
-        budget=Budget(time_limit),
         size=size,
         spare_nodes=spare_nodes,
         zones=texts(zones),
     )
-    return PlanResult(report)
+    return PlanResult(for_each(scenarios, lambda scenario: ask(scenario, budget=Budget(time_limit / len(scenarios)))))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
-from podledger.api.arguments import require_count, scenario_of, selection_of
+from podledger.api.arguments import require_count, scenarios_of, selection_of
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
 from podledger.model.target import Target
 from podledger.questions import quota as question
+from podledger.questions.environments import for_each
 
 
 class Needs(Record, frozen=True):
@@ -55,5 +57,6 @@ def quota(
 ) -> QuotaResult:
     """How much quota does this need, and is it there? As `podledger quota`."""
     require_count("max_rollouts", max_rollouts)
-    scenario = scenario_of(subject, state, target, namespace, node_count, include_tests=include_tests)
-    return QuotaResult(question.quota(scenario, selection_of(namespace, selector), max_rollouts=max_rollouts))
+    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests)
+    ask = partial(question.quota, selection=selection_of(namespace, selector), max_rollouts=max_rollouts)
+    return QuotaResult(for_each(scenarios, ask))

@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 from msgspec import Struct, field
 
+from podledger.inputs.cluster.discovery import added_api_versions
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
@@ -80,6 +81,7 @@ def read_cluster(
     namespaces: Collection[str],
     progress: Callable[[str], None],
     prompt: Callable[[str], None],
+    for_charts: bool = False,
 ) -> Inventory:
     """`namespaces` are tried, with the context's own, for a kind that the user may not list everywhere."""
     reader = _Reader(kubectl, namespaces, progress)
@@ -96,6 +98,8 @@ def read_cluster(
             ended.result()
         inventory = _collected({kind: pending[kind].result() for kind in kinds}, progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
+        if for_charts:
+            inventory.api_versions = added_api_versions(kubectl, pool)
         return inventory
     finally:
         kubectl.stop()

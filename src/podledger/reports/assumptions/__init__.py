@@ -18,6 +18,7 @@ from podledger.reports.words import counted, listed
 
 AREAS = (
     "reading",
+    "repositories",
     "coverage",
     "revisions",
     "workloads",

@@ -1,0 +1,52 @@
+"""What a cluster serves, for the `.Capabilities` of charts."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from urllib.parse import quote
+
+import msgspec
+
+from podledger.inputs.api_versions import BUILT_IN_VERSIONS
+from podledger.inputs.cluster.kubectl import Failure, Kubectl
+from podledger.model.meta import Record
+
+
+class _Version(Record):
+    group_version: str
+
+
+class _Group(Record):
+    versions: tuple[_Version, ...] = ()
+
+
+class _Groups(Record):
+    groups: tuple[_Group, ...]
+
+
+class _Resource(Record):
+    kind: str
+
+
+class _Resources(Record):
+    resources: tuple[_Resource, ...] | None = None
+
+
+def added_api_versions(kubectl: Kubectl, pool: Executor) -> tuple[str, ...] | None:
+    """Each version and `version/Kind` beyond Kubernetes' defaults. None if the cluster will not say."""
+    try:
+        groups = msgspec.json.decode(kubectl.get("/apis"), type=_Groups).groups
+    except (Failure, ValueError):
+        return None
+    versions = sorted({version.group_version for group in groups for version in group.versions} - BUILT_IN_VERSIONS)
+    kinds = pool.map(lambda version: _kinds(kubectl, version), versions)
+    return (*versions, *(name for names in kinds for name in names))
+
+
+def _kinds(kubectl: Kubectl, version: str) -> list[str]:
+    """Helm, too, goes on without the kinds of an API that is down."""
+    try:
+        resources = msgspec.json.decode(kubectl.get(f"/apis/{quote(version)}"), type=_Resources).resources
+    except (Failure, ValueError):
+        return []
+    return sorted({f"{version}/{resource.kind}" for resource in resources or ()})

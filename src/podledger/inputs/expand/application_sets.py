@@ -1,0 +1,190 @@
+"""Argo CD's ApplicationSet: the Applications of its list, git and matrix generators."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import translate
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from podledger.inputs.expand.argo import fixed_part, git_root, matching, merged
+from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents, first_mapping, listed
+from podledger.inputs.expand.parameters import Parameters, Templates, flattened
+from podledger.inputs.expand.pointer import Pointer
+from podledger.inputs.folders import real
+from podledger.model.finding import assume
+from podledger.model.meta import Record
+from podledger.model.source import Source, descend
+
+
+class _Spec(Record):
+    generators: tuple[dict[str, Any], ...] = ()
+    template: dict[str, Any] = {}
+    template_patch: str = ""
+    go_template: bool = False
+
+
+def follow(pointer: Pointer, output: Output) -> None:
+    spec = pointer.spec(_Spec)
+    templates = Templates(spec.go_template, pointer)
+    for index, generator in enumerate(spec.generators):
+        try:
+            sets = _Generators(pointer, templates, output).run(generator, pointer.field("generators", index))
+            template = merged(spec.template, _without_blanks(descend(generator, (_kind(generator), "template"))) or {})
+            filled = templates.fill([template, spec.template_patch], sets)
+        except NotFollowed as refusal:
+            output.assumptions.append(refusal.assumption)
+            continue
+        for fields, patch in filled:
+            output.manifests.append(
+                _application(merged(fields, first_mapping(patch.encode(errors="replace"))), pointer)
+            )
+
+
+def _application(fields: dict[str, Any], pointer: Pointer) -> Manifest:
+    metadata = merged(fields.get("metadata"), {"namespace": pointer.manifest.namespace})
+    application = Manifest(None, pointer.field("template"), pointer.manifest.namespace)
+    application.rewrite({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", **fields, "metadata": metadata})
+    return application
+
+
+def _kind(generator: Any) -> str:
+    return next((key for key in generator if key != "selector"), "") if isinstance(generator, dict) else ""
+
+
+def _without_blanks(value: Any) -> Any:
+    """A generator's template has to name fields that it does not mean to override."""
+    if not isinstance(value, dict):
+        return value
+    fields = {key: _without_blanks(part) for key, part in value.items()}
+    return {key: part for key, part in fields.items() if part not in ("", None, {})}
+
+
+class _Generators:
+    def __init__(self, pointer: Pointer, templates: Templates, output: Output) -> None:
+        self._pointer, self._templates, self._output = pointer, templates, output
+
+    def run(self, generator: Any, field: Source) -> list[Parameters]:
+        kind = _kind(generator)
+        if kind not in ("list", "git", "matrix"):
+            raise NotFollowed(assume("not-followed/generator", generator=kind or "empty"))
+        settings = generator[kind]
+        sets = {"list": self._list, "git": self._git, "matrix": self._matrix}[kind](settings, field.at(kind))
+        return [parameters for parameters in sets if _selects(generator.get("selector"), flattened(parameters))]
+
+    def _list(self, settings: Any, field: Source) -> Iterator[Parameters]:
+        elements = listed(settings, "elements")
+        if text := descend(settings, ("elementsYaml",)):
+            elements = [*elements, *listed({"all": next(iter(documents(str(text).encode())), None)}, "all")]
+        for element in elements:
+            if not isinstance(element, dict):
+                raise self._pointer.error(field.at("elements"), "an element is no mapping", "write key: value")
+            yield element if self._templates.is_go else flattened(element)
+
+    def _matrix(self, settings: Any, field: Source) -> Iterator[Parameters]:
+        children = listed(settings, "generators")
+        if len(children) != 2:
+            raise self._pointer.error(field, "a matrix takes two generators", "nest another matrix for more")
+        firsts = self.run(children[0], field.at("generators", 0))
+        for first in firsts:
+            # The second may use the parameters of the first. Its own `values` wait for its own.
+            kind = _kind(children[1])
+            values = descend(children[1], (kind, "values"))
+            (second,) = self._templates.fill(merged(children[1], {kind: {"values": None}}), [first])
+            for parameters in self.run(merged(second, {kind: {"values": values}}), field.at("generators", 1)):
+                yield merged(parameters, first)
+
+    def _git(self, settings: Any, field: Source) -> Iterator[Parameters]:
+        prefix, values = str(descend(settings, ("pathParamPrefix",)) or ""), descend(settings, ("values",))
+        sets = []
+        if listed(settings, "directories"):
+            for name, path in self._matches(settings, "directories", field):
+                if path.is_dir() and not any(part.startswith(".") for part in name.parts):
+                    sets.append(self._path_parameters(name, None, prefix))
+        else:
+            for name, path in self._matches(settings, "files", field):
+                if path.is_file():
+                    self._output.used.add(real(path))
+                    of_path = self._path_parameters(name.parent, name.name, prefix)
+                    sets += [content | of_path for content in self._contents(path, field)]
+        if not isinstance(values, dict):
+            yield from sets
+            return
+        for parameters, filled in zip(sets, self._templates.fill({"values": values}, sets), strict=True):
+            yield parameters | (filled if self._templates.is_go else flattened(filled))
+
+    def _matches(self, settings: Any, key: str, field: Source) -> list[tuple[PurePosixPath, Path]]:
+        """Each by its name in the repository. An exclusion wins wherever it stands."""
+        url = str(descend(settings, ("repoURL",)))
+        globs = [(str(descend(entry, ("path",))), descend(entry, ("exclude",))) for entry in listed(settings, key)]
+        chosen: dict[PurePosixPath, Path] = {}
+        for glob, is_exclusion in sorted(globs, key=lambda pair: bool(pair[1])):
+            if is_exclusion:
+                chosen = {name: path for name, path in chosen.items() if not self._is_match(name, path, glob)}
+                continue
+            root = git_root(self._pointer, url, fixed_part(glob), field.at(key))
+            whole = self._pointer.checkout.inside(root, root, glob, field.at(key))
+            # By default Argo CD leaves a glob of files to git, for which a star crosses folders.
+            for path in matching(whole) if key == "directories" else _as_git_matches(root, glob):
+                name = PurePosixPath(path.relative_to(root).as_posix())
+                chosen[name] = self._pointer.checkout.inside(root, root, str(name), field.at(key))
+        return sorted(chosen.items())
+
+    def _is_match(self, name: PurePosixPath, path: Path, glob: str) -> bool:
+        if path.is_file():
+            return _git_pattern(glob).fullmatch(str(name)) is not None
+        return PurePosixPath("/", name).match("/" + posixpath.normpath(glob))
+
+    def _contents(self, file: Path, field: Source) -> list[Parameters]:
+        content = next(iter(documents(file)), None)
+        entries = content if isinstance(content, list) else [content]
+        if content is None and not re.search(r"^\s*[^\s#-]", file.read_text("utf-8", "replace"), re.MULTILINE):
+            return [{}]
+        if not all(isinstance(entry, dict) for entry in entries):
+            message = f"{self._pointer.checkout.shown(file)} holds no YAML or JSON mapping"
+            raise self._pointer.error(field.at("files"), message, "correct the file")
+        return [entry if self._templates.is_go else flattened(entry) for entry in entries]  # type: ignore[misc]
+
+    def _path_parameters(self, folder: PurePosixPath, file: str | None, prefix: str) -> Parameters:
+        names = {"basename": folder.name or "."} | ({"filename": file} if file else {})
+        names |= {f"{key}Normalized": _normalized(name) for key, name in names.items()}
+        if self._templates.is_go:
+            parameters = {"path": {"path": str(folder), "segments": list(folder.parts), **names}}
+            return {prefix: parameters} if prefix else parameters
+        start = f"{prefix}.path" if prefix else "path"
+        segments = {f"{start}[{index}]": part for index, part in enumerate(folder.parts)}
+        return {start: str(folder), **segments, **{f"{start}.{key}": name for key, name in names.items()}}
+
+
+def _git_pattern(glob: str) -> re.Pattern[str]:
+    return re.compile(translate(posixpath.normpath(glob)))
+
+
+def _as_git_matches(root: Path, glob: str) -> list[Path]:
+    start, pattern = root / fixed_part(glob), _git_pattern(glob)
+    paths = [start] if start.is_file() else start.rglob("*")
+    return [path for path in paths if ".git" not in path.parts and pattern.fullmatch(path.relative_to(root).as_posix())]
+
+
+def _normalized(name: str) -> str:
+    """Follows `SanitizeName`."""
+    return re.sub(r"[^-a-z0-9.]", "-", name.lower())[:253].strip("-.")
+
+
+def _selects(selector: Any, parameters: Parameters) -> bool:
+    labels = descend(selector, ("matchLabels",))
+    wanted = flattened(labels) if isinstance(labels, dict) else {}
+    if any(parameters.get(key) != value for key, value in wanted.items()):
+        return False
+    for expression in listed(selector, "matchExpressions"):
+        key, operator = str(descend(expression, ("key",))), descend(expression, ("operator",))
+        is_met = (
+            key in parameters
+            if operator in ("Exists", "DoesNotExist")
+            else parameters.get(key) in listed(expression, "values")
+        )
+        if is_met != (operator in ("In", "Exists")):
+            return False
+    return True

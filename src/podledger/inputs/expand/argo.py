@@ -1,0 +1,420 @@
+"""Argo CD's Application, as its repo server renders it (`GenerateManifests`)."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from podledger.inputs.decoding import decode
+from podledger.inputs.expand import helm, kustomize
+from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
+from podledger.inputs.expand.checkout import without_login
+from podledger.inputs.expand.kustomization import read_kustomization
+from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
+from podledger.inputs.expand.pointer import Pointer, note_revision
+from podledger.inputs.expand.unknown import PLACEHOLDER
+from podledger.inputs.feeds import FileFeed, small_text
+from podledger.inputs.folders import MANIFEST_SUFFIXES, is_chart, real
+from podledger.inputs.repository import kustomization_in
+from podledger.model.errors import InputError
+from podledger.model.finding import assume
+from podledger.model.meta import Record
+from podledger.model.source import Origin, Source
+
+IN_CLUSTER = "in-cluster"
+_OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
+_SKIP_FILE = "+argocd:skip-file-rendering"
+_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
+
+
+class _Parameter(Record):
+    name: str = ""
+    value: Any = ""
+    force_string: bool = False
+    path: str = ""
+
+
+class _Helm(Record):
+    release_name: str = ""
+    namespace: str = ""
+    value_files: tuple[str, ...] = ()
+    ignore_missing_value_files: bool = False
+    values: str = ""
+    values_object: dict[str, Any] | None = None
+    parameters: tuple[_Parameter, ...] = ()
+    file_parameters: tuple[_Parameter, ...] = ()
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    skip_tests: bool = False
+    skip_schema_validation: bool = False
+
+
+class _Replica(Record):
+    name: str = ""
+    count: int | str = 0
+
+
+class _Kustomize(Record):
+    name_prefix: str = ""
+    name_suffix: str = ""
+    namespace: str = ""
+    images: tuple[str, ...] = ()
+    replicas: tuple[_Replica, ...] = ()
+    common_labels: dict[str, str] = {}
+    label_without_selector: bool = False
+    label_include_templates: bool = False
+    common_annotations: dict[str, str] = {}
+    patches: tuple[dict[str, Any], ...] = ()
+    components: tuple[str, ...] = ()
+    ignore_missing_components: bool = False
+
+
+class _Directory(Record):
+    recurse: bool = False
+    include: str = ""
+    exclude: str = ""
+
+
+class _Plugin(Record):
+    name: str = ""
+
+
+class _Source(Record):
+    repo_url: str = msgspec.field(default="", name="repoURL")
+    path: str = ""
+    chart: str = ""
+    target_revision: Any = ""
+    ref: str = ""
+    helm: _Helm | None = None
+    kustomize: _Kustomize | None = None
+    directory: _Directory | None = None
+    plugin: _Plugin | None = None
+
+
+class _Destination(Record):
+    server: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class _Spec(Record):
+    source: _Source | None = None
+    sources: tuple[_Source, ...] = ()
+    destination: _Destination = msgspec.field(default_factory=_Destination)
+    project: str = ""
+
+
+def destination(pointer: Pointer) -> str:
+    """The cluster's name, or else its address."""
+    manifest = pointer.manifest
+    named = manifest.text("spec", "destination", "name") or manifest.text("spec", "destination", "server")
+    if not named or named == IN_CLUSTER or _OWN_SERVER.fullmatch(named):
+        return manifest.cluster or IN_CLUSTER
+    return without_login(named).rstrip("/")
+
+
+def follow(pointer: Pointer, output: Output) -> None:
+    spec = pointer.spec(_Spec)
+    sources = [(source, pointer.field("sources", index)) for index, source in enumerate(spec.sources)]
+    if not sources and spec.source:
+        sources = [(spec.source, pointer.field("source"))]
+    if not sources and "sourceHydrator" in pointer.manifest.raw.get("spec", ()):
+        raise NotFollowed(assume("not-followed/source", source="sourceHydrator"))
+    if not sources:
+        raise pointer.error(pointer.field(), "this Application has no source", "add spec.source")
+    for source, field in sources:
+        if source.path or source.chart or not source.ref:
+            try:
+                _Rendering(pointer, spec, source, field, output).run()
+            except NotFollowed as refusal:
+                output.assumptions.append(refusal.assumption)
+
+
+def git_root(pointer: Pointer, url: str, path: str, field: Source) -> Path:
+    """The folder that stands for the repository at `url`, of which `path` must exist."""
+    if unknown := PLACEHOLDER.search(path):
+        raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    is_own = pointer.checkout.is_own(url, {url, *pointer.known.git_urls})
+    return pointer.checkout.root_for(path, field, is_own, url, pointer.root)
+
+
+class _Rendering:
+    """Of one source."""
+
+    def __init__(self, pointer: Pointer, spec: _Spec, source: _Source, field: Source, output: Output) -> None:
+        self.pointer, self.spec, self.source, self.field, self.output = pointer, spec, source, field, output
+        self.checkout, self.context = pointer.checkout, pointer.context
+        self.namespace = spec.destination.namespace or self.context.options.namespace or "default"
+
+    def run(self) -> None:
+        source = self.source
+        self.output.namespace = self.namespace
+        if source.chart or source.repo_url.startswith("oci://"):
+            self._remote_chart()
+            return
+        root = git_root(self.pointer, source.repo_url, source.path, self.field.at("path"))
+        folder = self.checkout.inside(root, root, source.path, self.field.at("path"))
+        if not folder.is_dir():
+            raise self.pointer.error(self.field.at("path"), f"{source.path} is no folder", "name a folder")
+        if self.pointer.is_excluded(folder):
+            return
+        note_revision(str(source.target_revision), self.output)
+        self.source = source = self._with_overrides(folder)
+        if source.plugin is not None:
+            self.output.used.update(real(path) for path in (folder, *folder.rglob("*")))
+            plugin, shown = source.plugin.name or "a plugin", str(self.checkout.shown(folder))
+            raise NotFollowed(assume("not-followed/plugin", plugin=plugin, folder=shown))
+        is_stated = source.helm is not None or source.directory is not None
+        if kustomization_in(folder) and (source.kustomize is not None or not is_stated):
+            self._kustomize(root, folder)
+        elif is_chart(folder) and (source.helm is not None or not is_stated):
+            self.output.used.add(folder)
+            self._helm(Chart(folder, str(self.checkout.shown(folder))), root)
+        elif source.helm is not None or source.kustomize is not None:
+            lacking = "Chart.yaml" if source.helm is not None else "kustomization.yaml"
+            raise self.pointer.error(self.field.at("path"), f"{source.path} has no {lacking}", "check the path")
+        else:
+            self._directory(root, folder)
+
+    def _with_overrides(self, folder: Path) -> _Source:
+        """Follows `mergeSourceParameters`."""
+        raw = self.field.value()
+        for name in (".argocd-source.yaml", f".argocd-source-{self.pointer.manifest.name}.yaml"):
+            if "\0" not in name and (overrides := first_mapping(folder / name)):
+                tools = {
+                    key: overrides[key] for key in ("helm", "kustomize", "directory", "plugin") if key in overrides
+                }
+                raw = merged(raw, tools)
+        return decode(raw, _Source, self.field)
+
+    def _substituted(self, text: str) -> str:
+        """Argo CD's build environment. A variable that it lacks is empty."""
+        values = {
+            "ARGOCD_APP_NAME": self.pointer.manifest.name,
+            "ARGOCD_APP_NAMESPACE": self.spec.destination.namespace,
+            "ARGOCD_APP_PROJECT_NAME": self.spec.project,
+            "ARGOCD_APP_SOURCE_PATH": self.source.path,
+            "ARGOCD_APP_SOURCE_REPO_URL": without_login(self.source.repo_url),
+        }
+        for name in ("SOURCE_TARGET_REVISION", "REVISION", "REVISION_SHORT", "REVISION_SHORT_8"):
+            values[f"ARGOCD_APP_{name}"] = str(self.source.target_revision)
+        return _VARIABLE.sub(lambda match: "$" if match[0] == "$$" else values.get(match[1] or match[2], ""), text)
+
+    def _remote_chart(self) -> None:
+        url, name = self.source.repo_url.rstrip("/"), self.source.chart
+        if not name:
+            url, _, name = url.rpartition("/")
+        version = str(self.source.target_revision)
+        wanted = Wanted(name, "" if version in ("HEAD", "*") else version, url if "://" in url else f"oci://{url}")
+        try:
+            chart = obtain(wanted, self.context, self.output)
+        except NotFollowed:
+            self._claim_referenced_files()
+            raise
+        self._helm(chart, None)
+
+    def _claim_referenced_files(self) -> None:
+        """They are values, and no manifests, whether or not the chart is at hand."""
+        for index, file in enumerate(self.source.helm.value_files if self.source.helm else ()):
+            if file.startswith("$"):
+                try:
+                    self.output.used.update(self._files(file, self.field.at("helm", "valueFiles", index), None, None))
+                except (NotFollowed, InputError):
+                    continue
+
+    def _helm(self, chart: Chart, root: Path | None) -> None:
+        """Weakest first: value files, `valuesObject` or else `values`, parameters."""
+        given, field = self.source.helm or _Helm(), self.field.at("helm")
+        release = helm.Release(
+            chart=chart,
+            name=given.release_name or self.pointer.manifest.name,
+            namespace=given.namespace or self.namespace,
+            declared_by=self.pointer.manifest.source,
+            kube_version=given.kube_version or None,
+            api_versions=given.api_versions,
+        )
+        self._add_value_files(release, given, root)
+        if given.values_object:
+            release.add_values(given.values_object, field.at("valuesObject"), self.context, self.output)
+        elif given.values.strip():
+            values = first_mapping(given.values.encode(errors="replace"))
+            if not values and re.search(r"^\s*[^\s#{}-]", given.values, re.MULTILINE):
+                raise self.pointer.error(field.at("values"), "these values are no YAML mapping", "correct them")
+            release.add_values(values, field.at("values"), self.context, self.output)
+        for parameter in given.parameters:
+            text = str(parameter.value).lower() if isinstance(parameter.value, bool) else str(parameter.value)
+            text = self._substituted(text)
+            if not (text.startswith("{") and text.endswith("}")):
+                text = re.sub(r"(?<!\\),", r"\\,", text)
+            if release.may_set(tuple(parameter.name.split(".")), text, self.output):
+                release.flags.append(f"--{'set-string' if parameter.force_string else 'set'}={parameter.name}={text}")
+        for index, parameter in enumerate(given.file_parameters):
+            for file in self._files(parameter.path, field.at("fileParameters", index), chart, root):
+                self.output.used.add(file)
+                release.flags.append(f"--set-file={parameter.name}=" + str(file).replace(",", "\\,"))
+        if given.skip_tests:
+            release.flags.append("--skip-tests")
+        if given.skip_schema_validation:
+            release.flags.append("--skip-schema-validation")
+        rendered = helm.render(release, self.context, self.output)
+        release.namespace = self.namespace  # objects that name none go to the destination's
+        helm.add_rendered(rendered, release, self.output)
+
+    def _add_value_files(self, release: helm.Release, given: _Helm, root: Path | None) -> None:
+        for index, written in enumerate(given.value_files):
+            field = self.field.at("helm", "valueFiles", index)
+            if written.startswith(("http://", "https://")) and self.context.options.fetch:
+                release.flags.append(helm.values_flag(written))
+                continue
+            try:
+                files = [file for file in self._files(written, field, release.chart, root) if file.is_file()]
+            except NotFollowed:
+                case = "unknown-value/optional-file" if given.ignore_missing_value_files else "unknown-value/file"
+                self.output.assumptions.append(assume(case, file=without_login(written)))
+                release.is_partly_known = True
+                continue
+            if not files and not given.ignore_missing_value_files:
+                raise self.pointer.error(
+                    field, f"there is no values file {written}", "write it from the chart's folder"
+                )
+            for file in files:
+                release.add_values_file(file, str(self.checkout.shown(file)), self.context, self.output)
+
+    def _files(self, written: str, field: Source, chart: Chart | None, root: Path | None) -> list[Path]:
+        """`$name/path` starts from the root of the source of that `ref`, and any other path from the chart."""
+        first, _, rest = written.partition("/")
+        referenced = next((source for source in self.spec.sources if first == f"${source.ref}"), None)
+        checkout, path = self.checkout, self._substituted(rest if referenced else written)
+        if "://" in path or (chart is None and referenced is None):
+            raise NotFollowed(assume("unknown-value/file", file=without_login(written)))
+        if referenced:
+            start = root = self._referenced_root(referenced, path, field)
+        else:
+            assert chart is not None
+            start = as_folder(chart.path, self.context.workspace)
+            if root is None:
+                root, checkout = start, checkout.only(start)
+        whole = checkout.inside(root, start, path, field)
+        return [checkout.inside(root, start, os.path.relpath(match, start), field) for match in matching(whole)]
+
+    def _referenced_root(self, referenced: _Source, path: str, field: Source) -> Path:
+        # The file may be optional or a glob, so its top folder has to do.
+        for known in (fixed_part(path), path.lstrip("./").partition("/")[0]):
+            try:
+                return git_root(self.pointer, referenced.repo_url, known, field)
+            except (NotFollowed, InputError):
+                continue
+        return git_root(self.pointer, referenced.repo_url, ".", field)
+
+    def _kustomize(self, root: Path, folder: Path) -> None:
+        given = self.source.kustomize or _Kustomize()
+        components = []
+        for index, component in enumerate(given.components):
+            path = self.checkout.inside(root, folder, component, self.field.at("kustomize", "components", index))
+            if path.exists() or not given.ignore_missing_components:
+                components.append(component)
+        labels = {
+            "pairs": {key: self._substituted(value) for key, value in given.common_labels.items()},
+            "includeSelectors": not given.label_without_selector,
+            "includeTemplates": given.label_include_templates,
+        }
+        changes = {
+            "namePrefix": given.name_prefix,
+            "nameSuffix": given.name_suffix,
+            "namespace": given.namespace,
+            "images": [_image(self._substituted(image)) for image in given.images],
+            "replicas": [{"name": replica.name, "count": _count(replica.count)} for replica in given.replicas],
+            "labels": [labels] if given.common_labels else [],
+            "commonAnnotations": given.common_annotations,
+            "patches": list(given.patches),
+            "components": components,
+        }
+        changes = {key: value for key, value in changes.items() if value}
+        # Whether files from outside the folder are allowed is a setting of Argo CD's, and presumably they are.
+        fields = kustomize.with_changes(read_kustomization(folder), changes)
+        built = kustomize.build(folder, fields, self.checkout, self.context, self.output, self.checkout.bound(root))
+        origin = Origin("kustomize", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
+        self.output.read_rendered(built, origin)
+
+    def _directory(self, root: Path, folder: Path) -> None:
+        """Follows `getPotentiallyValidManifests`."""
+        given, output = self.source.directory or _Directory(), self.output
+        origin = Origin("directory", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
+        output.folders.add(folder)
+        for file in _files_in(folder, given.recurse):
+            name, shown = file.relative_to(folder).as_posix(), self.checkout.shown(file)
+            if file.suffix not in (*MANIFEST_SUFFIXES, ".jsonnet") or self.pointer.is_excluded(file):
+                continue
+            is_wanted = (not given.include or _matches(name, given.include)) and not _matches(name, given.exclude)
+            if not is_wanted or _SKIP_FILE in (small_text(file) or ""):
+                output.passed_over.add(real(file))
+                continue
+            output.used.add(self.checkout.inside(root, folder, name, self.field.at("path")))
+            if file.suffix == ".jsonnet":
+                output.assumptions.append(assume("not-followed/jsonnet", file=str(shown)))
+            else:
+                output.read(FileFeed(shown, in_folder=True), origin)
+
+
+def _files_in(folder: Path, recurse: bool) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and not path.name.startswith(".argocd-source"):
+            yield path
+        elif recurse and path.is_dir() and not path.is_symlink() and path.name != ".git":
+            yield from _files_in(path, recurse)
+
+
+def _matches(name: str, glob: str) -> bool:
+    """As gobwas/glob with no separator: a star crosses folders, and braces hold alternatives."""
+    braces = re.search(r"\{([^{}]*)\}", glob)
+    if braces is None:
+        return fnmatchcase(name, glob)
+    return any(_matches(name, glob[: braces.start()] + part + glob[braces.end() :]) for part in braces[1].split(","))
+
+
+def fixed_part(glob: str) -> str:
+    """The folders before the first wildcard."""
+    wildcard = re.search(r"[*?\[]", glob)
+    return glob[: wildcard.start()].rpartition("/")[0] if wildcard else glob
+
+
+def matching(glob: Path) -> list[Path]:
+    """A path with no wildcard matches itself, whether or not it exists."""
+    start = Path(fixed_part(str(glob)) or "/")
+    if start == glob or glob.exists():
+        return [glob]
+    return sorted(start.glob(re.sub(r"\*\*(?!/)|(?<=[^/])\*\*", "*", str(glob.relative_to(start)))))
+
+
+def merged(base: Any, patch: Any) -> Any:
+    """A JSON merge patch."""
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(base) if isinstance(base, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key), value)
+    return result
+
+
+def _count(count: int | str) -> int | str:
+    return int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count) else count
+
+
+def _image(written: str) -> dict[str, str]:
+    """`old=new:tag`, `name:tag` or `name@digest`, as `kustomize edit set image` takes them."""
+    old, _, new = written.rpartition("=")
+    new, _, digest = new.partition("@")
+    name, colon, tag = new.rpartition(":")
+    if not colon or "/" in tag:
+        name, tag = new, ""
+    fields = {"name": old or name, "newName": name if old else "", "newTag": tag, "digest": digest}
+    return {key: value for key, value in fields.items() if value}

@@ -1,0 +1,109 @@
+"""Where the paths of Flux and Argo CD objects lead, and whether a git URL means the repository at hand."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Collection
+from copy import copy
+from pathlib import Path
+
+from podledger.inputs.expand.output import NotFollowed
+from podledger.inputs.feeds import small_text
+from podledger.inputs.folders import real
+from podledger.model.errors import InputError, Problem
+from podledger.model.finding import assume
+from podledger.model.source import Source, field_name
+
+_LEVELS_WITHOUT_GIT = 3
+"""How far above a source folder a path is looked for, where no git repository bounds the search."""
+_REMOTE = re.compile(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
+
+
+class Checkout:
+    """The files around one source folder."""
+
+    def __init__(self, source_folder: Path) -> None:
+        self.source_folder = source_folder
+        self._folder = real(source_folder)
+        upwards = [self._folder, *self._folder.parents]
+        self.git_root = next((folder for folder in upwards if os.path.lexists(folder / ".git")), None)
+        if self.git_root:
+            self._upwards = upwards[: upwards.index(self.git_root) + 1]
+        else:
+            self._upwards = upwards[:-1][: _LEVELS_WITHOUT_GIT + 1] or upwards
+        self._remotes = {repository_id(url) for url in _remote_urls(self.git_root)} if self.git_root else set()
+
+    def shown(self, path: Path) -> Path:
+        """A real path, spelt as the user spelt the source folder."""
+        spelt = Path(os.path.normpath(self.source_folder / os.path.relpath(path, self._folder)))
+        return spelt if real(spelt) == real(path) else path
+
+    def is_own(self, url: str, urls_in_use: Collection[str], bootstrap_url: str = "") -> bool | None:
+        """None if it cannot be told: a fork or a mirror has a URL of its own."""
+        own = {*self._remotes, repository_id(bootstrap_url)} if bootstrap_url else self._remotes
+        if repository_id(url) in own:
+            return True
+        return False if bootstrap_url or any(repository_id(other) in own for other in urls_in_use) else None
+
+    def root_for(self, path: str, field: Source, is_own: bool | None, url: str, declared_in: Path | None) -> Path:
+        """The folder that `path` starts from. `declared_in` is the real path of the root that led here."""
+        if is_own is False:
+            raise NotFollowed(assume("not-followed/repository", url=without_login(url)))
+        relative = posixpath.normpath(path.lstrip("/") or ".")
+        if relative.partition("/")[0] == "..":
+            raise leaves_repository(path, field)
+        # Every repository has ".", so that it exists here says nothing.
+        if relative == "." and (is_own or not self._remotes):
+            return self.git_root or self._folder
+        below = [folder for folder in (declared_in or self._folder).parents if folder.is_relative_to(self._folder)]
+        for folder in (*self._upwards, *reversed(below)) if relative != "." else ():
+            if os.path.exists(folder / relative):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+                return folder
+        if is_own:
+            fix = "write it from the root of the repository"
+            raise InputError([Problem.at(field, f"the repository has no {path}", fix, field_name(field.path))])
+        raise NotFollowed(assume("not-followed/path", path=path, url=without_login(url)))
+
+    def only(self, folder: Path) -> Checkout:
+        """For the files of a chart that is not from this repository."""
+        narrowed = copy(self)
+        narrowed.git_root = folder
+        return narrowed
+
+    def bound(self, root: Path) -> Path:
+        """What no path may leave."""
+        return self.git_root or root
+
+    def inside(self, root: Path, start: Path, path: str, field: Source) -> Path:
+        """`path` from `start`, or from `root` if it begins with a slash. Links are followed."""
+        if "\0" in path:
+            raise InputError([Problem.at(field, "a path has a null character", "remove it", field_name(field.path))])
+        target = real(root / path.lstrip("/") if path.startswith("/") else start / path)
+        if not target.is_relative_to(self.bound(root)):
+            raise leaves_repository(path, field)
+        return target
+
+
+def leaves_repository(path: str, field: Source) -> InputError:
+    fix = "keep it inside, as Flux and Argo CD demand"
+    return InputError([Problem.at(field, f"the path {path} leaves the repository", fix, field_name(field.path))])
+
+
+def repository_id(url: str) -> str:
+    """The same for the HTTPS and SSH addresses of one repository."""
+    bare = re.sub(r"^(\w+://)?([^/]*@)?", "", url.strip().lower())
+    return re.sub(r":(\d+/)?", "/", bare, count=1).rstrip("/").removesuffix(".git")
+
+
+def without_login(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _remote_urls(git_root: Path) -> list[str]:
+    folder = git_root / ".git"
+    if link := small_text(folder):  # a work tree or a submodule
+        folder = git_root / link.removeprefix("gitdir:").strip()
+        folder /= (small_text(folder / "commondir") or "").strip()
+    return _REMOTE.findall(small_text(folder / "config") or "")

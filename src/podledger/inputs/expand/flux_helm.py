@@ -1,0 +1,297 @@
+"""Flux's HelmRelease, as helm-controller installs it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import Any
+
+import msgspec
+import yaml
+from msgspec.structs import replace
+
+from podledger.inputs import programs
+from podledger.inputs.expand import helm, kustomize
+from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
+from podledger.inputs.expand.flux import patch_fields
+from podledger.inputs.expand.flux_sources import locate
+from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents
+from podledger.inputs.expand.pointer import Name, Pointer, Reference, data_of
+from podledger.inputs.expand.secret_text import secret_documents, without_secrets
+from podledger.inputs.expand.unknown import PLACEHOLDER, may_be_shown, placeholder, what_bears, without_secret_text
+from podledger.inputs.folders import is_chart
+from podledger.inputs.yaml_values import YamlError, build
+from podledger.model.errors import InputError
+from podledger.model.finding import assume
+from podledger.model.meta import Record
+from podledger.model.source import Source, descend
+
+_LONGEST_RELEASE_NAME = 53
+_HOOK = re.compile(rb"""helm\.sh/hook["']?\s*:""")
+
+
+class _ChartSpec(Record):
+    chart: str = ""
+    version: str | int | float = ""
+    source_ref: Reference = msgspec.field(default_factory=Reference)
+    values_files: tuple[str, ...] = ()
+    ignore_missing_values_files: bool = False
+
+
+class _ChartTemplate(Record):
+    spec: _ChartSpec = msgspec.field(default_factory=_ChartSpec)
+
+
+class _ValuesReference(Record):
+    kind: str = ""
+    name: str = ""
+    values_key: str = "values.yaml"
+    target_path: str = ""
+    literal: bool = False
+    optional: bool = False
+
+
+class _Patches(Record):
+    patches: tuple[dict[str, Any], ...] = ()
+    patches_strategic_merge: tuple[dict[str, Any], ...] = ()
+    patches_json6902: tuple[dict[str, Any], ...] = ()
+    images: tuple[dict[str, Any], ...] = ()
+
+
+class _PostRenderer(Record):
+    kustomize: _Patches = msgspec.field(default_factory=_Patches)
+
+
+class _Install(Record):
+    disable_hooks: bool = False
+    disable_schema_validation: bool = False
+
+
+class _Spec(Record):
+    chart: _ChartTemplate | None = None
+    chart_ref: Reference | None = None
+    release_name: str = ""
+    target_namespace: str = ""
+    values: dict[str, Any] = {}
+    values_from: tuple[_ValuesReference, ...] = ()
+    post_renderers: tuple[_PostRenderer, ...] = ()
+    post_render_strategy: str = ""
+    install: _Install = msgspec.field(default_factory=_Install)
+    upgrade: _Install = msgspec.field(default_factory=_Install)
+
+
+def needs(pointer: Pointer) -> list[Name]:
+    return [_name(reference, pointer) for reference in pointer.spec(_Spec).values_from]
+
+
+def _name(reference: _ValuesReference, pointer: Pointer) -> Name:
+    return Name(reference.kind, pointer.manifest.namespace, reference.name)
+
+
+def follow(pointer: Pointer, output: Output) -> None:
+    spec, manifest = pointer.spec(_Spec), pointer.manifest
+    chart = _chart(spec, pointer, output)
+    if chart is None:
+        return
+    bare = helm.Release(
+        chart=chart,
+        name=release_name(manifest.name, spec.release_name, spec.target_namespace),
+        namespace=spec.target_namespace or manifest.namespace,
+        declared_by=manifest.source,
+    )
+    if unknown := PLACEHOLDER.search(f"{bare.name} {bare.namespace}"):
+        raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    if spec.install.disable_hooks and spec.upgrade.disable_hooks:
+        bare.flags.append("--no-hooks")
+    if spec.install.disable_schema_validation:
+        bare.flags.append("--skip-schema-validation")
+    release = _with_values(bare, spec, pointer, output, hides_secrets=True)
+    true_release = _with_values(bare, spec, pointer, Output(""), hides_secrets=False)
+    if true_release.flags == release.flags:
+        rendered = helm.render(release, pointer.context, output)
+    else:
+        rendered = _render_without_secrets(release, true_release, pointer, output)
+    helm.add_rendered(_post_rendered(rendered, spec, release, pointer), release, output)
+
+
+def release_name(name: str, stated: str, target_namespace: str) -> str:
+    """Follows `GetReleaseName` and `ShortenName`."""
+    whole = stated or (f"{target_namespace}-{name}" if target_namespace else name)
+    if len(whole) <= _LONGEST_RELEASE_NAME:
+        return whole
+    return f"{whole[:40]}-{hashlib.sha256(whole.encode(errors='replace')).hexdigest()[:12]}"
+
+
+def _chart(spec: _Spec, pointer: Pointer, output: Output) -> Chart | None:
+    """None if the user has excluded it."""
+    if spec.chart:
+        written = spec.chart.spec
+        return _from_source(
+            written, pointer.name_of(written.source_ref), pointer.field("chart", "spec"), pointer, output
+        )
+    if spec.chart_ref is None:
+        raise pointer.error(pointer.field(), "this HelmRelease names no chart", "add spec.chart or spec.chartRef")
+    name = pointer.name_of(spec.chart_ref)
+    source = pointer.find(name)
+    if source is None:
+        raise NotFollowed(assume("not-followed/reference", source=str(name)))
+    if name.kind == "OCIRepository":
+        return obtain(_oci_chart(source), pointer.context, output)
+    if name.kind == "HelmChart":
+        of_chart = pointer._replace(manifest=source)
+        written = of_chart.spec(_ChartSpec)
+        return _from_source(written, of_chart.name_of(written.source_ref), of_chart.field(), pointer, output)
+    return _from_source(_ChartSpec(chart="."), name, pointer.field("chartRef"), pointer, output)
+
+
+def _oci_chart(source: Manifest) -> Wanted:
+    repository, _, name = source.text("spec", "url").rstrip("/").rpartition("/")
+    # A registry's tags cannot hold the plus sign of a version.
+    tag = str(descend(source.raw, ("spec", "ref", "tag")) or "").replace("_", "+")
+    version = source.text("spec", "ref", "semver") or ("" if tag == "latest" else tag)
+    is_insecure = descend(source.raw, ("spec", "insecure")) is True
+    return Wanted(name, version, repository, is_insecure, source.text("spec", "ref", "digest"))
+
+
+def _from_source(written: _ChartSpec, name: Name, field: Source, pointer: Pointer, output: Output) -> Chart | None:
+    if name.kind == "HelmRepository":
+        source = pointer.find(name)
+        url = source.text("spec", "url") if source else ""
+        is_insecure = source is not None and descend(source.raw, ("spec", "insecure")) is True
+        version = "" if written.version == "*" else str(written.version)
+        chart = obtain(Wanted(written.chart, version, url, is_insecure), pointer.context, output)
+        root = as_folder(chart.path, pointer.context.workspace) if written.values_files else chart.path
+        checkout = pointer.checkout.only(root)
+    else:
+        checkout = pointer.checkout
+        root, path = locate(pointer, name, written.chart, field.at("chart"), output)
+        if not is_chart(path):
+            raise pointer.error(field.at("chart"), f"{written.chart} has no Chart.yaml", "name the chart's folder")
+        if pointer.is_excluded(path):
+            return None
+        chart = Chart(path, str(pointer.checkout.shown(path)))
+        output.used.add(path)
+    files = []
+    for index, file in enumerate(written.values_files):
+        path = checkout.inside(root, root, file, field.at("valuesFiles", index))
+        if path.is_file():
+            files.append(path)
+        elif not written.ignore_missing_values_files:
+            fix = "write it from the root of the source"
+            raise pointer.error(field.at("valuesFiles", index), f"there is no values file {file}", fix)
+    output.used.update(files)
+    return chart._replace(defaults=tuple(files))
+
+
+def _with_values(
+    bare: helm.Release, spec: _Spec, pointer: Pointer, output: Output, hides_secrets: bool
+) -> helm.Release:
+    """Follows `ChartValuesFromReferences`: `valuesFrom` in order, then `values`. A `targetPath` beats both."""
+    release = replace(
+        bare, flags=list(bare.flags), values=[str(pointer.checkout.shown(file)) for file in bare.chart.defaults]
+    )
+    for index, reference in enumerate(spec.values_from):
+        name, field = _name(reference, pointer), pointer.field("valuesFrom", index)
+        source = pointer.find(name)
+        if source is None:
+            case = "unknown-value/no-optional-values" if reference.optional else "unknown-value/no-values"
+            output.assumptions.append(assume(case, source=str(name)))
+            release.is_partly_known = release.is_partly_known or not reference.optional
+            continue
+        data = data_of(source)
+        if reference.values_key not in data:
+            if reference.optional:
+                continue
+            raise pointer.error(field, f"{name} has no key {reference.values_key}", "correct valuesKey")
+        text, is_hidden = data[reference.values_key], hides_secrets and name.kind == "Secret"
+        if reference.target_path:
+            _set_path(release, reference, text, is_hidden, pointer, output)
+        elif text is None:
+            output.assumptions.append(assume("unknown-value/encrypted-values", source=str(name)))
+            release.is_partly_known = True
+        else:
+            values = _parsed(text, name, field, pointer)
+            written = source.source.at("data", reference.values_key)
+            release.add_values(
+                without_secret_text(values, name.name) if is_hidden else values, written, pointer.context, output
+            )
+    if spec.values:
+        release.add_values(spec.values, pointer.field("values"), pointer.context, output)
+    return release
+
+
+def _parsed(text: str, name: Name, field: Source, pointer: Pointer) -> dict[str, Any]:
+    try:
+        values = build(re.sub(r"\A(\s*(#.*)?\n)*---", "", text).split("\n---")[0])[0]
+    except (YamlError, yaml.YAMLError):
+        values = ""
+    if values is not None and not isinstance(values, dict):
+        raise pointer.error(field, f"the values in {name} are no YAML mapping", "correct them, or add targetPath")
+    return values or {}
+
+
+def _set_path(
+    release: helm.Release,
+    reference: _ValuesReference,
+    text: str | None,
+    is_hidden: bool,
+    pointer: Pointer,
+    output: Output,
+) -> None:
+    path = tuple(reference.target_path.split("."))
+    if text is None:
+        text = placeholder("encrypted", reference.values_key)
+    is_text = reference.kind == "Secret" and text not in ("true", "false") and not may_be_shown(text, path)
+    if is_text and is_hidden and not PLACEHOLDER.search(text):
+        text = placeholder("hidden", reference.name)
+    if not release.may_set(path, text, output):
+        return
+    if is_text or reference.literal or (len(text) > 1 and text[0] == text[-1] and text[0] in "'\""):
+        # Through a file, so that it is in no command line.
+        content = text if reference.literal else text.strip("'\"")
+        file = pointer.context.workspace.file(content.encode(errors="replace"))
+        release.flags.append(f"--set-file={reference.target_path}={file}")
+    else:
+        release.flags.append(f"--set={reference.target_path}={text}")
+
+
+def _render_without_secrets(release: helm.Release, true: helm.Release, pointer: Pointer, output: Output) -> bytes:
+    """The rendering with the true values is only compared, and nothing of it is kept."""
+    try:
+        true_objects = what_bears(documents(helm.render(true, pointer.context, Output(""))))
+    except InputError:
+        helm.render(replace(release, is_partly_known=False), pointer.context, output)  # this error may be shown
+        message = "helm template fails on a Secret's values; its message may quote them, and is not shown"
+        raise pointer.error(pointer.field("valuesFrom"), message, "run helm template with these values") from None
+    except NotFollowed:
+        true_objects = None
+    rendered = helm.render(release, pointer.context, output)
+    if what_bears(documents(rendered)) != true_objects:
+        output.assumptions.append(assume("unknown-value/secret-values"))
+    return rendered
+
+
+def _post_rendered(rendered: bytes, spec: _Spec, release: helm.Release, pointer: Pointer) -> bytes:
+    hooks = b""
+    if spec.post_renderers and spec.post_render_strategy == "nohooks":
+        parts = rendered.split(b"\n---")
+        hooks = b"".join(b"\n---" + part.removeprefix(b"---") for part in parts if _HOOK.search(part))
+        rendered = b"\n---".join(part for part in parts if not _HOOK.search(part))
+    for index, renderer in enumerate(spec.post_renderers):
+        written = renderer.kustomize
+        fields = patch_fields(
+            written.patches, written.patches_strategic_merge, written.patches_json6902, written.images
+        )
+        try:
+            rendered = kustomize.patch(rendered, fields, pointer.context.workspace, release.chart.shown)
+        except programs.ProgramFailed as failure:
+            texts = [
+                rendered.decode(errors="replace"),
+                *(str(patch.get("patch")) for patch in fields.get("patches", ())),
+            ]
+            said = without_secrets(failure.said, [part for text in texts for part in secret_documents(text)])
+            if release.is_partly_known:
+                raise NotFollowed(assume("not-followed/values", chart=release.chart.shown, reason=said)) from None
+            field = pointer.field("postRenderers", index)
+            raise pointer.error(field, f"{failure.name} failed: {said}", "check the patch and its target") from None
+    return rendered + hooks

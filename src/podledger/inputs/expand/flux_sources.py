@@ -1,0 +1,64 @@
+"""Flux's sources of files: which folder of the checkout a GitRepository or an ExternalArtifact stands for."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+
+from podledger.inputs.expand.output import Manifest, NotFollowed, Output, listed
+from podledger.inputs.expand.pointer import Name, Pointer, note_revision
+from podledger.inputs.expand.unknown import PLACEHOLDER
+from podledger.model.finding import assume
+from podledger.model.source import Source, descend
+
+BOOTSTRAP = "flux-system"
+"""The name and namespace that `flux bootstrap` and the Flux Operator give to the source of the repository itself."""
+
+
+def locate(pointer: Pointer, name: Name, path: str, field: Source, output: Output) -> tuple[Path, Path]:
+    """The root of the source, and `path` in it. Both are real."""
+    if unknown := PLACEHOLDER.search(path):
+        raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    source, offset = pointer.find(name), ""
+    if name.kind == "ExternalArtifact" and source:
+        name, offset = _generated_from(source, name)
+        source = pointer.find(name)
+    if name.kind != "GitRepository" and name.name != BOOTSTRAP:
+        raise NotFollowed(assume("not-followed/source", source=str(name)))
+    url = source.text("spec", "url") if source else ""
+    checkout = pointer.checkout
+    is_own: bool | None = True if name.name == BOOTSTRAP else None
+    if url and not is_own:
+        bootstrap = pointer.find(Name("GitRepository", BOOTSTRAP, BOOTSTRAP))
+        is_own = checkout.is_own(url, pointer.known.git_urls, bootstrap.text("spec", "url") if bootstrap else "")
+    whole = posixpath.join(offset, path.lstrip("/")) if offset else path
+    root = checkout.root_for(whole, field, is_own, url or str(name), pointer.root)
+    for key in ("commit", "tag", "semver", "name") if source else ():
+        note_revision(source.text("spec", "ref", key) if source else "", output)
+    return checkout.inside(root, root, offset, field), checkout.inside(root, root, whole, field)
+
+
+def _generated_from(generator: Manifest, artifact: Name) -> tuple[Name, str]:
+    """The source and its folder, if the artifact only copies parts of that one folder to the same places."""
+    aliases = {descend(source, ("alias",)): source for source in listed(generator.raw, "spec", "sources")}
+    origins: set[tuple[str, str] | None] = set()
+    for written in listed(generator.raw, "spec", "artifacts"):
+        if descend(written, ("name",)) == artifact.name:
+            origins.update(_origin(copy) for copy in listed(written, "copy"))
+    origin = origins.pop() if len(origins) == 1 else None
+    source = aliases.get(origin[0]) if origin else None
+    if origin is None or not isinstance(source, dict):
+        raise NotFollowed(assume("not-followed/source", source=str(artifact)))
+    namespace = str(source.get("namespace") or generator.namespace)
+    return Name(str(source.get("kind")), namespace, str(source.get("name"))), origin[1]
+
+
+def _origin(copy: object) -> tuple[str, str] | None:
+    """`@repo/apps/base/**` to `@artifact/base/` comes from `repo` and `apps`."""
+    taken = re.fullmatch(r"@([^/]+)/((?:[^*?\[{]+/)?)\*\*", str(descend(copy, ("from",))))
+    placed = re.fullmatch(r"@artifact/?(.*?)/?", str(descend(copy, ("to",))))
+    if not taken or not placed or descend(copy, ("exclude",)) or descend(copy, ("strategy",)):
+        return None
+    folder, ending = f"/{taken[2]}", f"/{placed[1]}/" if placed[1] else "/"
+    return (taken[1], folder.removesuffix(ending).strip("/")) if folder.endswith(ending) else None

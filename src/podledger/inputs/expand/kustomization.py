@@ -1,0 +1,106 @@
+"""What a kustomization reaches, worked out from its files without running anything."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from podledger.inputs.expand.output import documents, first_mapping, listed
+from podledger.inputs.folders import real
+from podledger.inputs.repository import kustomization_in
+from podledger.model.source import descend
+
+RESOURCE_FIELDS = ("resources", "bases", "components")
+PLUGIN_FIELDS = ("generators", "transformers", "validators")
+PATCH_FIELDS = ("patches", "patchesJson6902", "replacements")
+"""Lists of mappings that may have a `path`."""
+PATH_FIELDS = (*RESOURCE_FIELDS, *PLUGIN_FIELDS, "crds", "configurations", "patchesStrategicMerge")
+_REMOTE = re.compile(r"[a-z+]+://|git::|[\w.-]+@[\w.-]+[:/]|github\.com[:/]", re.IGNORECASE)
+
+
+class Cycle(Exception):
+    def __init__(self, folders: tuple[Path, ...]) -> None:
+        self.folders = folders
+
+
+class Reach:
+    """All paths are real."""
+
+    def __init__(self, folder: Path, fields: dict[str, Any] | None = None) -> None:
+        """`fields` stand in for the folder's own kustomization. Raises Cycle."""
+        self.kustomizations: dict[Path, dict[str, Any]] = {}
+        """By folder."""
+        self.files: set[Path] = set()
+        """And local charts."""
+        self._visit(folder, read_kustomization(folder) if fields is None else fields, ())
+
+    @property
+    def paths(self) -> set[Path]:
+        return {*self.kustomizations, *self.files}
+
+    def _visit(self, folder: Path, fields: dict[str, Any], above: tuple[Path, ...]) -> None:
+        self.kustomizations[folder] = fields
+        for entry in paths_named(folder, fields):
+            if "\n" in entry or "\0" in entry or is_remote(entry) or not os.path.exists(folder / entry):  # noqa: PTH110
+                continue
+            path = real(folder / entry)
+            if path in (*above, folder):
+                raise Cycle((*above, folder, path))
+            if kustomization_in(path) is None:
+                self.files.add(path)
+            elif path not in self.kustomizations:
+                self._visit(path, read_kustomization(path), (*above, folder))
+
+
+def read_kustomization(folder: Path) -> dict[str, Any]:
+    file = kustomization_in(folder)
+    return first_mapping(file) if file else {}
+
+
+def is_component(fields: dict[str, Any]) -> bool:
+    return fields.get("kind") == "Component"
+
+
+def is_remote(entry: Any) -> bool:
+    """Whether Kustomize would download it."""
+    return isinstance(entry, str) and _REMOTE.match(entry) is not None
+
+
+def paths_named(folder: Path, fields: dict[str, Any]) -> list[str]:
+    entries = [descend(fields, ("openapi", "path"))]
+    for field in PATH_FIELDS:
+        entries += listed(fields, field)
+    for field in PATCH_FIELDS:
+        entries += [descend(patch, ("path",)) or patch for patch in listed(fields, field)]
+    for generator in (*listed(fields, "configMapGenerator"), *listed(fields, "secretGenerator")):
+        entries += generator_files(generator)
+    for chart in listed(fields, "helmCharts"):
+        entries += [descend(chart, ("valuesFile",)), *listed(chart, "additionalValuesFiles")]
+        entries.append(local_chart(fields, chart))
+    for field in PLUGIN_FIELDS:
+        for plugin in (raw for entry in listed(fields, field) for raw in plugin_settings(folder, entry)):
+            entries += [descend(plugin, ("path",)), *listed(plugin, "paths"), *listed(plugin, "files")]
+    return [entry for entry in entries if isinstance(entry, str) and entry]
+
+
+def generator_files(generator: Any) -> Iterator[str]:
+    for entry in (*listed(generator, "files"), *listed(generator, "envs"), descend(generator, ("env",))):
+        if isinstance(entry, str):
+            yield entry if is_remote(entry) else entry.split("=", 1)[-1]
+
+
+def local_chart(fields: dict[str, Any], chart: Any) -> str:
+    """Where Kustomize looks for an entry of `helmCharts` before it pulls it."""
+    home = descend(fields, ("helmGlobals", "chartHome")) or "charts"
+    name, version = descend(chart, ("name",)), descend(chart, ("version",))
+    return f"{home}/{name}-{version}/{name}" if version and descend(chart, ("repo",)) else f"{home}/{name}"
+
+
+def plugin_settings(folder: Path, entry: Any) -> list[Any]:
+    """The objects that an entry of `generators` or `transformers` holds or names."""
+    if not isinstance(entry, str) or "\0" in entry:
+        return []
+    return documents(entry.encode(errors="replace") if "\n" in entry else folder / entry)

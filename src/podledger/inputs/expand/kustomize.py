@@ -1,0 +1,275 @@
+"""Kustomize: builds a folder with the user's kubectl.
+
+A kustomization that has to be changed first, for Flux, for Argo CD or to keep Kustomize from downloading, is built in a
+temporary tree of links to the user's files.
+"""
+
+from __future__ import annotations
+
+import os
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from podledger.inputs import programs
+from podledger.inputs.expand import helm
+from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
+from podledger.inputs.expand.checkout import Checkout, without_login
+from podledger.inputs.expand.kustomization import (
+    PATCH_FIELDS,
+    PATH_FIELDS,
+    PLUGIN_FIELDS,
+    Cycle,
+    Reach,
+    is_component,
+    is_remote,
+    local_chart,
+    paths_named,
+    plugin_settings,
+)
+from podledger.inputs.expand.output import NotFollowed, Output, documents, listed
+from podledger.inputs.expand.secret_text import secret_texts, without_secrets
+from podledger.inputs.expand.workspace import Context, Workspace, as_yaml
+from podledger.inputs.folders import is_chart, real
+from podledger.inputs.repository import KUSTOMIZATIONS
+from podledger.model.errors import InputError, Problem
+from podledger.model.finding import assume
+from podledger.model.source import Origin, descend
+
+_ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
+"""Flux allows files from outside the folder too, and a tree of links needs it."""
+_CHART_FLAGS = {"includeCRDs": "--include-crds", "skipTests": "--skip-tests", "skipHooks": "--no-hooks"}
+
+
+def expand_kustomization(path: Path, checkout: Checkout, context: Context, output: Output) -> None:
+    """A folder that nothing points to."""
+    output.read_rendered(build(real(path), None, checkout, context, output), Origin("kustomize", str(path)))
+
+
+def build(
+    folder: Path,
+    fields: dict[str, Any] | None,
+    checkout: Checkout,
+    context: Context,
+    output: Output,
+    bound: Path | None = None,
+) -> bytes:
+    """`fields` stand in for the folder's own kustomization, and no path may leave `bound`."""
+    shown = str(checkout.shown(folder))
+    output.folders.add(folder)
+    reach = _reach(folder, fields, checkout, output)
+    for path in sorted(reach.paths) if bound else ():
+        if bound and not path.is_relative_to(bound):
+            problem = Problem(f"it uses {checkout.shown(path)}, which leaves the repository", "keep it inside", shown)
+            raise InputError([problem])
+
+    changed = {} if fields is None else {folder: fields}
+    is_whole = True
+    for inner, written in reach.kustomizations.items():
+        offline = _Offline(inner, written, checkout, context, output)
+        is_whole &= offline.is_whole
+        if offline.fields != written:
+            changed[inner] = offline.fields
+    try:
+        key = ("kustomize", folder, as_yaml({str(inner): value for inner, value in changed.items()}))
+        return context.workspace.once(key, lambda: _run(folder, reach, changed, context.workspace, shown))
+    except programs.ProgramFailed as failure:
+        if not is_whole:  # a patch may be for what was left out
+            raise NotFollowed(assume("not-followed/kustomization", folder=shown)) from None
+        said = without_secrets(failure.said, secret_texts(reach))
+        raise InputError([programs.ProgramFailed(failure.name, said).problem(shown)]) from None
+
+
+def with_changes(fields: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """As Flux and Argo CD edit a kustomization: a list grows, an entry of the same name is updated, and text is set."""
+    changed = dict(fields)
+    for key, value in changes.items():
+        if key in ("images", "replicas"):
+            entries = {
+                str(descend(entry, ("name",))): entry for entry in listed(fields, key) if isinstance(entry, dict)
+            }
+            for entry in value:
+                entries[str(entry.get("name"))] = entries.get(str(entry.get("name")), {}) | entry
+            changed[key] = list(entries.values())
+        elif isinstance(value, list):
+            changed[key] = [*listed(fields, key), *value]
+        elif isinstance(value, dict) and isinstance(fields.get(key), dict):
+            changed[key] = fields[key] | value
+        else:
+            changed[key] = value
+    return changed
+
+
+def patch(rendered: bytes, fields: dict[str, Any], workspace: Workspace, shown: str) -> bytes:
+    """Objects that a tool printed, through a kustomization with these fields. Raises ProgramFailed."""
+    if not documents(rendered):
+        return rendered
+
+    def run() -> bytes:
+        folder = workspace.new_folder()
+        (folder / "rendered.yaml").write_bytes(rendered)
+        (folder / "kustomization.yaml").write_bytes(as_yaml({"resources": ["rendered.yaml"], **fields}))
+        return programs.kustomize([str(folder)], shown)
+
+    return workspace.once(("patch", rendered, as_yaml(fields)), run)
+
+
+def _reach(folder: Path, fields: dict[str, Any] | None, checkout: Checkout, output: Output) -> Reach:
+    try:
+        reach = Reach(folder, fields)
+    except Cycle as cycle:
+        output.used.update(cycle.folders)
+        names = [str(checkout.shown(path)) for path in cycle.folders]
+        problem = Problem(f"kustomizations form a cycle: {' -> '.join(names)}", "remove one of these uses", names[0])
+        raise InputError([problem]) from None
+    output.used |= reach.paths
+    output.folders.update(inner for inner, written in reach.kustomizations.items() if not is_component(written))
+    return reach
+
+
+class _Offline:
+    """One kustomization, with its charts rendered and without what would need a download or a plugin."""
+
+    def __init__(
+        self, folder: Path, written: dict[str, Any], checkout: Checkout, context: Context, output: Output
+    ) -> None:
+        self.fields = deepcopy(written)
+        self.is_whole = True
+        self._folder, self._checkout, self._context, self._output = folder, checkout, context, output
+        self._shown = str(checkout.shown(folder))
+        self._drop_plugins()
+        if not context.options.fetch:
+            self._drop_downloads()
+        self._render_charts()
+        if not self.fields.get("resources") and self.fields != written:
+            # Kustomize refuses a kustomization that has nothing in it.
+            self.fields["resources"] = [str(context.workspace.file(b"\n"))]
+
+    def _leave_out(self, refusal: NotFollowed) -> None:
+        self.is_whole = False
+        self._output.assumptions.append(refusal.assumption)
+
+    def _drop_plugins(self) -> None:
+        for field in PLUGIN_FIELDS:
+            for entry in list(listed(self.fields, field)):
+                settings = [raw for raw in plugin_settings(self._folder, entry) if isinstance(raw, dict)]
+                kinds = [str(raw.get("kind")) for raw in settings if _needs_a_program(raw)]
+                if kinds:
+                    self.fields[field].remove(entry)
+                    self._leave_out(NotFollowed(assume("not-followed/plugin", plugin=kinds[0], folder=self._shown)))
+
+    def _drop_downloads(self) -> None:
+        def is_downloaded(entry: Any) -> bool:
+            return is_remote(descend(entry, ("path",)) or entry)
+
+        for field in (*PATH_FIELDS, *PATCH_FIELDS):
+            if any(map(is_downloaded, listed(self.fields, field))):
+                for entry in filter(is_downloaded, self.fields[field]):
+                    url = without_login(descend(entry, ("path",)) or entry)
+                    self._leave_out(NotFollowed(assume("not-followed/remote", url=url)))
+                self.fields[field] = [entry for entry in self.fields[field] if not is_downloaded(entry)]
+        # In any other place, the rest cannot be built without it.
+        for url in filter(is_remote, paths_named(self._folder, self.fields)):
+            raise NotFollowed(assume("not-followed/remote", url=without_login(url)))
+
+    def _render_charts(self) -> None:
+        """By our own helm call, since Kustomize pulls into the user's tree, and before 5.8.1 fails with Helm 4."""
+        charts = listed(self.fields, "helmCharts")
+        for entry in charts:
+            if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+                raise InputError([Problem("an entry of helmCharts has no name", "add one", self._shown)])
+            try:
+                rendered = helm.render(self._release(entry), self._context, self._output)
+            except NotFollowed as refusal:
+                self._leave_out(refusal)
+            else:
+                self.fields["resources"] = [
+                    *listed(self.fields, "resources"),
+                    str(self._context.workspace.file(rendered)),
+                ]
+        if charts:
+            del self.fields["helmCharts"]
+
+    def _release(self, entry: dict[str, Any]) -> helm.Release:
+        def text(key: str) -> str:
+            return str(entry.get(key) or "")
+
+        local = real(self._folder / local_chart(self.fields, entry))
+        if is_chart(local):
+            chart = Chart(local, str(self._checkout.shown(local)))
+        elif text("repo") or self._context.options.charts:
+            chart = obtain(Wanted(text("name"), text("version"), text("repo")), self._context, self._output)
+        else:
+            message = f"helmCharts names no repo for {text('name')}, and it is not at {self._checkout.shown(local)}"
+            raise InputError([Problem(message, "add repo, or correct helmGlobals.chartHome", self._shown)])
+        release = helm.Release(
+            chart=chart,
+            name=text("releaseName") or None,
+            namespace=text("namespace") or None,
+            flags=[flag for key, flag in _CHART_FLAGS.items() if entry.get(key)],
+            kube_version=text("kubeVersion") or None,
+            api_versions=[str(name) for name in listed(entry, "apiVersions")],
+        )
+        if text("nameTemplate"):
+            release.flags.append(f"--name-template={text('nameTemplate')}")
+        self._add_values(release, entry)
+        return release
+
+    def _add_values(self, release: helm.Release, entry: dict[str, Any]) -> None:
+        """Follows HelmChartInflationGenerator. With `valuesMerge: merge`, the file beats the inline values."""
+        inline, file, merge = entry.get("valuesInline"), entry.get("valuesFile"), entry.get("valuesMerge")
+        if inline and merge == "merge":
+            layers = [inline, file or as_folder(release.chart.path, self._context.workspace) / "values.yaml"]
+        else:
+            layers = [inline] if inline and merge == "replace" else [file, inline]
+        for layer in filter(None, [*layers, *listed(entry, "additionalValuesFiles")]):
+            if is_remote(layer):
+                release.flags.append(helm.values_flag(layer))
+            elif isinstance(layer, str | Path):
+                path = self._folder / layer
+                release.add_values_file(path, str(self._checkout.shown(path)), self._context, self._output)
+            else:
+                release.add_values(layer, self._shown, self._context, self._output)
+
+
+def _needs_a_program(plugin: dict[str, Any]) -> bool:
+    return plugin.get("apiVersion") != "builtin" or plugin.get("kind") == "HelmChartInflationGenerator"
+
+
+def _run(folder: Path, reach: Reach, changed: dict[Path, dict[str, Any]], workspace: Workspace, shown: str) -> bytes:
+    if not changed:
+        return programs.kustomize([str(folder)], shown)
+    top = Path(os.path.commonpath([*reach.kustomizations, *(file.parent for file in reach.files), *_steps(reach)]))
+    linked = workspace.new_folder()
+    _link_tree(top, linked, reach, changed)
+    try:
+        return programs.kustomize([_ANY_FILE, str(linked / folder.relative_to(top))], shown)
+    except programs.ProgramFailed as failure:
+        raise programs.ProgramFailed(failure.name, failure.said.replace(str(linked), str(top))) from None
+
+
+def _steps(reach: Reach) -> list[Path]:
+    """The highest folder that each relative path passes through."""
+    highest = []
+    for folder, fields in reach.kustomizations.items():
+        for entry in paths_named(folder, fields):
+            ups = Path(os.path.normpath(entry)).parts.count("..")
+            highest.append(folder.parents[min(ups, len(folder.parents)) - 1] if ups and folder.parents else folder)
+    return highest
+
+
+def _link_tree(top: Path, linked: Path, reach: Reach, changed: dict[Path, dict[str, Any]]) -> None:
+    """The folders on the way to each kustomization are real, since Kustomize resolves links. All else is a link."""
+    folders = {top}
+    for folder in reach.kustomizations:
+        folders.update(above for above in (folder, *folder.parents) if above.is_relative_to(top))
+    for folder in sorted(folders):
+        copy = linked / folder.relative_to(top)
+        copy.mkdir(exist_ok=True)
+        for path in folder.iterdir():
+            if path in folders or (folder in changed and path.name in KUSTOMIZATIONS):
+                continue
+            target = real(path) if path.is_symlink() else path
+            (copy / path.name).symlink_to(linked / target.relative_to(top) if target in folders else target)
+        if folder in changed:
+            (copy / KUSTOMIZATIONS[0]).write_bytes(as_yaml(changed[folder]))

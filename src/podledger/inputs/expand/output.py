@@ -1,0 +1,197 @@
+"""What one chart, folder or pointer yields."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from podledger.inputs.collector import Collector
+from podledger.inputs.feeds import Feed, small_text
+from podledger.inputs.files import read_stream
+from podledger.inputs.kinds import KINDS, is_cluster_scoped
+from podledger.model.errors import Problem
+from podledger.model.finding import Assumption, Finding
+from podledger.model.meta import Key, Ref, api_group
+from podledger.model.snapshot import HEADER_KEY
+from podledger.model.source import Document, FieldPath, Origin, Plain, Source, descend
+
+POINTER_KINDS = {
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("argoproj.io", "Application"),
+    ("argoproj.io", "ApplicationSet"),
+}
+
+
+class NotFollowed(Exception):
+    """Nothing is broken, but what is pointed to cannot be read from here. The report becomes incomplete."""
+
+    def __init__(self, assumption: Assumption) -> None:
+        self.assumption = assumption
+
+
+class Manifest(Struct, eq=False):
+    """A parsed document, not yet checked."""
+
+    raw: Any
+    source: Source
+    default_namespace: str
+    in_folder: bool = False
+    """It need not be a Kubernetes object."""
+    cluster: str | None = None
+    """Where Argo CD or Flux sends it, if they say."""
+    is_followed: bool = False
+    """It is a pointer, and what it points to is counted or is named as left out."""
+
+    def text(self, *path: str) -> str:
+        value = descend(self.raw, path)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def kind(self) -> str:
+        return self.text("kind")
+
+    @property
+    def group(self) -> str:
+        return api_group(self.text("apiVersion"))
+
+    @property
+    def name(self) -> str:
+        return self.text("metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        written = self.text("metadata", "namespace")
+        return "" if is_cluster_scoped(self.group, self.kind, written) else written or self.default_namespace
+
+    @property
+    def key(self) -> Key:
+        return self.group, self.kind, self.namespace, self.name
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.namespace or None, self.name)
+
+    @property
+    def has_pods(self) -> bool:
+        if self.kind == "CustomResourceDefinition" or (self.group, self.kind) in POINTER_KINDS:
+            return False
+        return _has_containers(descend(self.raw, ("spec",)))
+
+    @property
+    def bears_on_figures(self) -> bool:
+        return self.kind in KINDS or self.has_pods
+
+    def rewrite(self, raw: Any) -> None:
+        """It keeps its file and its lines."""
+        self.raw = raw
+        self.source = Source(_Rewritten(self.source, raw))
+
+
+def _has_containers(value: Any) -> bool:
+    if isinstance(value, dict):
+        return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
+    return isinstance(value, list) and any(map(_has_containers, value))
+
+
+class _Rewritten:
+    def __init__(self, written: Source, root: Any) -> None:
+        document: Document = written.document
+        self.file, self.template, self.origin = document.file, document.template, document.origin
+        self._written = written
+        self._root = root
+
+    def line(self, path: FieldPath) -> int | None:
+        return self._written.at(*path).line
+
+    def value(self, path: FieldPath) -> Any:
+        return descend(self._root, path)
+
+
+class Output:
+    def __init__(self, namespace: str) -> None:
+        self.namespace = namespace
+        """For the manifests that are added next, if they name none."""
+        self.cluster: str | None = None
+        self.manifests: list[Manifest] = []
+        self.unparsed: list[Feed] = []
+        """Too large to hold. Nothing in these is followed."""
+        self.findings: list[Finding] = []
+        self.assumptions: list[Assumption] = []
+        self.problems: list[Problem] = []
+        self.used: set[Path] = set()
+        """The real paths of the files, charts and Kustomize folders that count through this."""
+        self.passed_over: set[Path] = set()
+        """The files that its own filters leave out. They need no mention."""
+        self.folders: set[Path] = set()
+        """Those that it stands for. A file in one that nothing uses is not applied."""
+
+    def read(self, feed: Feed, origin: Origin | None = None) -> list[Manifest]:
+        parser = _Parser(self.namespace, origin)
+        feed.read_into(parser)
+        return self._take(parser)
+
+    def read_rendered(self, rendered: bytes, origin: Origin) -> list[Manifest]:
+        parser = _Parser(self.namespace, origin)
+        read_stream(io.BytesIO(rendered), origin.path, parser)
+        return self._take(parser)
+
+    def _take(self, parser: _Parser) -> list[Manifest]:
+        self.problems += parser.problems
+        parser.problems = []
+        remarks = parser.finish()
+        self.findings += remarks.findings
+        self.assumptions += remarks.assumptions
+        self.manifests += parser.manifests
+        return parser.manifests
+
+    def skip(self, path: Path, why: str) -> None:
+        self.findings.append(Finding("skipped-document", "note", f"skipped: {why}", None, Source(Plain(str(path)))))
+
+
+class _Parser(Collector):
+    """Keeps documents as they are, for a Collector to check once they are final."""
+
+    def __init__(self, namespace: str, origin: Origin | None) -> None:
+        super().__init__(namespace)
+        self.origin = origin
+        self.manifests: list[Manifest] = []
+
+    def add(self, raw: Any, source: Source, lenient: bool = False, item_of: dict[str, Any] | None = None) -> bool:
+        self.documents += 1
+        source.document.origin = self.origin
+        if _is_plain_list(raw):
+            for index, item in enumerate(raw["items"]):
+                if item is not None:
+                    self.add(item, source.at("items", index))
+        else:
+            self.manifests.append(Manifest(raw, source, self.namespace, lenient))
+        return True
+
+
+def _is_plain_list(raw: Any) -> bool:
+    if descend(raw, ("kind",)) != "List" or "apiVersion" not in raw or not isinstance(raw.get("items"), list):
+        return False
+    return HEADER_KEY not in raw and not descend(raw, ("metadata", "continue"))
+
+
+def documents(text: bytes | Path) -> list[Any]:
+    """Of a tool's own file, or of what a tool printed. What cannot be parsed is left to the tool to complain of."""
+    if isinstance(text, Path):
+        text = (small_text(text) or "").encode(errors="replace")
+    parser = _Parser("", None)
+    read_stream(io.BytesIO(text), "", parser)
+    return [manifest.raw for manifest in parser.manifests]
+
+
+def first_mapping(text: bytes | Path) -> dict[str, Any]:
+    return next((raw for raw in documents(text) if isinstance(raw, dict)), {})
+
+
+def listed(raw: Any, *path: str) -> list[Any]:
+    """The list at `path`, or an empty one if something else is there."""
+    value = descend(raw, path)
+    return value if isinstance(value, list) else []

@@ -1,0 +1,134 @@
+"""A Flux or Argo CD object that points to more, and the other objects that it may refer to."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from podledger.inputs.decoding import decode
+from podledger.inputs.expand.checkout import Checkout
+from podledger.inputs.expand.output import Manifest, Output, listed
+from podledger.inputs.expand.unknown import is_encrypted
+from podledger.inputs.expand.workspace import Context
+from podledger.model.errors import InputError, Problem
+from podledger.model.finding import assume
+from podledger.model.meta import Record
+from podledger.model.source import Source, descend, field_name
+
+T = TypeVar("T")
+_PINNED = re.compile(r"v?[0-9]+\.[0-9].*|[0-9a-f]{7,40}|refs/tags/.*|[<>=^~].*")
+_GROUPS = {"ConfigMap": "", "Secret": "", "ArtifactGenerator": "source.extensions.fluxcd.io"}
+_SOURCE_GROUP = "source.toolkit.fluxcd.io"
+
+
+class Reference(Record):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class Name(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class Known:
+    """What the roots of one environment have yielded so far."""
+
+    def __init__(self, manifests: Iterable[tuple[Path | None, Manifest]]) -> None:
+        """Each with the path of its root."""
+        self._by_name: defaultdict[Name, list[tuple[Path | None, Manifest]]] = defaultdict(list)
+        self.git_urls: set[str] = set()
+        for root, manifest in manifests:
+            kind = manifest.kind
+            if manifest.group == _GROUPS.get(kind, _SOURCE_GROUP):
+                self._by_name[Name(kind, manifest.namespace, manifest.name)].append((root, manifest))
+                if kind == "GitRepository":
+                    self.git_urls.add(manifest.text("spec", "url"))
+                for artifact in listed(manifest.raw, "spec", "artifacts") if kind == "ArtifactGenerator" else ():
+                    name = Name("ExternalArtifact", manifest.namespace, str(descend(artifact, ("name",))))
+                    self._by_name[name].append((root, manifest))
+            elif kind == "Application":
+                sources = [descend(manifest.raw, ("spec", "source")), *listed(manifest.raw, "spec", "sources")]
+                self.git_urls.update(str(descend(source, ("repoURL",))) for source in sources if source)
+
+    def find(self, name: Name, near: Path | None) -> Manifest | None:
+        """For an ExternalArtifact, the ArtifactGenerator that makes it."""
+
+        def nearness(candidate: tuple[Path | None, Manifest]) -> int:
+            return len(os.path.commonpath([near, candidate[0]])) if near and candidate[0] else 0
+
+        candidates = self._by_name.get(name)
+        return max(reversed(candidates), key=nearness)[1] if candidates else None
+
+
+class Pointer(NamedTuple):
+    manifest: Manifest
+    checkout: Checkout
+    context: Context
+    known: Known
+    root: Path | None
+    """The real path of the root that led to it."""
+
+    def spec(self, record: type[T]) -> T:
+        return decode(self.manifest.raw.get("spec") or {}, record, self.manifest.source, ("spec",))
+
+    def field(self, *path: str | int) -> Source:
+        return self.manifest.source.at("spec", *path)
+
+    def error(self, field: Source, message: str, fix: str) -> InputError:
+        return InputError([Problem.at(field, message, fix, field_name(field.path))])
+
+    def name_of(self, reference: Reference) -> Name:
+        return Name(reference.kind, reference.namespace or self.manifest.namespace, reference.name)
+
+    def find(self, name: Name) -> Manifest | None:
+        """In the input, else in the state."""
+        if manifest := self.known.find(name, self.root):
+            return manifest
+        state = self.context.state
+        stored = state.objects.get((_GROUPS.get(name.kind, _SOURCE_GROUP), *name))
+        if stored is None or stored.source.file in state.snapshots:  # a snapshot keeps no data
+            return None
+        return Manifest(stored.source.value(), stored.source, name.namespace)
+
+    def is_excluded(self, path: Path) -> bool:
+        return self.context.is_excluded(self.checkout.shown(path), self.checkout.source_folder)
+
+
+def note_revision(revision: str, output: Output) -> None:
+    if _PINNED.fullmatch(revision):
+        output.assumptions.append(assume("git-revision", revision=revision))
+
+
+def data_of(manifest: Manifest) -> dict[str, str | None]:
+    """Of a ConfigMap or a Secret. A value that is encrypted, or is no text, is None."""
+    data: dict[str, str | None] = {}
+    for field in ("data", "stringData"):
+        written = manifest.raw.get(field)
+        for key, value in written.items() if isinstance(written, dict) else ():
+            text = str(value).lower() if isinstance(value, bool) else str("" if value is None else value)
+            if is_encrypted(text):
+                data[key] = None
+            elif (manifest.kind, field) == ("Secret", "data"):
+                data[key] = _from_base64(text)
+            else:
+                data[key] = text
+    return data
+
+
+def _from_base64(text: str) -> str | None:
+    try:
+        decoded = base64.b64decode("".join(text.split()), validate=True).decode()
+    except ValueError:
+        return None
+    return None if "ENC[AES256_GCM," in decoded else decoded

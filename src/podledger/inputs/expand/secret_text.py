@@ -1,0 +1,58 @@
+"""Keeps Secrets out of Kustomize's errors, which quote objects, patches and literals."""
+
+from __future__ import annotations
+
+import base64
+import re
+from contextlib import suppress
+
+from podledger.inputs.expand.kustomization import PATCH_FIELDS, PLUGIN_FIELDS, Reach, generator_files
+from podledger.inputs.expand.output import listed
+from podledger.inputs.feeds import small_text
+from podledger.model.source import descend
+
+_SECRET = re.compile(r"""kind["']?\s*:\s*["']?Secret(Generator)?\b|\bstringData\b""")
+_KEY = re.compile(r"\s*(?:- )?([\w.-]+)\s*(?::(?=\s|$)|=(?=[^=]))")
+_SHORTEST = 4
+"""A shorter word would hide parts of every message."""
+
+
+def secret_texts(reach: Reach) -> list[str]:
+    """All that may hold a Secret's value. It is not parsed, since it may be what is broken."""
+    texts = []
+    for file in reach.files:
+        texts += secret_documents(small_text(file) or "")
+    for folder, fields in reach.kustomizations.items():
+        for generator in listed(fields, "secretGenerator"):
+            texts += [str(literal) for literal in listed(generator, "literals")]
+            texts += [small_text(folder / file) or "" for file in generator_files(generator) if "\0" not in file]
+        for field in (*PATCH_FIELDS, *PLUGIN_FIELDS, "patchesStrategicMerge"):
+            for entry in listed(fields, field):
+                text = str(descend(entry, ("patch",)) or entry)
+                if descend(entry, ("target", "kind")) == "Secret":
+                    texts += [text, small_text(folder / str(descend(entry, ("path",))).replace("\0", "")) or ""]
+                else:
+                    texts += secret_documents(text)
+    return texts
+
+
+def secret_documents(text: str) -> list[str]:
+    return [document for document in re.split(r"^---", text, flags=re.MULTILINE) if _SECRET.search(document)]
+
+
+def without_secrets(said: str, texts: list[str]) -> str:
+    words = set()
+    for line in (line for text in texts for line in text.splitlines()):
+        key = _KEY.match(line)
+        if key is None or key[1] not in ("apiVersion", "kind"):
+            words.update(re.split(r"""[\s"'{}\[\],]+""", line[key.end() if key else 0 :]))
+    for word in list(words):
+        words.add(base64.b64encode(word.encode(errors="replace")).decode() if len(word) >= _SHORTEST else "")
+        with suppress(ValueError):
+            words.update(base64.b64decode(word, validate=True).decode().split())
+    # A YAML error quotes the first characters of a value, which no word would match.
+    said = re.sub(r"`[^`]*`", "`...`", said) if texts else said
+    for word in sorted(words, key=len, reverse=True):
+        if len(word) >= _SHORTEST:
+            said = said.replace(word, "(hidden)")
+    return said

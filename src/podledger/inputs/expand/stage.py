@@ -1,0 +1,179 @@
+"""The way in: from what the sources hold to one Inventory, or to one for each environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from podledger.inputs.collector import Collector
+from podledger.inputs.expand.argo import IN_CLUSTER
+from podledger.inputs.expand.checkout import Checkout
+from podledger.inputs.expand.environments import grouped, name_of
+from podledger.inputs.expand.following import Following
+from podledger.inputs.expand.output import Manifest, Output
+from podledger.inputs.expand.roots import Root, Tree, is_pointer
+from podledger.inputs.expand.workspace import Context, Workspace
+from podledger.inputs.folders import Entry, Patterns, real
+from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
+from podledger.model.errors import InputError, Problem
+from podledger.model.finding import assume
+from podledger.model.inventory import Inventory
+
+
+class _Part(NamedTuple):
+    """An environment before its objects are checked."""
+
+    names: tuple[str, ...]
+    """Its entry in podledger.toml, its folder and its cluster, as far as each tells it from the others."""
+    trees: list[Tree]
+    own: list[Tree]
+    declared: str | None = None
+    cluster: str | None = None
+
+
+def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
+    """Raises one InputError with every problem of every environment."""
+    for folder in options.charts:
+        if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            raise InputError([Problem("no such folder of charts", "check --charts", folder)])
+    checkout = cache(Checkout)
+    stores = [real(Path(folder)) for folder in options.charts]
+    roots = [Root(entry, checkout(entry.source_folder)) for entry in entries]
+    roots = [root for root in roots if not _is_in_store(root, stores)]
+    with Workspace() as workspace:
+        parts = [piece for part in _parts(roots, options, workspace) for piece in _by_cluster(part, options)]
+        if len(parts) > 1 and not options.separates:
+            parts = [_Part((), list(dict.fromkeys(tree for part in parts for tree in part.trees)), [])]
+        return _inventory(parts, roots, options)
+
+
+def _is_in_store(root: Root, stores: list[Path]) -> bool:
+    """The charts of --charts are there to be pointed to, unless that folder is the source itself."""
+    source = real(root.entry.source_folder)
+    inner = [store for store in stores if not source.is_relative_to(store)]
+    return root.entry.kind == "chart" and any(root.path and root.path.is_relative_to(store) for store in inner)
+
+
+def _parts(roots: list[Root], options: ReadOptions, workspace: Workspace) -> Iterator[_Part]:
+    """Each declared environment gets a run of its own, since what it shares is rendered for its target."""
+    owners = _owners(roots, options.environments)
+    declared = [each for each in options.environments if any(each.name in names for names in owners.values())]
+
+    @cache
+    def context(name: str | None) -> Context:
+        chosen = next((options.for_environment(each) for each in declared if each.name == name), options)
+        return Context(workspace, chosen, chosen.state(), options.is_excluded())
+
+    def context_in(name: str | None, root: Root) -> Context:
+        return context(name if name in owners[root] or not owners[root] else owners[root][0])
+
+    has_others = not declared
+    for environment in declared:
+        trees = Following(roots, partial(context_in, environment.name)).run()
+        others = {tree for part in _undeclared(trees, owners) for tree in part.own}
+        has_others = has_others or bool(others)
+        own = [tree for tree in trees if environment.name in owners[tree.root]]
+        kept = [tree for tree in trees if tree in own or not (owners[tree.root] or tree in others)]
+        for part in _by_folder(kept) if own else ():
+            yield part._replace(names=(environment.name, *part.names), declared=environment.name, own=part.own or own)
+    if has_others:
+        trees = Following(roots, partial(context_in, None)).run()
+        yield from _undeclared(trees, owners) if declared else _by_folder(trees)
+
+
+def _owners(roots: list[Root], environments: Sequence[DeclaredEnvironment]) -> dict[Root, list[str]]:
+    owners: dict[Root, list[str]] = {root: [] for root in roots}
+    for environment in environments:
+        takes_all = any(glob in (".", "./") for glob in environment.paths)
+        patterns = Patterns(["*"] if takes_all else environment.paths or [environment.name], environment.folder)
+        owned = [root for root in roots if root.entry.path and (takes_all or patterns.match(root.entry.path))]
+        if not owned and environment.values and not environment.paths:
+            owned = [root for root in roots if root.entry.kind == "chart"]
+        for root in owned:
+            owners[root].append(environment.name)
+    return owners
+
+
+def _undeclared(trees: list[Tree], owners: dict[Root, list[str]]) -> list[_Part]:
+    parts = [part for part in _by_folder(trees) if part.names and not any(owners[tree.root] for tree in part.own)]
+    return [part._replace(trees=[tree for tree in part.trees if not owners[tree.root]]) for part in parts]
+
+
+def _by_folder(trees: list[Tree]) -> list[_Part]:
+    groups = grouped(trees)
+    if len(groups) == 1:
+        return [_Part((), trees, [])]
+    return [_Part((str(group.own[0].root.checkout.shown(name_of(group))),), group.trees, group.own) for group in groups]
+
+
+def _by_cluster(part: _Part, options: ReadOptions) -> list[_Part]:
+    """What Argo CD or Flux sends to different clusters is never added up."""
+    clusters: dict[str, None] = {}
+    for output in (output for tree in part.trees for output in tree.outputs):
+        if any(manifest.has_pods for manifest in output.manifests) or (output.cluster and output.assumptions):
+            clusters[output.cluster or IN_CLUSTER] = None
+    if not options.separates or not clusters:
+        return [part]
+    names = {each.name for each in options.environments}
+    parts = []
+    for cluster in clusters:
+        declared = cluster if cluster in names and part.declared is None else part.declared
+        is_one_of_several = len(clusters) > 1
+        own = {"names": (*part.names, cluster), "cluster": cluster} if is_one_of_several else {}
+        parts.append(part._replace(declared=declared, **own))  # type: ignore[arg-type]
+    return parts
+
+
+def _inventory(parts: list[_Part], roots: list[Root], options: ReadOptions) -> Inventory:
+    sources = [real(root.entry.source_folder) for root in roots if root.path]
+    top = Path(os.path.commonpath(sources)) if sources else Path("/")
+    environments: dict[str, Inventory] = {}
+    problems: dict[Problem, None] = {}
+    for part in parts:
+        collector = options.collector()
+        for output in (output for tree in part.trees for output in tree.outputs):
+            _collect(output, part.cluster, collector)
+        problems.update(dict.fromkeys(collector.problems))
+        if not problems:
+            inventory = collector.finish()
+            inventory.declared_environment, inventory.destination = part.declared, part.cluster
+            inventory.roots = {os.path.relpath(tree.place, top) for tree in part.own or part.trees if tree.place}
+            environments[": ".join(part.names)] = inventory
+    if problems:
+        raise InputError(problems)
+    if len(environments) == 1:
+        return inventory
+    whole = Inventory()
+    whole.environments = environments
+    if environments:
+        whole.assumptions.append(assume("environments", count=len(environments)))
+    return whole
+
+
+def _collect(output: Output, cluster: str | None, collector: Collector) -> None:
+    collector.problems += output.problems
+    if cluster is None or output.cluster in (None, cluster):
+        collector.remark(output.findings, output.assumptions)
+    namespace = collector.namespace
+    for manifest in output.manifests:
+        if _is_for(cluster, manifest):
+            collector.namespace = manifest.default_namespace
+            if manifest.is_followed:
+                collector.add_followed(manifest.raw, manifest.source)
+            else:
+                collector.add(manifest.raw, manifest.source, manifest.in_folder)
+    collector.namespace = namespace
+    for feed in output.unparsed:
+        feed.read_into(collector)
+
+
+def _is_for(cluster: str | None, manifest: Manifest) -> bool:
+    """Of what names no cluster, Pods run where Argo CD does. A policy may be meant for any."""
+    if cluster is None:
+        return True
+    if manifest.cluster is None and not manifest.has_pods and not is_pointer(manifest):
+        return True
+    return (manifest.cluster or IN_CLUSTER) == cluster

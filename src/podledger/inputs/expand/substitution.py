@@ -1,0 +1,140 @@
+"""Flux's `postBuild` variables, by the rules of fluxcd/pkg's `envsubst` and `SubstituteVariables`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+import yaml
+
+from podledger.inputs.expand.unknown import PLACEHOLDER, may_be_shown, placeholder
+from podledger.inputs.yaml_values import YamlError, build
+from podledger.model.source import FieldPath
+
+_START = re.compile(r"\$\$|\$\{")
+_EXPRESSION = re.compile(r"(#?)(\w+)(:[-=?+]|[-=+]|\^\^?|,,?|##?|%%?|/[/#%]?|:|)(.*)", re.DOTALL)
+_DEFAULTS = (":-", ":=", ":?", ":+", "-", "=", "+")
+_NEEDS_QUOTES = re.compile(r"""^[\s#,\[\]{}&*!|>'"%@`]|^[-?:](\s|$)|:(\s|$)|\s#|\s$|[\n\t]""")
+
+
+class Variables:
+    def __init__(self) -> None:
+        self.values: dict[str, str] = {}
+        self.secret: set[str] = set()
+        """Those that a Secret gave."""
+        self.certain: set[str] | None = None
+        """If a source is missing: those that were set after it, which it cannot have overridden."""
+        self.doubted: list[tuple[str, FieldPath, bool]] = []
+        """Each use of a value or default that a missing source may override, and whether it is the whole field."""
+
+    def define(self, name: str, value: str, is_secret: bool = False) -> None:
+        self.values[name] = value.replace("\n", "")
+        self.secret.discard(name)
+        if is_secret:
+            self.secret.add(name)
+        if self.certain is not None:
+            self.certain.add(name)
+
+    def miss_a_source(self) -> None:
+        self.certain = set()
+
+    def substituted(self, value: Any, path: FieldPath = ()) -> Any:
+        if isinstance(value, dict):
+            return {self._text(key, path, False): self.substituted(part, (*path, key)) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self.substituted(part, (*path, index)) for index, part in enumerate(value)]
+        if not isinstance(value, str) or "$" not in value:
+            return value
+        text = self._text(value, path, value.startswith("${") and value.endswith("}"))
+        # Flux substitutes in YAML text that it has written itself, so the author's quotes are gone by then.
+        return text if _NEEDS_QUOTES.search(value) else _as_yaml(text)
+
+    def _text(self, text: str, path: FieldPath, is_whole: bool) -> str:
+        pieces = []
+        for piece, is_expression in _pieces(text):
+            pieces.append(self._evaluated(piece, path, is_whole) if is_expression else piece)
+        return "".join(pieces)
+
+    def _evaluated(self, expression: str, path: FieldPath, is_whole: bool) -> str:
+        match = _EXPRESSION.fullmatch(expression)
+        if match is None or (match[4] and not match[3]):
+            return f"${{{expression}}}"
+        length, name, function, argument = match.groups()
+        value = self.values.get(name)
+        if value is None and function not in _DEFAULTS:
+            return placeholder("unset", name)
+        if value and PLACEHOLDER.search(value):
+            return value
+        if value and name in self.secret and value not in ("true", "false") and not may_be_shown(value, path):
+            return placeholder("secret", name)
+        if self.certain is not None and name not in self.certain:
+            self.doubted.append((name, path, is_whole))
+        if function in _DEFAULTS:
+            return value or self._text(argument, path, is_whole)
+        return str(len(value or "")) if length else _apply(function, value or "", self._text(argument, path, False))
+
+
+def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Plain text, and what stands between each outermost `${` and its `}`."""
+    position = 0
+    while start := _START.search(text, position):
+        yield text[position : start.start()], False
+        end = _closing_brace(text, start.end()) if start[0] == "${" else None
+        if end is None:
+            yield ("$" if start[0] == "$$" else "${"), False
+            position = start.end()
+        else:
+            yield text[start.end() : end], True
+            position = end + 1
+    yield text[position:], False
+
+
+def _closing_brace(text: str, position: int) -> int | None:
+    depth = 1
+    for match in re.finditer(r"\$\{|\}", text[position:]):
+        depth += -1 if match[0] == "}" else 1
+        if depth == 0:
+            return position + match.start()
+        if depth > 20:
+            break
+    return None
+
+
+def _apply(function: str, value: str, argument: str) -> str:
+    if function in ("^", "^^", ",", ",,"):
+        end = len(value) if len(function) == 2 else 1
+        return (value[:end].upper() if "^" in function else value[:end].lower()) + value[end:]
+    if function == ":":
+        numbers = re.fullmatch(r"\s*(-?[0-9]{1,9})(?::([0-9]{1,9}))?", argument)
+        return value[int(numbers[1]) :][: int(numbers[2]) if numbers[2] else None] if numbers else value
+    if function in ("#", "##", "%", "%%"):
+        return _trimmed(function, value, argument)
+    if function.startswith("/"):
+        old, new, *_ = [re.sub(r"\\([/\\])", r"\1", part) for part in re.split(r"(?<!\\)/", argument, maxsplit=1)] + [
+            ""
+        ]
+        if function == "/#":
+            return new + value.removeprefix(old) if value.startswith(old) else value
+        if function == "/%":
+            return value.removesuffix(old) + new if value.endswith(old) else value
+        return value.replace(old, new, 1 if function == "/" else -1)
+    return value
+
+
+def _trimmed(function: str, value: str, pattern: str) -> str:
+    sizes = range(len(value), 0, -1) if len(function) == 2 else range(1, len(value) + 1)
+    for size in sizes:
+        if "#" in function and fnmatchcase(value[:size], pattern):
+            return value[size:]
+        if "%" in function and fnmatchcase(value[-size:], pattern):
+            return value[:-size]
+    return value
+
+
+def _as_yaml(text: str) -> Any:
+    try:
+        return build(f"key: {text}\n")[0]["key"]
+    except (YamlError, yaml.YAMLError):
+        return text

@@ -1,0 +1,82 @@
+"""What the adapters share in one run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from podledger.inputs.read_options import ReadOptions
+from podledger.inputs.scratch import writing_to_scratch
+from podledger.model.inventory import Inventory
+
+T = TypeVar("T")
+
+
+class Workspace:
+    """A temporary folder, since nothing is written into the user's tree, and results that are worked out once.
+
+    Safe to use from several threads.
+    """
+
+    def __init__(self) -> None:
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._results: dict[Hashable, Future[Any]] = {}
+        self._lock = Lock()
+
+    def __enter__(self) -> Workspace:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._temporary:
+            self._temporary.cleanup()
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """A second caller waits for the first, and gets the same result or exception."""
+        with self._lock:
+            is_first = key not in self._results
+            result: Future[T] = self._results.setdefault(key, Future())
+        if is_first:
+            try:
+                result.set_result(work())
+            except BaseException as error:
+                result.set_exception(error)
+        return result.result()
+
+    def new_folder(self) -> Path:
+        """Only this user may read it."""
+        with self._lock, writing_to_scratch("what is rendered"):
+            self._temporary = self._temporary or tempfile.TemporaryDirectory(prefix="podledger-")
+            return Path(os.path.realpath(tempfile.mkdtemp(dir=self._temporary.name)))
+
+    def file(self, content: bytes) -> Path:
+        """The same content gets the same path, so that commands which are alike look alike."""
+
+        def write() -> Path:
+            path = self.new_folder() / "content.yaml"
+            with writing_to_scratch("what is rendered"):
+                path.write_bytes(content)
+            return path
+
+        return self.once(("file", hashlib.sha256(content).digest()), write)
+
+
+def as_yaml(value: Any) -> bytes:
+    """JSON is YAML to every tool, and no string in it can be taken for a number."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True).encode(errors="replace") + b"\n"
+
+
+class Context(NamedTuple):
+    """What one root is rendered with."""
+
+    workspace: Workspace
+    options: ReadOptions
+    state: Inventory
+    is_excluded: Callable[[Path, Path], bool]
+    """Takes a path and its source folder."""

@@ -1,0 +1,126 @@
+"""Pieces of plain input. Each can be read more than once, since several environments may share it."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
+
+from podledger.inputs.collector import Collector
+from podledger.inputs.files import encoding_of, read_stream
+from podledger.inputs.limits import STREAM_BYTES
+from podledger.model.errors import InputError, Problem
+from podledger.model.source import Plain, Source, descend
+
+_GITOPS_KIND = re.compile(r"""kind["']?\s*:\s*["']?(Kustomization|HelmRelease|Application|ApplicationSet)\b""")
+_GITOPS_GROUPS = ("kustomize.toolkit.fluxcd.io/v", "helm.toolkit.fluxcd.io/v", "argoproj.io/v")
+
+
+class FileFeed(NamedTuple):
+    path: Path
+    in_folder: bool = False
+    """Such a file need not be a manifest."""
+
+    def read_into(self, collector: Collector) -> None:
+        try:
+            with self.path.open("rb") as stream:
+                read_stream(stream, str(self.path), collector, self.in_folder)
+        except OSError as error:
+            collector.problems.append(unreadable(error, self.path))
+        except InputError as error:
+            collector.problems += error.problems
+
+    def text(self) -> str | None:
+        return small_text(self.path)
+
+
+class PipeFeed:
+    """What came through a pipe. A large one goes to a nameless file, so that it need not be held in memory."""
+
+    def __init__(self, pipe: BinaryIO, name: str) -> None:
+        self.name = name
+        head = pipe.read(STREAM_BYTES + 1)
+        self._stream: BinaryIO = io.BytesIO(head)
+        if len(head) > STREAM_BYTES:
+            import shutil
+            import tempfile
+
+            from podledger.inputs.scratch import writing_to_scratch
+
+            with writing_to_scratch(name):
+                self._stream = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
+                self._stream.write(head)
+                shutil.copyfileobj(pipe, self._stream, 1 << 20)
+                self._stream.flush()
+
+    def read_into(self, collector: Collector) -> None:
+        """An empty pipe most likely means that the program before it failed."""
+        before = (collector.documents, len(collector.problems))
+        self._stream.seek(0)
+        read_stream(self._stream, self.name, collector)
+        if before == (collector.documents, len(collector.problems)):
+            fix = "check the command that writes to it, or name a file or --cluster"
+            collector.problems.append(Problem("no Kubernetes object came in", fix, self.name))
+
+    def text(self) -> str | None:
+        return _decoded(self._stream.getvalue()) if isinstance(self._stream, io.BytesIO) else None
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class MappingFeed(NamedTuple):
+    name: str
+    raw: Any
+
+    def read_into(self, collector: Collector) -> None:
+        collector.add(self.raw, Source(Plain(self.name, self.raw)))
+
+    def text(self) -> str:
+        """Only what tells its kind."""
+        items = descend(self.raw, ("items",))
+        parts = items if isinstance(items, list) else [self.raw]
+        return "\n".join(
+            f"{part.get('apiVersion')} kind: {part.get('kind')}" for part in parts if isinstance(part, dict)
+        )
+
+
+class BrokenFeed(NamedTuple):
+    """A source that cannot be read. It keeps its place among the problems of the others."""
+
+    problem: Problem
+
+    def read_into(self, collector: Collector) -> None:
+        collector.problems.append(self.problem)
+
+    def text(self) -> str:
+        return ""
+
+
+Feed: TypeAlias = FileFeed | PipeFeed | MappingFeed | BrokenFeed
+
+
+def small_text(path: Path) -> str | None:
+    """None for a file that is too large to look through twice, or that cannot be read."""
+    try:
+        if not path.is_file() or path.stat().st_size > STREAM_BYTES:
+            return None
+        return _decoded(path.read_bytes())
+    except OSError:
+        return None
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace")
+
+
+def gitops_kinds(text: str | None) -> set[str]:
+    """The kinds that point to more, and that the text may hold. It is not parsed."""
+    if text is None or not any(group in text for group in _GITOPS_GROUPS):
+        return set()
+    return set(_GITOPS_KIND.findall(text))
+
+
+def unreadable(error: OSError, path: Path) -> Problem:
+    return Problem(f"cannot be read: {error.strerror}", "check its permissions and links", str(error.filename or path))

@@ -1,0 +1,101 @@
+"""What a folder holds: manifest files, Helm charts and Kustomize folders."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from podledger.inputs.feeds import Feed, FileFeed
+from podledger.inputs.repository import KUSTOMIZATIONS, kustomization_in
+
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class Entry(NamedTuple):
+    """One thing that a source names or holds."""
+
+    kind: Literal["plain", "chart", "kustomization", "helmfile"]
+    path: Path | None
+    """As messages name it. None for a pipe or a mapping."""
+    source_folder: Path
+    """The folder that the user named, or that holds the file that they named."""
+    feed: Feed | None = None
+    """For plain input."""
+    is_named: bool = False
+    """The user named it, and not a folder above it."""
+
+
+class Patterns:
+    """Globs with the rules of .gitignore, for the paths below some folders."""
+
+    def __init__(self, globs: Sequence[str], *folders: Path) -> None:
+        from pathspec import GitIgnoreSpec
+
+        self._folders = [os.path.abspath(folder) for folder in folders]  # noqa: PTH100 (links go by their own names)
+        self._spec = GitIgnoreSpec.from_lines(self._anchored(glob) for glob in globs)
+
+    def _anchored(self, glob: str) -> str:
+        for folder in self._folders:
+            if glob.startswith(folder + os.sep):
+                return glob.removeprefix(folder)
+        return glob.removeprefix(".") if glob.startswith("./") else glob
+
+    def match(self, path: Path) -> bool:
+        whole = Path(os.path.abspath(path))  # noqa: PTH100
+        slash = "/" if whole.is_dir() else ""
+        below = (whole.relative_to(folder) for folder in self._folders if whole.is_relative_to(folder))
+        return any(relative.parts and self._spec.match_file(relative.as_posix() + slash) for relative in below)
+
+
+def is_chart(path: Path) -> bool:
+    return (path.suffix == ".tgz" and not path.is_dir()) or os.path.isfile(path / "Chart.yaml")  # noqa: PTH113
+
+
+def is_helmfile(path: Path) -> bool:
+    return path.name in ("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d")
+
+
+def real(path: Path) -> Path:
+    """Unlike Path.resolve, it does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+class Walk:
+    """Lists sources by name, each thing once however many links lead to it. Hidden entries are left out."""
+
+    def __init__(self, is_excluded: Callable[[Path, Path], bool]) -> None:
+        """`is_excluded` takes a path and its source folder."""
+        self._is_excluded = is_excluded
+        self._seen: set[Path] = set()
+
+    def source(self, path: Path) -> Iterator[Entry]:
+        if path.name in ("Chart.yaml", *KUSTOMIZATIONS):
+            path = path.parent
+        folder = path if path.is_dir() else path.parent
+        return self._entries(path, folder, is_named=True)
+
+    def _entries(self, path: Path, source_folder: Path, is_named: bool) -> Iterator[Entry]:
+        identity = real(path)
+        if identity in self._seen:
+            return
+        self._seen.add(identity)
+        if is_helmfile(path):
+            yield Entry("helmfile", path, source_folder, None, is_named)
+        elif not path.is_dir() and not (is_named and is_chart(path)):
+            yield Entry("plain", path, source_folder, FileFeed(path, in_folder=not is_named), is_named)
+        elif is_chart(path):
+            yield Entry("chart", path, source_folder, None, is_named)
+        else:
+            if kustomization_in(path):
+                yield Entry("kustomization", path, source_folder, None, is_named)
+            for inner in sorted(path.iterdir()):
+                if _is_worth_a_look(inner) and not self._is_excluded(inner, source_folder):
+                    yield from self._entries(inner, source_folder, is_named=False)
+
+
+def _is_worth_a_look(path: Path) -> bool:
+    if path.name.startswith(".") or path.name in ("node_modules", *KUSTOMIZATIONS):
+        return False
+    return path.is_dir() or is_helmfile(path) or (path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_fifo())

@@ -1,0 +1,105 @@
+"""How sources are to be read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podledger.inputs.collector import Collector
+from podledger.model.inventory import Inventory
+
+
+class DeclaredEnvironment(Struct, frozen=True, kw_only=True):
+    """An environment of podledger.toml, as far as it bears on reading."""
+
+    name: str
+    folder: Path
+    """Of the settings file. The globs start from it."""
+    paths: Sequence[str] = ()
+    """Globs. Without any, `name` is the glob."""
+    values: Sequence[str] = ()
+    release: str | None = None
+    namespace: str | None = None
+    kube_version: str | None = None
+    state: Callable[[], Inventory] = Inventory
+
+
+class ReadOptions(Struct, frozen=True, kw_only=True):
+    namespace: str | None = None
+    """For objects that name none."""
+    exclude: Sequence[str] = ()
+    """Globs, from a source folder or from the working folder."""
+    excluded_by_settings: tuple[Path, Sequence[str]] | None = None
+    """A folder, and globs from there."""
+    working_folder: Path = Path()
+    environments: Sequence[DeclaredEnvironment] = ()
+    separates: bool = True
+    """Whether environments are kept apart. The state is of one cluster."""
+    kinds_without_pods: Sequence[str] | None = None
+    """Default: those of podledger.toml."""
+
+    # For the charts that no Flux or Argo CD object points to.
+    release: str | None = None
+    values: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    string_settings: Sequence[str] = ()
+    json_settings: Sequence[str] = ()
+    file_settings: Sequence[str] = ()
+    needs_chart: bool = True
+    """Whether it is an error to give one of those options and no chart."""
+
+    # For every chart.
+    kube_version: str | None = None
+    api_versions: Sequence[str] = ()
+    charts: Sequence[str] = ()
+    fetch: bool = False
+    state: Callable[[], Inventory] = Inventory
+    """What is already there. It is asked for only if something has to be rendered."""
+    progress: Callable[[str], None] | None = None
+
+    def collector(self) -> Collector:
+        return Collector(self.namespace or "default", self.kinds_without_pods)
+
+    def chart_options(self) -> list[str]:
+        """Those that were given, by their names on the command line."""
+        options = {
+            "--release": self.release,
+            "--values": self.values,
+            "--set": self.settings,
+            "--set-string": self.string_settings,
+            "--set-json": self.json_settings,
+            "--set-file": self.file_settings,
+        }
+        return [name for name, value in options.items() if value]
+
+    def for_environment(self, declared: DeclaredEnvironment) -> ReadOptions:
+        """The caller has already let its own options beat the file's."""
+        return replace(
+            self,
+            values=[*declared.values, *self.values],
+            release=declared.release or self.release,
+            namespace=declared.namespace or self.namespace,
+            kube_version=declared.kube_version or self.kube_version,
+            state=declared.state,
+        )
+
+    def is_excluded(self) -> Callable[[Path, Path], bool]:
+        """A test of a path and its source folder."""
+        if not self.exclude and not self.excluded_by_settings:
+            return lambda _path, _source_folder: False
+        from functools import cache
+
+        from podledger.inputs.folders import Patterns
+
+        @cache
+        def patterns(source_folder: Path) -> list[Patterns]:
+            lists = [Patterns(self.exclude, source_folder, self.working_folder)]
+            if self.excluded_by_settings:
+                folder, globs = self.excluded_by_settings
+                lists.append(Patterns(globs, folder))
+            return lists
+
+        return lambda path, source_folder: any(globs.match(path) for globs in patterns(source_folder))

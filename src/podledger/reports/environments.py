@@ -1,0 +1,142 @@
+"""The reports of several environments as one. Their rows stand side by side, and no figure is added across them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from podledger.model.finding import Caveat, Finding
+from podledger.model.life import Life
+from podledger.model.report import Column, Group, Headline, Prose, Records, Section, Table, Tag, View
+from podledger.model.target import target_data
+from podledger.reports.base import BaseReport
+from podledger.reports.words import listed
+
+Remark = TypeVar("Remark", Finding, Caveat)
+
+
+class JoinedReport(BaseReport):
+    def __init__(self, reports: Mapping[str, BaseReport]) -> None:
+        first = next(iter(reports.values()))
+        assumptions = [assumption for report in reports.values() for assumption in report.assumptions]
+        super().__init__(first.target, (), assumptions, failed=any(report.has_failure for report in reports.values()))
+        self.reports = reports
+        self.title, self.has_totals = first.title, first.has_totals
+        self.failed = any(report.failed for report in reports.values())
+        self.findings = named({name: report.findings for name, report in reports.items()})
+        caveats = named({name: report.caveats for name, report in reports.items()})
+        self.caveats = sorted(caveats, key=lambda caveat: not caveat.leaves_out)
+
+    def verdict(self) -> Headline:
+        count = len(self.reports)
+        verdicts = {name: report.verdict() or Headline("") for name, report in self.reports.items()}
+        if failed := [name for name, report in self.reports.items() if report.has_failure]:
+            worst = verdicts[failed[0]]
+            where = f"In {failed[0]}: {worst.worst}" if worst.worst else ""
+            return Headline(
+                f"Failed in {len(failed)} of {count} environments: {listed(failed, 4)}", "bad", where, worst.fix
+            )
+        if self.complete and all(verdict.tone == "good" for verdict in verdicts.values()):
+            return Headline(f"Passed in each of {count} environments", "good")
+        is_qualified = any(verdict.tone in ("warn", "bad") for verdict in verdicts.values())
+        return Headline(f"{count} environments are judged apart", "warn" if is_qualified else "plain")
+
+    def data(self) -> dict[str, Any]:
+        """Lists are joined, and each item names its environment. Other keys stand under `environments`."""
+        parts = {name: report.data() for name, report in self.reports.items()}
+        joined: dict[str, Any] = {}
+        for key in dict.fromkeys(key for part in parts.values() for key in part):
+            values = {name: part[key] for name, part in parts.items() if key in part}
+            joined[key] = _joined(key, values)
+        joined["environments"] = [
+            {
+                "name": name,
+                "target": target_data(report.target),
+                "complete": report.complete,
+                "failed": report.failed,
+                **{key: value for key, value in parts[name].items() if not isinstance(value, list)},
+            }
+            for name, report in self.reports.items()
+        ]
+        return joined
+
+    def records(self) -> Records:
+        tables = {name: report.records() for name, report in self.reports.items()}
+        keys = list(dict.fromkeys(key for table in tables.values() for key in table.keys))
+        rows = []
+        for name, table in tables.items():
+            for row in table.rows:
+                cells = dict(zip(table.keys, row, strict=True))
+                rows.append([*(cells.get(key) for key in keys), name])
+        return Records([*keys, "environment"], rows)
+
+    def sections(self, view: View) -> Sequence[Section]:
+        if view == "page":
+            return [self._overview(), *self._side_by_side()]
+        groups = []
+        for name, report in self.reports.items():
+            headline = report.headline()
+            answer = [Prose("", [headline.sentence], headline.tone)] if headline else []
+            sections = [each for each in report.sections(view) if not isinstance(each, Prose) or each.lines]
+            groups.append(Group(f"Environment {name}", [*answer, *sections]))
+        return groups
+
+    def _overview(self) -> Table:
+        rows = []
+        for name, report in self.reports.items():
+            headline = report.headline()
+            rows.append([name, Tag(headline.sentence, headline.tone) if headline else None, report.target.kube_version])
+        return Table("Environments", [Column("Environment"), Column("Answer"), Column("Kubernetes")], rows)
+
+    def _side_by_side(self) -> Iterator[Section]:
+        """A page shows groups one at a time, so its sections are named and not grouped."""
+        for name, report in self.reports.items():
+            for section in report.sections("page"):
+                if isinstance(section, Table):
+                    details = [replace(group, title=f"{group.title} in {name}") for group in section.details]
+                    section = replace(section, details=details)
+                if isinstance(section, Prose) and not section.title:
+                    yield replace(section, lines=[f"In {name}: {line}" for line in section.lines])
+                elif isinstance(section, Life) or not section.title:
+                    yield section
+                else:
+                    yield replace(section, title=f"{section.title} in {name}")
+
+
+def named(remarks: Mapping[str, Sequence[Remark]]) -> list[Remark]:
+    """Each with its environment. What is about no object and holds for them all is said once."""
+    general = [{remark for remark in each if remark.object is None} for each in remarks.values()]
+    common = general[0].intersection(*general)
+    joined: list[Remark] = []
+    for position, (name, each) in enumerate(remarks.items()):
+        for remark in each:
+            if remark.object is not None or remark not in common:
+                joined.append(replace(remark, environment=name))
+            elif position == 0:
+                joined.append(remark)
+    return joined
+
+
+def _joined(key: str, values: dict[str, Any]) -> Any:
+    if all(isinstance(value, list) for value in values.values()):
+        return [_with_environment(item, name) for name, items in values.items() for item in items]
+    if all(isinstance(value, bool) for value in values.values()):
+        return any(values.values()) if key == "failed" else all(values.values())
+    if key == "ignored":
+        return sum(values.values())
+    first = next(iter(values.values()))
+    if key == "base" and first:
+        return first | {"findings": sum(value["findings"] for value in values.values() if value)}
+    # A total or a cost belongs to one environment.
+    return first if isinstance(first, str) and all(value == first for value in values.values()) else None
+
+
+def _with_environment(item: Any, name: str) -> Any:
+    if not isinstance(item, dict):
+        return item
+    sides = {
+        key: item[key] | {"environment": name} for key in ("before", "after") if "environment" in (item.get(key) or ())
+    }
+    return item | sides | {"environment": name}
