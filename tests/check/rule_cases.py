@@ -71,6 +71,13 @@ CASES = {
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
     ),
+    "update-refused": Case(
+        deployment("1\n  selector: {matchLabels: {app: new}} # here"),
+        ("app: new", "app: old"),
+        "spec.selector: field is immutable",
+        ("--state", "-"),
+        stdin=deployment("1\n  selector: {matchLabels: {app: old}}"),
+    ),
     "quota-exceeded": Case(
         quota("{requests.cpu: 1}") + deployment("3 # here"), ("cpu: 1}", "cpu: 1500m}"), "of budget to 1500m"
     ),

@@ -267,3 +267,12 @@ def test_progress_is_drawn_only_on_a_terminal_and_erased(monkeypatch, is_termina
     with Progress() as progress:
         progress("one\n")
     assert stream.getvalue() == expected
+
+
+def test_metrics_that_are_served_only_as_v1(kubectl):
+    kubectl.serves("metrics.k8s.io")
+    kubectl.always(NODE_METRICS, refusal("NotFound"))
+    served = kube_object("metrics.k8s.io/v1", "NodeMetrics", "n1", usage={"cpu": "1", "memory": "1Gi"})
+    kubectl.always(NODE_METRICS.replace("v1beta1", "v1"), page(served))
+    found = report("nodes", "--cluster")
+    assert found["nodes"][0]["used"] == {"cpu": 1, "memory": GI} and found["findings"] == []

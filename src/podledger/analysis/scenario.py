@@ -137,10 +137,13 @@ class Scenario:
                 valid.setdefault(policy.namespace, []).append(policy)
         return valid
 
+    def is_from_snapshot(self, item: Object) -> bool:
+        """Such an object has lost the fields that no rule read when it was saved."""
+        return any(item.source.file in inventory.snapshots for inventory in (self.state, self.subject, self.earlier))
+
     def _is_accepted(self, item: Object) -> bool:
         """Whether a server has stored it, under gates of its own, or it is what a change starts from."""
-        is_saved = item.source.file in self.state.snapshots or item.source.file in self.subject.snapshots
-        return bool(item.metadata.uid) or is_saved or self.earlier.objects.get(item.key) is item
+        return bool(item.metadata.uid) or self.is_from_snapshot(item) or self.earlier.objects.get(item.key) is item
 
     def _autoscaler_faults(self, scaler: Autoscaler) -> Iterable[tuple[FieldPath, str]]:
         if scaler.is_keda or self._is_accepted(scaler):

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
+from textwrap import wrap
 
 import click
 
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
+from podledger.model.finding import Assumption
 from podledger.questions.quota import quota
+from podledger.render.cells import grouped, printable
 from podledger.render.data import to_yaml
 from podledger.render.formats import FORMATS
+from podledger.reports.assumptions import caveats, left_out
+
+_WIDTH = 100
 
 
 @click.command("quota")
@@ -40,8 +47,23 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
     manifests, assumed = report.manifests(share)
     if not manifests:
         raise InputError("nothing that was selected needs quota", "give workloads, claims or Services; check -n and -l")
-    write("---\n".join(map(to_yaml, manifests)))
-    aside(report.findings, [*report.assumptions, *assumed])
+    assumptions = [*report.assumptions, *assumed]
+    write("---\n".join(_comments(assumptions, each["metadata"]["namespace"]) + to_yaml(each) for each in manifests))
+    aside(report.findings, assumptions)
+
+
+def _comments(assumptions: Sequence[Assumption], namespace: str) -> str:
+    """What one namespace's quota rests on. Standard error is lost once the manifest is saved to a file."""
+    own = [each for each in assumptions if each.object is None or each.object.namespace in (None, namespace)]
+    remarks = [f"Incomplete, so this quota may be too small: {clause}."] if (clause := left_out(own)) else []
+    for message, objects in grouped(caveats(own)):
+        remarks.append(f"Assumed: {message}" + (f" ({objects})." if objects else "."))
+    lines = []
+    for remark in remarks:
+        # YAML allows neither of these two anywhere, and `printable` lets them pass.
+        text = printable(remark).replace("\ufffe", "?").replace("\uffff", "?")
+        lines += wrap(text, _WIDTH, initial_indent="# ", subsequent_indent="#   ", break_on_hyphens=False)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _share(margin: str | None, output: str) -> Fraction:

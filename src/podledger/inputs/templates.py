@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from podledger.inputs.decoding import decode
+from podledger.inputs.field_owners import set_by_others
 from podledger.inputs.pod_fields import note_fields, note_job_fields
 from podledger.inputs.security import read_security
 from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC
@@ -71,6 +72,8 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
     note_job_fields(template.spec, descend(raw, path[:-1]))
     if not is_snapshot:
         read_security(template.spec, raw, found.source, (*path, "spec"))
+        if found.metadata.uid:
+            template.set_by_others = set_by_others(found, raw, template.spec, (*path, "spec"))
     found.pod_sets = (PodSet(template, found.source.at(*path)),)
     findings = list(stray_keys(found, raw, (*path, "spec")))
     for depth in range(len(path) + 1):

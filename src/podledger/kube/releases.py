@@ -99,6 +99,7 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     """The release's patches differ in that gate's default, and the user did not set it."""
     stateful_set_recreate: bool
     stateful_set_history_limit_mutable: bool
+    suspended_job_resources_may_change: bool
     autoscaler_scales_to_zero: bool
     autoscaler_counts_sidecars: bool
     autoscaler_uses_pod_level: bool
@@ -164,6 +165,7 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         stateful_set_max_unavailable_unconfirmed=minor == 35 and "MaxUnavailableStatefulSet" not in (gates or {}),
         stateful_set_recreate="StatefulSetRecreateStrategy" in on,
         stateful_set_history_limit_mutable=minor >= 31,
+        suspended_job_resources_may_change=minor >= 35,
         autoscaler_scales_to_zero="HPAScaleToZero" in on,
         autoscaler_counts_sidecars=minor >= 29,
         autoscaler_uses_pod_level=minor >= 34 and "PodLevelResources" in on,

@@ -6,6 +6,8 @@ from podledger.model.meta import ObjectMeta
 
 HELM_HOOK = "helm.sh/hook"
 ARGO_HOOK = "argocd.argoproj.io/hook"
+RECREATING = {"argocd.argoproj.io/sync-options": "force=true", "kustomize.toolkit.fluxcd.io/force": "enabled"}
+"""With this in that annotation, in any case, an object that cannot be updated is deleted and created again."""
 _TEST_EVENTS = frozenset({"test", "test-success", "test-failure"})
 
 

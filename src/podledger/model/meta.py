@@ -12,6 +12,8 @@ from msgspec import Struct, field
 
 from podledger.model.source import NOWHERE, Source
 
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
 
 class Record(Struct, rename="camel", omit_defaults=True, gc=False):
     """A part of an object, with the API's field names on the wire."""

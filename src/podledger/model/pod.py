@@ -223,9 +223,19 @@ class PodSpec(Record, eq=False):
                 yield (name, index), container
 
 
+class ResourceField(FrozenRecord, frozen=True):
+    """One request or limit of a container."""
+
+    container: str = ""
+    side: Side = "requests"
+    resource: str = ""
+
+
 class PodTemplate(Record):
     metadata: ObjectMeta = field(default_factory=ObjectMeta)
     spec: PodSpec = field(default_factory=PodSpec)
+    set_by_others: tuple[ResourceField, ...] | None = field(default=None, name="podledger/setByOthers")
+    """What an apply would not remove. The reader works it out for a stored object; a snapshot keeps this."""
 
 
 class ContainerStatus(Record):

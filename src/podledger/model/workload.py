@@ -68,6 +68,11 @@ class WorkloadSpec(Record):
     successful_jobs_history_limit: Count = 3
     failed_jobs_history_limit: Count = 1
     workload_ref: TargetRef | None = None
+    # These matter only because an update may not change them.
+    selector: Any = None
+    service_name: str | None = None
+    completion_mode: str | None = None
+    ttl_seconds_after_finished: int | None = None
 
     @property
     def any_strategy(self) -> Strategy:

@@ -17,7 +17,7 @@ from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_K
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import pod_security
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
-from podledger.model.hooks import ARGO_HOOK, HELM_HOOK
+from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
@@ -31,6 +31,7 @@ _KEPT_PREFIXES = (
     HELM_HOOK,
     ARGO_HOOK,
     "meta.helm.sh/release-",
+    *RECREATING,
     "kubernetes.io/config.",
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",

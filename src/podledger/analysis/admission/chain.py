@@ -6,13 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from podledger.analysis import coverage
-from podledger.analysis.admission import injection, limited_classes, observed, project_selector, serverless
+from podledger.analysis.admission import applied, injection, limited_classes, observed, project_selector, serverless
 from podledger.analysis.admission.request import Request
 from podledger.analysis.gaps import unseen_policies
 from podledger.kube import admission
 from podledger.kube.draft import Draft
 from podledger.model.charge import Admission
+from podledger.model.finding import assume
 from podledger.model.pod import PodTemplate
 
 Mutator: TypeAlias = Callable[[Request, Draft], None]
@@ -20,6 +23,11 @@ Mutator: TypeAlias = Callable[[Request, Draft], None]
 
 def _note_unknown_fields(request: Request, draft: Draft) -> None:
     draft.assumptions += coverage.of_template(draft.spec)
+
+
+def _note_kept_fields(request: Request, draft: Draft) -> None:
+    if kept := applied.kept_from_state(request.scenario, request.owner, request.pod_set):
+        draft.assumptions.append(assume("kept-by-apply", fields=applied.described(kept)))
 
 
 def _note_unseen_policies(request: Request, draft: Draft) -> None:
@@ -32,6 +40,7 @@ MUTATORS: tuple[Mutator, ...] = (
     observed.add_containers,
     injection.inject,
     serverless.adjust,
+    _note_kept_fields,
     _note_unseen_policies,
     _note_unknown_fields,
 )
@@ -43,6 +52,9 @@ VALIDATORS: tuple[Mutator, ...] = (limited_classes.require_quota,)
 def admit(request: Request, template: PodTemplate) -> Admission:
     """Everything but quota. `template` is as its controller sends it."""
     scenario = request.scenario
+    kept = applied.kept_from_state(scenario, request.owner, request.pod_set)
+    if kept:
+        template = replace(template, spec=applied.with_fields(template.spec, kept))
     webhooks = [partial(mutator, request) for mutator in MUTATORS]
     validators = [partial(validator, request) for validator in VALIDATORS]
     return admission.admit(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from podledger.analysis.checks import autoscalers, capacity, injected, pods, runtime_classes, units
 from podledger.analysis.checks.ignoring import Ignores
 from podledger.analysis.checks.rules import RULES
+from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.scenario import Selection
 from podledger.model.finding import SEVERITIES, Finding
@@ -39,6 +40,7 @@ class Gate:
             *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
             *autoscalers.findings(ledger, shown),
             *runtime_classes.findings(ledger, selection),
+            *updates.findings(scenario, shown),
             *ignores.slips(shown),
         ]
         every = list(injected.with_causes(every, ledger))

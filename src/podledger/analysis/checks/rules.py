@@ -12,7 +12,7 @@ _RULES = (
         "error",
         "Admission refuses the Pod",
         "Apply accepts a workload without admitting its Pods. Validation, a LimitRange, a RuntimeClass, a "
-        "PriorityClass, a ResourceQuota or a serverless platform then refuses every one of them.",
+        "PriorityClass, Pod Security, a ResourceQuota or a platform then refuses every one of them.",
         "change the field that the refusal names, or the policy that refuses it",
     ),
     Rule(
@@ -23,6 +23,15 @@ _RULES = (
         "hook waits for room, so it is reported only if not even one of its Pods gets in. A ResourceQuota of the "
         "subject is reported if it is below what the namespace already uses.",
         "raise the quota, or lower the replicas or the requests",
+    ),
+    Rule(
+        "update-refused",
+        "error",
+        "The API server refuses the update",
+        "A selector, a StatefulSet's claim templates and a Job's template cannot change. An apply also keeps a request "
+        "or a limit that someone else has set, which can make the new template invalid. The workload is compared "
+        "with its version in the state.",
+        "keep the field as it is, or delete the object first",
     ),
     Rule(
         "rollout-stalls",

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from podledger.analysis.admission.applied import kept_fields
 from podledger.kube.releases import Features
 from podledger.model.pod import SECURITY_KEY
 from podledger.model.quantity import QuantityError, parse
@@ -52,10 +53,16 @@ _NOT_IN_SNAPSHOTS = ("env", "volumes")
 
 def differences(old: PodSet, new: PodSet, features: Features, is_snapshot: bool = False) -> list[FieldPath]:
     """The fields that differ, with containers by name. A snapshot is compared on what it keeps."""
-    before, after = old.source.value(), new.source.value()
-    if before == after:
+    if old.source.value() == new.source.value():
         return []
-    before, after = _stored(before, features), _stored(after, features)
+    return list(_differing(*comparable(old, new, features, is_snapshot), ()))
+
+
+def comparable(
+    old: PodSet, new: PodSet, features: Features, is_snapshot: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The template as it is stored now, and as it would be after the apply."""
+    before, after = stored_template(old.source.value(), features), stored_template(new.source.value(), features)
     if is_snapshot:
         has_security = old.template.spec.security is not None and new.template.spec.security is not None
         before, after = _kept(old, before, features, has_security), _kept(new, after, features, has_security)
@@ -63,10 +70,18 @@ def differences(old: PodSet, new: PodSet, features: Features, is_snapshot: bool 
         for key in _SET_BY_OTHERS:
             if key not in after.get("metadata", {}).get(part, {}):
                 before.get("metadata", {}).get(part, {}).pop(key, None)
-    return list(_differing(before, after, ()))
+    for field, milli in kept_fields(old, new).items():
+        container = _by_name(after).get(field.container, {})
+        container.setdefault("resources", {}).setdefault(field.side, {})[field.resource] = int(milli)
+    return before, after
 
 
-def _stored(template: Any, features: Features) -> dict[str, Any]:
+def stored_form(value: Any) -> Any:
+    """One form for all the ways of writing a part of a workload that the API server would store alike."""
+    return _plain(value, "")
+
+
+def stored_template(template: Any, features: Features) -> dict[str, Any]:
     """One form for all that the API server would store alike. It leaves out defaults instead of adding them."""
     if not isinstance(template, dict):
         return {}
@@ -125,7 +140,7 @@ def _kept(pod_set: PodSet, raw: dict[str, Any], features: Features, has_security
     security = spec.pop(SECURITY_KEY, {})
     if has_security:
         _put_back(security, spec)
-    kept = _stored(msgspec.json.decode(msgspec.json.encode({"spec": spec})), features)
+    kept = stored_template(msgspec.json.decode(msgspec.json.encode({"spec": spec})), features)
     written = _by_name(raw)
     kept["metadata"]["labels"] = dict(pod_set.template.metadata.labels)
     for key in _CONTAINERS:

@@ -37,6 +37,11 @@ CASES = (
         leaves_out="part",
     ),
     Case(
+        "kept-by-apply",
+        "the figures count {fields}, which someone else has set in the cluster and an apply keeps; kubectl replace "
+        "would remove it",
+    ),
+    Case(
         "unconfirmed-release/pod-level",
         "pod-level resources are defaulted after admission, as a third party's copy of the source of {version} has "
         "it; this is unconfirmed",
