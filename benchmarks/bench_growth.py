@@ -47,7 +47,7 @@ def _yaml_list(folder, indent):
         "status": {"phase": "Running"},
     }
     item = textwrap.indent(yaml.safe_dump([pod]), " " * indent)
-    items = "".join(item.replace("NAME", f"p{index}") for index in range(8000))
+    items = "".join(item.replace("NAME", f"p{index}") for index in range(3000))
     path = folder / f"list-indented-{indent}.yaml"
     path.write_text(f"apiVersion: v1\nkind: List\nitems:\n{items}")
     return path

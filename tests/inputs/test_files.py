@@ -342,3 +342,7 @@ def test_a_closed_pipe_and_a_terminal_without_utf8_end_quietly():
         f"{command} | true; {command}", shell=True, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert (done.stderr, done.stdout.isascii(), b"< tallest" in done.stdout) == (b"", True, True)
+
+
+def test_a_kind_without_a_value_is_asked_for():
+    assert "give kind its value" in run(stdin="apiVersion: v1\nkind:\nmetadata: {name: a}\n").err

@@ -177,10 +177,12 @@ class Collector:
             if lenient and not meant:
                 self.skip(source, "it is no Kubernetes object", may_hold_pods(raw))
                 return False
-            guess = nearest(lacking[0], keys, 0.7)
+            guess = nearest(lacking[0], set(keys) - {"apiVersion", "kind"}, 0.7)
             fix = f"write {lacking[0]} for {guess}" if guess else "add them, or check for a stray --- above"
             if len(lacking) == 2 and not guess and not {"metadata", "spec"} & set(keys):
                 fix += "; a chart's values go after --values"
+            if lacking[0] in keys:
+                fix = f"give {lacking[0]} its value, on the same line"
             if not keys:
                 fix = "give a manifest, or the output of helm template or kubectl get -o json"
             raise InputError(

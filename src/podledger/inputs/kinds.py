@@ -79,7 +79,8 @@ _CLUSTER_SCOPED = frozenset(
     ValidatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole
     ClusterRoleBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding ComponentStatus CertificateSigningRequest
     ClusterTrustBundle IPAddress ServiceCIDR ResourceSlice DeviceTaintRule StorageVersion StorageVersionMigration
-    SelfSubjectReview TokenReview SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview""".split()  # noqa: SIM905
+    SelfSubjectReview TokenReview SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview
+    ClusterCIDR ResourceClass""".split()  # noqa: SIM905
 )
 
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 from sys import intern
 
 import msgspec
+from msgspec.structs import astuple
 
 from podledger.inputs.templates import drop_env
 from podledger.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, Toleration, Volume
@@ -18,10 +19,10 @@ _of_container = attrgetter(*Container.__struct_fields__)
 _of_volume = attrgetter(*Volume.__struct_fields__)
 
 
-def _spec_key(spec: PodSpec) -> bytes:
+def _values(spec: PodSpec) -> object:
     """Of the model's fields alone, since the spec may be one of the wider records of `live_pods`."""
     containers = list(map(_of_container, spec.containers + spec.init_containers))
-    return _key((_of_spec(spec), len(spec.containers), containers, list(map(_of_volume, spec.volumes))))
+    return _of_spec(spec), len(spec.containers), containers, list(map(_of_volume, spec.volumes))
 
 
 class Shapes:
@@ -31,24 +32,32 @@ class Shapes:
         self._tolerations: dict[tuple[Toleration, ...], tuple[Toleration, ...]] = {}
 
     def share(self, pods: Iterable[Pod]) -> None:
-        specs, statuses = self._specs, self._statuses
+        # A list has a workload's Pods side by side, and comparing with the last is quicker than encoding a key.
+        last_spec: object = None
+        last_status: object = None
         for pod in pods:
             spec, status = pod.spec, pod.status
             pod.node_name, spec.node_name = intern(spec.node_name), ""
             drop_env(spec)
-            key = _spec_key(spec)
-            shared = specs.get(key)
-            if shared is None:
-                shared = specs[key] = msgspec.convert(spec, PodSpec, from_attributes=True)
-                shared.tolerations = self._tolerations.setdefault(shared.tolerations, shared.tolerations)
-            pod.spec = shared
+            if (values := _values(spec)) != last_spec:
+                last_spec, shared_spec = values, self._shared(spec, _key(values))
+            pod.spec = shared_spec
             # Statuses that only repeat the spec would make every workload's a shape of its own.
             if not status.resize:
                 if _repeat(status.container_statuses, spec.containers):
                     status.container_statuses = ()
                 if status.init_container_statuses and _repeat(status.init_container_statuses, spec.init_containers):
                     status.init_container_statuses = ()
-            pod.status = statuses.setdefault(_key(status), status)
+            if (values := astuple(status)) != last_status:
+                last_status, shared_status = values, self._statuses.setdefault(_key(status), status)
+            pod.status = shared_status
+
+    def _shared(self, spec: PodSpec, key: bytes) -> PodSpec:
+        shared = self._specs.get(key)
+        if shared is None:
+            shared = self._specs[key] = msgspec.convert(spec, PodSpec, from_attributes=True)
+            shared.tolerations = self._tolerations.setdefault(shared.tolerations, shared.tolerations)
+        return shared
 
 
 def _repeat(statuses: tuple[ContainerStatus, ...], containers: tuple[Container, ...]) -> bool:
