@@ -119,7 +119,6 @@ def test_switches_and_a_link_to_the_step(visit):
     page.get_by_role("link", name="pod/second").click()
     page.get_by_role("button", name="memory", exact=True).click()
     expect(page.locator(".verdict:visible")).to_contain_text("charged 1Gi")
-    page.get_by_role("button", name="cpu", exact=True).click()
     page.get_by_role("button", name="limits").click()
     link = page.get_by_role("link", name="Step 5").get_attribute("href")
 

@@ -79,7 +79,7 @@ def test_markup_in_a_name_is_shown_as_text(visit, monkeypatch):
     page = visit("show", [*FIFTY, odd], width=390)
     page.get_by_label("Search Workloads").fill("onerror")
     page.locator("#workloads").get_by_role("link", name=MARKUP).click()
-    for place in (".current h2", ".current .caption", ".current .box", ".current .key", "select"):
+    for place in (".current h2", ".current .caption", ".current .box", ".current .key", ".deck > .tools select"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -108,7 +108,7 @@ def test_a_heat_map_leads_to_a_node(visit):
 def test_a_long_table_in_pooled_details_is_paged(visit, monkeypatch):
     monkeypatch.setattr(body, "WRITTEN_OUT", 0)
     pods = [pod(f"p{n}", phase="Running", nodeName="b") for n in range(35)]
-    card = visit("nodes", [node("a"), node("b"), *pods], link="#b").locator(".current")
+    card = visit("nodes", [node("a"), node("b"), *pods], link="#b").locator(".current section.table").last
     expect(card.locator("tbody tr:visible")).to_have_count(20)
     card.get_by_label("Next rows").click()
     expect(card.locator("tbody tr:visible")).to_have_count(15)
@@ -136,3 +136,52 @@ def test_light_and_dark(visit):
     assert not is_dark()
     page.get_by_label("Switch between light and dark").click()
     assert is_dark()
+
+
+def test_the_link_is_copied_with_the_charts_step(visit):
+    page = visit(*COMMANDS["show"], permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("link", name="Step 3").click()
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    assert page.url.endswith("step=3")
+
+
+def test_without_a_clipboard_the_link_is_offered_to_copy(visit):
+    page = visit(*COMMANDS["show"], link="#workloads")
+    page.evaluate("Object.defineProperty(navigator, 'clipboard', { value: undefined })")
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.get_by_label("Link to copy")).to_have_value(page.url)
+
+
+def test_a_stacked_table_is_sorted_from_a_list(visit):
+    page = visit("show", FIFTY, width=390)
+    page.get_by_label("Sort Workloads").select_option("Pod memory ↓")
+    assert names(page)[:3] == ["deploy/web-7", "deploy/web-41", "deploy/web-20"]
+
+
+def test_printing_asks_for_every_workload(visit):
+    page = visit("show", FIFTY[:12])
+    page.evaluate("addEventListener('beforeprint', () => (printed = document.querySelectorAll('.printed').length))")
+    # Each workload's chart and figures take more than a third of a sheet.
+    assert page.pdf().count(b"/Type /Page\n") > 4
+    assert page.evaluate("printed") == 12
+
+
+def test_no_machine_type_of_the_mix_is_said_to_be_left_out(visit, tmp_path):
+    # Only `large` holds the big Pod, and the small one is cheapest on a `small` of its own.
+    (tmp_path / "machines.csv").write_text("name,cpu,memory,price\nsmall,2,4Gi,1\nlarge,8,16Gi,5\n")
+    objects = [workload("big", pod_spec({"cpu": "8"})), workload("little", pod_spec({"cpu": "1"}))]
+    page = visit("plan", objects, "--machines", tmp_path / "machines.csv")
+    expect(page.locator("#best-mix tbody td:first-child")).to_have_text(["large", "small"])
+    expect(page.get_by_role("heading", name="left out")).to_have_count(0)
+    expect(page.locator("#machine-types-that-cannot-hold-every-pod-alone")).to_contain_text("small: Deployment")
+
+
+@pytest.mark.parametrize("command", ["show", "explain", "check", "quota", "fit", "nodes", "pressure", "diff"])
+def test_control_and_direction_characters_are_shown_as_escapes(visit, command):
+    odd = "a\x1b[2J\u202eb"
+    running = pod(odd, {"memory": "512m"}, namespace=odd, phase="Running", nodeName=odd)
+    page = visit(command, [workload(odd, pod_spec({"cpu": "1"}), namespace=odd), running], "--state", [node(odd)])
+    assert not set(page.content()) & {"\x1b", "\u202e"}
+    expect(page.locator("main")).to_contain_text("a\\x1b[2J\\u202eb")

@@ -45,6 +45,11 @@ def table_lines(table: Table, width: int | None, paint: Paint) -> Iterator[str]:
     natural = [max(width_of(text) for text in (*heads[index], *(row[index] for row in texts))) for index in count]
     floors = [n if right[i] else min(n, max(_NARROWEST_TEXT, *map(width_of, heads[i]))) for i, n in enumerate(natural)]
     kept, widths, gap = _fitted(table, natural, floors, width)
+    if width is not None and gap < _GAP:
+        # After one space, `4.35 cores` would run together with the number before it.
+        of_two_words = [index for index in kept if right[index] and any(" " in row[index] for row in texts)]
+        for index in of_two_words[: max(0, width + gap - sum(widths[index] + gap for index in kept))]:
+            widths[index] += 1
 
     def line(cells: Sequence[str], tones: Sequence[str]) -> Iterator[str]:
         text, start = "", 0

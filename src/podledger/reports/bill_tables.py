@@ -27,7 +27,7 @@ def bill_tables(
         first = 0 if several else 1
         lines = [[entry.owner.namespace, label(entry), *row][first:] for entry, row in rows]
         heads = [Column("Namespace", 1), Column("Workload"), *columns][first:]
-        return Table(title, heads, lines, [["", "steady", *total][first:]] if total else (), [note])
+        return Table(title, heads, lines, [["", "steady", *total][first:]] if total else (), [note], subject=1 - first)
 
     sections: list[Section] = []
     bills = [(entry, entry.bill) for entry in entries if entry.bill]

@@ -178,7 +178,7 @@ class LedgerReport(BaseReport):
             with_namespace = len(namespaces) > 1 or view != "table"
             workloads = self._workloads("Workloads", self.entries, self.uncounted, view, with_namespace)
             if details:
-                workloads = replace(workloads, details=[*details, *map(self._why_uncounted, self.uncounted)], subject=1)
+                workloads = replace(workloads, details=[*details, *map(self._why_uncounted, self.uncounted)])
             sections.append(workloads)
         if self.slips:
             sections.append(Prose("Unit slips", [f"{slip.source}: {slip.text}" for slip in self.slips], "warn"))
@@ -191,7 +191,9 @@ class LedgerReport(BaseReport):
         return [*sections, Prose("", [" ".join(self._legend(view))], "dim")]
 
     def _why_uncounted(self, ref: Ref) -> Group:
-        reasons = [f"Not counted: {caveat.message}." for caveat in self.caveats if caveat.object == ref]
+        reasons = [
+            f"{caveat.message[:1].upper()}{caveat.message[1:]}." for caveat in self.caveats if caveat.object == ref
+        ]
         return Group(str(ref), [Prose("", reasons, "warn")])
 
     def _classes(self) -> list[Table]:
@@ -205,19 +207,20 @@ class LedgerReport(BaseReport):
 
     def _tiles(self) -> Facts:
         steady, peak = totals(self.entries)
+        asked, billed, waste = bill_totals(self.entries)
+        parts = {"steady": steady.requests, "peak": peak.requests}
+        if billed:
+            parts = {"billed": billed, "asked": asked, "waste": waste}
         items: list[tuple[str, Cell]] = []
+        for name, part in parts.items():
+            items += zip((f"CPU, {name}", f"Memory, {name}"), cells(part, is_sum=True), strict=True)
+        if not billed:
+            items += [("Pods, steady", steady.pods), ("Pods, peak", peak.pods)]
         if self.prices:
             items.append(("Cost a month", total_cost(self.entries, self.prices)))
         if self.uncounted:
             items.append(("Not counted", Tag(f"{len(self.uncounted):,}", "warn")))
-        asked, billed, waste = bill_totals(self.entries)
-        if billed:
-            for name, part in (("billed", billed), ("asked", asked), ("waste", waste)):
-                items += zip((f"CPU, {name}", f"Memory, {name}"), cells(part, is_sum=True), strict=True)
-            return Facts(self._sum_label("The bill for the steady Pods"), items)
-        for name, found in (("steady", steady), ("peak", peak)):
-            items += zip((f"Pods, {name}", f"CPU, {name}", f"Memory, {name}"), _summed(found), strict=True)
-        return Facts(self._sum_label("Requests in total"), items)
+        return Facts(self._sum_label("The bill for the steady Pods" if billed else "Requests in total"), items)
 
     def _workloads(
         self, title: str, entries: Sequence[Entry], uncounted: Sequence[Ref], view: View, with_namespace: bool
@@ -262,7 +265,9 @@ class LedgerReport(BaseReport):
         if not entries:
             sums = []
         first = 0 if with_namespace else 1
-        return Table(title, columns[first:], [row[first:] for row in rows], [row[first:] for row in sums])
+        return Table(
+            title, columns[first:], [row[first:] for row in rows], [row[first:] for row in sums], subject=1 - first
+        )
 
     def _sum_label(self, label: str) -> str:
         return label if self.complete else f"{label}, at least"
@@ -287,7 +292,13 @@ class LedgerReport(BaseReport):
             for name in resources
         ]
         first = 0 if with_namespace else 1
-        return Table("Other resources", columns[first:], [row[first:] for row in rows], [row[first:] for row in sums])
+        return Table(
+            "Other resources",
+            columns[first:],
+            [row[first:] for row in rows],
+            [row[first:] for row in sums],
+            subject=1 - first,
+        )
 
     def _namespaces(self, grouped: dict[str, list[Entry]]) -> Table:
         def row(name: str, entries: Sequence[Entry]) -> list[Cell]:

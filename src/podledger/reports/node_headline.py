@@ -41,8 +41,10 @@ def nodes_headline(rows: NodeRows) -> Headline | None:
     stranded = {name: milli for name, milli in (node.fill.stranded or {}).items() if name in CAPPED}
     if stranded:
         worst += f", and {cpu_and_memory(stranded)} there is free but stranded"
-    if share < _NEARLY_FULL and not node.ran_out:
+    full = sum(fullness(each)[0] >= _NEARLY_FULL for each in rows.nodes)
+    if not full:
         return Headline(verdict, worst=worst if len(rows.nodes) > 1 else "", details=node.name)
+    verdict = f"{counted(full, 'node')} {'is' if full == 1 else 'are'} {_NEARLY_FULL:.0%} full or more. {verdict}"
     return Headline(verdict, "warn", worst, _relief(node, resource), details=node.name)
 
 

@@ -63,7 +63,8 @@ def node_page(report: NodesReport) -> tuple[Sequence[Section], Sequence[Assumpti
     if not rows.is_sorted:
         listed.sort(key=lambda row: -fullness(nodes[str(row[0])])[0])
     overview = replace(overview, rows=listed, details=[details[str(row[0])] for row in listed])
-    return [*totals, *(each if any(bars.values()) else ()), overview, *rest], assumptions
+    tiles, *totals = totals
+    return [tiles, *(each if any(bars.values()) else ()), overview, *totals, *rest], assumptions
 
 
 def _eviction_orders(rows: NodeRows) -> tuple[dict[str, list[Section]], list[Assumption]]:

@@ -205,7 +205,7 @@ class NodeSections:
             for group in rows.groups
         ]
         title = f"{'Selected Pods' if rows.filters_pods else 'Pods'} by {group_by}"
-        yield _without_empty(Table(title, columns + self._figure_columns(), body))
+        yield _without_empty(Table(title, columns + self._figure_columns(), body, subject=1))
 
     def _pods(self, node: NodeFill, containers: bool) -> Table:
         body: list[list[Cell]] = []
@@ -228,8 +228,8 @@ class NodeSections:
             if spec.overhead:
                 body.append(["", "- overhead", *self._figures(spec.overhead, {}, Fill())])
         columns = [Column("Namespace", 1), Column("Pod"), *self._figure_columns()]
-        table = _without_empty(Table(f"Pods on {node.name}", columns, body))
-        return replace(table, subject=1, subrows=frozenset(range(len(body))) - of_pods)
+        subrows = frozenset(range(len(body))) - of_pods
+        return _without_empty(Table(f"Pods on {node.name}", columns, body, subject=1, subrows=subrows))
 
     def _figure_columns(self) -> list[Column]:
         columns = []
@@ -306,4 +306,6 @@ def _label(key: str | Ref | None) -> str:
 
 def _without_empty(table: Table) -> Table:
     kept = [index for index in range(len(table.columns)) if any(row[index] not in (None, "") for row in table.rows)]
-    return Table(table.title, [table.columns[i] for i in kept], [[row[i] for i in kept] for row in table.rows])
+    rows = [[row[index] for index in kept] for row in table.rows]
+    subject = kept.index(table.subject) if table.subject in kept else 0
+    return replace(table, columns=[table.columns[index] for index in kept], rows=rows, subject=subject)

@@ -94,7 +94,7 @@ def _against_quota(budgets: Sequence[Budget]) -> Section:
     titles = ("Namespace", "ResourceQuota", "Key", "Hard", "Others", "Steady", "Peak", "Steady use", "Peak use")
     note = "Others is what the rest of the namespace holds, and counts in both uses. See podledger quota for more."
     rows = [row for budget in sorted(budgets, key=lambda budget: not budget.quotas) for row in _quota_rows(budget)]
-    return Table(title, [Column(title) for title in titles], rows, notes=[note])
+    return Table(title, [Column(title) for title in titles], rows, notes=[note], subject=2)
 
 
 def _quota_rows(budget: Budget) -> Iterator[list[Cell]]:

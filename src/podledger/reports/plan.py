@@ -226,7 +226,7 @@ class PlanReport(BaseReport):
             for found in self.plan.unplaced
         ]
         columns = [Column("Namespace", 2), Column("Workload"), Column("Pods"), Column("Lacks"), Column("Nearest", 1)]
-        return Table("Not placed", columns, rows) if rows else None
+        return Table("Not placed", columns, rows, subject=1) if rows else None
 
     def _mix(self) -> Table:
         columns = [Column("Machine"), Column("Zone"), Column("Nodes"), Column("CPU", 1), Column("Memory", 1)]

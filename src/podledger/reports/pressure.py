@@ -205,7 +205,7 @@ class PressureReport(BaseReport):
             if not at_limits and (unmeasured := self._unmeasured(node)):
                 notes.append(f"Without metrics: {listed([_label(each) for each in unmeasured], most or 99)}.")
         title = f"Eviction order under {words}" + (", if every Pod grew to its limit" if at_limits else "")
-        return Table(title, columns, rows, notes=notes) if rows else Prose(title, notes[1:])
+        return Table(title, columns, rows, notes=notes, subject=1) if rows else Prose(title, notes[1:])
 
 
 _BY_REQUEST = "Pods over their request go first, then lower priority, then the larger excess."
@@ -344,4 +344,4 @@ def _oom_table(node: NodePressure, victims: list[Victim], most: int | None) -> T
     title = "The kernel's likely OOM victims" + (
         ", at their limits" if node.at_limits else ", if memory runs out at once"
     )
-    return Table(title, [*columns, Column("oom_score_adj", 1), Column("Score")], rows, notes=notes)
+    return Table(title, [*columns, Column("oom_score_adj", 1), Column("Score")], rows, notes=notes, subject=1)

@@ -35,7 +35,9 @@ class Part(NamedTuple):
 
 
 class Body:
-    def __init__(self, sections: Sequence[Section]) -> None:
+    def __init__(self, sections: Sequence[Section], opens_on: str = "") -> None:
+        """`opens_on` is the title of the group to show first."""
+        self._opens_on = opens_on
         self.pool = Pool()
         self._sections = sections
         self._palette = charts.Palette()
@@ -43,7 +45,8 @@ class Body:
         self._room = WRITTEN_OUT
         details = _distinct(group for section in sections if isinstance(section, Table) for group in section.details)
         self._ids = {id(group): self._new_id(group.title) for group in details}
-        self._links = {group.title: self._ids[id(group)] for group in details}
+        self.links = {group.title: self._ids[id(group)] for group in details}
+        """From a title to its place in the page. It is complete once the parts are made."""
 
     def parts(self) -> list[Part]:
         """A section with no title goes on with the one before it, unless it is a remark."""
@@ -53,6 +56,8 @@ class Body:
                 parts[-1] = parts[-1]._replace(html=parts[-1].html + html)
             else:
                 parts.append(Part(self._new_id(title), kind, title, html))
+                if title == self._opens_on and title:
+                    self.links.setdefault(title, parts[-1].id)
         return parts
 
     def _pieces(self) -> Iterator[tuple[Kind, str, Markup]]:
@@ -79,12 +84,14 @@ class Body:
         return found
 
     def _deck(self, groups: Sequence[Group]) -> Markup:
-        """Groups that are shown one at a time, starting with the first that has a life to show."""
-        first = next(filter(_has_life, groups), groups[0])
+        """Groups that are shown one at a time, starting with the headline's, or else the first that has a life."""
+        first = next((group for group in groups if group.title == self._opens_on), None)
+        first = first or next(filter(_has_life, groups), groups[0])
         written = []
         cards: list[tuple[str, str, int | None]] = []
         for group in groups:
             name = self._ids.get(id(group)) or self._new_id(group.title)
+            self.links.setdefault(group.title, name)
             if self._room > 0 or group is first:
                 written.append((name, self._section(group, 2), group is first))
                 self._room -= len(written[-1][1])
@@ -107,7 +114,7 @@ class Body:
             case Code():
                 inner = draw.code(section.text.rstrip("\n").split("\n"))
             case Bars():
-                inner = charts.bars(section, self._palette, self.pool, self._links)
+                inner = charts.bars(section, self._palette, self.pool, self.links)
             case Timeline():
                 inner = charts.timeline(section)
             case Life():

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from podledger.model.quantity import human, spoken
 from podledger.model.report import Bar, Bars, Timeline
 from podledger.render.html.environment import macros
 from podledger.render.html.geometry import reach, scale, spans
@@ -18,7 +19,7 @@ from podledger.render.tables import HOLLOW, bars_table, part_names, timeline_tab
 MOST_BAR_LABELS = 12
 """Bars about more things than this become a heat map."""
 _COLOURS = 7
-_USUAL = {"Pods": 0, "finished init": 1, "DaemonSets": 2, "stranded": 3, "overhead": 4, "reserved": 6, "others": 6}
+_USUAL = {"Pods": 0, "finished init": 1, "DaemonSets": 2, "overhead": 4, "reserved": 6, "others": 6}
 """So that what runs is blue and an init container amber, as in a Pod's life, and what is not the user's is grey."""
 _HEAT_STEPS = (25, 50, 75, 90)
 
@@ -28,6 +29,7 @@ class Palette:
 
     def __init__(self) -> None:
         self._fills = {name: f"c{index}" for name, index in _USUAL.items()} | dict.fromkeys(HOLLOW, "hollow")
+        self._fills["stranded"] = "stranded"
 
     def of(self, bars: Bars) -> dict[str, str]:
         names = part_names(bars)
@@ -47,14 +49,11 @@ def bars(found: Bars, palette: Palette, pool: Pool, links: Mapping[str, str]) ->
     by_label: dict[str, list[Bar]] = {}
     for bar in found.bars:
         by_label.setdefault(_label(bar), []).append(bar)
-    drawn = {
-        label: Markup(
-            macros("charts").bars(
-                label, links.get(label), [(bar, list(spans(bar)), 100 * bar.whole / reach(bar)) for bar in own], fills
-            )
-        )
-        for label, own in by_label.items()
-    }
+    amount = spoken if found.are_sums else human
+    drawn = {}
+    for label, own in by_label.items():
+        shapes = [(bar, list(spans(bar)), 100 * bar.whole / reach(bar), _key(bar)) for bar in own]
+        drawn[label] = Markup(macros("charts").bars(label, links.get(label), shapes, fills, amount))
     if len(drawn) <= MOST_BAR_LABELS:
         return Markup("").join(drawn.values())
     folded = {label: pool.add_html(html) for label, html in drawn.items()}
@@ -71,8 +70,18 @@ def _label(bar: Bar) -> str:
     return "" if bar.label == bar.resource else bar.label
 
 
+def _key(bar: Bar) -> list[tuple[str, str, int]]:
+    """The parts worth naming, each with its words. Stranded room is free room, so it is never set beside `free 0`."""
+    if not dict(bar.parts).get("stranded"):
+        return [(name, name, milli) for name, milli in bar.parts if milli or name in HOLLOW]
+    words = {"stranded": "free but stranded", "free": "free and usable"}
+    return [(name, words.get(name, name), milli) for name, milli in bar.parts if milli]
+
+
 def _share(bar: Bar) -> float:
-    return 100 * sum(milli for name, milli in bar.parts if name not in HOLLOW) / max(1, bar.whole)
+    """As the tables have it: what is requested, of what Pods may have."""
+    taken = sum(milli for name, milli in bar.parts if name not in (*HOLLOW, "stranded", "reserved"))
+    return 100 * taken / max(1, bar.whole - dict(bar.parts).get("reserved", 0))
 
 
 def _heat(share: float) -> int:

@@ -20,9 +20,11 @@ _NONCHARACTERS = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
 def _shown(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.2f}".rstrip("0").rstrip(".")
-    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
-        return printable(value).translate(_NONCHARACTERS)
-    return value
+    if isinstance(value, Markup | int):
+        return value
+    # Not only strings: an object's name and its source carry the user's text too.
+    text = str(value)
+    return text if text.isprintable() else printable(text).translate(_NONCHARACTERS)
 
 
 @cache

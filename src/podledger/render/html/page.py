@@ -16,7 +16,7 @@ from podledger.render.html.environment import HERE, templates
 from podledger.render.html.tables import PAGE_ROWS, content
 
 _STYLES = ("base", "tables", "charts", "life")
-_SCRIPTS = ("pool", "tables", "heat", "plot", "life", "decks", "main")
+_SCRIPTS = ("pool", "tables", "heat", "plot", "life", "decks", "address", "print", "main")
 # A page on disk cannot import modules, so they are joined into one scope.
 _MODULE_SYNTAX = re.compile(r"^import .*\n|^export ", re.MULTILINE)
 _FINDINGS_ABOVE_DETAILS = 5
@@ -25,7 +25,9 @@ _FINDINGS_ABOVE_DETAILS = 5
 def page(report: Report) -> str:
     sections = list(report.sections("page"))
     headline = sections[0] if sections and isinstance(sections[0], Facts) else None
-    body = Body(sections[1:] if headline else sections)
+    answer = report.headline()
+    worst = answer.details if answer else ""
+    body = Body(sections[1:] if headline else sections, worst)
     parts = body.parts()
     style = _joined("styles", _STYLES, "css")
     script = '(() => {\n"use strict";\n' + _MODULE_SYNTAX.sub("", _joined("scripts", _SCRIPTS, "js")) + "})();"
@@ -36,7 +38,8 @@ def page(report: Report) -> str:
         .render(
             title=report.title,
             target=report.target,
-            answer=report.headline(),
+            answer=answer,
+            worst_link=body.links.get(worst),
             headline=headline,
             tiles=[(name, content(cell), len(cell_text(cell))) for name, cell in headline.items] if headline else [],
             findings=findings,

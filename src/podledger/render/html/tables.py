@@ -62,7 +62,16 @@ def table(found: Table, links: Sequence[str] = ()) -> Markup:
         made = (_cell(cell, numeric[at], link if at == found.subject else "") for at, cell in enumerate(row))
         return Markup("".join(made))
 
-    rows = [cells(row, links[index] if links else "") for index, row in enumerate(found.rows)]
+    rows: list[str] = []
+    for index, row in enumerate(found.rows):
+        if index in found.subrows:
+            rows[-1] += f"\n<tr class=sub>{cells(row)}</tr>"
+        else:
+            rows.append(f"<tr>{cells(row, links[index] if links else '')}</tr>")
     heads = [(column.title, right) for column, right in zip(found.columns, numeric, strict=True)]
     totals = [cells(row) for row in found.totals]
-    return Markup(macros("sections").table(found.title, heads, rows, totals, found.notes, PAGE_ROWS))
+    return Markup(
+        macros("sections").table(
+            found.title, heads, list(map(Markup, rows)), totals, found.notes, PAGE_ROWS, found.subject
+        )
+    )

@@ -1,15 +1,17 @@
 // A deck shows one of many cards. A card is made, and brought to life, only when it is first shown.
-import { button, count, make, remember, setUsable, unfold, unpack } from "./pool.js";
+import { button, count, make, setUsable, unfold, unpack } from "./pool.js";
 
 export class Deck {
-  /** `onShow` is called with each card that comes into view. */
-  constructor(holder, onShow) {
+  /** `onShow` is called with each card that comes into view, and `onPick` if the reader chose it here. */
+  constructor(holder, onShow, onPick) {
     this.holder = holder;
     this.onShow = onShow;
+    this.onPick = onPick;
     this.cards = unpack(holder.dataset.cards);
     this.at = 0;
     if (this.cards.length > 1) this.addChooser();
-    this.show(this.indexOf(holder.querySelector(".current").id));
+    this.opening = this.indexOf(holder.querySelector(".current").id);
+    this.show(this.opening);
   }
 
   addChooser() {
@@ -34,13 +36,19 @@ export class Deck {
 
   pick(index) {
     if (!this.cards[index]) return;
-    remember(`#${this.show(index).id}`);
+    this.onPick(this.show(index).id);
+  }
+
+  card(index) {
+    const [id, , folded] = this.cards[index];
+    return (
+      document.getElementById(id) ?? this.holder.appendChild(Object.assign(unfold(folded), { id, className: "card" }))
+    );
   }
 
   show(index) {
-    const [id, title, folded] = this.cards[index];
-    const card =
-      document.getElementById(id) ?? this.holder.appendChild(Object.assign(unfold(folded), { id, className: "card" }));
+    const [, title] = this.cards[index];
+    const card = this.card(index);
     this.holder.querySelector(".current").classList.remove("current");
     card.classList.add("current");
     this.at = index;

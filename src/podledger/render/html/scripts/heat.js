@@ -1,6 +1,9 @@
 // A heat map's tile shows its bars when it is clicked, or reached with the arrow keys.
 import { hasModifier, make, unfold } from "./pool.js";
 
+/** Pixels between the chosen tile and the readout. */
+const CLEAR = 24;
+
 export function heatMap(holder) {
   const readout = holder.querySelector(".readout");
 
@@ -13,6 +16,10 @@ export function heatMap(holder) {
     if (!tile?.dataset.bars) return;
     mark(tile.dataset.bars);
     readout.replaceChildren(unfold(tile.dataset.bars));
+    // From now on the readout stays at the foot of the screen, and must not cover the tile.
+    readout.classList.add("pinned");
+    const covered = tile.getBoundingClientRect().bottom + CLEAR - (innerHeight - readout.offsetHeight);
+    if (covered > 0) scrollBy(0, covered);
   }
 
   for (const map of holder.querySelectorAll(".tiles")) {

@@ -1,6 +1,6 @@
 // The player of a Pod's life: steps, captions, switches and links. The figures come from life.py.
 import { Plot, STEPS } from "./plot.js";
-import { button, make, remember, setUsable, unpack } from "./pool.js";
+import { button, make, setUsable, unpack } from "./pool.js";
 
 const SIDES = ["requests", "limits"];
 const LAST = STEPS.length - 1;
@@ -19,10 +19,12 @@ function dwell(text) {
 }
 
 export class Player {
-  constructor(root) {
+  /** `onChange` is called with the player's id whenever the reader changes the chart or its step. */
+  constructor(root, onChange) {
     const [labels, edges, containers, charts] = unpack(root.dataset.life);
     root.append(document.querySelector("#player").content.cloneNode(true));
     this.root = root;
+    this.onChange = onChange;
     this.id = root.closest("[id]").id;
     this.containers = containers;
     this.charts = charts.map(readChart);
@@ -35,7 +37,7 @@ export class Player {
     const [resources, sides] = root.querySelectorAll(".choice");
     const names = [...new Set(this.charts.map((chart) => chart.resource))];
     this.resources = names.map((name) => button(name, () => this.choose(name, this.chart.side)));
-    this.sides = SIDES.map((side) => button(side, () => this.choose(this.nearest(side)?.resource, side)));
+    this.sides = SIDES.map((side) => button(side, () => this.choose(this.chart.resource, side)));
     resources.append(...this.resources);
     sides.append(...this.sides);
     this.links = STEPS.map((_, step) => {
@@ -57,11 +59,6 @@ export class Player {
     return this.charts.find((chart) => chart.resource === resource && chart.side === side);
   }
 
-  /** The chart of this side for the resource on show, or else for any. */
-  nearest(side) {
-    return this.find(this.chart.resource, side) ?? this.charts.find((chart) => chart.side === side);
-  }
-
   choose(resource, side) {
     this.chart = this.find(resource, side) ?? this.charts.find((chart) => chart.resource === resource) ?? this.chart;
     this.go(this.step);
@@ -73,9 +70,28 @@ export class Player {
     this.choose(query.get("resource"), query.get("side"));
   }
 
-  link(step) {
+  query(step) {
     const { resource, side } = this.chart;
-    return `#${this.id}?${new URLSearchParams({ resource, side, step: step + 1 })}`;
+    return { resource, side, step: step + 1 };
+  }
+
+  link(step) {
+    return `#${this.id}?${new URLSearchParams(this.query(step))}`;
+  }
+
+  get isAsItOpened() {
+    return this.step === 0 && this.chart === this.charts[0];
+  }
+
+  /** Shows the last step, and returns what goes back. */
+  showWhole() {
+    const { step } = this;
+    this.step = LAST;
+    this.pause();
+    return () => {
+      this.step = step;
+      this.draw();
+    };
   }
 
   pause() {
@@ -87,7 +103,7 @@ export class Player {
   go(step) {
     this.step = Math.min(LAST, Math.max(0, step));
     this.pause();
-    remember(this.link(this.step));
+    this.onChange(this.id);
   }
 
   play(step) {
@@ -123,9 +139,10 @@ export class Player {
     for (const choice of this.sides) {
       const side = choice.textContent;
       choice.ariaPressed = side === chart.side;
-      choice.disabled = !this.nearest(side);
-      choice.title = choice.disabled ? `This Pod has no ${side}` : "";
+      choice.disabled = !this.find(chart.resource, side);
     }
+    const absent = SIDES.find((side) => !this.find(chart.resource, side));
+    this.part(".absent").textContent = absent ? `This Pod has no ${chart.resource} ${absent.slice(0, -1)}.` : "";
     this.links.forEach((link, index) => {
       link.href = this.link(index);
       link.ariaCurrent = index === step ? "step" : null;

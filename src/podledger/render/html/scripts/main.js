@@ -1,27 +1,52 @@
 // Brings the page to life, and follows its links.
+import { Address } from "./address.js";
 import { Deck } from "./decks.js";
 import { heatMap } from "./heat.js";
 import { Player } from "./life.js";
 import { hasModifier } from "./pool.js";
+import { prepareForPaper } from "./print.js";
 import { Rows } from "./tables.js";
 
+const ASLEEP = ".card:not(.current, .printed), details:not([open]), .unscripted";
 const page = document.documentElement;
 const awake = new WeakSet();
 const players = [];
+const tables = [];
 const decks = [];
+const address = new Address(onShow);
+
+/** The id of the details that the reader last turned to. */
+let viewed = "";
+
+function onShow() {
+  const deck = decks.find((each) => each.indexOf(viewed) >= 0);
+  const player = players.find(({ id }) => id === viewed);
+  if (player && !player.isAsItOpened) return [viewed, player.query(player.step)];
+  return [deck && deck.at !== deck.opening ? viewed : "", {}];
+}
+
+function turnTo(id) {
+  viewed = id;
+  address.write(id);
+}
 
 /** Leaves alone what is on a card or behind a summary, until that is shown. */
 function wake(root) {
   const each = (selector, start) => {
     for (const element of root.querySelectorAll(selector)) {
-      if (awake.has(element) || element.closest(".card:not(.current), details:not([open]), .unscripted")) continue;
+      if (awake.has(element) || element.closest(ASLEEP)) continue;
       awake.add(element);
       start(element);
     }
   };
-  each(".rows", (element) => new Rows(element));
+  each(".rows", (element) => tables.push(new Rows(element)));
   each(".heat", heatMap);
-  each(".player", (element) => players.push(new Player(element)));
+  each(".player", (element) => players.push(new Player(element, turnTo)));
+  fitTables();
+}
+
+function fitTables() {
+  for (const table of tables) table.fit();
 }
 
 function showCard(card) {
@@ -30,12 +55,19 @@ function showCard(card) {
 }
 
 function followLink() {
-  const [id, query] = location.hash.slice(1).split("?");
-  const deck = decks.find((found) => found.indexOf(id) >= 0);
-  const target = deck ? deck.show(deck.indexOf(id)) : document.getElementById(id);
-  if (!target || !(deck || query)) return;
-  if (query) players.find((player) => player.id === id)?.follow(new URLSearchParams(query));
-  (deck?.holder.parentNode ?? target).scrollIntoView();
+  const [details, query] = address.read();
+  const { place } = address;
+  const deck = decks.find((each) => each.indexOf(details) >= 0);
+  deck?.show(deck.indexOf(details));
+  const player = players.find(({ id }) => id === details);
+  if (deck || player) viewed = details;
+  if (["resource", "side", "step"].some((key) => query.has(key))) player?.follow(query);
+  address.write(place);
+
+  // The browser finds neither a hidden card nor a place with a query.
+  const target = document.getElementById(place);
+  if (!target) return;
+  (target.matches(".card") ? target.closest(".cards") : target).scrollIntoView();
   target.tabIndex = -1;
   target.focus({ preventScroll: true });
 }
@@ -62,11 +94,14 @@ function switchTheme() {
 
 page.classList.add("scripted");
 addEventListener("DOMContentLoaded", () => {
-  for (const holder of document.querySelectorAll(".deck")) decks.push(new Deck(holder, showCard));
+  for (const holder of document.querySelectorAll(".deck")) decks.push(new Deck(holder, showCard, turnTo));
   wake(document);
   document.addEventListener("toggle", (event) => wake(event.target), true);
   document.addEventListener("keydown", stepByKey);
   document.querySelector(".theme").onclick = switchTheme;
+  document.querySelector(".copy").onclick = ({ target }) => address.copy(target);
+  prepareForPaper(decks, players, tables, wake);
+  addEventListener("resize", fitTables);
   addEventListener("hashchange", followLink);
   followLink();
   page.dataset.ready = "";

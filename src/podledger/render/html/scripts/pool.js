@@ -35,15 +35,6 @@ export function setUsable(control, usable) {
   control.setAttribute("aria-disabled", !usable);
 }
 
-/** Puts the link in the address bar. A page inside a viewer's frame may not, and works all the same. */
-export function remember(link) {
-  try {
-    history.replaceState(null, "", link);
-  } catch (error) {
-    if (error.name !== "SecurityError") throw error;
-  }
-}
-
 export function count(number) {
   return number.toLocaleString("en");
 }
