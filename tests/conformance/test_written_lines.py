@@ -116,6 +116,73 @@ HELM = {
         "chart/values.yaml": "retries: 5\nreplicaCount: 5 # here\n",
     },
 }
+CHART = {"chart/Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "chart/templates/web.yaml": FROM_VALUES}
+PLAIN = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": GOOD}
+FLUX = """\
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps, namespace: flux-system}
+spec:
+  path: ./base
+  targetNamespace: shop
+  sourceRef: {kind: GitRepository, name: flux-system}
+"""
+RELEASE = """\
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: web, namespace: shop}
+spec:
+  chart:
+    spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}
+"""
+ARGO = """\
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: web, namespace: argocd}
+spec:
+  destination: {server: https://kubernetes.default.svc, namespace: shop}
+  source:
+    repoURL: https://example.invalid/shop.git
+    path: %s
+"""
+MARKED_VALUES = VALUES % ("web", "512m # here")
+INLINE_PATCH = "patches:\n- target: {kind: Deployment}\n  patch: |\n" + indent(PATCH % ("web", "# here"), "    ")
+GITOPS = {
+    "Flux base": {"apps.yaml": FLUX, "base/web.yaml": SLIP},
+    "Flux patch": {"apps.yaml": FLUX + indent(INLINE_PATCH, "  ")},
+    "Flux variable": {
+        "apps.yaml": FLUX + "  postBuild:\n    substitute:\n      MEMORY: 512m # here\n",
+        "base/web.yaml": BASE % "${MEMORY}",
+    },
+    "HelmRelease": {"apps.yaml": RELEASE + "  values:\n" + indent(MARKED_VALUES, "    ")},
+    "HelmRelease's own chart": {"apps.yaml": RELEASE, "chart/values.yaml": MARKED_VALUES},
+    "post-renderer": {"apps.yaml": RELEASE + "  postRenderers:\n  - kustomize:\n" + indent(INLINE_PATCH, " " * 6)},
+    "valuesFrom": {
+        "apps.yaml": RELEASE
+        + "  valuesFrom: [{kind: ConfigMap, name: sizes}]\n---\napiVersion: v1\nkind: ConfigMap\n"
+        + "metadata: {name: sizes, namespace: shop}\ndata:\n  values.yaml: |\n"
+        + indent(MARKED_VALUES, "    ")
+    },
+    "patched HelmRelease": {
+        "apps.yaml": FLUX,
+        "base/web.yaml": RELEASE + "  values:\n" + indent(VALUES % ("web", "1Gi"), "    "),
+        "base/kustomization.yaml": "resources: [web.yaml]\npatches: [{path: sizes.yaml}]\n",
+        "base/sizes.yaml": RELEASE + "  values:\n" + indent(MARKED_VALUES, "    "),
+    },
+    "Argo directory": {"apps.yaml": ARGO % "plain", "plain/web.yaml": SLIP},
+    "Argo Kustomize": {
+        "apps.yaml": ARGO % "base" + "    kustomize:\n      namePrefix: a-\n" + indent(INLINE_PATCH, " " * 6)
+    },
+    "Argo values": {"apps.yaml": ARGO % "chart" + "    helm:\n      values: |\n" + indent(MARKED_VALUES, " " * 8)},
+    "Argo values file": {
+        "apps.yaml": ARGO % "chart" + "    helm: {valueFiles: [prod.yaml]}\n",
+        "chart/prod.yaml": MARKED_VALUES,
+    },
+    "Argo parameter": {
+        "apps.yaml": ARGO % "chart"
+        + "    helm:\n      parameters:\n      - name: web.resources.requests.memory\n        value: 512m # here\n"
+    },
+}
 
 
 @pytest.fixture(autouse=True)
@@ -143,17 +210,32 @@ def error_place(*args):
 
 @pytest.mark.parametrize("name", KUSTOMIZE)
 def test_kustomize(name):
-    files = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": GOOD} | KUSTOMIZE[name]
-    assert marked(files) == error_place("prod")
+    assert marked(PLAIN | KUSTOMIZE[name]) == error_place("prod")
 
 
 @pytest.mark.parametrize("name", HELM)
 def test_helm(name):
-    chart = {
-        "chart/Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
-        "chart/templates/web.yaml": FROM_VALUES,
-    }
-    assert marked(chart | {"prod.yaml": ""} | HELM[name]) == error_place("chart", "--values", "prod.yaml")
+    assert marked(CHART | {"prod.yaml": ""} | HELM[name]) == error_place("chart", "--values", "prod.yaml")
+
+
+@pytest.mark.parametrize("name", GITOPS)
+def test_flux_and_argo_cd(name):
+    files = PLAIN | CHART | {"chart/values.yaml": VALUES % ("web", "1Gi")} | GITOPS[name]
+    assert marked(files) == error_place("apps.yaml")
+
+
+def test_a_chart_from_elsewhere_is_not_the_one_to_edit(tmp_path_factory):
+    store = tmp_path_factory.mktemp("charts")
+    release = RELEASE.replace("./chart", "shop, version: 1.0.0").replace("GitRepository", "HelmRepository")
+    files = {f"{store}/shop/{name.partition('/')[2]}": text for name, text in CHART.items()}
+    files |= {f"{store}/shop/values.yaml": VALUES % ("web", "512m"), "apps.yaml": f"{release}  values: {{}} # here\n"}
+    assert marked(files) == error_place("apps.yaml", "--charts", store)
+
+
+def test_a_line_that_environments_share_gets_one_annotation():
+    marked(PLAIN | {"base/web.yaml": SLIP, "prod/kustomization.yaml": OVERLAY, "test/kustomization.yaml": OVERLAY})
+    (error,) = (line for line in run("check", ".", "-o", "github").out.splitlines() if line.startswith("::error"))
+    assert error.startswith("::error file=base/web.yaml,line=17,title=unit-slip::In prod, test: Deployment")
 
 
 def test_every_format_and_the_library_name_the_same_line():

@@ -61,6 +61,14 @@ def test_a_namespace_is_the_default_and_a_filter():
     assert [each.name for each in podledger.quota(subject, namespace="shop").namespaces] == ["shop"]
 
 
+def test_the_settings_file_describes_the_cluster_to_the_library_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "podledger.toml").write_text('[installed.istio]\ncpu-request = "70m"\n')
+    meshed = pod("web", {"cpu": "1"}, labels={"sidecar.istio.io/inject": "true"})
+    assert podledger.quota(meshed).namespaces[0].needs.steady["requests.cpu"] == Quantity("1070m")
+    assert podledger.charge(meshed).workloads[0].requests["cpu"] == Quantity("1070m")
+
+
 def test_a_change():
     result = podledger.diff(web(), web("600m"), state=resource_quota({"requests.cpu": "2"}))
     (change,) = result.changes

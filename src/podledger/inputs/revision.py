@@ -108,6 +108,7 @@ class Revision:
             options,
             needs_chart=False,
             values=values(options.values),
+            file_settings=[self._file_setting_then(text) for text in options.file_settings],
             charts=[*(str(folder) for folder in stores if folder.exists()), *options.charts],
             working_folder=in_copy(options.working_folder),
             excluded_by_settings=excluded and (in_copy(excluded[0]), excluded[1]),
@@ -137,6 +138,14 @@ class Revision:
         former = self._former_paths(file, "base-missing/values")
         self._export(former)
         return [str(self._copy / path) for path in former]
+
+    def _file_setting_then(self, text: str) -> str:
+        """`--set-file KEY=FILE,KEY=FILE`. A file that the revision lacks serves both sides."""
+
+        def then(match: re.Match[str]) -> str:
+            return self._values_then(match[0])[0] if self.had(match[0]) else match[0]
+
+        return re.sub(r"(?<==)[^,=]+", then, text)
 
     def _needed(self, paths: Sequence[PurePosixPath]) -> list[File]:
         """The files at or below these paths, and the links and submodules above them."""

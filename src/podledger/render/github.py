@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from podledger.model.finding import Caveat, Finding, Place, Rule
 from podledger.model.report import Report
 from podledger.model.source import Source
@@ -28,7 +30,8 @@ class _Annotation(NamedTuple):
 def github(report: Report, rules: Sequence[Rule], place_of: Callable[[Source], Place | None]) -> str:
     """`rules` are in the order of their weight. GitHub drops what comes last, so the worst goes first."""
     weights = {rule.id: index for index, rule in enumerate(rules)}
-    findings = by_severity(sorted(report.findings, key=lambda finding: weights.get(finding.rule, len(weights))))
+    merged = _merged_across_environments(report.findings)
+    findings = by_severity(sorted(merged, key=lambda finding: weights.get(finding.rule, len(weights))))
     left_out = [caveat for caveat in report.caveats if caveat.leaves_out]
     assumed = [caveat for caveat in report.caveats if not caveat.leaves_out]
 
@@ -54,6 +57,19 @@ def step_summary(report: Report) -> str:
         return whole.decode()
     kept = whole[:_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
     return f"{kept}\n\nThe rest is too long for a summary, and is in the step's log.\n"
+
+
+def _merged_across_environments(findings: Sequence[Finding]) -> list[Finding]:
+    """A slip in a base would otherwise use up one annotation for each overlay."""
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        words = replace(finding, environment=None).text
+        alike.setdefault((finding.rule, words, str(finding.source)), []).append(finding)
+    merged = []
+    for same in alike.values():
+        names = dict.fromkeys(finding.environment for finding in same if finding.environment)
+        merged.append(replace(same[0], environment=", ".join(names) or None))
+    return merged
 
 
 def _of_finding(finding: Finding, place_of: Callable[[Source], Place | None]) -> _Annotation:

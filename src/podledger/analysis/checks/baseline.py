@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from podledger.model.finding import Assumption, Finding
-from podledger.model.quantity import parse
+from podledger.model.quantity import QuantityError, parse
 
 
 class Baseline(NamedTuple):
@@ -74,5 +75,6 @@ def _shortfalls(finding: Finding) -> dict[Hashable, int]:
     for remedy in finding.remedies:
         for edit in remedy.edits:
             if edit.action == "raise":
-                shortfalls[edit.object, edit.path] = parse(edit.new) - parse(edit.old)
+                with suppress(QuantityError):  # a percentage
+                    shortfalls[edit.object, edit.path] = parse(edit.new) - parse(edit.old)
     return shortfalls

@@ -247,6 +247,8 @@ class _Rendering:
             if not values and re.search(r"^\s*[^\s#{}-]", given.values, re.MULTILINE):
                 raise self.pointer.error(field.at("values"), "these values are no YAML mapping", "correct them")
             release.add_values(values, field.at("values"), self.context, self.output)
+        if given.parameters:
+            release.values.append(field.at("parameters"))
         for parameter in given.parameters:
             text = str(parameter.value).lower() if isinstance(parameter.value, bool) else str(parameter.value)
             text = self._substituted(text)
