@@ -45,7 +45,7 @@ def test_strict_fails_on_an_unknown_kind():
 @pytest.mark.parametrize(
     ("api_version", "kind"),
     [
-        ("sparkoperator.k8s.io/v1beta2", "SparkApplication"),
+        ("sparkoperator.k8s.io/v1beta2", "SparkConnect"),
         ("agents.k8s.io/v1", "Sandbox"),
         ("apps/v1", "Flock"),
         ("v1", "Binding"),

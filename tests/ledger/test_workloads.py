@@ -191,7 +191,7 @@ def test_an_unknown_custom_resource_is_not_exact():
 
 def test_an_operator_without_a_template_is_listed_unless_its_workload_is_there():
     prometheus = kube_object(
-        "monitoring.coreos.com/v1", "Prometheus", "main", spec={"containers": pod_spec()["containers"]}
+        "monitoring.coreos.com/v1alpha1", "PrometheusAgent", "main", spec={"containers": pod_spec()["containers"]}
     )
     assert (counts(prometheus), assumed(prometheus)) == ({}, ["not-counted"])
     both = [prometheus, owned(workload(kind="StatefulSet", replicas=2), prometheus)]

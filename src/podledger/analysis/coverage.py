@@ -73,7 +73,7 @@ class _Objects:
         operated = [
             workload
             for workload in scenario.of(Workload)
-            if not (workload.pod_sets or workload.spec.workload_ref or scenario.is_reported(workload))
+            if not (workload.has_templates or scenario.is_reported(workload))
         ]
         by_kind: dict[tuple[str, str], list[Object]] = {}
         for item in (*scenario.of(Object), *scenario.of(AdmissionHook), *operated):

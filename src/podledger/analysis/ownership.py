@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from podledger.model.meta import Key, Object, ObjectMeta, api_group
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
+
+if TYPE_CHECKING:
+    from podledger.analysis.operator_ownership import OperatorOwnership
 
 _HASH_LABELS = (
     ("pod-template-hash", "apps/v1", "Deployment"),
@@ -15,9 +19,15 @@ _HASH_LABELS = (
 
 
 class Ownership:
-    def __init__(self, objects: Mapping[Key, Object], live_pods: Iterable[Pod]) -> None:
+    def __init__(self, objects: Mapping[Key, Object], live_pods: Iterable[Pod], workloads: Iterable[Workload]) -> None:
         self._objects = objects
         self._absent: dict[Key, Workload] = {}
+        operated = [workload for workload in workloads if workload.custom]
+        self._operators: OperatorOwnership | None = None
+        if operated:
+            from podledger.analysis.operator_ownership import OperatorOwnership
+
+            self._operators = OperatorOwnership(objects, operated)
         self._tops: dict[tuple[str, str, str], Object] = {}
         self.owners: dict[Key, Object] = {}
         """Each workload that has Pods. One that only its Pods name is a Workload with no template."""
@@ -36,8 +46,9 @@ class Ownership:
             return pod
         direct = (pod.metadata.namespace, reference.kind, reference.name)
         if direct not in self._tops:
+            nearest = self._operators and self._operators.owner_of(pod)
             self._tops[direct] = self._outermost(
-                self._direct(pod, reference.api_version, reference.kind, reference.name)
+                nearest or self._direct(pod, reference.api_version, reference.kind, reference.name)
             )
         return self._tops[direct]
 
@@ -52,9 +63,10 @@ class Ownership:
         return self._outermost(workload) is not workload
 
     def _outermost(self, found: Workload) -> Workload:
+        found = (self._operators and self._operators.owner_of(found)) or found
         seen = {found.key}
         while isinstance(parent := self.parent_of(found), Workload) and parent.key not in seen:
-            if not (parent.pod_sets or parent.spec.workload_ref):
+            if not parent.has_templates:
                 break
             found = parent
             seen.add(parent.key)

@@ -245,7 +245,7 @@ class Scenario:
 
     @cached_property
     def ownership(self) -> Ownership:
-        return Ownership(self.objects, self.live_pods)
+        return Ownership(self.objects, self.live_pods, self.of(Workload))
 
     @cached_property
     def platform_admission(self) -> PlatformAdmission | None:

@@ -67,4 +67,7 @@ def _state_then(given: Given, revision: Revision, now: Inventory) -> Inventory:
     vars(then).update({name: copy(value) for name, value in vars(now).items()})
     then.objects = {key: each for key, each in now.objects.items() if is_kept(each.source.file)}
     then.findings = [each for each in now.findings if each.source is None or is_kept(each.source.file)]
-    return then.under(revision.read(changed, ReadOptions(namespace=given.namespace, separates=False)))
+    described = given.repository_settings.custom_pods
+    return then.under(
+        revision.read(changed, ReadOptions(namespace=given.namespace, custom_pods=described, separates=False))
+    )

@@ -31,10 +31,11 @@ from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
     from podledger.inputs.live_pods import PodDecoder
+    from podledger.model.operators.description import Description
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
-_MAY_HOLD_SETTINGS = frozenset({"ConfigMap", "Deployment", "StatefulSet"})
+_MAY_HOLD_SETTINGS = frozenset({"ConfigMap", "Deployment", "StatefulSet", "KubeVirt"})
 _NUMEROUS = frozenset({"Pod", "Node", "PodMetrics", "NodeMetrics"})
 _MOST_REPORTED_FIELDS = 100
 """No release adds so many to a Pod. Beyond it, Pods are read one by one."""
@@ -43,8 +44,14 @@ _MOST_REPORTED_FIELDS = 100
 class Collector:
     """Gathers the objects of one role."""
 
-    def __init__(self, namespace: str = "default", kinds_without_pods: Collection[str] | None = None) -> None:
-        """Without `kinds_without_pods`, podledger.toml is asked, but only if a kind is met that would be reported."""
+    def __init__(
+        self,
+        namespace: str = "default",
+        kinds_without_pods: Collection[str] | None = None,
+        custom_pods: Sequence[Description] | None = None,
+    ) -> None:
+        """For either of the last two that is None, podledger.toml is asked, but only if a custom kind is met."""
+        self._custom_pods = custom_pods
         self._kinds_without_pods = kinds_without_pods
         self.namespace = namespace
         self.problems: list[Problem] = []
@@ -234,12 +241,21 @@ class Collector:
         elif isinstance(found, Instrumentation) and source.file not in self._inventory.snapshots:
             found.spec = found.spec or InstrumentationSpec()
         elif record is Object and not is_built_in(group):
-            from podledger.inputs.custom import as_workload
-
-            if workload := as_workload(found, raw, self._inventory.findings):
-                return workload
-            self._unread_kinds.add((group, kind))
+            return self._custom_resource(found, raw)
         return found
+
+    def _custom_resource(self, plain: Object, raw: dict[str, Any]) -> Object:
+        from podledger.inputs.custom import as_evaluated
+
+        if self._custom_pods is None:
+            from podledger.inputs.settings import custom_pods
+
+            self._custom_pods = custom_pods()
+        is_snapshot = plain.source.file in self._inventory.snapshots
+        evaluated = as_evaluated(plain, raw, self._custom_pods, self._inventory.findings, is_snapshot)
+        if evaluated is None:
+            self._unread_kinds.add((plain.group, plain.kind))
+        return evaluated or plain
 
     def _installation(self, holder: Object, raw: dict[str, Any]) -> Installation | None:
         if holder.source.file in self._inventory.snapshots:

@@ -1,19 +1,25 @@
-"""Pod templates inside custom resources, and the replica counts that stand above them."""
+"""Custom resources. Where no rule knows the kind, its Pod templates count by the replica counts above them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.templates import drop_env, stray_keys
 from podledger.model.coverage.pod_fields import POD_SPEC
+from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object, Record
+from podledger.model.operators import OPERATED_KINDS
 from podledger.model.pod import PodSpec, PodTemplate
+from podledger.model.snapshot import EVALUATED_KEY
 from podledger.model.source import FieldPath, descend
 from podledger.model.workload import Count, PodSet, Workload, WorkloadSpec
+
+if TYPE_CHECKING:
+    from podledger.model.operators.description import Description
 
 _WITHOUT_TEMPLATE = {
     "monitoring.coreos.com": ("Prometheus", "PrometheusAgent", "Alertmanager", "ThanosRuler"),
@@ -21,7 +27,7 @@ _WITHOUT_TEMPLATE = {
     "spark.apache.org": ("SparkApplication", "SparkCluster"),
     "argoproj.io": ("Workflow", "CronWorkflow", "ArgoCD"),
     "tekton.dev": ("TaskRun", "PipelineRun"),
-    "kafka.strimzi.io": ("Kafka", "KafkaNodePool", "KafkaConnect"),
+    "kafka.strimzi.io": ("Kafka", "KafkaNodePool", "KafkaConnect", "KafkaBridge", "KafkaMirrorMaker2"),
     "postgresql.cnpg.io": ("Cluster", "Pooler"),
     "acid.zalan.do": ("postgresql",),
     "elasticsearch.k8s.elastic.co": ("Elasticsearch",),
@@ -34,15 +40,19 @@ _WITHOUT_TEMPLATE = {
     "opentelemetry.io": ("OpenTelemetryCollector",),
     "helm.toolkit.fluxcd.io": ("HelmRelease",),
 }
-"""Operators that build the Pods themselves. A template in one of these is only a patch."""
+"""Operators that build the Pods themselves. A template in one of these is only a patch.
+
+The modelled ones come here only from a snapshot that did not keep their spec.
+"""
 _ONLY_DESCRIBE_PODS = ("kyverno.io", "gatekeeper.sh", "kueue.x-k8s.io")
-_WELL_KNOWN = ("jobset.x-k8s.io", "leaderworkerset.x-k8s.io", "ray.io", "kubeflow.org")
+_KUBEFLOW = "kubeflow.org"
 _FIXED_NAMES = {
     "headGroupSpec": "head",
     "leaderTemplate": "leader",
     "workerTemplate": "worker",
     "submitterPodTemplate": "submitter",
 }
+"""Other kinds embed the specs of Ray and LeaderWorkerSet."""
 
 
 class _Counts(Record):
@@ -52,10 +62,32 @@ class _Counts(Record):
     parallelism: Count | None = None
     completions: Count | None = None
     num_of_hosts: Count | None = None
-    size: Count | None = None
 
 
-def as_workload(found: Object, raw: dict[str, Any], findings: list[Finding]) -> Workload | None:
+def as_evaluated(
+    owner: Object, raw: dict[str, Any], descriptions: Sequence[Description], findings: list[Finding], is_snapshot: bool
+) -> Object | None:
+    """By the user's description, else by its operator's rules, else by the templates in it. None if it has none."""
+    name = f"{owner.kind}.{owner.group}"
+    own = [description for description in descriptions if description.kind == name]
+    is_whole = raw.get("spec") is not None and (not is_snapshot or EVALUATED_KEY in raw)
+    if own and is_whole:
+        from podledger.inputs.operators import as_described
+
+        return as_described(owner, raw, own, findings)
+    if name in OPERATED_KINDS and (is_whole or (is_snapshot and any(_pod_specs(raw.get("spec"), ())))):
+        from podledger.inputs.operators import as_operated
+
+        try:
+            return as_operated(owner, raw, OPERATED_KINDS[name], findings, is_snapshot)
+        except InputError:
+            # An older snapshot may lack a field that the record requires.
+            if is_whole:
+                raise
+    return _by_templates(owner, raw, findings)
+
+
+def _by_templates(found: Object, raw: dict[str, Any], findings: list[Finding]) -> Workload | None:
     """The object as a workload, if it makes Pods."""
     pod_sets: list[PodSet] = []
     if found.kind not in _WITHOUT_TEMPLATE.get(found.group, ()):
@@ -120,19 +152,15 @@ def _pod_set(found: Object, raw: dict[str, Any], path: FieldPath, several: bool)
         if (counts := _count(found, raw, place, depth)) is not None:
             replicas, most, counted = replicas * counts[0], most * counts[1], True
     name = "/".join(names) or ".".join(str(step) for step in place[1:]) if several else None
-    return PodSet(template, found.source.at(*place), name, replicas, most, tuple(_assumed(found, raw, place, counted)))
+    return PodSet(template, found.source.at(*place), name, replicas, most, tuple(_assumed(found, place, counted)))
 
 
 def _count(found: Object, raw: dict[str, Any], place: FieldPath, depth: int) -> tuple[int, int] | None:
     """The steady and the greatest factor that the mapping at `place[:depth]` applies to the Pods below it."""
     above = descend(raw, place[:depth])
-    if found.group not in _WELL_KNOWN:
-        above = {key: value for key, value in above.items() if type(value) is int and key != "size"}
+    if found.group != _KUBEFLOW:
+        above = {key: value for key, value in above.items() if type(value) is int}
     counts = decode(above, _Counts, found.source, place[:depth])
-    if place[depth - 1] == "leaderWorkerTemplate":
-        size = counts.size or 1
-        pods = 1 if "leaderTemplate" in place else size - ("leaderTemplate" in above)
-        return pods, pods
     if counts.parallelism is not None or counts.completions is not None:
         pods = 1 if counts.parallelism is None else counts.parallelism
         pods = pods if counts.completions is None else min(pods, counts.completions)
@@ -142,34 +170,15 @@ def _count(found: Object, raw: dict[str, Any], place: FieldPath, depth: int) -> 
     steady = max(counts.replicas or 0, counts.min_replicas or 0)
     most = steady if counts.max_replicas is None else counts.max_replicas
     steady = min(steady, most)
-    if found.group == "ray.io" and not _ray_autoscales(raw, place):
-        most = steady
     hosts = counts.num_of_hosts or 1
     return steady * hosts, most * hosts
 
 
-def _ray_autoscales(raw: dict[str, Any], place: FieldPath) -> bool:
-    return any(descend(raw, (*place[:depth], "enableInTreeAutoscaling")) is True for depth in range(len(place)))
-
-
-def _assumed(found: Object, raw: dict[str, Any], place: FieldPath, counted: bool) -> Iterator[Assumption]:
-    def added(what: str) -> Assumption:
-        return assume("operator-additions", what=what)
-
-    if found.group not in _WELL_KNOWN:
+def _assumed(found: Object, place: FieldPath, counted: bool) -> Iterator[Assumption]:
+    if found.group != _KUBEFLOW:
         yield assume("custom-resource/counted" if counted else "custom-resource/one")
-    elif "headGroupSpec" in place:
-        if _ray_autoscales(raw, place):
-            yield added("an autoscaler container to the head Pod")
-        spec = raw["spec"]
-        if (
-            found.kind == "RayJob"
-            and "submitterPodTemplate" not in spec
-            and spec.get("submissionMode") in (None, "K8sJobMode")
-        ):
-            yield added("a Pod that submits the job")
-    elif "workerGroupSpecs" in place or (found.kind == "PyTorchJob" and "Worker" in place):
-        yield added("an init container to each worker")
+    elif found.kind == "PyTorchJob" and "Worker" in place:
+        yield assume("operator-additions", what="an init container to each worker")
 
 
 def _make_names_unique(pod_sets: list[PodSet]) -> None:

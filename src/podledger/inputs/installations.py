@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from podledger.model.components import COMPONENTS, Component, Form, InConfigMap, InProgram
+from podledger.model.components import COMPONENTS, Component, Form, InConfigMap, InObject, InProgram
 from podledger.model.meta import Installation, LabelSelector, Object
 from podledger.model.quantity import parse
 from podledger.model.source import descend
@@ -24,6 +24,8 @@ def installation_of(holder: Object, raw: dict[str, Any]) -> Installation | None:
     """A setting whose value cannot be read is left out, so that it counts as unknown."""
     if holder.kind == "ConfigMap":
         return _of_config_map(holder, raw) if holder.name.startswith(tuple(config_maps())) else None
+    if "." in holder.group:
+        return _of_object(holder, raw)
     containers = descend(raw, ("spec", "template", "spec", "containers"))
     for container in containers if isinstance(containers, list) else ():
         image = descend(container, ("image",))
@@ -80,7 +82,7 @@ def _images() -> dict[str, tuple[str, str]]:
     return images
 
 
-def _places() -> Iterator[tuple[str, InConfigMap | InProgram | None]]:
+def _places() -> Iterator[tuple[str, InConfigMap | InProgram | InObject | None]]:
     for name, component in COMPONENTS.items():
         for setting in component.settings.values():
             yield name, setting.place
@@ -120,6 +122,19 @@ def _of_config_map(holder: Object, raw: dict[str, Any]) -> Installation | None:
     if not values:
         return None
     return Installation(name, values, _revision(component, holder, holder.name[len(stem) + 1 :]))
+
+
+def _of_object(holder: Object, raw: dict[str, Any]) -> Installation | None:
+    for name, component in COMPONENTS.items():
+        values: dict[str, str | None] = {}
+        for key, (form, place) in component.settings.items():
+            if isinstance(place, InObject) and place.kind == holder.kind:
+                with suppress(ValueError):
+                    value = descend(raw, place.path)
+                    values[key] = None if value is None else as_setting(value, form)
+        if values:
+            return Installation(name, values)
+    return None
 
 
 def _parsed(text: Any) -> dict[str, Any]:

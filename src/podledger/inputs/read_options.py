@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -38,8 +39,9 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     environments: Sequence[DeclaredEnvironment] = ()
     separates: bool = True
     """Whether environments are kept apart. The state is of one cluster."""
+    custom_pods: Sequence[Any] | None = None
     kinds_without_pods: Sequence[str] | None = None
-    """Default: those of podledger.toml."""
+    """The default of these two is in podledger.toml."""
 
     # For the charts that no Flux or Argo CD object points to.
     release: str | None = None
@@ -61,7 +63,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     progress: Callable[[str], None] | None = None
 
     def collector(self) -> Collector:
-        return Collector(self.namespace or "default", self.kinds_without_pods)
+        return Collector(self.namespace or "default", self.kinds_without_pods, self.custom_pods)
 
     def chart_options(self) -> list[str]:
         """Those that were given, by their names on the command line."""

@@ -40,7 +40,7 @@ class EnvironmentSettings(Struct, rename="kebab", frozen=True):
 
 
 class Settings(Struct, rename="kebab", frozen=True):
-    """Each key but `version` and `installed` is the default of the option of its name."""
+    """Each key but `version`, `installed` and `custom-pods` is the default of the option of its name."""
 
     version: int = VERSION
     fail_on: str | None = None
@@ -58,6 +58,8 @@ class Settings(Struct, rename="kebab", frozen=True):
     """No option has this name. Every command and the library read it."""
     installed: dict[str, dict[str, Any]] = {}
     """By component, its settings as `model.components` keeps them. Every command reads these."""
+    custom_pods: list[Any] = []
+    """Each a `Description` of `model.operators`. Every command and the library read them."""
     exclude: list[str] = []
     charts: list[str] = []
     environments: dict[str, EnvironmentSettings] = {}
@@ -79,6 +81,7 @@ _EXAMPLES = {
     "platform": '"eks"',
     "platform-version": '"4.18"',
     "kinds-without-pods": '["Dashboard.example.com", "*.dns.example.com"]',
+    "custom-pods": '[{ kind = "Redis.cache.example.com", resources = "spec.resources" }]',
     "installed": '{ istio = { cpu-request = "50m" } }',
     "exclude": '["docs/", "*.example.yaml"]',
     "charts": '["vendor/charts"]',
@@ -117,6 +120,11 @@ def kinds_without_pods() -> list[str]:
     return read_settings(file, {}).kinds_without_pods if file else []
 
 
+def custom_pods() -> list[Any]:
+    file = find_settings()
+    return read_settings(file, {}).custom_pods if file else []
+
+
 def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Settings:
     """`choices` has the values that some of the keys may take."""
     import tomllib
@@ -152,6 +160,10 @@ def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Setting
     if problems:
         raise InputError(problems)
     raw["installed"] = _installed(raw.get("installed", {}), problem)
+    if "custom-pods" in raw:
+        from podledger.inputs.description_tables import descriptions
+
+        raw["custom-pods"] = descriptions(raw["custom-pods"], str(path), text)
     for table in (raw, *environments.values()):
         table |= {key: [str(path.parent / name) for name in table[key]] for key in _PATH_KEYS if key in table}
     return msgspec.convert(raw | {"folder": str(path.parent)}, Settings)

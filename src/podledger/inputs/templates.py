@@ -17,7 +17,7 @@ from podledger.model.meta import Object
 from podledger.model.pod import KEPT_ENV, Pod, PodSpec
 from podledger.model.source import FieldPath, descend, field_name
 from podledger.model.traits import traits_of
-from podledger.model.workload import PodSet, RollingUpdate, Workload
+from podledger.model.workload import Canary, PodSet, Workload
 
 
 @cache
@@ -59,7 +59,7 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
     if traits.repeats:
         template = spec.job_template.spec.template if spec.job_template and spec.job_template.spec else None
     if isinstance(canary := spec.any_strategy.canary, dict):
-        decode(canary, RollingUpdate, found.source, ("spec", "strategy", "canary"))
+        decode(canary, Canary, found.source, ("spec", "strategy", "canary"))
     if found.kind == "Rollout" and spec.workload_ref:
         return []
     if template is None:

@@ -13,7 +13,7 @@ from podledger.kube.selectors import node_matches, untolerated
 from podledger.model.node import Node
 from podledger.model.pod import PodSpec, Toleration
 from podledger.model.traits import traits_of
-from podledger.model.workload import RollingUpdate, Strategy, Workload, WorkloadSpec
+from podledger.model.workload import SIDE_BY_SIDE, RollingUpdate, Strategy, Workload, WorkloadSpec
 
 Method = Literal["rolling", "recreate", "on-delete", "blue-green", "none"]
 
@@ -35,6 +35,8 @@ def scaled(value: int | str, total: int, *, up: bool) -> int:
 
 
 def deployment_update(strategy: Strategy, replicas: int) -> Update:
+    if strategy.type == SIDE_BY_SIDE:
+        return Update("blue-green", replicas)
     if strategy.type == "Recreate":
         return Update("recreate", 0, replicas)
     return _fenceposts(strategy.rolling_update or strategy.rolling_params or RollingUpdate(), replicas)
@@ -67,9 +69,13 @@ def _fenceposts(rolling: RollingUpdate, replicas: int) -> Update:
 
 
 def argo_update(strategy: Strategy, replicas: int) -> Update:
-    """A blue-green rollout, and a canary behind a traffic router, keep the whole old set until the new one is up."""
+    """A blue-green rollout, and a canary behind a traffic router, keep old Pods until those of the surge are up."""
     canary = strategy.canary if isinstance(strategy.canary, dict) else {}
-    if strategy.blue_green is not None or (canary.get("trafficRouting") and not canary.get("dynamicStableScale")):
+    if canary.get("trafficRouting") and canary.get("dynamicStableScale"):
+        from podledger.kube.canary import most_pods
+
+        return Update("blue-green", most_pods(canary, replicas) - replicas)
+    if strategy.blue_green is not None or canary.get("trafficRouting"):
         return Update("blue-green", replicas)
     return _fenceposts(RollingUpdate(canary.get("maxSurge"), canary.get("maxUnavailable")), replicas)
 

@@ -34,9 +34,16 @@ class InProgram(NamedTuple):
     """It outranks the flag."""
 
 
+class InObject(NamedTuple):
+    """In the custom resource that sets the component up."""
+
+    kind: str
+    path: tuple[str, ...]
+
+
 class Setting(NamedTuple):
     form: Form
-    place: InConfigMap | InProgram | None = None
+    place: InConfigMap | InProgram | InObject | None = None
     """None if only podledger.toml can state it."""
 
 
@@ -109,6 +116,41 @@ def _vault() -> Component:
     return Component(settings)
 
 
+def _prometheus_operator() -> Component:
+    names = [name for name in FIGURES if not name.startswith("ephemeral")]
+    return Component(
+        {name: Setting("quantity", InProgram("prometheus-operator", f"config-reloader-{name}")) for name in names}
+    )
+
+
+def _knative() -> Component:
+    settings = {"resource-defaults": Setting("text", InConfigMap("config-features", "queueproxy.resource-defaults"))}
+    for prefix, config_map in (("queue-sidecar", "config-deployment"), ("revision", "config-defaults")):
+        for name in FIGURES:
+            settings[f"{prefix}-{name}"] = Setting("quantity", InConfigMap(config_map, f"{prefix}-{name}"))
+    for name in ("min-scale", "max-scale", "initial-scale"):
+        settings[name] = Setting("number", InConfigMap("config-autoscaler", name))
+    return Component(settings, "serving.knative.dev")
+
+
+def _kubevirt() -> Component:
+    def stated(form: Form, *path: str) -> Setting:
+        return Setting(form, InObject("KubeVirt", ("spec", "configuration", *path)))
+
+    return Component(
+        {
+            "cpu-allocation-ratio": stated("number", "developerConfiguration", "cpuAllocationRatio"),
+            "memory-overcommit": stated("number", "developerConfiguration", "memoryOvercommit"),
+            "use-emulation": stated("switch", "developerConfiguration", "useEmulation"),
+            "overhead-ratio": stated("number", "additionalGuestMemoryOverheadRatio"),
+            "runtime-class": stated("text", "defaultRuntimeClass"),
+            "eviction-strategy": stated("text", "evictionStrategy"),
+            "image-volume": Setting("switch"),
+        }
+    )
+
+
+_KUBERAY = InProgram("kuberay/operator", env="ENABLE_INIT_CONTAINER_INJECTION")
 _GCSFUSE = "gcs-fuse-csi-driver-webhook"
 _OTEL = "opentelemetry-operator"
 _DAPR = InProgram("dapr/injector|daprio/injector", env="NATIVE_SIDECAR_ENABLED")
@@ -117,6 +159,10 @@ COMPONENTS: dict[str, Component] = {
     "istio": _istio(),
     "linkerd": _linkerd(),
     "vault": _vault(),
+    "prometheus-operator": _prometheus_operator(),
+    "knative": _knative(),
+    "kuberay": Component({"init-container-injection": Setting("switch", _KUBERAY)}),
+    "kubevirt": _kubevirt(),
     "dapr": Component({"native-sidecar": Setting("switch", _DAPR)}),
     "opentelemetry": Component(
         {

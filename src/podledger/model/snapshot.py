@@ -11,6 +11,8 @@ FORMAT_VERSION = 1
 """Raise it only when an older release would misread the file. Every release reads all earlier formats."""
 SKIPPED_PODS = "skipped-pods"
 """The assumption that a header carries over."""
+EVALUATED_KEY = "podledgerEvaluated"
+"""Marks a custom resource of which the snapshot kept all that its operator's rules, or its description, read."""
 
 
 class SnapshotHeader(Struct, rename="camel", omit_defaults=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from msgspec import Meta, field
 
@@ -10,6 +10,10 @@ from podledger.model.finding import Assumption
 from podledger.model.meta import Condition, Object, Record
 from podledger.model.pod import ClaimTemplate, PodTemplate
 from podledger.model.source import Source
+
+if TYPE_CHECKING:
+    from podledger.model.operators.assembly import Assembly
+    from podledger.model.operators.description import DescribedPods
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 CountOrPercent: TypeAlias = Count | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%$")]
@@ -31,6 +35,31 @@ class Strategy(Record):
     canary: Any = None
     blue_green: Any = None
     """Of an Argo Rollout."""
+
+
+SIDE_BY_SIDE = "BlueGreen"
+"""The type of strategy for an operator that keeps all old Pods until all new ones are up. No manifest may state it."""
+
+
+class CanaryScale(Record):
+    weight: Count | None = None
+    replicas: Count | None = None
+
+
+class CanaryStep(Record):
+    set_weight: Count | None = None
+    set_canary_scale: CanaryScale | None = None
+
+
+class TrafficRouting(Record):
+    max_traffic_weight: Count = 100
+
+
+class Canary(RollingUpdate):
+    dynamic_stable_scale: bool = False
+    min_pods_per_replica_set: Count = 0
+    traffic_routing: TrafficRouting | None = None
+    steps: tuple[CanaryStep, ...] = ()
 
 
 class TargetRef(Record):
@@ -92,7 +121,7 @@ class WorkloadStatus(Record):
 class PodSet:
     """One Pod template of a workload. A RayCluster or a JobSet has several."""
 
-    __slots__ = ("assumptions", "controller", "max_replicas", "name", "replicas", "source", "template")
+    __slots__ = ("assembly", "assumptions", "controller", "max_replicas", "name", "replicas", "source", "template")
 
     def __init__(
         self,
@@ -103,6 +132,7 @@ class PodSet:
         max_replicas: int | None = None,
         assumptions: tuple[Assumption, ...] = (),
         controller: Workload | None = None,
+        assembly: Assembly | None = None,
     ) -> None:
         self.template = template
         self.source = source
@@ -114,6 +144,26 @@ class PodSet:
         self.assumptions = assumptions
         self.controller = controller
         """The built-in workload that an operator makes of it, which has its claims and its way of rolling."""
+        self.assembly = assembly
+        """Set if an operator puts the template together. `source` is then the part of the object that says most."""
+
+
+class CustomResource:
+    """What was read of an object whose operator is modelled, or whose kind podledger.toml describes."""
+
+    __slots__ = ("described", "is_partial", "kept", "operator", "record", "selector")
+
+    def __init__(self, operator: str = "", selector: dict[str, str] | None = None) -> None:
+        self.operator = operator
+        """A module of `model.operators`. Empty for a kind that the user describes."""
+        self.selector = selector or {}
+        """Labels that all its Pods have."""
+        self.record: Any = None
+        self.described: list[DescribedPods] = []
+        self.kept: dict[tuple[str | int, ...], Any] = {}
+        """By path, what the descriptions read."""
+        self.is_partial = False
+        """From a snapshot that kept only its templates and counts."""
 
 
 class Workload(Object, kw_only=True):
@@ -121,6 +171,12 @@ class Workload(Object, kw_only=True):
     status: WorkloadStatus = field(default_factory=WorkloadStatus)
     pod_sets: tuple[PodSet, ...] = field(default=(), name="podledger:podSets")
     """Empty for a custom resource that makes Pods from no template."""
+    custom: CustomResource | None = field(default=None, name="podledger:custom")
+
+    @property
+    def has_templates(self) -> bool:
+        """False if only its running Pods can say what it makes."""
+        return bool(self.pod_sets or self.spec.workload_ref or self.custom)
 
 
 class MetricTarget(Record):
@@ -166,6 +222,14 @@ class AutoscalerSpec(Record):
     triggers: tuple[Trigger, ...] = ()
 
 
+KEDA_PAUSED = "autoscaling.keda.sh/paused"
+
+
+def is_keda_paused(scaler: Object, what: str = "") -> bool:
+    """Follows `getBoolAnnotation`, for which a value that is no boolean is true. `what` may be `-scale-out`."""
+    return scaler.metadata.annotations.get(KEDA_PAUSED + what, "0") not in ("0", "f", "F", "false", "False", "FALSE")
+
+
 class Autoscaler(Object, kw_only=True):
     """A HorizontalPodAutoscaler or a KEDA ScaledObject."""
 
@@ -176,9 +240,17 @@ class Autoscaler(Object, kw_only=True):
         return self.kind == "ScaledObject"
 
     @property
+    def paused_replicas(self) -> int | None:
+        """The count at which KEDA is told to hold the workload."""
+        text = self.metadata.annotations.get(f"{KEDA_PAUSED}-replicas", "") if self.is_keda else ""
+        return int(text) if text.isdecimal() and len(text) <= 10 else None
+
+    @property
     def bounds(self) -> tuple[int, int]:
         """The fewest and the most replicas, with each kind's defaults."""
         spec = self.spec
+        if self.paused_replicas is not None:
+            return self.paused_replicas, self.paused_replicas
         if self.is_keda:
             return spec.min_replica_count or 0, 100 if spec.max_replica_count is None else spec.max_replica_count
         least = 1 if spec.min_replicas is None else spec.min_replicas

@@ -24,7 +24,7 @@ from podledger.model.node import KubeletConfig
 from podledger.model.pod import Pod
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
-from podledger.model.workload import Workload
+from podledger.model.workload import KEDA_PAUSED, Workload
 
 _KEPT_PREFIXES = (
     "podledger/",
@@ -40,6 +40,11 @@ _KEPT_PREFIXES = (
     project_selector.ANNOTATION,
     pod_security.APP_ARMOR_ANNOTATION,
     *pod_security.SECCOMP_ANNOTATIONS,
+    KEDA_PAUSED,
+    "autoscaling.knative.dev/",
+    "queue.sidecar.serving.knative.dev/",
+    "strimzi.io/node-pools",
+    "cnpg.io/hibernation",
     "alibabacloud.com/",
     "autopilot.gke.io/",
     "CapacityProvisioned",

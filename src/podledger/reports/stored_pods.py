@@ -8,6 +8,7 @@ import msgspec
 
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.pod import Container, PodSpec, ResourceList, Resources
+from podledger.model.workload import PodSet
 
 
 def plain(value: Any) -> Any:
@@ -18,7 +19,8 @@ def plain(value: Any) -> Any:
 def stored_pod(entry: Entry) -> dict[str, Any]:
     """Server defaults that bear on no figure, such as `dnsPolicy`, are left out."""
     template = entry.pod_set.template
-    written = _without_nulls(entry.pod_set.source.value() or plain(template))
+    written = _assembled(entry.pod_set) if entry.pod_set.assembly else entry.pod_set.source.value()
+    written = _without_nulls(written or plain(template))
     spec = written.get("spec", written)
     metadata = written.get("metadata", {})
     if entry.is_live:
@@ -41,6 +43,24 @@ def stored_pod(entry: Entry) -> dict[str, Any]:
         "spec": spec,
         "status": {"qosClass": entry.qos.name},
     }
+
+
+def _assembled(pod_set: PodSet) -> dict[str, Any]:
+    """The user's templates, under those of the operator's additions that a rule reads."""
+    assert pod_set.assembly
+    made = plain(pod_set.template)
+    written = [template.at("spec").value() or {} for template in pod_set.assembly.templates]
+    spec: dict[str, Any] = {}
+    for part in written:
+        spec |= part
+    # A record has its volumes without their names.
+    spec |= {key: value for key, value in made["spec"].items() if key != "volumes" and not key.startswith("podledger")}
+    for field in ("containers", "initContainers"):
+        for container in spec.get(field, ()):
+            for part in written:
+                named = (own for own in part.get(field) or () if own and own.get("name") == container["name"])
+                container |= next(named, {})
+    return {"metadata": made["metadata"], "spec": spec}
 
 
 def _write_containers(stored: PodSpec, spec: dict[str, Any]) -> None:

@@ -9,7 +9,15 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from podledger.analysis import coverage
-from podledger.analysis.admission import applied, injection, limited_classes, observed, project_selector, serverless
+from podledger.analysis.admission import (
+    applied,
+    injection,
+    limited_classes,
+    observed,
+    operator,
+    project_selector,
+    serverless,
+)
 from podledger.analysis.admission.request import Request
 from podledger.analysis.gaps import unseen_policies
 from podledger.kube import admission
@@ -36,6 +44,7 @@ def _note_unseen_policies(request: Request, draft: Draft) -> None:
 
 
 MUTATORS: tuple[Mutator, ...] = (
+    operator.credit,
     project_selector.add_project_selector,
     observed.add_containers,
     injection.inject,

@@ -24,6 +24,9 @@ def add_containers(request: Request, draft: Draft) -> None:
     if not running:
         return
     newest = max(running, key=lambda pod: pod.metadata.creation_timestamp or "")
+    own = request.pod_set.template.spec.containers
+    if request.pod_set.assembly and own and own[0].name not in _names(newest.spec):
+        return  # the operator names its containers otherwise, so none can be told to be extra
     extra = _names(newest.spec) - _names(draft.spec)
     if not extra:
         return

@@ -217,10 +217,9 @@ def _placement_causes(before: Admission, after: Admission) -> Iterator[str]:
 def _template(entry: Entry, scenario: Scenario) -> PodSet | None:
     if not entry.is_live:
         return entry.pod_set
-    owner: Object | None = entry.owner
-    if isinstance(owner, Workload) and (reference := owner.spec.workload_ref):
-        owner = scenario.objects.get(("apps", reference.kind, owner.namespace, reference.name))
-    return owner.pod_sets[0] if isinstance(owner, Workload) and len(owner.pod_sets) == 1 else None
+    owner = entry.owner
+    pod_sets = adapter_of(owner).pod_sets(owner, scenario) if isinstance(owner, Workload) else ()
+    return next((pod_set for pod_set in pod_sets if pod_set.name == entry.pod_set.name), None)
 
 
 def _is_from_snapshot(owner: Object, scenario: Scenario) -> bool:

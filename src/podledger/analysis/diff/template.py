@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -48,11 +49,14 @@ _SET_BY_OTHERS = (
     *(prefix + name for prefix in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")),
 )
 _CONTAINERS = ("containers", "initContainers")
+_IMAGE_KEYS = ("image", "imageName")
 _NOT_IN_SNAPSHOTS = ("env", "volumes")
 
 
 def differences(old: PodSet, new: PodSet, features: Features, is_snapshot: bool = False) -> list[FieldPath]:
     """The fields that differ, with containers by name. A snapshot is compared on what it keeps."""
+    if old.assembly or new.assembly:
+        return list(dict.fromkeys(_assembled_differences(old, new, features, is_snapshot)))
     if old.source.value() == new.source.value():
         return []
     return list(_differing(*comparable(old, new, features, is_snapshot), ()))
@@ -74,6 +78,51 @@ def comparable(
         container = _by_name(after).get(field.container, {})
         container.setdefault("resources", {}).setdefault(field.side, {})[field.resource] = int(milli)
     return before, after
+
+
+def _assembled_differences(old: PodSet, new: PodSet, features: Features, is_snapshot: bool) -> Iterator[FieldPath]:
+    """Of templates that an operator puts together: what it makes, then all else of the object that goes into a Pod."""
+    yield from _differing(_made(old, features, is_snapshot), _made(new, features, is_snapshot), ())
+    if is_snapshot or not (old.assembly and new.assembly):
+        return
+    # A stored object has its operator's defaults, which a manifest that leaves them out does not remove.
+    has_defaults = old.assembly.is_stored and not new.assembly.is_stored
+
+    for one, other in zip_longest(old.assembly.templates, new.assembly.templates):
+        before, after = (
+            stored_template(one and one.value(), features),
+            stored_template(other and other.value(), features),
+        )
+        if has_defaults and old.assembly.has_defaulted_templates:
+            before = _within(before, after)
+        yield from _differing(before, after, ())
+    for one, other in zip(old.assembly.settings, new.assembly.settings, strict=False):
+        before, after = _plain(one.value() or {}, ""), _plain(other.value() or {}, "")
+        if has_defaults:
+            before = _within(before, after)
+        for key in {**before, **after}:
+            if key in new.assembly.not_in_pods or before.get(key) == after.get(key):
+                continue
+            main = new.template.spec.containers[:1]
+            yield ("spec", "containers", main[0].name, "image") if key in _IMAGE_KEYS and main else ("spec", key)
+
+
+def _made(pod_set: PodSet, features: Features, is_snapshot: bool) -> dict[str, Any]:
+    encoded = msgspec.json.encode(pod_set.template, enc_hook=lambda milli: f"{int(milli)}m")
+    made = stored_template(msgspec.json.decode(encoded), features)
+    made["spec"] = {key: value for key, value in made["spec"].items() if not key.startswith("podledger")}
+    if is_snapshot:
+        made["metadata"].pop("annotations", None)
+    return made
+
+
+def _within(value: Any, stated: Any) -> Any:
+    """Without the keys, at any depth, that `stated` lacks."""
+    if isinstance(value, dict) and isinstance(stated, dict):
+        return {key: _within(part, stated[key]) for key, part in value.items() if key in stated}
+    if isinstance(value, list) and isinstance(stated, list) and len(value) == len(stated):
+        return [_within(part, other) for part, other in zip(value, stated, strict=True)]
+    return value
 
 
 def stored_form(value: Any) -> Any:

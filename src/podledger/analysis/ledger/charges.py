@@ -8,8 +8,9 @@ from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.use import QuotaUse
 from podledger.analysis.scenario import Scenario, Selection
+from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
-from podledger.model.finding import Assumption, Finding, assume
+from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Object
 from podledger.model.workload import Workload
 
@@ -24,6 +25,7 @@ class Ledger:
         self.entries: list[Entry] = []
         self.uncounted: list[Object] = []
         """Objects that make Pods of a size that cannot be known."""
+        left_out: list[Assumption] = []
         selection = selection or Selection()
         parents = {id(scenario.ownership.parent_of(child)) for child in scenario.of(Workload)}
         for owner in self.all_entries.owners:
@@ -35,11 +37,17 @@ class Ledger:
                 self.judged(entry) for entry in made if selection.shows(owner.namespace, labels, entry.labels)
             )
             if not made and id(owner) not in parents and selection.shows(owner.namespace, labels):
-                self.uncounted.append(owner)
+                left_out += self._leave_out(owner)
 
         self.findings = [*scenario.findings, *(found for entry in self.entries for found in findings_of(entry))]
         assumed = (assumption for entry in self.entries for assumption in entry.assumptions)
-        self.assumptions = list(dict.fromkeys([*scenario.assumptions, *assumed, *map(_not_counted, self.uncounted)]))
+        self.assumptions = list(dict.fromkeys([*scenario.assumptions, *assumed, *left_out]))
+
+    def _leave_out(self, owner: Object) -> list[Assumption]:
+        reasons = adapter_of(owner).left_out(owner, self.scenario) if isinstance(owner, Workload) else ()
+        if reasons:
+            self.uncounted.append(owner)
+        return [reason.about(owner.ref) for reason in reasons]
 
     def judged(self, entry: Entry) -> Entry:
         """The entry with quota's verdict on its first Pod, taken alone against the state."""
@@ -74,9 +82,3 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
     for remark in entry.admission.remarks:
         place = entry.pod_set.source.at("metadata", *remark.mark) if remark.mark else entry.locate(*remark.path)
         yield Finding(remark.rule, remark.severity, remark.message, entry.ref, place, remark.fix)
-
-
-def _not_counted(owner: Object) -> Assumption:
-    if isinstance(owner, Workload) and owner.spec.workload_ref:
-        return assume("not-counted/workload-ref", owner.ref)
-    return assume("not-counted/operator", owner.ref)

@@ -25,6 +25,9 @@ from podledger.model.source import Source
 from podledger.model.traits import traits_of
 from podledger.model.workload import PodSet, Workload
 
+_OTHERS = "other Pods"
+"""The name for those of an operator's Pods that none of its templates accounts for."""
+
 
 class Entries:
     """A workload's entries are made when they are first asked for."""
@@ -107,12 +110,18 @@ class Entries:
             yield from self._from_pods_alone(owner, pods)
             return
 
-        for pod_set, own in zip(pod_sets, adapter.pods_by_set(pod_sets, pods), strict=True):
+        members = adapter.pods_by_set(pod_sets, pods)
+        for pod_set, own in zip(pod_sets, members, strict=True):
             counts = adapter.counts(owner, pod_set, _running(own), scenario)
             if is_applied or all(pod.is_finished for pod in own):
                 yield self._planned(owner, pod_set, own, counts)
             else:
                 yield self._live(owner, pod_set.controller or owner, own, counts, pod_set.name)
+        if sum(map(len, members)) < len(pods):
+            accounted = {pod.key for own in members for pod in own}
+            others = [pod for pod in pods if pod.key not in accounted]
+            running = _running(others)
+            yield self._live(owner, owner, others, Counts(running, running, running, "its Pods in the input"), _OTHERS)
 
     def _is_applied(self, owner: Workload, pods: Sequence[Pod]) -> bool:
         """Whether its template counts: it has no Pods, or is in the subject and was not dumped with them."""

@@ -104,6 +104,8 @@ class Entry(Struct, kw_only=True, eq=False):
     def locate_written(self, *path: str | int) -> Source:
         """The place of a field below the template's `spec`."""
         source = self.pod_set.source
+        if assembly := self.pod_set.assembly:
+            return assembly.place_of(self.pod_set.template.spec, path) or source
         written = source.value()
         is_bare_spec = isinstance(written, dict) and "containers" in written and "spec" not in written
         return source.at(*path) if is_bare_spec else source.at("spec", *path)

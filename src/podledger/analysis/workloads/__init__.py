@@ -16,6 +16,7 @@ from podledger.analysis.workloads.replicated import (
     StatefulSetAdapter,
 )
 from podledger.model.meta import Object
+from podledger.model.workload import Workload
 
 _ADAPTERS: dict[tuple[str, str], Adapter] = {
     ("", "Pod"): Adapter(),
@@ -33,4 +34,8 @@ _CUSTOM = CustomAdapter()
 
 
 def adapter_of(owner: Object) -> Adapter:
+    if isinstance(owner, Workload) and owner.custom:
+        from podledger.analysis.workloads.operators import OPERATOR_ADAPTER
+
+        return OPERATOR_ADAPTER
     return _ADAPTERS.get((owner.group, owner.kind), _CUSTOM)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis.scenario import Scenario
 from podledger.kube.controllers import Update
 from podledger.kube.releases import Features
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.pod import Pod, PodTemplate
 from podledger.model.source import NOWHERE
 from podledger.model.workload import PodSet, Workload
@@ -43,6 +43,10 @@ class Adapter:
     def pod_sets(self, workload: Workload, scenario: Scenario) -> Sequence[PodSet]:
         """Empty if its Pods cannot be known."""
         return workload.pod_sets
+
+    def left_out(self, workload: Workload, scenario: Scenario) -> Sequence[Assumption]:
+        """What a report says of it if it has neither a template nor a Pod. Empty if it rightly has none."""
+        return [assume("not-counted/workload-ref" if workload.spec.workload_ref else "not-counted/operator")]
 
     def pods_by_set(self, pod_sets: Sequence[PodSet], pods: Sequence[Pod]) -> list[Sequence[Pod]]:
         """For each template, the existing Pods that it made."""

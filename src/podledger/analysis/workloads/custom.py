@@ -11,11 +11,8 @@ from podledger.model.source import descend
 from podledger.model.workload import PodSet, Workload
 
 _ABOVE_TEMPLATES = {
-    **dict.fromkeys(
-        ("replicas", "minReplicas", "maxReplicas", "parallelism", "completions", "numOfHosts", "size"), int
-    ),
-    **dict.fromkeys(("name", "groupName", "submissionMode"), str),
-    "enableInTreeAutoscaling": bool,
+    **dict.fromkeys(("replicas", "minReplicas", "maxReplicas", "parallelism", "completions", "numOfHosts"), int),
+    **dict.fromkeys(("name", "groupName"), str),
 }
 """What `inputs.custom` reads of a custom resource."""
 

@@ -11,9 +11,28 @@ from podledger.kube import controllers
 from podledger.kube.controllers import Update
 from podledger.kube.releases import Features
 from podledger.model.finding import Assumption
-from podledger.model.workload import PodSet, Workload
+from podledger.model.workload import Autoscaler, PodSet, Workload, is_keda_paused
 
 _DEFAULT_HISTORY = 10
+_WEIGHT = "maxTrafficWeight"
+
+
+def autoscaled(scaler: Autoscaler, replicas: int | None) -> tuple[int, int, str]:
+    """The steady and the greatest count, and the reason for them."""
+    name = f"{scaler.kind} {scaler.name}"
+    current = 1 if replicas is None else replicas
+    least, limit = scaler.bounds
+    if scaler.paused_replicas is not None:
+        return least, limit, f"{name} is paused at {least} replicas"
+    if scaler.is_keda and is_keda_paused(scaler):
+        return current, current, f"{name} is paused, which leaves the count as it is"
+    if scaler.is_keda and is_keda_paused(scaler, "-scale-out"):
+        # Its HPA still keeps a workload that has Pods within its bounds.
+        held = min(max(current, least), limit) if current else 0
+        return held, held, f"{name} has scaling out paused"
+    if replicas == 0 and least and not scaler.is_keda:
+        return 0, 0, f"spec.replicas is 0, which pauses {name}"
+    return min(max(replicas or 0, least), limit), limit, f"{name}, {least} to {limit} replicas"
 
 
 class ReplicaSetAdapter(Adapter):
@@ -35,12 +54,7 @@ class ReplicaSetAdapter(Adapter):
         steady = 1 if replicas is None else replicas
         most = max(steady, most or 0)
         if scaler := scenario.autoscaler_of(workload):
-            least, limit = scaler.bounds
-            if replicas == 0 and least and not scaler.is_keda:
-                reason = f"spec.replicas is 0, which pauses {scaler.kind} {scaler.name}"
-            else:
-                steady, most = min(max(replicas or 0, least), limit), limit
-                reason = f"{scaler.kind} {scaler.name}, {least} to {limit} replicas"
+            steady, most, reason = autoscaled(scaler, replicas)
         return self.with_surge(workload, steady, most, reason, scenario.features)
 
     def with_surge(
@@ -92,8 +106,10 @@ class ArgoRolloutAdapter(RevisionedAdapter):
         if "blueGreen" in strategy:
             strategy["blueGreen"] = {}
         if isinstance(canary := strategy.get("canary"), dict):
-            kept = {key: canary[key] for key in ("maxSurge", "maxUnavailable", "dynamicStableScale") if key in canary}
+            from podledger.kube.canary import as_record
+
+            kept = encode(as_record(canary))
             if isinstance(routers := canary.get("trafficRouting"), dict):
-                kept["trafficRouting"] = {name: {} for name in routers}
+                kept["trafficRouting"] = {name: {} for name in routers if name != _WEIGHT} | kept["trafficRouting"]
             strategy["canary"] = kept
         return item

@@ -23,6 +23,7 @@ AREAS = (
     "revisions",
     "workloads",
     "injectors",
+    "operators",
     "cluster",
     "nodes",
     "platforms",

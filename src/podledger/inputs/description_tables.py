@@ -1,0 +1,82 @@
+"""Checks the tables `[[custom-pods]]` of podledger.toml."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from podledger.model.coverage.built_in_kinds import is_built_in
+from podledger.model.errors import InputError, Problem, nearest
+from podledger.model.operators.description import Description
+from podledger.model.quantity import parse
+
+_EXAMPLES = {
+    "kind": '"Redis.cache.example.com"',
+    "name": '"sentinel"',
+    "when": '"spec.sentinel"',
+    "each": '"spec.pools"',
+    "replicas": '"spec.replicas"',
+    "default-replicas": "3",
+    "max-replicas": '"spec.autoscaling.maxReplicas"',
+    "template": '"spec.podTemplate"',
+    "resources": '"spec.resources"',
+    "added": '{ exporter = { requests = { cpu = "10m" } } }',
+    "scheduling": '"spec"',
+    "pod-metadata": '"spec.podMetadata"',
+    "labels": '{ app = "{name}" }',
+    "controller": '"StatefulSet"',
+    "controller-name": '"redis-{name}"',
+    "strategy": '"spec.strategy"',
+    "claims": '[{ size = "spec.storage.size", storage-class = "spec.storage.class" }]',
+    "claim-templates": '"spec.volumeClaimTemplates"',
+}
+_HEADER = re.compile(r"""^[ \t]*\[\[[ \t"']*custom-pods""", re.MULTILINE)
+
+
+def descriptions(tables: list[Any], file: str, text: str) -> list[Description]:
+    """`text` is the file's, for the lines of what is wrong."""
+    starts = [header.start() for header in _HEADER.finditer(text)]
+    problems = []
+    for index, table in enumerate(tables):
+        start = starts[index] if len(starts) == len(tables) else 0
+        end = starts[index + 1] if start in starts[:-1] else len(text)
+        for key, message, fix in _faults(table):
+            written = re.compile(rf"""^[ \t"']*{re.escape(key)}\b""", re.MULTILINE).search(text, start, end)
+            line = text.count("\n", 0, written.start() if written else start) + 1
+            problems.append(Problem(message, fix, file, line, f"custom-pods[{index}].{key}"))
+    if problems:
+        raise InputError(problems)
+    return [_converted(table) for table in tables]
+
+
+def _converted(table: dict[str, Any]) -> Description:
+    return msgspec.convert(table, Description, dec_hook=lambda _, text: parse(text))
+
+
+def _faults(table: Any) -> Iterator[tuple[str, str, str]]:
+    if not isinstance(table, dict):
+        yield "kind", "expected a table", "start each description with [[custom-pods]]"
+        return
+    for key, value in table.items():
+        if key not in _EXAMPLES:
+            guess = nearest(key, _EXAMPLES)
+            yield key, "unknown key", f"did you mean {guess}?" if guess else f"known: {', '.join(_EXAMPLES)}"
+            continue
+        try:
+            _converted({"kind": "Any.example.com", key: value})
+        except msgspec.ValidationError:
+            yield key, "this key takes another kind of value", f"write it like {key} = {_EXAMPLES[key]}"
+            continue
+        if key == "kind" and is_built_in(value.partition(".")[2]):
+            yield key, "this kind is Kubernetes' own", "describe only custom kinds"
+        elif key == "added" and any(set(sizes) - {"requests", "limits"} for sizes in value.values()):
+            yield key, "a container takes only requests and limits", f"write it like {key} = {_EXAMPLES[key]}"
+        elif key != "name" and (key == "each" or "each" not in table) and re.search(r"'item[.']|\{item\}", repr(value)):
+            yield key, "there is no item here", 'name a list with each = "spec....", or start the path with spec'
+    if "kind" not in table:
+        yield "kind", "it is missing", f"add kind = {_EXAMPLES['kind']}"
+    if not table.keys() & {"template", "resources", "added"}:
+        yield "resources", "nothing says what the Pods request", "add resources, template or added"

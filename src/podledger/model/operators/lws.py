@@ -1,0 +1,30 @@
+"""LeaderWorkerSet."""
+
+from __future__ import annotations
+
+from msgspec import field
+
+from podledger.model.meta import Record
+from podledger.model.pod import ClaimTemplate, PodTemplate
+from podledger.model.workload import Count, RollingUpdate
+
+
+class Group(Record):
+    worker_template: PodTemplate
+    leader_template: PodTemplate | None = None
+    size: Count = 1
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+
+
+class RolloutStrategy(Record):
+    rolling_update_configuration: RollingUpdate = field(default_factory=RollingUpdate)
+
+
+class SetSpec(Record):
+    leader_worker_template: Group
+    replicas: Count = 1
+    rollout_strategy: RolloutStrategy = field(default_factory=RolloutStrategy)
+
+
+class LeaderWorkerSet(Record):
+    spec: SetSpec

@@ -1,0 +1,43 @@
+"""Prometheus, Alertmanager and ThanosRuler, whose specs agree in what is read."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from podledger.model.meta import Record
+from podledger.model.operators.common import PodMetadata, Present, Scheduling
+from podledger.model.pod import ClaimTemplate, Container, EphemeralVolume, Resources, Volume
+from podledger.model.workload import Count, Strategy
+
+
+class Storage(Record):
+    empty_dir: Present | None = None
+    ephemeral: EphemeralVolume | None = None
+    volume_claim_template: ClaimTemplate | None = None
+
+
+class Thanos(Record):
+    resources: Resources = field(default_factory=Resources)
+
+
+class ServerSpec(Scheduling):
+    replicas: Count | None = None
+    shards: Annotated[int, Meta(ge=0, le=1000)] | None = None
+    """Each shard is a row of the report, hence the bound."""
+    image: str = ""
+    resources: Resources = field(default_factory=Resources)
+    thanos: Thanos | None = None
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    pod_metadata: PodMetadata = field(default_factory=PodMetadata)
+    storage: Storage | None = None
+    update_strategy: Strategy | None = None
+    pod_management_policy: str = "Parallel"
+    paused: bool = False
+
+
+class Server(Record):
+    spec: ServerSpec
