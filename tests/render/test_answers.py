@@ -9,6 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podledger.model.quantity import parse, spoken
+from podledger.model.report import Headline
+from podledger.model.target import Target
+from podledger.reports.base import BaseReport
+from podledger.reports.environments import JoinedReport
 from tests.html.answers import ANSWERS, UNCOUNTED
 from tests.html.commands import COMMANDS
 from tests.support import kube_object, node, pod, pod_spec, report, resource_quota, run, workload
@@ -103,3 +107,24 @@ def test_metrics_that_were_given_are_not_said_to_be_missing(tmp_path, form):
     assert "PodMetrics" in run("nodes", "--state", path, "-o", form).out
     text = run("nodes", "--state", path, "--state", [metrics], "-o", form).out
     assert "321m" in text and "PodMetrics" not in text and "no usage" not in text
+
+
+def test_a_quota_that_refuses_a_pod_without_limits_is_not_called_large_enough():
+    text = opening("quota", [workload("web", pod_spec({"cpu": "1"})), resource_quota({"limits.cpu": "100"})])
+    assert text.startswith("A workload is refused") and "must specify limits.cpu" in text
+
+
+def test_among_environments_the_worst_is_named():
+    class Said(BaseReport):
+        title, data, records, sections = "", None, None, None
+
+        def __init__(self, headline):
+            super().__init__(Target(), (), ())
+            self.verdict = lambda: headline
+
+    headlines = {
+        "dev": Headline("Tight", "warn", "a is near"),
+        "prod": Headline("Short", "bad", "b is short", "raise it"),
+    }
+    joined = JoinedReport({name: Said(headline) for name, headline in headlines.items()}).headline()
+    assert (joined.worst, joined.fix) == ("In prod: b is short", "raise it")

@@ -40,8 +40,12 @@ class JoinedReport(BaseReport):
             )
         if self.complete and all(verdict.tone == "good" for verdict in verdicts.values()):
             return Headline(f"Passed in each of {count} environments", "good")
-        is_qualified = any(verdict.tone in ("warn", "bad") for verdict in verdicts.values())
-        return Headline(f"{count} environments are judged apart", "warn" if is_qualified else "plain")
+        apart = f"{count} environments are judged apart"
+        for tone in ("bad", "warn"):
+            for name, worst in verdicts.items():
+                if worst.tone == tone:
+                    return Headline(apart, "warn", f"In {name}: {worst.worst or worst.verdict}", worst.fix)
+        return Headline(apart)
 
     def data(self) -> dict[str, Any]:
         """Lists are joined, and each item names its environment. Other keys stand under `environments`."""

@@ -81,9 +81,9 @@ class QuotaReport(BaseReport):
         if not self.budgets:
             return None
         headline = quota_headline(self.budgets)
-        errors = [finding for finding in self.findings if finding.severity == "error"]
-        if errors and not headline.worst:
-            return about_finding(Headline(f"{headline.verdict}. A workload is refused", "bad"), errors)
+        refusals = [finding for finding in self.findings if finding.rule == "pod-refused"]
+        if refusals and not headline.worst:
+            return about_finding(Headline("A workload is refused, whatever the quota's size", "bad"), refusals)
         return headline
 
     def data(self) -> dict[str, Any]:
