@@ -159,3 +159,31 @@ def test_an_older_snapshot_is_not_taken_to_hold_defaults(tmp_path):
     file = tmp_path / "old.json"
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "podledger": {"formatVersion": 1}, "items": items}))
     assert (set(rows(file)), assumed(file)) == ({"j"}, {"not-counted", "operator-snapshot"})
+
+
+def test_running_pods_outrank_the_operators_shipped_sizes():
+    resources, between, pods = prometheus()
+    for each in pods:
+        each["spec"]["containers"].append(container("config-reloader", {"cpu": "100m"}))
+    bigger = custom("Prometheus", replicas=2, resources=asks(cpu="2"))
+    assert rows(bigger, "--state", [*resources, *between, *pods])["x"]["pod"]["requests"]["cpu"] == 2.1
+
+
+def test_an_odd_object_of_a_cluster_does_not_end_its_report():
+    odd = [custom("SparkApplication", "a", driver={"memory": "2Gi"}), custom("Prometheus", "b", replicas=-1)]
+    state = [*map(stored, odd), workload()]
+    assert (set(rows("--state", state)), assumed("--state", state)) == ({"web"}, {"operator-unreadable", "not-counted"})
+
+
+def test_a_rule_can_be_ignored_on_an_operators_template():
+    def rules(annotations):
+        job = {
+            "template": {
+                "metadata": {"annotations": annotations},
+                "spec": {"containers": [container(requests={"memory": "1m"})]},
+            }
+        }
+        return {each["rule"] for each in report("check", custom("ScaledJob", jobTargetRef=job))["findings"]}
+
+    (rule,) = rules({})
+    assert rules({"podledger/ignore": rule}) == set()

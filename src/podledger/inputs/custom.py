@@ -81,8 +81,8 @@ def as_evaluated(
         try:
             return as_operated(owner, raw, OPERATED_KINDS[name], findings, is_snapshot)
         except InputError:
-            # An older snapshot may lack a field that the record requires.
-            if is_whole:
+            # An older snapshot may lack a required field, and one odd object must not end a cluster's report.
+            if is_whole and not owner.metadata.uid:
                 raise
     return _by_templates(owner, raw, findings)
 

@@ -55,6 +55,15 @@ class Draft:
         if changed := {name: milli for name, milli in values.items() if present.get(name) != milli}:
             self.record(self._write(owner, side, changed, by))
 
+    def replace_resources(self, owner: FieldPath, resources: Resources, by: str) -> None:
+        """Of the container at `owner`, figures that `resources` lacks too."""
+        containers = self._containers(str(owner[0]))
+        containers[int(owner[1])] = replace(containers[int(owner[1])], resources=Resources())
+        self._set_containers(str(owner[0]), containers)
+        self.changes = [change for change in self.changes if change.path[:3] != (*owner, "resources")]
+        self.fill(owner, "requests", resources.requests, by)
+        self.fill(owner, "limits", resources.limits, by)
+
     def _write(self, owner: FieldPath, side: Side, values: dict[str, Milli], by: str) -> list[Change]:
         resources = self.resources(owner)
         resources = replace(resources, **{side: resources.side(side) | values})

@@ -32,7 +32,7 @@ def named(entries: Sequence[Entry], name: str) -> list[Entry]:
 
     def spellings(entry: Entry) -> set[str]:
         kind = entry.owner.kind
-        own = {entry.owner.name, entry.name}
+        own = {entry.owner.name, entry.name, entry.controller.name}
         kinds = {text for n in own for text in (short_name(kind, n), f"{kind}/{n}", f"{kind.lower()}/{n}")}
         return own | kinds | {f"{entry.owner.namespace}/{n}" for n in own} | {pod.name for pod in entry.pods}
 

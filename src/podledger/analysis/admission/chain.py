@@ -45,6 +45,7 @@ def _note_unseen_policies(request: Request, draft: Draft) -> None:
 
 MUTATORS: tuple[Mutator, ...] = (
     operator.credit,
+    operator.follow_running_pods,
     project_selector.add_project_selector,
     observed.add_containers,
     injection.inject,

@@ -31,7 +31,7 @@ def add_containers(request: Request, draft: Draft) -> None:
     if not extra:
         return
 
-    stored = _stored_template(request)
+    stored = stored_template(request)
     if stored:
         extra -= _names(stored.spec)
     injected, unknown = set(), []
@@ -85,7 +85,7 @@ def _overrides(injector: Injector, spec: PodSpec) -> list[Container]:
     return [container for container in spec.all_containers if container.name in injector.containers]
 
 
-def _stored_template(request: Request) -> PodTemplate | None:
+def stored_template(request: Request) -> PodTemplate | None:
     """The one that made the running Pods."""
     owner, scenario = request.owner, request.scenario
     stored = scenario.stored(owner)

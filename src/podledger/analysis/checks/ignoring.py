@@ -7,6 +7,7 @@ from functools import cached_property
 
 from podledger.analysis.checks.rules import RULES, finding
 from podledger.analysis.scenario import Scenario
+from podledger.analysis.workloads import adapter_of
 from podledger.model.errors import nearest
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
@@ -37,7 +38,7 @@ class Ignores:
 
     def slips(self, objects: Iterable[Object]) -> Iterator[Finding]:
         for owner in objects:
-            for rule, source in _annotated(owner):
+            for rule, source in _annotated(owner, self._scenario):
                 if rule not in RULES:
                     guess = nearest(rule, RULES)
                     message = f'{ANNOTATION} names "{rule}", which is no rule'
@@ -47,7 +48,7 @@ class Ignores:
     def _by_object(self) -> dict[Ref, set[str]]:
         found: dict[Ref, set[str]] = {}
         for owner in self._scenario.objects.values():
-            for rule, _ in _annotated(owner):
+            for rule, _ in _annotated(owner, self._scenario):
                 found.setdefault(owner.ref, set()).add(rule)
         return found
 
@@ -58,11 +59,12 @@ class Ignores:
         return max(before, key=lambda start: start[0])[1] if before else None
 
 
-def _annotated(owner: Object) -> Iterator[tuple[str, Source]]:
+def _annotated(owner: Object, scenario: Scenario) -> Iterator[tuple[str, Source]]:
     """Many charts let values annotate only the Pod template, so that counts too."""
     places = [(owner.metadata, owner.source)]
     if isinstance(owner, Workload):
-        places += ((pod_set.template.metadata, pod_set.source) for pod_set in owner.pod_sets)
+        pod_sets = adapter_of(owner).pod_sets(owner, scenario) if owner.custom else owner.pod_sets
+        places += ((pod_set.template.metadata, pod_set.source) for pod_set in pod_sets)
     for meta, source in places:
         if ANNOTATION in meta.annotations:
             at = source.at("metadata", "annotations", ANNOTATION)

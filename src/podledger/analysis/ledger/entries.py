@@ -152,7 +152,7 @@ class Entries:
         each = charge(admission.spec, features)
         traits = traits_of(controller.kind)
         timing = timing_of(owner, traits, is_live=False)
-        assumed = (*pod_set.assumptions, *admission.assumptions, *counts.assumptions)
+        assumed = dict.fromkeys((*pod_set.assumptions, *admission.assumptions, *counts.assumptions))
         return Entry(
             owner=owner,
             controller=controller,

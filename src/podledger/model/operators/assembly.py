@@ -12,6 +12,8 @@ from podledger.model.source import FieldPath, Source
 class Assembly(Struct, frozen=True, kw_only=True):
     changes: tuple[Change, ...]
     """The containers and figures that are the operator's own."""
+    shipped: frozenset[str]
+    """The containers whose sizes are wholly the operator's defaults, as it is shipped."""
     selector: dict[str, str]
     """The labels that tell these Pods from the object's others."""
     templates: tuple[Source, ...]

@@ -89,11 +89,14 @@ def left_out(assumptions: Sequence[Assumption]) -> str:
 
 
 def _plural(kind: str) -> str:
+    name, dot, group = kind.partition(".")
+    if dot:
+        return f"{_plural(name)} of {group}"
     if kind.endswith("Metrics"):
         return kind
     if kind.endswith("y"):
         return f"{kind[:-1]}ies"
-    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
+    return f"{kind}es" if kind.endswith(("s", "ch")) else f"{kind}s"
 
 
 def _was(count: int) -> str:

@@ -30,6 +30,11 @@ CASES = (
         "take the snapshot again",
         leaves_out="part",
     ),
+    Case(
+        "operator-unreadable",
+        "not counted: {field} has a value that its operator does not take",
+        leaves_out="object",
+    ),
     Case("described-kind", "it is counted as podledger.toml describes its kind"),
     Case("described-kind/absent", "it is counted as podledger.toml describes its kind, and has nothing at {paths}"),
 )

@@ -18,12 +18,15 @@ from podledger.analysis.workloads.adapter import Adapter, Counts, Encode
 from podledger.analysis.workloads.operators import described
 from podledger.analysis.workloads.operators.context import Context
 from podledger.analysis.workloads.replicated import autoscaled
-from podledger.model.finding import Assumption
+from podledger.model.errors import InputError
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Key
 from podledger.model.pod import Pod
 from podledger.model.snapshot import EVALUATED_KEY
 from podledger.model.source import FieldPath, Source
 from podledger.model.workload import PodSet, Workload
+
+_ABOUT_COUNTS = ("operator-unbounded", "described-kind")
 
 
 class OperatorAdapter(Adapter):
@@ -57,6 +60,8 @@ class OperatorAdapter(Adapter):
         assert assembly and controller and pod_set.replicas is not None and pod_set.max_replicas is not None
         if assembly.idle:
             return Counts(0, 0, 0, assembly.idle, is_suspended=assembly.is_suspended)
+        # Running Pods settle a template's sizes, but not these.
+        assumed = tuple(each for each in pod_set.assumptions if each.id in _ABOUT_COUNTS)
         steady, most, reason = pod_set.replicas, pod_set.max_replicas, assembly.reason
         if scaler := scenario.autoscaler_of(controller):
             steady, most, reason = autoscaled(scaler, steady)
@@ -64,7 +69,7 @@ class OperatorAdapter(Adapter):
         if surge is None:
             surge = min(adapter_of(controller).update(controller, most, scenario.features).surge, most)
             reason += f", and a surge of {surge}" if surge else ""
-        return Counts(steady, most, most + surge, reason)
+        return Counts(steady, most, most + surge, reason, assumed)
 
     def for_snapshot(self, workload: Workload, encode: Encode) -> dict[str, Any]:
         custom = workload.custom
@@ -84,8 +89,15 @@ OPERATOR_ADAPTER = OperatorAdapter()
 def _pod_sets(context: Context) -> list[PodSet]:
     custom = context.custom
     pod_sets: list[PodSet] = []
-    if custom.record is not None:
-        pod_sets += import_module(f"{__name__}.{custom.operator}").pod_sets(context, custom.record)
+    try:
+        if custom.record is not None:
+            pod_sets += import_module(f"{__name__}.{custom.operator}").pod_sets(context, custom.record)
+    except InputError as error:
+        # One odd object, which may be somebody else's, must not end a cluster's report.
+        if not context.owner.metadata.uid:
+            raise
+        context.assumptions[:] = [assume("operator-unreadable", field=error.problems[0].field or "its spec")]
+        return []
     pod_sets += described.pod_sets(context)
 
     names = [pod_set.name for pod_set in pod_sets]

@@ -187,3 +187,15 @@ class PodBuilder:
                     if supplier := self._suppliers.get((container.name, side, resource)):
                         supplied.append(Change((*path, "resources", side, resource), str(milli), supplier))
         return (*added, *supplied)
+
+    def shipped(self) -> frozenset[str]:
+        """The added containers of which no figure is the user's or an installation's."""
+        names = set(self._added)
+        for name in self._added:
+            for side in SIDES:
+                suppliers = {
+                    self._suppliers.get((name, side, resource)) for resource in self.resources(name).side(side)
+                }
+                if suppliers - {self.operator}:
+                    names.discard(name)
+        return frozenset(names)

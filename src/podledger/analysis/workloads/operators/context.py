@@ -123,6 +123,7 @@ class Context:
             idle = f"suspended; {count.steady} when resumed"
         assembly = Assembly(
             changes=pod.changes(),
+            shipped=pod.shipped(),
             selector=pod.selector,
             templates=tuple(pod.templates),
             resources=pod.places,
