@@ -1,0 +1,64 @@
+"""Which operators' kinds a cluster is asked for: the modelled and the described ones whose API group it serves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from podledger.model.meta import Record
+from podledger.model.operators import OPERATED_KINDS
+
+_KNOWN = {name: (kind.version, kind.plural) for name, kind in OPERATED_KINDS.items()}
+_KNOWN["KubeVirt.kubevirt.io"] = ("v1", "kubevirts")
+
+
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+
+
+class ApiResource(Record):
+    name: str = ""
+    kind: str = ""
+
+
+class ApiResources(Record):
+    resources: tuple[ApiResource, ...] | None = None
+
+
+def operator_resources(
+    served: Mapping[str, Sequence[str]] | None, described: Iterable[str], discover: Callable[[str], ApiResources | None]
+) -> dict[str, Resource]:
+    """By `Kind.group`. `served` has each group's versions, the preferred one first; None if the cluster will not say.
+
+    `discover` asks for the resources of an API version, since a description does not give its kind's plural.
+    """
+    resources = {}
+    for name, (version, plural) in _KNOWN.items():
+        kind, _, group = name.partition(".")
+        if served is None or group in served:
+            versions = served[group] if served else ()
+            chosen = versions[0] if versions and version not in versions else version
+            resources[name] = Resource(f"{group}/{chosen}", kind, plural)
+    for name in sorted(set(described) - _KNOWN.keys()):
+        kind, _, group = name.partition(".")
+        if served is None or group in served:
+            resource = _discovered(kind, group, served[group] if served else (), discover)
+            if resource:
+                resources[name] = resource
+    return resources
+
+
+def _discovered(
+    kind: str, group: str, versions: Sequence[str], discover: Callable[[str], ApiResources | None]
+) -> Resource | None:
+    """Where discovery does not answer, the usual plural is tried, so that a refusal reaches the report."""
+    for version in versions or ("v1",):
+        answer = discover(f"{group}/{version}")
+        if answer is None:
+            return Resource(f"{group}/{version}", kind, f"{kind.lower()}{'es' if kind.endswith('s') else 's'}")
+        for resource in answer.resources or ():
+            if resource.kind == kind and "/" not in resource.name:
+                return Resource(f"{group}/{version}", kind, resource.name)
+    return None
