@@ -32,6 +32,7 @@ def built_in_descriptions() -> list[Description]:
 def read_described(
     custom: CustomResource, descriptions: Sequence[Description], owner: Object, raw: dict[str, Any]
 ) -> None:
+    decode(raw["spec"], Present, owner.source, ("spec",))
     for description in descriptions:
         whole = _Reader(custom, owner, raw)
         if description.each is None:

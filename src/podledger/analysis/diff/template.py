@@ -97,7 +97,7 @@ def _assembled_differences(old: PodSet, new: PodSet, features: Features, is_snap
             before = _within(before, after)
         yield from _differing(before, after, ())
     for one, other in zip(old.assembly.settings, new.assembly.settings, strict=False):
-        before, after = _plain(one.value() or {}, ""), _plain(other.value() or {}, "")
+        before, after = _mapping(one.value()), _mapping(other.value())
         if has_defaults:
             before = _within(before, after)
         for key in {**before, **after}:
@@ -114,6 +114,10 @@ def _made(pod_set: PodSet, features: Features, is_snapshot: bool) -> dict[str, A
     if is_snapshot:
         made["metadata"].pop("annotations", None)
     return made
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return dict(_plain(value, "")) if isinstance(value, dict) else {}
 
 
 def _within(value: Any, stated: Any) -> Any:
