@@ -14,6 +14,7 @@ class _Nodes:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        self._is_one_to_a_node = len(problem.demand) > _MANY_ITEMS and (problem.most.max(axis=0) == 1).mean() > 0.5
         self.used = 0
         self.kinds, self.counts = np.zeros(16, np.int64), np.zeros(16, np.int64)
         self.left = np.zeros((16, problem.rooms.shape[1]), np.int64)
@@ -55,12 +56,12 @@ class _Nodes:
     def buy(self, item: int, need: int) -> None:
         """New nodes, of the kind that holds this item alone most cheaply.
 
-        Among many items, others will take the room that this one's rules leave empty, so only its size counts.
+        Where most of many items go one to a node, others take the room that this one leaves, so only its size counts.
         """
         problem = self.problem
         most = problem.most[:, item]
         held = most
-        if len(problem.demand) > _MANY_ITEMS:
+        if self._is_one_to_a_node:
             held = copies(problem.rooms, problem.sizes[item]) * (most > 0)
         kind = int((held / problem.weights).argmax())
         self.pour(item, need, np.array([self.open(kind, -(-need // most[kind]))]), most[[kind]])
