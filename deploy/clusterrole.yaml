@@ -34,7 +34,22 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [list]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
+  verbs: [list]
 # The rest is asked for only where the cluster has the API.
+- apiGroups: [""]
+  resources: [configmaps]
+  # Injectors' and operators' settings. For an Istio revision, add istio-sidecar-injector-REVISION.
+  resourceNames:
+  - istio-sidecar-injector
+  - linkerd-config
+  # Knative Serving
+  - config-autoscaler
+  - config-defaults
+  - config-deployment
+  - config-features
+  verbs: [list]
 - apiGroups: [metrics.k8s.io]
   resources: [nodes, pods]
   verbs: [list]

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from podledger.cli.progress import Progress
+from podledger.model.components import COMPONENTS
 from tests.cluster.fake_kubectl import NODES, PODS, answer, failure, page, refusal
 from tests.support import GI, ROOT, by_name, kube_object, limit_range, node, pod, report, run, workload
 
@@ -61,12 +62,15 @@ def test_flags_reach_every_call_as_one_word_each(kubectl):
 def test_the_cluster_role_grants_exactly_what_is_asked_for(kubectl):
     rules = yaml.safe_load((ROOT / "deploy/clusterrole.yaml").read_text())["rules"]
     granted = {(group, name) for rule in rules for group in rule["apiGroups"] for name in rule["resources"]}
-    kubectl.serves(*(group for group, _ in granted))
+    kubectl.serves(*(group for group, _ in granted), *(each.api_group for each in COMPONENTS.values()))
     assert run("snapshot", "--cluster").code == 0
     assert all(call.startswith("get --raw /") for call in kubectl.calls)
     paths = [call.split()[-1].partition("?")[0].split("/") for call in kubectl.calls if "?" in call]
     assert {(path[2] if path[1] == "apis" else "", path[-1]) for path in paths} == granted
     assert all(rule["verbs"] == ["list"] for rule in rules) and ("", "secrets") not in granted
+    (named,) = [rule["resourceNames"] for rule in rules if "configmaps" in rule["resources"]]
+    asked = [call.partition("?")[2] for call in kubectl.calls if "/configmaps" in call]
+    assert sorted(asked) == sorted(f"fieldSelector=metadata.name%3D{name}" for name in named)
 
 
 def test_pages_are_followed(kubectl):

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 # Long, because it only runs out when a test is failing anyway, and a busy machine must not fail one.
 PATIENCE = 180
 CLUSTER_SCOPED = {"Namespace", "Node", "PriorityClass", "RuntimeClass", "ClusterRole", "ClusterRoleBinding"}
-CLUSTER_SCOPED |= {"CustomResourceDefinition", "PersistentVolume", "StorageClass"}
+CLUSTER_SCOPED |= {"CustomResourceDefinition", "PersistentVolume", "StorageClass", "MutatingWebhookConfiguration"}
 GROUPS = {
     "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
     "batch/v1": ("Job", "CronJob"),

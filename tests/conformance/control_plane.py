@@ -71,12 +71,22 @@ class ControlPlane:
     address, `version` its release as in "1.34", and `folder` a temporary folder that goes away with it.
     """
 
-    def __init__(self, *, scheduler=False, controllers=False, users=(), feature_gates=None, api_server_flags=()):
+    def __init__(
+        self,
+        *,
+        scheduler=False,
+        controllers=False,
+        users=(),
+        feature_gates=None,
+        api_server_flags=(),
+        disabled_plugins=("ServiceAccount", "TaintNodesByCondition"),
+    ):
         self.feature_gates = os.environ.get("KUBE_FEATURE_GATES", "") if feature_gates is None else feature_gates
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", *users)}
         self._wants_scheduler = scheduler
         self._controllers = CONTROLLERS if controllers is True else controllers
         self._api_server_flags = api_server_flags
+        self._disabled_plugins = disabled_plugins
         self._numbers = itertools.count(1)
 
     def __enter__(self):
@@ -217,7 +227,7 @@ class ControlPlane:
             f"--service-account-signing-key-file={key}",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--disable-admission-plugins={','.join(self._disabled_plugins)}",
             f"--feature-gates={self.feature_gates}",
             *self._api_server_flags,
         )

@@ -282,3 +282,10 @@ def test_only_some_containers_are_sized_by_annotation():
     assert sizing_annotation("istio-init", "limits", "memory") == "sidecar.istio.io/proxyMemoryLimit"
     assert sizing_annotation("otc-container", "requests", "cpu") is None
     assert sizing_annotation("app", "requests", "cpu") is None
+
+
+def test_pod_security_refuses_istio_init_and_not_the_cni_variant():
+    guarded = namespace({"istio-injection": "enabled", "pod-security.kubernetes.io/enforce": "baseline"})
+    message = finding("pod-refused", [guarded, web()])["message"]
+    assert 'container "istio-init" must not include "NET_ADMIN", "NET_RAW"' in message
+    assert "istio-validation" in layout([guarded, web(), istio_config({"pilot": {"cni": {"enabled": True}}})])

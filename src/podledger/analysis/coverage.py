@@ -153,13 +153,12 @@ class _Objects:
     def _is_called_for_pods(self, hook: AdmissionHook) -> bool:
         if hook.rules is None:
             return True
+        # The admission chain names a mutating one for each Pod that it selects.
+        resources = self._admitted_resources - {("", "pods")} if hook.is_mutating else self._admitted_resources
         for rule in hook.rules:
-            for group, resource in self._admitted_resources:
+            for group, resource in resources:
                 # A workload that exists is updated; its Pods are always new.
-                operations = {"*", "CREATE"} if resource.startswith("pods") else {"*", "CREATE", "UPDATE"}
-                if not operations & set(rule.operations):
-                    continue
-                patterns = {"*", "*/*", resource, f"{resource}/*"}
-                if {"*", group} & set(rule.api_groups) and patterns & set(rule.resources):
+                operations = ("CREATE",) if resource.startswith("pods") else ("CREATE", "UPDATE")
+                if any(rule.matches(group, resource, operation) for operation in operations):
                     return True
         return False

@@ -31,9 +31,15 @@ def installed(scenario: Scenario, component: str, defaults: Mapping[str, str], r
     origins = {}
     for name, value in scenario.configured.get(component, {}).items():
         values[name], origins[name] = value, "podledger.toml"
+    stated_names = set()
     for holder, installation in scenario.installations:
         if (installation.component, installation.revision) == (component, revision):
             for name, stated in installation.values.items():
+                # Another project's ConfigMap of the same name states nothing, and must not hide this one.
+                if stated is None and name in stated_names:
+                    continue
+                if stated is not None:
+                    stated_names.add(name)
                 values[name] = defaults.get(name, "") if stated is None else stated
                 origins[name] = str(holder.ref)
     return Installed(values, origins)

@@ -33,6 +33,7 @@ from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
 
 if TYPE_CHECKING:
+    from podledger.model.dry_run import DryRun, TemplateKey
     from podledger.platforms.admission import PlatformAdmission
 
 T = TypeVar("T", bound=Object)
@@ -65,6 +66,8 @@ class Scenario:
     ) -> None:
         self.configured = configured or {}
         """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
+        self.dry_runs: Mapping[TemplateKey, DryRun] = {}
+        """What the API server made of each template. The command line sets this before any question is asked."""
         self._given = subject, state, target
         self._include_tests = include_tests
         self.node_count = node_count
@@ -168,7 +171,7 @@ class Scenario:
     ) -> Scenario:
         """The same question about another subject, state or target."""
         own_subject, own_state, own_target = self._given
-        return Scenario(
+        other = Scenario(
             own_subject if subject is None else subject,
             own_state if state is None else state,
             target or own_target,
@@ -177,6 +180,8 @@ class Scenario:
             configured=self.configured,
             earlier=self.earlier,
         )
+        other.dry_runs = self.dry_runs
+        return other
 
     def could_list(self, kind: str, namespace: str = "") -> bool:
         """False if a cluster would not say which of this kind it has there."""

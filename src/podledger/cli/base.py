@@ -39,7 +39,7 @@ def scenarios(given: Given, name: str) -> tuple[dict[str | None, tuple[Scenario,
                 before = next((before for before, after in sides if after is now.subject), None)
                 if before:
                     state = _state_then(given.in_environment(now.subject.declared_environment), revision, now.state)
-                    pairs[key] = now, now.varied(subject=before, state=state)
+                    pairs[key] = now, given.with_dry_runs(now.varied(subject=before, state=state))
         except UnreadableRevision as error:
             # The change that mends a broken main branch must be able to pass.
             causes = tuple(str(problem).partition("\n")[0] for problem in dict.fromkeys(_ends(error)))

@@ -19,7 +19,7 @@ _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 def cluster_state(
     flags: Sequence[str], timeout: str | None, kinds: Sequence[str], namespaces: Collection[str], for_charts: bool
 ) -> Inventory:
-    kubectl = Kubectl(flags, _seconds("2m" if timeout is None else timeout))
+    kubectl = kubectl_for(flags, timeout)
     with Progress() as progress:
 
         def prompt(text: str) -> None:
@@ -27,6 +27,10 @@ def cluster_state(
             print("\n".join(map(printable, text.split("\n"))), end="", file=sys.stderr, flush=True)
 
         return read_cluster(kubectl, kinds, namespaces, progress, prompt, for_charts)
+
+
+def kubectl_for(flags: Sequence[str], timeout: str | None) -> Kubectl:
+    return Kubectl(flags, _seconds("2m" if timeout is None else timeout))
 
 
 def _seconds(text: str) -> float:

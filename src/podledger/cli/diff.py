@@ -61,7 +61,7 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
     def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
         before, after = sides
         after.assumptions += assumptions
-        scenario = given.scenario_of(after)
+        scenario = given.with_dry_runs(given.scenario_of(after), before)
         if before is None and not (scenario.state or given.has_state):
             raise InputError("there is nothing to compare with", _FORMS)
         return diff(before, scenario, given.selection, strict=is_strict(strict), is_comment=given.output == "markdown")

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.cli.progress import Progress
-from podledger.inputs.kinds import LISTED, METRICS
+from podledger.inputs.kinds import HOOKS, LISTED, METRICS
 from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
@@ -56,6 +56,7 @@ class Given:
     as_user: str | None = None
     as_groups: Sequence[str] = ()
     request_timeout: str | None = None
+    dry_run: str = "none"
     node_count: int | None = None
     include_tests: bool = False
     namespace: str | None = None
@@ -188,6 +189,9 @@ class Given:
                 state = self._once((*key, self._subject_namespaces), lambda: self._read_cluster(flags).under(files))
         # A snapshot also knows of gaps in kinds that this command does not read.
         state.gaps = {kind: gap for kind, gap in state.gaps.items() if kind in self.kinds}
+        if self.dry_run == "server":
+            # The server calls its webhooks whether or not they can be listed.
+            state.gaps = {kind: gap for kind, gap in state.gaps.items() if kind not in HOOKS}
         return state
 
     def _once(self, key: object, reader: Callable[[], Inventory]) -> Inventory:
@@ -224,6 +228,8 @@ class Given:
         pairs = [("context", self.context), ("kubeconfig", self.kubeconfig), ("as", self.as_user)]
         pairs += [*(("as-group", group) for group in self.as_groups), ("request-timeout", self.request_timeout)]
         named = [(name, value) for name, value in pairs if value is not None]
+        if self.dry_run == "server" and not self.cluster:
+            raise InputError("--dry-run server asks a cluster, which is contacted only with --cluster", "add --cluster")
         if named and not self.cluster:
             raise InputError(f"--{named[0][0]} is for a cluster, which is read only with --cluster", "add --cluster")
         return [f"--{name}={value}" for name, value in named if name != "request-timeout"]
@@ -248,7 +254,18 @@ class Given:
         scenarios = {name: self.scenario_of(each) for name, each in subject.by_environment().items()}
         # In a cycle, which `main.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
         self._kept = (self, scenarios)
-        return self.chosen(scenarios, subject)
+        return {name: self.with_dry_runs(each) for name, each in self.chosen(scenarios, subject).items()}
+
+    def with_dry_runs(self, scenario: Scenario, earlier: Inventory | None = None) -> Scenario:
+        """With `--dry-run server`, it gets the server's answers for its templates, and for those of `earlier`."""
+        if self.dry_run == "server":
+            from podledger.cli.cluster import kubectl_for
+            from podledger.cli.dry_run import ask_server
+
+            given = self.in_environment(scenario.subject.declared_environment)
+            scenarios = [scenario.varied(subject=earlier), scenario] if earlier else [scenario]
+            scenario.dry_runs = ask_server(kubectl_for(given._kubectl_flags(), given.request_timeout), scenarios)
+        return scenario
 
     def state_problems(self) -> Sequence[Problem]:
         try:
@@ -358,8 +375,16 @@ STATE_SOURCES = (
     _option("--as-group", "as_groups", multiple=True, metavar="GROUP", help="With --as, as a member of this group."),
     _option("--request-timeout", metavar="TIME", help="For each request to the cluster, such as 30s. Default: 2m."),
 )
+DRY_RUN = _option(
+    "--dry-run",
+    type=click.Choice(("none", "server")),
+    default="none",
+    metavar="server",
+    help="With --cluster, have the API server and its webhooks admit each distinct Pod. Nothing is stored.",
+)
 STATE = (
     *STATE_SOURCES,
+    DRY_RUN,
     _option(
         "--node-count",
         type=click.IntRange(0),

@@ -12,7 +12,7 @@ import click
 
 from podledger.analysis.plan.budget import Budget
 from podledger.analysis.scenario import Scenario
-from podledger.cli.options import FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
+from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     help="Then, or at Ctrl-C, take the best plan so far. Default: 10.",
 )
 @price_option
-@shared(output(), *SUBJECT, *STATE_SOURCES, *FILTERS, *TARGET)
+@shared(output(), *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
     given: Given,
     machines: str | None,

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from podledger.inputs import templates
 from podledger.inputs.decoding import decode, decode_array
 from podledger.inputs.installations import checked, installation_of
-from podledger.inputs.kinds import KINDS, OTHER_VERSION, UNLISTED, is_cluster_scoped
+from podledger.inputs.kinds import KINDS, OPT_IN, OTHER_VERSION, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.shapes import Shapes
 from podledger.inputs.skipped import may_hold_pods
 from podledger.model.coverage import ON_NEW_PODS, REPORTED
+from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS, is_built_in
 from podledger.model.coverage.kinds import kind_bearing, names_for
 from podledger.model.errors import InputError, Problem, nearest
@@ -222,7 +223,7 @@ class Collector:
                 raise InputError([Problem.at(source.at("metadata", field), *UNRENDERED, f"metadata.{field}")])
         found.source = source
         meta.namespace = "" if is_cluster_scoped(group, kind, meta.namespace) else meta.namespace or self.namespace
-        served = written == api_version or written == OTHER_VERSION.get(kind)
+        served = written == api_version or written == OTHER_VERSION.get(kind) or kind in OPT_IN
         if not served and (group != api_group(api_version) or is_built_in(group)):
             found.api_version = api_version
             message = f"the API server does not serve {kind} as {written}; it is counted as {api_version}"
@@ -236,6 +237,8 @@ class Collector:
             self._shapes.share([found])
         elif isinstance(found, Pod | Workload):
             self._inventory.findings += templates.attach(found, raw, source.file in self._inventory.snapshots)
+        elif isinstance(found, AdmissionHook) and meta.uid and source.file not in self._inventory.snapshots:
+            found.webhooks = found.webhooks or ()  # a stored one may well have none
         elif isinstance(found, SidecarCollector):
             templates.drop_env(PodSpec(init_containers=found.spec.init_containers))
         elif isinstance(found, Instrumentation) and source.file not in self._inventory.snapshots:

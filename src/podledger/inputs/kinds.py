@@ -36,6 +36,8 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "ClusterResourceOverride": ("operator.autoscaling.openshift.io/v1", ClusterResourceOverride),
     "OpenTelemetryCollector": ("opentelemetry.io/v1beta1", SidecarCollector),
     "Instrumentation": ("opentelemetry.io/v1alpha1", Instrumentation),
+    "MutatingWebhookConfiguration": ("admissionregistration.k8s.io/v1", AdmissionHook),
+    "MutatingAdmissionPolicy": ("admissionregistration.k8s.io/v1", AdmissionHook),
     "LimitRange": ("v1", LimitRange),
     "ResourceQuota": ("v1", ResourceQuota),
     "RuntimeClass": ("node.k8s.io/v1", RuntimeClass),
@@ -53,20 +55,24 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
 
 OTHER_VERSION = {
     "HorizontalPodAutoscaler": "autoscaling/v1",
+    "MutatingAdmissionPolicy": "admissionregistration.k8s.io/v1beta1",
     "PodMetrics": "metrics.k8s.io/v1",
     "NodeMetrics": "metrics.k8s.io/v1",
 }
 """Served too, and read into the same record."""
 
 UNLISTED: dict[tuple[str, str], type[Object]] = {
-    ("admissionregistration.k8s.io", f"{verb}{noun}"): AdmissionHook
-    for verb in ("Mutating", "Validating")
+    ("admissionregistration.k8s.io", f"Validating{noun}"): AdmissionHook
     for noun in ("WebhookConfiguration", "AdmissionPolicy")
 }
 """Kinds that are read just far enough to tell whether to report them, and are not asked of a cluster."""
 
 METRICS = ("NodeMetrics", "PodMetrics")
-POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", "ResourceQuota")
+OPT_IN = ("MutatingAdmissionPolicy",)
+"""Built in, but served only where it is turned on, in a version that depends on the release."""
+HOOKS = ("MutatingWebhookConfiguration", "MutatingAdmissionPolicy")
+_MUTATORS = ("VerticalPodAutoscaler", "ClusterResourceOverride", "OpenTelemetryCollector", "Instrumentation")
+POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", "ResourceQuota", *HOOKS, *_MUTATORS)
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
 AUTOSCALERS = tuple(kind for kind, (_, record) in KINDS.items() if record is Autoscaler)
 LISTED = tuple(kind for kind in KINDS if kind != "KubeletConfiguration")
@@ -87,6 +93,8 @@ _CLUSTER_SCOPED = frozenset(
 def plural(kind: str) -> str:
     """The name of a listed kind in the API's paths and in RBAC."""
     name = kind.removesuffix("Metrics").lower()
+    if name.endswith("y"):
+        return f"{name[:-1]}ies"
     return f"{name}es" if name.endswith("s") else f"{name}s"
 
 

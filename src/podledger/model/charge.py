@@ -94,8 +94,12 @@ class Rejection(Struct, frozen=True):
     """The PersistentVolumeClaim that is refused, if the Pod is not created for want of one."""
     is_plain_error: bool = False
     """A few plugins answer with the cause alone (HTTP 500)."""
+    is_whole: bool = False
+    """The server puts nothing before `cause`, as with a webhook's denial."""
 
     def message(self, pod_name: str) -> str:
+        if self.is_whole:
+            return self.cause
         if self.is_plain_error:
             return self.cause
         if self.by:

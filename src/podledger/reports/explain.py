@@ -192,4 +192,4 @@ def _setting(change: Change) -> str:
             return f"the container {change.value}"
         case ("tolerations",):
             return f"a toleration for {change.value}"
-    return f"{field_name(change.path)} {change.value}"
+    return f"{field_name(change.path)} {change.value}" if change.value else f"a change to {field_name(change.path)}"

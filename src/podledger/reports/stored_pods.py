@@ -63,6 +63,14 @@ def _assembled(pod_set: PodSet) -> dict[str, Any]:
     return {"metadata": made["metadata"], "spec": spec}
 
 
+def with_defaults(written: dict[str, Any], stored: PodSpec) -> dict[str, Any]:
+    """A copy of a spec as it was written, with what admission wrote into `stored`."""
+    spec: dict[str, Any] = _without_nulls(written)
+    _write_containers(stored, spec)
+    _write(stored, spec)
+    return spec
+
+
 def _write_containers(stored: PodSpec, spec: dict[str, Any]) -> None:
     """Admission may add containers, and move one between the lists. An added one has only what a rule reads."""
     own = [*spec.get("containers", ()), *spec.get("initContainers", ())]

@@ -13,7 +13,6 @@ from podledger.analysis.admission import (
     applied,
     injection,
     limited_classes,
-    observed,
     operator,
     project_selector,
     serverless,
@@ -27,6 +26,16 @@ from podledger.model.finding import assume
 from podledger.model.pod import PodTemplate
 
 Mutator: TypeAlias = Callable[[Request, Draft], None]
+
+
+def _call_webhooks(request: Request, draft: Draft) -> None:
+    """A dry run outranks the running Pods, and those outrank the models."""
+    if run := request.dry_run:
+        from podledger.analysis.admission import dry_run
+
+        dry_run.mutate(request, draft, run)
+    else:
+        injection.by_models(request, draft)
 
 
 def _note_unknown_fields(request: Request, draft: Draft) -> None:
@@ -47,8 +56,7 @@ MUTATORS: tuple[Mutator, ...] = (
     operator.credit,
     operator.follow_running_pods,
     project_selector.add_project_selector,
-    observed.add_containers,
-    injection.inject,
+    _call_webhooks,
     serverless.adjust,
     _note_kept_fields,
     _note_unseen_policies,
@@ -59,14 +67,22 @@ VALIDATORS: tuple[Mutator, ...] = (limited_classes.require_quota,)
 """They see the final Pod, and may only refuse it."""
 
 
+def as_applied(request: Request, template: PodTemplate) -> PodTemplate:
+    """With the fields of the stored template that `kubectl apply` keeps."""
+    kept = applied.kept_from_state(request.scenario, request.owner, request.pod_set)
+    return replace(template, spec=applied.with_fields(template.spec, kept)) if kept else template
+
+
 def admit(request: Request, template: PodTemplate) -> Admission:
     """Everything but quota. `template` is as its controller sends it."""
     scenario = request.scenario
-    kept = applied.kept_from_state(scenario, request.owner, request.pod_set)
-    if kept:
-        template = replace(template, spec=applied.with_fields(template.spec, kept))
+    template = as_applied(request, template)
     webhooks = [partial(mutator, request) for mutator in MUTATORS]
     validators = [partial(validator, request) for validator in VALIDATORS]
-    return admission.admit(
-        template, scenario.policies(request.owner.namespace), scenario.features, webhooks, validators
-    )
+    policies = scenario.policies(request.owner.namespace)
+    admitted = admission.admit(template, policies, scenario.features, webhooks, validators)
+    if run := request.dry_run:
+        from podledger.analysis.admission import dry_run
+
+        return dry_run.with_totals(request, admitted, run)
+    return admitted

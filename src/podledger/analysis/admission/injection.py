@@ -4,19 +4,29 @@ from __future__ import annotations
 
 from importlib import import_module
 
+from podledger.analysis.admission import observed, webhooks
 from podledger.analysis.admission.injectors.catalogue import INJECTORS, ISTIO, KEYS, Injector
 from podledger.analysis.admission.request import Request
 from podledger.kube import defaulting, limit_range
 from podledger.kube.draft import Draft
 from podledger.model.finding import assume
 from podledger.model.mutators import VerticalPodAutoscaler
+from podledger.model.pod import PodTemplate
 
-_OVERRIDE_LABEL = "clusterresourceoverrides.admission.autoscaling.openshift.io/enabled"
+OVERRIDE_LABEL = "clusterresourceoverrides.admission.autoscaling.openshift.io/enabled"
 
 
-def inject(request: Request, draft: Draft) -> None:
+def by_models(request: Request, draft: Draft) -> None:
+    """With what the running Pods show, and a note for each webhook or policy that has no model."""
+    observed.add_containers(request, draft)
+    _inject(request, draft)
+    for hook, _ in webhooks.unmodelled(request, draft.metadata.labels):
+        draft.assumptions.append(assume("mutating-webhook", kind=hook.kind, name=hook.name))
+
+
+def _inject(request: Request, draft: Draft) -> None:
     override = None
-    if request.namespace and request.namespace.labels.get(_OVERRIDE_LABEL) == "true":
+    if request.namespace and request.namespace.labels.get(OVERRIDE_LABEL) == "true":
         from podledger.analysis.admission.injectors.resource_override import Override
 
         override = Override(request, draft)
@@ -43,6 +53,19 @@ def asked_for(request: Request, draft: Draft) -> list[Injector]:
 
 
 def run(injector: Injector, request: Request, draft: Draft) -> None:
+    if not webhooks.is_absent(injector, request, draft.metadata.labels):
+        _call(injector, request, draft)
+    elif would_inject(injector, request, draft):
+        draft.assumptions.append(assume("injector-absent", injector=injector.title))
+
+
+def would_inject(injector: Injector, request: Request, draft: Draft) -> bool:
+    trial = Draft(PodTemplate(draft.metadata, draft.spec))
+    _call(injector, request, trial)
+    return bool(trial.injected)
+
+
+def _call(injector: Injector, request: Request, draft: Draft) -> None:
     if not injector.module:
         _note_unmodelled(injector, request, draft)
         return

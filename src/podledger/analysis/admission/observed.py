@@ -47,12 +47,12 @@ def add_containers(request: Request, draft: Draft) -> None:
     if unknown:
         draft.assumptions.append(assume("injected-containers/unknown", names=tuple(unknown)))
     if injected:
-        copy_containers(draft, newest.spec, injected, _BY)
+        _copy_containers(draft, newest.spec, injected)
         names = tuple(container.name for container in newest.spec.all_containers if container.name in injected)
         draft.assumptions.append(assume("injected-containers", names=names))
 
 
-def copy_containers(draft: Draft, seen: PodSpec, names: set[str], by: str) -> None:
+def _copy_containers(draft: Draft, seen: PodSpec, names: set[str]) -> None:
     """Those that come before all of the Pod's own go first, and the others last."""
     for name in names:
         draft.remove_container(name)
@@ -62,9 +62,13 @@ def copy_containers(draft: Draft, seen: PodSpec, names: set[str], by: str) -> No
             if container.name not in names:
                 is_leading = False
                 continue
-            draft.insert_container(field, container, by, position if is_leading else None)
-            injector = injector_of(container.name)
-            draft.injected[container.name] = Injection(injector.title if injector else "a webhook", is_observed=True)
+            draft.insert_container(field, container, _BY, position if is_leading else None)
+            draft.injected[container.name] = as_observed(container.name)
+
+
+def as_observed(container: str) -> Injection:
+    injector = injector_of(container)
+    return Injection(injector.title if injector else "a webhook", is_observed=True)
 
 
 def _is_asked_alike(injector: Injector, request: Request, pod: Pod, stored: PodTemplate | None) -> bool:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import Struct
 
 from podledger.analysis.scenario import Scenario
 from podledger.model.meta import Object, ObjectMeta
 from podledger.model.pod import Pod
 from podledger.model.workload import PodSet
+
+if TYPE_CHECKING:
+    from podledger.model.dry_run import DryRun, TemplateKey
 
 
 class Request(Struct, frozen=True):
@@ -23,3 +28,13 @@ class Request(Struct, frozen=True):
     @property
     def namespace(self) -> ObjectMeta | None:
         return self.scenario.policies(self.owner.namespace).namespace
+
+    @property
+    def dry_run(self) -> DryRun | None:
+        answers = self.scenario.dry_runs
+        return answers.get(self.template_key) if answers else None
+
+    @property
+    def template_key(self) -> TemplateKey:
+        """By content, so that a question about a changed template does not take another's answer."""
+        return self.owner.key, msgspec.json.encode(self.pod_set.template, enc_hook=str)

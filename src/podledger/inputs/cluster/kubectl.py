@@ -12,7 +12,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import IO
+from urllib.parse import quote
 
 from podledger.inputs.limits import STREAM_BYTES
 from podledger.model.errors import InputError
@@ -33,14 +35,16 @@ NO_DEFAULTS = ("--output=", "--selector=", "--watch=false", "--watch-only=false"
 class Failure(Exception):
     """One call that failed. `reason` is the API server's, such as `Forbidden`, and empty if no server answered."""
 
-    def __init__(self, reason: str, said: str) -> None:
+    def __init__(self, reason: str, said: str, whole: str = "") -> None:
         super().__init__(said)
         self.reason = reason
         self.said = said
+        self.whole = whole or said
+        """`said` is only the end of a long message."""
 
 
 class Kubectl:
-    """Safe to call from several threads. It runs `get --raw` and `config view`, and nothing else."""
+    """Safe to call from several threads. It runs `get --raw`, `config view` and a Pod's dry run, and nothing else."""
 
     def __init__(self, flags: Sequence[str], timeout: float) -> None:
         program = shutil.which("kubectl") or shutil.which("oc")
@@ -75,6 +79,12 @@ class Kubectl:
             [*self._server_flags, "get", *NO_DEFAULTS, "--raw", self._server_path + path], prompt, self._timeout
         )
 
+    def dry_run_pod(self, namespace: str, pod: bytes) -> bytes:
+        """The Pod as admission leaves it. With `dryRun=All` the server stores nothing."""
+        path = f"{self._server_path}/api/v1/namespaces/{quote(namespace, safe='')}/pods?dryRun=All"
+        arguments = [*self._server_flags, "create", "--output=", "--filename=-", "--raw", path]
+        return self._call(arguments, None, self._timeout, pod)[:]
+
     def namespace(self) -> str:
         """The context's own."""
         return self._setting("{..namespace}").strip() or "default"
@@ -99,11 +109,17 @@ class Kubectl:
             for process in self._running:
                 process.kill()
 
-    def _call(self, arguments: list[str], prompt: Callable[[str], None] | None, timeout: float) -> bytes | mmap.mmap:
-        stdin = None if prompt and sys.stdin and sys.stdin.isatty() else subprocess.DEVNULL
+    def _call(
+        self, arguments: list[str], prompt: Callable[[str], None] | None, timeout: float, body: bytes | None = None
+    ) -> bytes | mmap.mmap:
+        stdin: int | IO[bytes] | None = None if prompt and sys.stdin and sys.stdin.isatty() else subprocess.DEVNULL
         # Files and not pipes: a browser that an exec plugin opens would hold a pipe open.
         try:
-            with tempfile.TemporaryFile() as out, tempfile.TemporaryFile("a+b") as errors:
+            with tempfile.TemporaryFile() as out, tempfile.TemporaryFile("a+b") as errors, ExitStack() as stack:
+                if body is not None:
+                    stdin = sent = stack.enter_context(tempfile.TemporaryFile())
+                    sent.write(body)
+                    sent.seek(0)
                 with self._lock:
                     if self._stopped.is_set():
                         raise Failure("", "stopped")
@@ -158,10 +174,11 @@ def _text_of(file: IO[bytes]) -> str:
 
 
 def _failure(text: str, status: int) -> Failure:
-    said = (_LOG_LINE.sub("", text).strip() or text.strip())[-1000:].removeprefix("error: ")
-    if match := _REASON.search(said):
-        return Failure(match[1], said)
-    if said.startswith(_UNNAMED_ERROR):
-        return Failure("InternalError", said)
+    whole = _LOG_LINE.sub("", text).strip() or text.strip()
+    said = whole[-1000:].removeprefix("error: ")
+    if match := _REASON.search(whole):
+        return Failure(match[1], said, whole)
+    if whole.startswith(_UNNAMED_ERROR):
+        return Failure("InternalError", said, whole)
     reason = "Unauthorized" if "must be logged in" in said else "Timeout" if _SILENCE.search(said) else ""
-    return Failure(reason, said or f"kubectl ended with status {status} and said nothing")
+    return Failure(reason, said or f"kubectl ended with status {status} and said nothing", whole)

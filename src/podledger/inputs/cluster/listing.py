@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
@@ -13,15 +13,17 @@ from urllib.parse import quote, urlencode
 
 from msgspec import Struct, field
 
+from podledger.inputs.cluster.config_maps import wanted_config_maps
 from podledger.inputs.cluster.discovery import added_api_versions
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import KINDS, METRICS, OTHER_VERSION, is_cluster_scoped, plural
+from podledger.inputs.kinds import KINDS, METRICS, OPT_IN, OTHER_VERSION, is_cluster_scoped, plural
+from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
-from podledger.model.meta import api_group
+from podledger.model.meta import Key, Object, api_group
 from podledger.model.pod import Named
 
 T = TypeVar("T")
@@ -98,6 +100,9 @@ def read_cluster(
             ended.result()
         inventory = _collected({kind: pending[kind].result() for kind in kinds}, progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
+        if "MutatingWebhookConfiguration" in kinds:
+            names = wanted_config_maps(groups, inventory.of(AdmissionHook))
+            inventory.objects |= _installations(pool.map(reader.config_maps, names))
         if for_charts:
             inventory.api_versions = added_api_versions(kubectl, pool)
         return inventory
@@ -122,6 +127,15 @@ def _collected(listings: dict[str, _Listing], progress: Callable[[str], None]) -
     inventory.complete = {kind for kind, listing in listings.items() if listing.pages}
     inventory.gaps = {kind: listing.gap for kind, listing in listings.items() if listing.gap}
     return inventory
+
+
+def _installations(pages: Iterable[Data | None]) -> dict[Key, Object]:
+    """ConfigMaps do not count as listed, since only a few were asked for."""
+    collector = Collector()
+    for page in filter(None, pages):
+        with suppress(JsonError):
+            read_page(page, "<cluster>", {"apiVersion": "v1", "kind": "ConfigMapList"}, collector)
+    return {key: each for key, each in collector.finish().objects.items() if each.installation}
 
 
 def _error(what: str, failure: Failure) -> InputError:
@@ -151,10 +165,20 @@ class _Reader:
         except Failure as failure:
             raise _error("the version", failure) from None
 
+    def config_maps(self, name: str) -> Data | None:
+        """Those of this name. Without them a component's defaults are assumed, and the report says so."""
+        query = urlencode({"fieldSelector": f"metadata.name={name}"})
+        try:
+            return self._get(f"/api/v1/configmaps?{query}", _Page, PAUSES)[0]
+        except Failure as failure:
+            if failure.reason != "Forbidden":
+                raise _error(f"ConfigMap {name}", failure) from None
+            return None
+
     def listing(self, kind: str, groups: set[str] | None) -> _Listing:
         group = api_group(KINDS[kind][0])
         # An add-on's API may be absent or down while the cluster is well.
-        add_on = kind in METRICS or not is_built_in(group)
+        add_on = kind in (*METRICS, *OPT_IN) or not is_built_in(group)
         absent = _Listing([], Gap("unavailable") if kind in METRICS else None)
         if add_on and groups is not None and group not in groups:
             return absent
@@ -201,7 +225,7 @@ class _Reader:
             return self._pages_as(KINDS[kind][0], kind, namespace, pauses)
         except Failure as failure:
             # Each metrics server serves the versions that it chooses.
-            if kind not in METRICS or failure.reason != "NotFound":
+            if kind not in (*METRICS, *OPT_IN) or failure.reason != "NotFound":
                 raise
             return self._pages_as(OTHER_VERSION[kind], kind, namespace, pauses)
 

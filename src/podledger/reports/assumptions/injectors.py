@@ -43,6 +43,47 @@ CASES = (
         "limits are counted as written; pass it with --state",
         leaves_out="part",
     ),
+    Case("injector-absent", "{injector} is asked for, but the cluster has no webhook of it, so nothing is injected"),
+    Case(
+        "mutating-webhook",
+        "{kind} {name} may change new Pods, and is not modelled; --dry-run server shows what it does",
+        leaves_out="part",
+    ),
+    Case(
+        "dry-run/no-pod",
+        "the dry run returned no Pod, so the figures are worked out without it: {said}",
+        leaves_out="part",
+    ),
+    Case(
+        "dry-run/totals",
+        "by quota's refusal the Pod asks for more than is known of it; the difference is shown as a container, {name}",
+    ),
+    Case("dry-run/stand-in", "the dry run was made in namespace {stand_in}, since its own refused it: {said}"),
+    Case(
+        "dry-run/service-account",
+        "ServiceAccount {name} is not in the cluster, so the dry run was made with the default one",
+    ),
+    Case(
+        "dry-run/approximate",
+        "the dry run was given only the fields that podledger reads, since an operator or a snapshot supplies the Pod",
+    ),
+    Case(
+        "dry-run/limit-range",
+        "the dry run was made under the cluster's LimitRanges, which the subject changes; a figure that only the old "
+        "ones default, or that an injected container takes from them, is theirs",
+        leaves_out="part",
+    ),
+    Case(
+        "dry-run/not-called",
+        "{kind} {name} may change new Pods once the subject is applied, and took no part in the dry run",
+        leaves_out="part",
+    ),
+    Case(
+        "dry-run/not-injected",
+        "{injector} is asked for, but added nothing in the dry run; a webhook that is down and has failurePolicy "
+        "Ignore looks the same",
+        leaves_out="part",
+    ),
     Case("vertical-autoscaler", "new Pods are sized by the present recommendation of VerticalPodAutoscaler {name}"),
     Case(
         "vertical-autoscaler/none",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 import msgspec
+from msgspec.structs import replace
 
 from podledger.analysis.admission.injectors.call import SIZE_SETTINGS, Call, Sizes, sized, sizes_of
 from podledger.analysis.admission.injectors.catalogue import ISTIO_DONE
@@ -13,6 +14,7 @@ from podledger.kube.releases import minor_of
 from podledger.kube.selectors import selects
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.meta import LabelSelector
+from podledger.model.security import Capabilities, ContainerSecurity, SecurityContext
 
 _INJECT = "sidecar.istio.io/inject"
 _REVISION = "istio.io/rev"
@@ -106,6 +108,21 @@ def _add_sidecar(call: Call, settings: Installed) -> None:
     if call.annotations.get("sidecar.istio.io/interceptionMode") != "NONE":
         name = "istio-validation" if uses_cni else "istio-init"
         call.add(name, _overridden(call, name, block), init=True, position=0 if is_native or uses_cni else None)
+        if not uses_cni:
+            _run_as_root(call, name)
+
+
+def _run_as_root(call: Call, name: str) -> None:
+    """It sets up iptables, for which Pod Security refuses the Pod at either level."""
+    security = call.draft.spec.security
+    if security is None or any(container.name == name for container in security.init_containers):
+        return
+    capabilities = Capabilities(add=("NET_ADMIN", "NET_RAW"), drop=("ALL",))
+    context = SecurityContext(
+        run_as_non_root=False, run_as_user=0, allow_privilege_escalation=False, capabilities=capabilities
+    )
+    containers = (*security.init_containers, ContainerSecurity(name, context))
+    call.draft.set(security=replace(security, init_containers=containers))
 
 
 def _overridden(call: Call, name: str, block: Sizes) -> Sizes:

@@ -1,0 +1,201 @@
+"""Takes over what the API server made of a Pod in a dry run, and says what that left open."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from podledger.analysis.admission import injection, webhooks
+from podledger.analysis.admission.injectors.catalogue import DAPR, Injector
+from podledger.analysis.admission.observed import as_observed
+from podledger.analysis.admission.reconfigured import is_reconfigured
+from podledger.analysis.admission.request import Request
+from podledger.analysis.scenario import Scenario
+from podledger.kube import limit_range
+from podledger.kube.draft import Draft
+from podledger.kube.quota import charged_resource
+from podledger.kube.requests import charge
+from podledger.model.charge import Admission, Change, Injection, Rejection
+from podledger.model.coverage.admission import AdmissionHook, Webhook
+from podledger.model.dry_run import DryRun, Refusal
+from podledger.model.finding import assume
+from podledger.model.pod import SIDES, Container, PodSpec, PodTemplate, Resources
+from podledger.model.policy import LimitRange, Namespace, ResourceQuota
+from podledger.model.quantity import Milli, like
+
+_BY = "the dry run"
+_UNSEEN = "unseen-additions"
+_TAKEN_OVER = {
+    "nodeName": "node_name",
+    "nodeSelector": "node_selector",
+    "tolerations": "tolerations",
+    "affinity": "affinity",
+    "topologySpreadConstraints": "topology_spread_constraints",
+    "schedulerName": "scheduler_name",
+    "schedulingGates": "scheduling_gates",
+    "hostNetwork": "host_network",
+    "activeDeadlineSeconds": "active_deadline_seconds",
+    "resources": "resources",
+}
+
+
+def mutate(request: Request, draft: Draft, run: DryRun) -> None:
+    """In the place of the models, which are left with what the server could not show."""
+    if run.pod is None:
+        injection.by_models(request, draft)
+        draft.assumptions.append(assume("dry-run/no-pod", said=run.refusals[-1].said))
+    else:
+        asked = injection.asked_for(request, draft)
+        _take_containers(draft, run.pod.spec)
+        _take_fields(request.scenario, draft, run.pod, run.is_exact)
+        for injector in asked:
+            _make_up_for(injector, request, draft, run)
+        # Its webhook finds its target through the Pod's owner, and a dry-run Pod has none.
+        injection.autoscale(request, draft)
+        _note_what_is_open(request, draft, run)
+    for refusal in run.refusals:
+        if run.is_exact and _stands(refusal, request, run):
+            fix = (
+                "change what the refusal names; it is the answer to a dry run, which was sent as you and with no owner"
+            )
+            is_invalid, is_whole = refusal.cause == "invalid", refusal.cause == "webhook"
+            draft.refuse(Rejection(refusal.said, is_invalid, fix=fix, is_whole=is_whole))
+
+
+def _take_containers(draft: Draft, stored: PodSpec) -> None:
+    places = {container.name: path[0] for path, container in stored.located()}
+    own = {container.name for container in draft.spec.all_containers}
+    for path, container in list(draft.spec.located()):
+        if places.get(container.name) != path[0]:
+            draft.remove_container(container.name)
+    for (field, index), container in stored.located():
+        present = dict(draft.spec.located()).get((field, index))
+        if present is None or present.name != container.name:
+            draft.remove_container(container.name)
+            draft.insert_container(str(field), container, _BY, int(index))
+            if container.name not in own:
+                draft.injected[container.name] = as_observed(container.name)
+        else:
+            for side in SIDES:
+                draft.overwrite((field, index), side, container.resources.side(side), _BY)
+    # With the figures that a webhook removed.
+    draft.set(containers=stored.containers, init_containers=stored.init_containers)
+
+
+def _take_fields(scenario: Scenario, draft: Draft, pod: PodTemplate, is_exact: bool) -> None:
+    stored = pod.spec
+    draft.metadata = replace(draft.metadata, labels=pod.metadata.labels, annotations=pod.metadata.annotations)
+    for key, name in _TAKEN_OVER.items():
+        if getattr(stored, name) != getattr(draft.spec, name):
+            draft.set(**{name: getattr(stored, name)})
+            draft.record([Change((key,), "", _BY)])
+    if is_exact:
+        claims = [volume for volume in stored.volumes if volume.ephemeral and volume not in draft.spec.volumes]
+        draft.set(security=stored.security, volumes=(*draft.spec.volumes, *claims))
+
+    # A class that was not sent, or that the input has, is accounted for already.
+    name = stored.runtime_class_name or ""
+    if name and (name != draft.spec.runtime_class_name or name not in scenario.runtime_classes):
+        draft.set(runtime_class_name=name, overhead=stored.overhead)
+        draft.record(Change(("overhead", resource), str(milli), _BY) for resource, milli in stored.overhead.items())
+    name = stored.priority_class_name
+    is_default = name in scenario.priority_classes and scenario.priority_classes[name].global_default
+    if name and name != draft.spec.priority_class_name and not is_default:
+        draft.set(priority_class_name=name, priority=stored.priority, preemption_policy=stored.preemption_policy)
+        draft.record([Change(("priorityClassName",), name, _BY)])
+
+
+def _make_up_for(injector: Injector, request: Request, draft: Draft, run: DryRun) -> None:
+    if is_reconfigured(injector, request):
+        for name in draft.injected.keys() & injector.containers:
+            draft.remove_container(name)
+        injection.run(injector, request, draft)
+    elif draft.injected.keys().isdisjoint(injector.containers):
+        # Dapr passes over a Pod that no controller made, and a stand-in lacks what its own namespace holds.
+        if injector is DAPR or run.namespace != request.owner.namespace:
+            injection.run(injector, request, draft)
+        elif injector.module and injection.would_inject(injector, request, draft):
+            is_absent = webhooks.is_absent(injector, request, draft.metadata.labels)
+            draft.assumptions.append(
+                assume("injector-absent" if is_absent else "dry-run/not-injected", injector=injector.title)
+            )
+
+
+def _note_what_is_open(request: Request, draft: Draft, run: DryRun) -> None:
+    scenario, namespace = request.scenario, request.owner.namespace
+    if run.namespace != namespace:
+        draft.assumptions.append(assume("dry-run/stand-in", stand_in=run.namespace, said=run.refusals[-1].said))
+    elif _is_changed(scenario, LimitRange, namespace):
+        draft.assumptions.append(assume("dry-run/limit-range"))
+    for refusal in run.refusals:
+        if refusal.cause == "service-account" and refusal.name != "default":
+            draft.assumptions.append(assume("dry-run/service-account", name=refusal.name))
+    if not run.is_exact:
+        draft.assumptions.append(assume("dry-run/approximate"))
+    for hook, webhook in webhooks.unmodelled(request, draft.metadata.labels):
+        if not _was_called(scenario, hook, webhook, run.namespace):
+            draft.assumptions.append(assume("dry-run/not-called", kind=hook.kind, name=hook.name))
+
+
+def _was_called(scenario: Scenario, hook: AdmissionHook, webhook: Webhook, namespace: str) -> bool:
+    stored = scenario.state.objects.get(hook.key)
+    if not (isinstance(stored, AdmissionHook) and any(part.name == webhook.name for part in stored.parts)):
+        return False
+    there = scenario.state.objects.get(("", "Namespace", "", namespace))
+    return webhooks.selects_namespace(webhook, namespace, there.metadata if there else None)
+
+
+def _stands(refusal: Refusal, request: Request, run: DryRun) -> bool:
+    """Whether the server will still refuse so once the subject is applied, and our own rules cannot tell."""
+    scenario, namespace = request.scenario, request.owner.namespace
+    if refusal.cause == "service-account":
+        is_coming = ("", "ServiceAccount", namespace, refusal.name) in scenario.subject.objects
+        return refusal.name != "default" and not is_coming
+    if refusal.cause in ("invalid", "webhook", "denied"):
+        return True
+    if run.pod is not None:
+        return False
+    if refusal.cause == "pod-security":
+        return not _is_changed(scenario, Namespace, namespace)
+    if refusal.cause in ("quota-unspecified", "limit-range"):
+        return not (_is_changed(scenario, ResourceQuota, namespace) or _is_changed(scenario, LimitRange, namespace))
+    return False
+
+
+def _is_changed(scenario: Scenario, kind: type[LimitRange | ResourceQuota | Namespace], namespace: str) -> bool:
+    for policy in scenario.subject.of(kind):
+        if (policy.namespace or policy.name) != namespace:
+            continue
+        stored = scenario.state.objects.get(policy.key)
+        if isinstance(policy, LimitRange) and isinstance(stored, LimitRange):
+            is_same = limit_range.items(policy) == limit_range.items(stored)
+        elif isinstance(policy, ResourceQuota) and isinstance(stored, ResourceQuota):
+            is_same = policy.spec == stored.spec
+        else:
+            is_same = stored is not None and policy.metadata.labels.items() <= stored.metadata.labels.items()
+        if not is_same:
+            return True
+    return False
+
+
+def with_totals(request: Request, admission: Admission, run: DryRun) -> Admission:
+    """A full quota returns no Pod, but says what it asks for. What the models lack of that becomes one container."""
+    if run.pod is not None or not run.refusals[-1].requested:
+        return admission
+    features, spec = request.scenario.features, admission.spec
+    whole = charge(spec, features)
+    running = charge(replace(spec, init_containers=tuple(c for c in spec.init_containers if c.is_sidecar)), features)
+    # Zeros, since the server found nothing unspecified.
+    extra = Resources({"cpu": Milli(0), "memory": Milli(0)}, {"cpu": Milli(0), "memory": Milli(0)})
+    for key, total in run.refusals[-1].requested.items():
+        side, resource = charged_resource(key)
+        if key not in ("pods", "count/pods") and total > getattr(whole, side).get(resource, 0):
+            extra.side(side)[resource] = like(total - getattr(running, side).get(resource, 0), [total])
+    if not any((*extra.requests.values(), *extra.limits.values())):
+        return admission
+    return replace(
+        admission,
+        spec=replace(spec, containers=(*spec.containers, Container(_UNSEEN, extra))),
+        changes=(*admission.changes, Change(("containers", len(spec.containers)), _UNSEEN, _BY)),
+        injected=admission.injected | {_UNSEEN: Injection("a webhook", is_observed=True)},
+        assumptions=(*admission.assumptions, assume("dry-run/totals", name=_UNSEEN)),
+    )
