@@ -78,12 +78,26 @@ CASES = {
         ("--state", "-"),
         stdin=deployment("1\n  selector: {matchLabels: {app: old}}"),
     ),
-    "quota-exceeded": Case(
-        quota("{requests.cpu: 1}") + deployment("3 # here"), ("cpu: 1}", "cpu: 1500m}"), "of budget to 1500m"
+    "history-over-quota": Case(
+        # Ten old ReplicaSets are kept, beside the one in use and the next.
+        quota("{count/replicasets.apps: 11}") + deployment(1).replace("apps/v1", "apps/v1 # here"),
+        ("apps: 11", "apps: 12"),
+        "from 11 to 12",
     ),
-    "rollout-stalls": Case(quota("{requests.cpu: 1}") + deployment("2 # here"), ("cpu: 1}", "cpu: 1500m}"), "by 500m"),
+    "quota-exceeded": Case(
+        quota("{requests.cpu: 1}") + deployment("3 # here"),
+        ("cpu: 1}", "cpu: 1500m}"),
+        "of ResourceQuota budget from 1 to 1500m",
+    ),
+    "rollout-stalls": Case(
+        quota("{requests.cpu: 1}") + deployment("2 # here"), ("cpu: 1}", "cpu: 1500m}"), "from 1 to 1500m"
+    ),
     "rollout-slow": Case(quota("{requests.cpu: 2}") + deployment("4 # here"), ("cpu: 2}", "cpu: 4}"), "raise requests"),
-    "no-node-fits": Case(node() + pod(app("{requests: {cpu: 5}} # here")), ("cpu: 5", "cpu: 4"), "has left is 4"),
+    "no-node-fits": Case(
+        node() + pod(app("{requests: {cpu: 5}} # here")),
+        ("cpu: 5", "cpu: 4"),
+        "lower requests.cpu of container app in Pod web from 5 to 4",
+    ),
     "unit-slip": Case(pod(app("{requests: {memory: 64m}} # here")), ("64m", "64Mi"), "write 64Mi"),
     "invalid-policy": Case(quota("{request.cpu: 1} # here"), ("request.", "requests."), "requests.cpu"),
     "autoscaler-over-quota": Case(

@@ -7,6 +7,7 @@ from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
 from podledger.model.target import Target
+from podledger.reports.failures import finding_of
 from tests.support import (
     case,
     container,
@@ -72,7 +73,7 @@ def metric(resource, target="Utilization", **fields):
             "limits.cpu for: wait; limits.memory for: wait",
         ),
         (16, 1, [("pod-refused", "seed", 34)], "must specify requests.memory"),
-        (17, 1, [("rollout-stalls", "web", 12)], "raise requests.cpu by 300m, or set maxSurge 0 and maxUnavailable 1"),
+        (17, 1, [("rollout-stalls", "web", 12)], "from 1700m to 2, or set maxSurge to 0 and maxUnavailable to 1"),
         (18, 0, [("rollout-slow", "web", 12)], "2200m"),
         (19, 0, [("rollout-slow", "web", 14)], "600Mi"),
         (20, 1, [("rollout-stalls", "web", 24)], "2 old and 1 new"),
@@ -205,7 +206,7 @@ def test_a_job_that_can_wait_for_quota_is_no_error():
 def test_an_object_that_quota_refuses():
     objects = [resource_quota({"configmaps": 1}), *(kube_object("v1", "ConfigMap", name) for name in "ab")]
     (found,) = findings(objects)
-    assert (found["object"]["name"], found["fix"]) == ("b", "raise configmaps of budget to 2")
+    assert (found["object"]["name"], found["fix"]) == ("b", "raise configmaps of ResourceQuota budget from 1 to 2")
 
 
 def test_a_quota_that_is_lowered_under_its_use():
@@ -218,7 +219,7 @@ def test_a_quota_that_is_lowered_under_its_use():
 def test_an_object_of_a_kind_that_a_cluster_does_not_list_may_be_in_its_count_already():
     state = inventory([resource_quota({"configmaps": 1}) | {"status": {"used": {"configmaps": "1"}}}])
     state.complete |= {"ResourceQuota", "Pod"}
-    gate = Gate(Ledger(Scenario(inventory([kube_object("v1", "ConfigMap", "a")]), state, Target())))
+    gate = Gate(Ledger(Scenario(inventory([kube_object("v1", "ConfigMap", "a")]), state, Target())), finding_of)
     assert gate.findings == []
     assert ("ConfigMap", "default", "a") in [assumed.object for assumed in gate.assumptions]
 
@@ -340,4 +341,5 @@ def test_a_misspelt_rule_is_bad_usage():
 
 def test_a_pass_says_what_there_was_nothing_to_check_against():
     assert "no ResourceQuota and no Node" in run("check", pod()).out
-    assert run("check", [pod(), node(), resource_quota({"pods": 1})]).out == "Passed: no finding in 1 workload.\n"
+    state = [node(), resource_quota({"pods": 2}), pod("other", phase="Running", nodeName="n1")]
+    assert run("check", pod(), "--state", state).out == "Passed: no finding in 1 workload.\n"

@@ -5,8 +5,7 @@ import os
 from hypothesis import Phase, settings
 
 import podledger
-from podledger.analysis.ledger.entries import Entries
-from podledger.analysis.quota.use import QuotaUse
+from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
 from podledger.model.quantity import parse
@@ -35,8 +34,10 @@ def ledger(plane, subject, state):
 
 def our_quota_use(plane, state, namespace):
     """By the quota's name. The quotas of `state` must have no status, which we would only repeat."""
-    standings = QuotaUse(Entries(Scenario(inventory(None), inventory(state), target_of(plane)))).standings(namespace)
-    return {each.quota.name: {key: int(milli) for key, milli in each.used.items() if milli} for each in standings}
+    used = {}
+    for limit in Ledger(Scenario(inventory(None), inventory(state), target_of(plane))).quotas.limits(namespace):
+        used.setdefault(limit.quota.name, {}).update({limit.key: int(limit.used)} if limit.used else {})
+    return used
 
 
 def attempt(plane, item, namespace=None, **query):

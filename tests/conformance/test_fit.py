@@ -4,9 +4,10 @@ import os
 
 import pytest
 
-from podledger.kube.scheduler.node_load import Scorer
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.node_table import OneNode
 from tests.conformance.control_plane import wait_until
-from tests.fit.clusters import HOST, NAMESPACES, cluster, namespaces, placement_and_shapes
+from tests.fit.clusters import HOST, NAMESPACES, cluster, namespaces, scheduler_and_shapes
 from tests.support import by_name, node, pod, priority_class, report
 
 CONTROL_PLANE = {"scheduler": True}
@@ -63,12 +64,14 @@ def build(plane, stored, nodes, pods):
 def test_the_scheduler_takes_one_of_our_best_nodes_and_fails_in_our_words(plane, stored, seed):
     nodes, pods, subject = cluster(seed)
     state = nodes + build(plane, stored, nodes, pods)
-    placement, (shape,) = placement_and_shapes(state, [subject], plane.version)
-    score = Scorer(shape, "least-allocated", placement.features)
+    scheduler, (shape,) = scheduler_and_shapes(state, [subject], plane.version)
+    score = scheduler.score(shape)
     for number in range(MOST_REPLICAS):
         stored.append(plane.api.create(subject | {"metadata": subject["metadata"] | {"name": f"subject-{number}"}}))
         chosen, message = verdict(plane, stored[-1])
-        feasible = {name: score(load) for name, load in placement.loads.items() if not placement.reasons(shape, name)}
+        feasible = {
+            each.name: score(OneNode(each)) for each in scheduler.nodes.members(scheduler.feasible(PodInfo(shape)))
+        }
         if chosen is None:
             assert feasible == {}, message
             ours = by_name(
@@ -78,9 +81,9 @@ def test_the_scheduler_takes_one_of_our_best_nodes_and_fails_in_our_words(plane,
             return
         assert chosen in feasible
         # The scheduler also scores a node for the required affinity of the Pods near it, which we do not.
-        if not any(other.affinity for load in placement.loads.values() for other, _ in load.pods):
+        if not any(other.shape.affinity for each in scheduler.nodes.infos for other in each.pods):
             assert feasible[chosen] == max(feasible.values()), (chosen, feasible)
-        placement.bind(shape, chosen)
+        scheduler.bind(PodInfo(shape), scheduler.nodes.by_name[chosen])
         state.append(stored[-1] | {"spec": stored[-1]["spec"] | {"nodeName": chosen}, "status": {"phase": "Running"}})
 
 

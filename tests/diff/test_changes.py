@@ -105,7 +105,7 @@ def test_a_runtime_class_reaches_its_workloads_at_their_next_rollout():
         change = only(*args)
         assert (change["causes"], change["deferred"]) == (["RuntimeClass sandboxed: overhead 250m to 400m"], True)
         assert [change[side]["pod"]["requests"]["cpu"] for side in ("before", "after")] == [0.75, 0.9]
-        assert change["rollout"]["fixes"][0] == "raise requests.cpu by 450m"
+        assert change["rollout"]["fixes"][0] == "raise requests.cpu of ResourceQuota budget from 3 to 3450m"
         assert run("diff", *args).code == 1
 
 
@@ -142,7 +142,10 @@ def test_an_injected_sidecar_is_no_change_and_new_pods_get_it_too():
     assert only(web, "--state", state)["change"] == "unchanged"
     for sides in ([retagged(web)], [web, retagged(web)]):
         change = only(*sides, "--state", state)
-        assert (change["causes"], change["rollout"]["fixes"][0]) == (["new image for app"], "raise cpu by 50m")
+        assert (change["causes"], change["rollout"]["fixes"][0]) == (
+            ["new image for app"],
+            "raise cpu of ResourceQuota budget from 1150m to 1200m",
+        )
 
 
 def test_a_running_bare_pod_keeps_what_was_injected():

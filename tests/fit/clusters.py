@@ -2,7 +2,8 @@
 
 import random
 
-from podledger.analysis.fit.placement import Schedule, shape_of
+from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
@@ -121,9 +122,9 @@ def any_pod(draw, name, nodes, chance):
     return pod(name, namespace=draw.choice(["left", "left", "right"]), labels=labels, **spec)
 
 
-def placement_and_shapes(state, subjects, version="1.34", strategy="least-allocated"):
+def scheduler_and_shapes(state, subjects, version="1.34", strategy="least-allocated"):
     """The state bound to its nodes, and the admitted shape of each subject."""
     target = Target(kube_version=version)
     waiting = [subject | {"spec": subject["spec"] | {"schedulingGates": [{"name": "test"}]}} for subject in subjects]
     ledger = Ledger(Scenario(inventory(waiting), inventory([*namespaces(), *state]), target))
-    return Schedule(ledger, strategy).placement, [shape_of(entry) for entry in ledger.entries]
+    return Applied(ledger, strategy=strategy).state.scheduler, [shape_of(entry) for entry in ledger.entries]

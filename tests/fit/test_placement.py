@@ -1,48 +1,102 @@
-"""The scheduler's incremental bookkeeping against a pass over every node, and against starting afresh."""
+"""The scheduler's sets and running counts against a plain pass over every node, and against starting afresh."""
 
 import random
 
 import pytest
 
-from podledger.kube.scheduler import queue
-from podledger.kube.scheduler.node_load import Scorer
-from podledger.kube.scheduler.placement import Placement
-from tests.fit.clusters import NAMESPACES, any_pod, cluster, placement_and_shapes
-from tests.support import node, pod
+from podledger.kube.scheduler import node_table
+from podledger.kube.scheduler.filters.node_affinity import matching
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.node_table import OneNode
+from podledger.kube.scheduler.preemption import _by_trial, preemption
+from podledger.kube.scheduler.scheduler import Scheduler
+from podledger.kube.selectors import node_matches
+from tests.fit.clusters import any_pod, cluster, scheduler_and_shapes
+from tests.support import node, pod, priority_class
 
 
-def afresh(placement):
-    again = Placement([load.node for load in placement.loads.values()], placement.features, NAMESPACES)
-    for load in placement.loads.values():
-        for shape, terminating in load.pods:
-            again.bind(shape, load.name, terminating)
+def afresh(scheduler):
+    handle = scheduler.filters[0].handle
+    again = Scheduler([info.node for info in scheduler.nodes.infos], scheduler.features, handle.objects)
+    for info in scheduler.nodes.infos:
+        for bound in info.pods:
+            twin = PodInfo(bound.shape)
+            twin.is_terminating = bound.is_terminating
+            again.bind(twin, again.nodes.by_name[info.name])
     return again
 
 
-@pytest.mark.parametrize("few_domains", [0, 3, 32])
-def test_the_queue_chooses_what_a_full_pass_chooses_as_pods_come_and_go(few_domains, monkeypatch):
-    monkeypatch.setattr(queue, "_FEW_DOMAINS", few_domains)
+def stir(scheduler, shapes, draw):
+    """Pods come and go, and each new one must get the node that a fresh scheduler finds by trying one at a time."""
+    outcomes = set()
+    for _ in range(8):
+        bound = [each for info in scheduler.nodes.infos for each in info.pods]
+        if bound and draw.random() < 0.25:
+            draw.choice([scheduler.unbind, scheduler.terminate])(draw.choice(bound))
+            continue
+        shape, plain = draw.choice(shapes), afresh(scheduler)
+        feasible = [info for info in plain.nodes.infos if not plain.reasons(PodInfo(shape), info)]
+        best = max(feasible, key=lambda info: scheduler.score(shape)(OneNode(info)), default=None)
+        assert scheduler.fit_error(PodInfo(shape)) == plain.fit_error(PodInfo(shape))
+        chosen = scheduler.schedule(PodInfo(shape))
+        assert (chosen and chosen.name) == (best and best.name)
+        outcomes.add(best is None)
+    return outcomes
+
+
+def state_of(scheduler):
+    return [(info.name, {k: v for k, v in info.free.items() if v}, set(info.pods)) for info in scheduler.nodes.infos]
+
+
+@pytest.mark.parametrize("few", [1, 24], ids=["arrays", "plain"])
+def test_it_chooses_what_a_full_pass_chooses_as_pods_and_nodes_come_and_go(few, monkeypatch):
+    monkeypatch.setattr(node_table, "_FEW", few)
     outcomes = set()
     for seed in range(50):
         draw = random.Random(seed)
         nodes, pods, _ = cluster(seed, most_nodes=9)
         strategy = draw.choice(["least-allocated", "most-allocated"])
         subjects = [any_pod(draw, f"s{index}", nodes, 0.3) for index in range(draw.randint(1, 4))]
-        placement, shapes = placement_and_shapes(nodes + pods, subjects, strategy=strategy)
-        for _ in range(25):
-            bound = [(shape, load.name, gone) for load in placement.loads.values() for shape, gone in load.pods]
-            if bound and draw.random() < 0.25:
-                shape, name, terminating = draw.choice(bound)
-                placement.unbind(shape, name, terminating)
-                if not terminating and draw.random() < 0.5:
-                    placement.bind(shape, name, True)
-                continue
-            shape, plain = draw.choice(shapes), afresh(placement)
-            feasible = [load for load in plain.loads.values() if not plain.reasons(shape, load.name)]
-            best = max(feasible, key=Scorer(shape, strategy, plain.features), default=None)
-            assert placement.place(shape) == (best and best.name), seed
-            outcomes.add(best is None)
+        scheduler, shapes = scheduler_and_shapes(nodes + pods, subjects, strategy=strategy)
+        for _ in range(2):
+            outcomes |= stir(scheduler, shapes, draw)
+            before = state_of(scheduler)
+            with scheduler.journal.fork():
+                extra = scheduler_and_shapes([node("extra", labels=draw.choice(nodes)["metadata"]["labels"])], [])[0]
+                scheduler.add_node(extra.nodes.infos[0].node)
+                stir(scheduler, shapes, draw)
+            assert state_of(scheduler) == before
     assert outcomes == {True, False}
+
+
+def test_sets_of_nodes_match_as_single_nodes_do():
+    refused = 0
+    for seed in range(80):
+        nodes, _, subject = cluster(seed, most_nodes=9)
+        scheduler, (shape,) = scheduler_and_shapes(nodes, [subject])
+        expected = [info for info in scheduler.nodes.infos if node_matches(shape.spec, info.node)]
+        assert list(scheduler.nodes.members(matching(scheduler.nodes, shape.spec))) == expected
+        refused += len(nodes) - len(expected)
+    assert refused
+
+
+def test_victims_by_sums_are_those_by_trial():
+    preempting = 0
+    for seed in range(60):
+        draw = random.Random(seed)
+        sizes = [{"cpu": f"{draw.randint(1, 9)}00m", "memory": f"{draw.randint(1, 3)}Gi"} for _ in range(5)]
+        bound = [
+            pod(f"p{number}", size, phase="Running", nodeName="n1", priority=draw.randint(0, 12))
+            for number, size in enumerate(sizes)
+        ]
+        subject = pod("s", {"cpu": "2", "memory": "3Gi"}, priorityClassName="high")
+        scheduler, (shape,) = scheduler_and_shapes([node(), priority_class("high", 10), *bound], [subject])
+        only = scheduler.nodes.infos[0]
+        lower = sorted((p for p in only.pods if p.shape.priority < 10), key=lambda p: (-p.shape.priority, p.serial))
+        chosen = preemption(scheduler, PodInfo(shape))
+        assert (chosen.victims if chosen else []) == _by_trial(scheduler, PodInfo(shape), only, lower)
+        preempting += bool(chosen)
+    assert preempting > 20
 
 
 @pytest.mark.parametrize(
@@ -56,5 +110,6 @@ def test_the_queue_chooses_what_a_full_pass_chooses_as_pods_come_and_go(few_doma
     ],
 )
 def test_scores(version, strategy, score):
-    placement, (shape,) = placement_and_shapes([node()], [pod(requests={"cpu": "1", "memory": "1Gi"})], version)
-    assert Scorer(shape, strategy, placement.features)(placement.loads["n1"]) == score
+    subject = pod(requests={"cpu": "1", "memory": "1Gi"})
+    scheduler, (shape,) = scheduler_and_shapes([node()], [subject], version, strategy)
+    assert scheduler.score(shape)(OneNode(scheduler.nodes.infos[0])) == score

@@ -1,18 +1,18 @@
 """What must hold for any rollout."""
 
-import re
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.rollout import Surroundings, next_rollout
+from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario
 from podledger.inputs.collector import Collector
 from podledger.inputs.mappings import read_mapping
 from podledger.model.inventory import Inventory
 from podledger.model.quantity import parse
 from podledger.model.target import Target
+from podledger.reports.rollouts import fixes, reason
 from tests.rollout.changes import APART, app, nodes, outcome, retagged
 from tests.support import resource_quota
 
@@ -25,6 +25,11 @@ def ledger_of(items):
     collector = Collector()
     read_mapping(items, "<test>", collector)
     return Ledger(Scenario(collector.finish(), Inventory(), Target()))
+
+
+def next_rollout(entry, applied):
+    result = Rollouts(applied).following(applied.workloads[entry])
+    return result and (result.verdict, reason(result), fixes(result))
 
 
 def shaped(kind, milli, replicas, rolling, **fields):
@@ -43,7 +48,7 @@ def test_a_raise_is_enough_and_no_smaller_one_is(kind, old, new, replicas, rolli
     found = under(hard)
     assert under(replicas * (old + new) * 2)["verdict"] == "completes"
     if found["verdict"] != "completes":
-        raised = hard + parse(re.fullmatch(r"raise cpu by (\S+)", found["fixes"][0])[1])
+        raised = int(parse(found["remedies"][0]["edits"][0]["to"]))
         assert under(raised)["verdict"] not in (found["verdict"], "stalls")
         assert under(raised - 1)["verdict"] == found["verdict"]
 
@@ -59,15 +64,15 @@ def test_judging_one_rollout_leaves_the_nodes_as_they_were(workloads, count, apa
     items = [shaped(*found, name="web" + "-x" * n, spec=spec) for n, found in enumerate(workloads)]
     items += [*nodes(count, "2"), app("200m", kind="Job", name="job")]
     ledger = ledger_of(items)
-    around = Surroundings(ledger)
+    applied = Applied(ledger)
 
     def loads():
-        return {name: (load.free["cpu"], load.count) for name, load in around.schedule.placement.loads.items()}
+        return {node.name: (dict(node.free), set(node.pods)) for node in applied.state.scheduler.nodes.infos}
 
     before = loads()
-    together = [next_rollout(entry, around) for entry in ledger.entries]
+    together = [next_rollout(entry, applied) for entry in ledger.entries]
     assert loads() == before
-    assert together == [next_rollout(entry, Surroundings(ledger)) for entry in ledger.entries]
+    assert together == [next_rollout(entry, Applied(ledger)) for entry in ledger.entries]
 
 
 @settings(max_examples=40)
@@ -75,5 +80,5 @@ def test_judging_one_rollout_leaves_the_nodes_as_they_were(workloads, count, apa
 def test_the_next_rollout_is_the_diff_of_an_image(kind, milli, replicas, rolling, hard):
     found, budget = shaped(kind, milli, replicas, rolling), resource_quota({"cpu": f"{hard}m"})
     ledger = ledger_of([found, budget])
-    ours, stepped = next_rollout(ledger.entries[0], Surroundings(ledger)), outcome(found, None, [budget])
-    assert (ours.verdict, list(ours.fixes)) == (stepped["verdict"], stepped["fixes"])
+    ours, stepped = next_rollout(ledger.entries[0], Applied(ledger)), outcome(found, None, [budget])
+    assert (ours[0], ours[2]) == (stepped["verdict"], stepped["fixes"])

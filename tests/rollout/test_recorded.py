@@ -30,7 +30,10 @@ def new_image(number, **hard):
 def test_report_17_a_surge_that_quota_refuses_never_starts():
     found = new_image(17)
     assert ending(found) == ("stalls", 0, 3, 0)
-    assert found["fixes"] == ["raise requests.cpu by 300m", "set maxSurge 0 and maxUnavailable 1"]
+    assert found["fixes"] == [
+        "raise requests.cpu of ResourceQuota budget from 1700m to 2",
+        "set maxSurge to 0 and maxUnavailable to 1 in Deployment web",
+    ]
     assert run("diff", objects(17), [retagged(found) for found in objects(17)]).code == 1
 
 
@@ -43,7 +46,10 @@ def test_report_18_one_unavailable_pod_lets_it_crawl():
 
 def test_report_19_a_terminating_pod_holds_its_quota():
     found = new_image(19)
-    assert (found["verdict"], found["fixes"]) == ("slow", ["raise requests.memory by 100Mi"])
+    assert (found["verdict"], found["fixes"]) == (
+        "slow",
+        ["raise requests.memory of ResourceQuota budget from 500Mi to 600Mi"],
+    )
     assert new_image(19, **{"requests.memory": "600Mi"})["verdict"] == "completes"
 
 
@@ -51,7 +57,7 @@ def test_report_20_anti_affinity_leaves_no_node_for_the_surge():
     found = new_image(20)
     assert ending(found) == ("stalls", 1, 2, 1)
     assert "2 node(s) didn't match pod anti-affinity rules" in found["reason"]
-    assert found["fixes"] == ["set maxSurge 0 and maxUnavailable 1", "add a node like n1"]
+    assert found["fixes"] == ["set maxSurge to 0 and maxUnavailable to 1 in Deployment web", "add a node like n1"]
 
 
 def test_report_21_a_pending_pod_keeps_a_stateful_set_from_its_correction():
@@ -66,4 +72,4 @@ def test_report_44_an_added_deployment_gets_two_of_its_five_pods():
     budget, added = objects(44)
     [change] = report("diff", added, "--state", budget)["changes"]
     assert (change["change"], ending(change["rollout"])) == ("added", ("stalls", 2, 0, 0))
-    assert change["rollout"]["fixes"] == ["raise requests.cpu by 1"]
+    assert change["rollout"]["fixes"] == ["raise requests.cpu of ResourceQuota budget from 1 to 2"]

@@ -25,12 +25,17 @@ def test_pods_with_no_grace_period_hold_nothing():
 def test_the_raise_covers_the_last_step_and_not_just_the_first():
     # The last surge has one old Pod of 500m beside three new ones of 1.
     found = outcome(app(), app("1"), [cpu_quota("3")])
-    assert (ending(found), found["fixes"][0]) == (("stalls", 2, 1, 0), "raise requests.cpu by 500m")
+    assert (ending(found), found["fixes"][0]) == (
+        ("stalls", 2, 1, 0),
+        "raise requests.cpu of ResourceQuota budget from 3 to 3500m",
+    )
 
 
 def test_every_short_key_is_raised_and_its_quota_named():
     quotas = [cpu_quota("1500m"), resource_quota({"pods": "3"}, "count")]
-    assert outcome(app(), None, quotas)["fixes"][0] == "raise requests.cpu of budget by 500m and pods of count by 1"
+    assert outcome(app(), None, quotas)["fixes"][0] == (
+        "raise requests.cpu of ResourceQuota budget from 1500m to 2 and raise pods of ResourceQuota count from 3 to 4"
+    )
 
 
 def test_a_quota_of_another_scope_does_not_count():
@@ -55,7 +60,10 @@ def test_status_used_already_counts_the_old_pods():
     counted = cpu_quota("2500m") | {"status": {"used": {"requests.cpu": "1500m"}}}
     assert outcome(app(), None, (), "--state", counted)["verdict"] == "completes"
     counted["status"]["used"]["requests.cpu"] = "2100m"
-    assert outcome(app(), None, (), "--state", counted)["fixes"][0] == "raise requests.cpu by 100m"
+    assert (
+        outcome(app(), None, (), "--state", counted)["fixes"][0]
+        == "raise requests.cpu of ResourceQuota budget from 2500m to 2600m"
+    )
 
 
 def test_a_quota_that_is_lowered_leaves_the_old_pods_running():
@@ -70,7 +78,10 @@ def test_a_new_count_goes_to_the_old_replica_set_first():
 
 def test_the_new_replica_set_needs_quota_too():
     found = outcome(app(), None, [resource_quota({"count/replicasets.apps": "1"})])
-    assert (ending(found), found["fixes"]) == (("stalls", 0, 3, 0), ["raise count/replicasets.apps by 1"])
+    assert (ending(found), found["fixes"]) == (
+        ("stalls", 0, 3, 0),
+        ["raise count/replicasets.apps of ResourceQuota budget from 1 to 2"],
+    )
 
 
 def test_a_refused_template_stalls_after_the_unavailable_pods_are_gone():
@@ -82,13 +93,19 @@ def test_a_refused_template_stalls_after_the_unavailable_pods_are_gone():
 def test_a_host_port_blocks_the_surge_of_a_daemon_set():
     ports = {"containers": [container(ports=[{"containerPort": 80, "hostPort": 80}])]}
     found = outcome(app(kind="DaemonSet", rolling=(1, 0), spec=ports), None, nodes(3))
-    assert (ending(found), found["fixes"]) == (("stalls", 1, 3, 1), ["set maxSurge 0 and maxUnavailable 1"])
+    assert (ending(found), found["fixes"]) == (
+        ("stalls", 1, 3, 1),
+        ["set maxSurge to 0 and maxUnavailable to 1 in DaemonSet web"],
+    )
     assert outcome(app(kind="DaemonSet", spec=ports), None, nodes(3))["verdict"] == "completes"
 
 
 def test_a_daemon_set_sticks_on_the_node_that_is_too_small():
     found = outcome(app(kind="DaemonSet"), app("2", kind="DaemonSet"), [node("n1"), node("n2", "1500m")])
-    assert (ending(found), found["fixes"]) == (("stalls", 2, 0, 1), ["lower the Pod's cpu request by 500m"])
+    assert (ending(found), found["fixes"]) == (
+        ("stalls", 2, 0, 1),
+        ["lower requests.cpu of container app in DaemonSet web from 2 to 1500m"],
+    )
     assert "the Pod for n2 does not fit" in found["reason"]
 
 
@@ -102,7 +119,10 @@ def test_a_stateful_set_loses_the_pod_that_it_cannot_replace(policy):
     # 500m + 500m + 1 fits in 2200m; 500m + 1 + 1 does not.
     old, new = (app(cpu, kind="StatefulSet", podManagementPolicy=policy) for cpu in ("500m", "1"))
     found = outcome(old, new, [cpu_quota("2200m")])
-    assert (ending(found), found["fixes"]) == (("stalls", 1, 1, 0), ["raise requests.cpu by 800m"])
+    assert (ending(found), found["fixes"]) == (
+        ("stalls", 1, 1, 0),
+        ["raise requests.cpu of ResourceQuota budget from 2200m to 3"],
+    )
 
 
 def test_a_partition_keeps_the_lower_ordinals():
@@ -113,7 +133,10 @@ def test_a_partition_keeps_the_lower_ordinals():
 def test_a_new_ordinal_needs_its_claim():
     old, new = (app(replicas=n, kind="StatefulSet", volumeClaimTemplates=CLAIMS) for n in (2, 4))
     found = outcome(old, new, [resource_quota({"requests.storage": "35Gi"})])
-    assert (ending(found), found["fixes"]) == (("stalls", 3, 0, 0), ["raise requests.storage by 5Gi"])
+    assert (ending(found), found["fixes"]) == (
+        ("stalls", 3, 0, 0),
+        ["raise requests.storage of ResourceQuota budget from 35Gi to 40Gi"],
+    )
 
 
 def test_a_pod_that_grows_does_not_push_out_a_running_neighbour():
@@ -141,8 +164,9 @@ def test_quota_and_nodes_may_both_need_a_fix():
         app("500m", 2, spec={"affinity": APART}), app("1", 2, spec={"affinity": APART}), [*nodes(2), cpu_quota("1")]
     )
     assert found["fixes"] == [
-        "raise requests.cpu by 1 and set maxSurge 0 and maxUnavailable 1",
-        "raise requests.cpu by 1500m and add a node like n1",
+        "raise requests.cpu of ResourceQuota budget from 1 to 2 "
+        "and set maxSurge to 0 and maxUnavailable to 1 in Deployment web",
+        "raise requests.cpu of ResourceQuota budget from 1 to 2500m and add a node like n1",
     ]
 
 

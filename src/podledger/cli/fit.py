@@ -10,7 +10,7 @@ from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.kinds import AUTOSCALERS, POLICIES, WORKLOADS
-from podledger.kube.scheduler.node_load import Strategy
+from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit, require_nodes
 
 

@@ -26,7 +26,8 @@ from podledger.model.errors import nearest
 from podledger.model.meta import Object, Requirement
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, Side
 from podledger.model.policy import PersistentVolumeClaim, ResourceQuota, ScopeRequirement, Service
-from podledger.model.quantity import Amounts, BinaryMilli, Milli, exact, is_bytes, whole
+from podledger.model.quantity import Amounts, BinaryMilli, Milli, is_bytes, whole
+from podledger.model.remedy import Edit, Remedy, raise_quota
 from podledger.model.source import FieldPath
 
 ONE = 1000
@@ -42,11 +43,20 @@ _SCOPED_KEYS = {
 }
 
 
-class Standing(Struct, frozen=True):
-    """A quota and what it already counts."""
+class Excess(Struct, frozen=True):
+    """One key of one quota that refuses a request."""
 
     quota: ResourceQuota
-    used: Amounts
+    key: str
+    hard: int
+    used: int
+    requested: int
+    needed: int
+    """What the key would have to be: at least `used` plus `requested`."""
+
+    @property
+    def edit(self) -> Edit:
+        return raise_quota(self.quota.ref, self.key, self.hard, self.needed)
 
 
 def charged_resource(key: str) -> tuple[Side, str]:
@@ -66,6 +76,12 @@ def pod_usage(spec: PodSpec, features: Features) -> dict[str, int]:
             usage[f"requests.{name}"] = milli
     usage.update((f"limits.{name}", milli) for name, milli in found.limits.items() if name in STANDARD)
     return usage
+
+
+def is_pod_key(key: str) -> bool:
+    """Whether Pods are what this key counts."""
+    compute = key.startswith(("requests.", "limits.", "hugepages-")) and key != "requests.storage"
+    return compute or key in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")
 
 
 def holds_quota(pod: Pod, now: str | None) -> bool:
@@ -160,20 +176,6 @@ def exceeded(hard: Amounts, used: Amounts, usage: Amounts) -> list[str]:
     return sorted(key for key, most in hard.items() if usage.get(key) and used.get(key, 0) + usage[key] > most)
 
 
-def refusal(spec: PodSpec, standings: Iterable[Standing], features: Features) -> Rejection | None:
-    """Follows `CheckRequest`: must-specify on every matching quota, and only then the amounts."""
-    matching = [standing for standing in standings if covers_pod(standing.quota.scopes, spec, features)]
-    if not matching:
-        return None
-    if rejection := unspecified(spec, (standing.quota for standing in matching), features):
-        return rejection
-    usage = pod_usage(spec, features)
-    for standing in matching:
-        if keys := exceeded(standing.quota.spec.hard, standing.used, usage):
-            return _too_much(spec, standing, keys, usage, features)
-    return None
-
-
 def unspecified(spec: PodSpec, matching: Iterable[ResourceQuota], features: Features) -> Rejection | None:
     """The refusal that no amount of quota would lift."""
     if not has_pod_level(spec, features):
@@ -196,20 +198,30 @@ def _unspecified(spec: PodSpec, quota: ResourceQuota) -> Rejection | None:
     return Rejection(f"failed quota: {quota.name}: must specify {'; '.join(parts)}", False, first, fix)
 
 
-def _too_much(spec: PodSpec, standing: Standing, keys: list[str], usage: Amounts, features: Features) -> Rejection:
-    def asked(key: str) -> Milli:
-        side, name = charged_resource(key)
-        return Milli(ONE) if key in ("pods", "count/pods") else derive(spec, side, name, features).charged.milli
+def too_much(excesses: Sequence[Excess], spec: PodSpec | None, features: Features) -> Rejection:
+    """Follows `CheckRequest`, which names the first quota that refuses. `spec` is the Pod's, if it is one."""
+    quota = excesses[0].quota
+    own = sorted((excess for excess in excesses if excess.quota is quota), key=lambda excess: excess.key)
 
-    def used(key: str) -> Milli:
-        milli = standing.used.get(key, 0)
-        return milli if isinstance(milli, Milli) else BinaryMilli(milli) if is_bytes(key) else Milli(milli)
+    def requested(excess: Excess) -> Milli:
+        if spec is None or excess.key in ("pods", "count/pods"):
+            return _formatted(excess.key, excess.requested)
+        return derive(spec, *charged_resource(excess.key), features).charged.milli
 
-    hard = standing.quota.spec.hard
-    lists = (("requested", asked), ("used", used), ("limited", hard.__getitem__))
-    amounts = ", ".join(f"{title}: {','.join(f'{key}={value(key)}' for key in keys)}" for title, value in lists)
-    short = " and ".join(f"{key} by {exact(key, used(key) + usage[key] - hard[key])}" for key in keys)
-    return Rejection(f"exceeded quota: {standing.quota.name}, {amounts}", fix=f"raise {short}, or ask for less")
+    lists = {
+        "requested": [requested(excess) for excess in own],
+        "used": [_formatted(excess.key, excess.used) for excess in own],
+        "limited": [_formatted(excess.key, excess.hard) for excess in own],
+    }
+    parts = []
+    for title, amounts in lists.items():
+        parts.append(f"{title}: " + ",".join(f"{e.key}={amount}" for e, amount in zip(own, amounts, strict=True)))
+    remedy = Remedy(tuple(excess.edit for excess in excesses))
+    return Rejection(f"exceeded quota: {quota.name}, {', '.join(parts)}", fix="ask for less", remedies=(remedy,))
+
+
+def _formatted(key: str, milli: int) -> Milli:
+    return milli if isinstance(milli, Milli) else BinaryMilli(milli) if is_bytes(key) else Milli(milli)
 
 
 def faults(quota: ResourceQuota) -> Iterator[tuple[FieldPath, str]]:

@@ -42,6 +42,17 @@ def selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
     return all(holds(requirement, labels) for requirement in selector.match_expressions)
 
 
+def with_label_keys(
+    selector: LabelSelector | None, labels: Mapping[str, str], same: Iterable[str], other: Iterable[str] = ()
+) -> LabelSelector | None:
+    """With `matchLabelKeys` and `mismatchLabelKeys` merged in, by the values that the Pod's own `labels` have."""
+    if selector is None:
+        return None
+    added = [Requirement(key, "In", (labels[key],)) for key in same if key in labels]
+    added += [Requirement(key, "NotIn", (labels[key],)) for key in other if key in labels]
+    return LabelSelector(selector.match_labels, (*selector.match_expressions, *added))
+
+
 def parse_selector(text: str) -> LabelSelector:
     """Read kubectl's `-l` syntax."""
     word = r"[A-Za-z0-9][-A-Za-z0-9_./]*"

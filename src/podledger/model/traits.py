@@ -23,6 +23,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """How its controller replaces Pods: by scaling two ReplicaSets, ordinal by ordinal, or node by node."""
     is_stepped_exactly: bool = True
     """False if its rollout has pauses, canary steps or hooks that are not followed."""
+    surge_path: FieldPath = ()
+    """Where maxSurge and maxUnavailable are written."""
     revision_label: str = ""
     """The label by which its Pods tell their template apart."""
     child: tuple[str, str] | None = None
@@ -45,21 +47,36 @@ TRAITS = {
     "ReplicaSet": Traits(short_name="rs"),
     "ReplicationController": Traits(short_name="rc"),
     "Deployment": Traits(
-        short_name="deploy", stepping="replica-sets", revision_label="pod-template-hash", child=_REPLICA_SET
+        short_name="deploy",
+        surge_path=("spec", "strategy", "rollingUpdate"),
+        stepping="replica-sets",
+        revision_label="pod-template-hash",
+        child=_REPLICA_SET,
     ),
     "Rollout": Traits(
         stepping="replica-sets",
         is_stepped_exactly=False,
+        surge_path=("spec", "strategy", "canary"),
         revision_label="rollouts-pod-template-hash",
         child=_REPLICA_SET,
     ),
     "DeploymentConfig": Traits(
-        short_name="dc", stepping="replica-sets", is_stepped_exactly=False, child=("v1", "ReplicationController")
+        short_name="dc",
+        surge_path=("spec", "strategy", "rollingParams"),
+        stepping="replica-sets",
+        is_stepped_exactly=False,
+        child=("v1", "ReplicationController"),
     ),
     "StatefulSet": Traits(
         short_name="sts", stepping="ordinals", revision_label="controller-revision-hash", child=_REVISION
     ),
-    "DaemonSet": Traits(short_name="ds", stepping="nodes", revision_label="controller-revision-hash", child=_REVISION),
+    "DaemonSet": Traits(
+        short_name="ds",
+        surge_path=("spec", "updateStrategy", "rollingUpdate"),
+        stepping="nodes",
+        revision_label="controller-revision-hash",
+        child=_REVISION,
+    ),
     "Job": Traits(runs_to_completion=True),
     "CronJob": Traits(
         template_path=("spec", "jobTemplate", "spec", "template"),

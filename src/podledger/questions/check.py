@@ -12,6 +12,7 @@ from podledger.analysis.scenario import Scenario, Selection
 from podledger.model.errors import unknown
 from podledger.model.finding import SEVERITIES
 from podledger.reports.check import CheckReport, OldFindings
+from podledger.reports.failures import finding_of
 
 FAIL_ON = (*SEVERITIES, "never")
 
@@ -33,7 +34,7 @@ def check(
     if fail_on not in FAIL_ON:
         raise unknown("severity", fail_on, FAIL_ON)
     require_rules(ignore)
-    gate = Gate(Ledger(scenario, selection), selection, ignore)
+    gate = Gate(Ledger(scenario, selection), finding_of, ignore)
     old = None
     if baseline:
         new = new_findings(gate.findings, baseline.findings)

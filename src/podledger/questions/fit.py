@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from podledger.analysis.fit.outcomes import Fit
 from podledger.analysis.scenario import Scenario, Selection
-from podledger.kube.scheduler.node_load import Strategy
+from podledger.kube.scheduler.scoring import Strategy
 from podledger.model.errors import InputError
 from podledger.platforms.names import SERVERLESS
 from podledger.reports.fit import FitReport

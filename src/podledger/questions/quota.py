@@ -8,4 +8,4 @@ from podledger.reports.quota import QuotaReport
 
 
 def quota(scenario: Scenario, selection: Selection, *, max_rollouts: int | None = None) -> QuotaReport:
-    return QuotaReport(Ledger(scenario, selection), selection, max_rollouts)
+    return QuotaReport(Ledger(scenario, selection), max_rollouts)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis.diff.changes import Change, Diff
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.totals import totals
-from podledger.analysis.rollout import Outcome
+from podledger.analysis.rollout.result import RolloutResult
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Totals
 from podledger.model.finding import SEVERITIES
@@ -32,10 +32,12 @@ from podledger.model.report import (
     Tone,
     View,
 )
+from podledger.reports import rollouts
 from podledger.reports.base import BaseReport
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
+from podledger.reports.remedies import worded
 from podledger.reports.words import counted, listed, short_name
 
 _TONES: dict[str, Tone] = {"stalls": "bad", "slow": "warn", "completes": "good"}
@@ -86,7 +88,9 @@ class DiffReport(BaseReport):
         for found in self.changes:
             entry, outcome = found.entry, found.rollout
             row = [entry.owner.namespace, entry.owner.kind, entry.owner.name, entry.pod_set.name, found.change]
-            said = [outcome.verdict, outcome.reason, outcome.advice] if outcome else [None] * 3
+            said = (
+                [outcome.verdict, rollouts.reason(outcome), rollouts.rollout_advice(outcome)] if outcome else [None] * 3
+            )
             rows.append(
                 [*row, found.is_deferred, "; ".join(found.causes), *said, *figures(found.before), *figures(found.after)]
             )
@@ -121,8 +125,8 @@ class DiffReport(BaseReport):
         worst = self._changed[0]
         if worst.rollout and worst.rollout.verdict != "completes":
             title, which = entry_title(worst.entry), "next rollout" if worst.is_deferred else "rollout"
-            how = f"The {which} of {title} {verbs[worst.rollout.verdict][0]}: {worst.rollout.reason}"
-            return Headline(verdict, tone, how, worst.rollout.advice, details=title)
+            how = f"The {which} of {title} {verbs[worst.rollout.verdict][0]}: {rollouts.reason(worst.rollout)}"
+            return Headline(verdict, tone, how, rollouts.rollout_advice(worst.rollout), details=title)
         return about_finding(Headline(verdict, tone), self.findings)
 
     def _headline(self) -> Facts:
@@ -172,11 +176,13 @@ class DiffReport(BaseReport):
             items += _pod_facts(found.before, found.after)
         steps: list[Section] = [_before_and_after(found)] if view == "page" else []
         if outcome := found.rollout:
-            verdict = ": ".join(filter(None, (outcome.verdict, outcome.reason)))
+            verdict = ": ".join(filter(None, (outcome.verdict, rollouts.reason(outcome))))
             items.append(("Next rollout" if found.is_deferred else "Rollout", Tag(verdict, _TONES[outcome.verdict])))
-            items += [("Fix", outcome.advice)] * bool(outcome.fixes)
-            if outcome.timeline and (view != "table" or outcome.verdict == "stalls"):
-                steps.append(outcome.timeline if view == "page" else replace(outcome.timeline, title=""))
+            if advice := rollouts.rollout_advice(outcome):
+                items.append(("Fix", advice))
+            timeline = rollouts.timeline(outcome)
+            if timeline and (view != "table" or outcome.verdict == "stalls"):
+                steps.append(timeline if view == "page" else replace(timeline, title=""))
         return Group(entry_title(found.entry), [Facts("", items), *steps])
 
     def _legend(self, undetailed: int, view: View) -> Iterator[str]:
@@ -191,7 +197,7 @@ class DiffReport(BaseReport):
             yield "A change for new Pods leaves those that run as they are."
         if any(found.after and found.after.assumptions and not found.after.rejection for found in self._changed):
             yield "? rests on an assumption."
-        if any(found.rollout and found.rollout.timeline for found in self._changed):
+        if any(found.rollout and found.rollout.run for found in self._changed):
             yield "While one workload rolls, the others hold their steady share."
             if view == "table" and not self._is_comment:
                 yield "-o wide shows the steps of every rollout."
@@ -230,11 +236,12 @@ def _change_data(found: Change) -> dict[str, Any]:
     }
 
 
-def _rollout_data(outcome: Outcome) -> dict[str, Any]:
+def _rollout_data(outcome: RolloutResult) -> dict[str, Any]:
     return {
         "verdict": outcome.verdict,
-        "reason": outcome.reason or None,
-        "fixes": list(outcome.fixes),
+        "reason": rollouts.reason(outcome) or None,
+        "fixes": rollouts.fixes(outcome),
+        "remedies": [remedy.data() for remedy in worded(outcome.remedies)],
         "updated": outcome.updated,
         "old": outcome.old,
         "pending": outcome.pending,

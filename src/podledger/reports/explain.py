@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from podledger.analysis.ledger.cgroups import Cgroups, NodeOptions
 from podledger.analysis.ledger.charges import Ledger, findings_of
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_assumptions import quota_assumptions
 from podledger.kube.derivation import derive
 from podledger.kube.requests import uncapping
 from podledger.model.charge import Change
@@ -60,6 +61,7 @@ class ExplainReport(BaseReport):
             assumptions = [found for found in ledger.assumptions if found.object in refs]
         assumptions = [
             *assumptions,
+            *quota_assumptions(ledger, ledger.quotas),
             *self._cgroups.assumptions_of(entries),
             *(price_assumptions(entries, prices) if prices else ()),
         ]

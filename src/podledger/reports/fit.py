@@ -6,12 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
 from podledger.analysis.fit.headroom import Headroom
-from podledger.analysis.fit.outcomes import Fit, Outcome
+from podledger.analysis.fit.outcomes import Fit, WorkloadFit
 from podledger.analysis.fit.pending import Diagnosis, Nearest
+from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED
-from podledger.kube.scheduler.node_load import NodeLoad
+from podledger.kube.scheduler.framework import Reason
+from podledger.kube.scheduler.node_info import NodeInfo
 from podledger.model.quantity import human, number, numbers
+from podledger.model.remedy import Remedy
 from podledger.model.report import (
     Bar,
     Bars,
@@ -30,6 +34,8 @@ from podledger.model.report import (
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
+from podledger.reports.refusals import refusal_text
+from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
 
 _MOST_NODES = 20
@@ -42,6 +48,7 @@ class FitReport(BaseReport):
     def __init__(self, fit: Fit, *, failed: bool, strict: bool = False) -> None:
         super().__init__(fit.scenario.target, fit.ledger.findings, fit.assumptions, failed=failed, strict=strict)
         self._fit = fit
+        self._features = fit.scenario.features
 
     def verdict(self) -> Headline:
         pending = sum(outcome.pending for outcome in self._fit.outcomes)
@@ -50,11 +57,11 @@ class FitReport(BaseReport):
         if not pending:
             return Headline(verdict, "good")
         worst = max(self._fit.outcomes, key=lambda outcome: outcome.pending)
-        return Headline(verdict, "bad", _stuck(worst), _way_out(worst))
+        return Headline(verdict, "bad", _stuck(worst, self._features), _way_out(worst))
 
     def data(self) -> dict[str, Any]:
         return {
-            "workloads": [entry_data(o.entry) | _outcome_data(o) for o in self._fit.outcomes],
+            "workloads": [entry_data(o.entry) | _outcome_data(o, self._features) for o in self._fit.outcomes],
             "drained": self._fit.lost,
         }
 
@@ -63,7 +70,7 @@ class FitReport(BaseReport):
             [
                 *(o.entry.owner.namespace, o.entry.owner.kind, o.entry.owner.name, o.entry.pod_set.name),
                 *(o.placed, o.pending, len(o.per_node), _more(o.headroom) if o.headroom else None),
-                o.failed.reason if o.failed else None,
+                _reason(o, self._features),
             ]
             for o in self._fit.outcomes
         ]
@@ -83,7 +90,7 @@ class FitReport(BaseReport):
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))
         if shown:
             sections.append(_workloads(shown))
-        sections += (Prose(_question(o), list(_why(o))) for o in shown if o.pending)
+        sections += (Prose(_question(o), list(_why(o, self._features))) for o in shown if o.pending)
         if roomy := [(outcome, outcome.headroom) for outcome in shown if outcome.headroom]:
             rows: list[list[Cell]] = [[entry_label(o.entry), _more(room), _runs_out(room)] for o, room in roomy]
             columns = [Column("Workload"), Column("More replicas"), Column("What runs out first")]
@@ -108,11 +115,12 @@ class FitReport(BaseReport):
         return f"{fits}. One that is Pending now waits for something that was not evaluated, or for its turn."
 
     def _nodes(self, view: View) -> Iterator[Section]:
-        schedule = self._fit.schedule
-        gained: Counter[str] = Counter()
-        for demand in schedule.demands:
-            gained.update(demand.per_node)
-        loads = [load for load in schedule.placement.loads.values() if not load.is_lost]
+        applied = self._fit.applied
+        # A hook's Pods are gone by then.
+        batches = [batch for each in applied.workloads.values() if not each.entry.is_hook for batch in each.batches]
+        gained = Counter(name for batch in batches for name in batch.placed.values())
+        nodes = applied.state.scheduler.nodes
+        loads = list(nodes.members(nodes.all & ~nodes.lost))
         notes = []
         if view == "table" and len(loads) > _MOST_NODES:
             notes.append(f"The {_MOST_NODES} of {len(loads):,} nodes that gain the most Pods; -o wide lists all.")
@@ -125,15 +133,15 @@ class FitReport(BaseReport):
             Column("CPU free", 1),
         ]
         columns += [Column("Memory requested"), Column("Memory free", 1)]
-        rows = [[load.name, gained[load.name], load.count, *_use(load, "cpu"), *_use(load, "memory")] for load in loads]
+        rows = [
+            [load.name, gained[load.name], len(load.pods), *_use(load, "cpu"), *_use(load, "memory")] for load in loads
+        ]
         yield Table("Nodes afterwards", columns, rows, (), notes)
         if view == "page":
             added: Counter[tuple[str, str]] = Counter()
-            for demand in schedule.demands:
-                for name, pods in demand.per_node.items():
-                    added.update(
-                        {(name, resource): pods * demand.shape.requests.get(resource, 0) for resource in CAPPED}
-                    )
+            for batch in batches:
+                for name in batch.placed.values():
+                    added.update({(name, resource): batch.shape.requests.get(resource, 0) for resource in CAPPED})
             bars = [_bar(load, resource, added[load.name, resource]) for load in loads for resource in CAPPED]
             yield Bars("Requests afterwards", bars)
 
@@ -142,19 +150,19 @@ def _count(pending: int) -> Cell:
     return Tag(str(pending), "bad") if pending else 0
 
 
-def _use(load: NodeLoad, resource: str) -> list[Cell]:
+def _use(load: NodeInfo, resource: str) -> list[Cell]:
     whole = load.allocatable.get(resource, 0)
     return [Gauge(whole - load.free.get(resource, 0), whole), *cells(load.free, [resource])]
 
 
-def _bar(load: NodeLoad, resource: str, added: int) -> Bar:
+def _bar(load: NodeInfo, resource: str, added: int) -> Bar:
     whole, free = load.allocatable.get(resource, 0), load.free.get(resource, 0)
     return Bar(
         load.name, resource, whole, [("running", whole - free - added), ("placed", added), ("free", max(0, free))]
     )
 
 
-def _workloads(outcomes: Sequence[Outcome]) -> Table:
+def _workloads(outcomes: Sequence[WorkloadFit]) -> Table:
     first = 0 if len({outcome.entry.owner.namespace for outcome in outcomes}) > 1 else 1
     columns = [Column("Namespace"), Column("Workload"), Column("Pod CPU", 1), Column("Pod memory", 1)]
     columns += [Column("Placed"), Column("Pending"), Column("On nodes", 2)]
@@ -172,26 +180,52 @@ def _workloads(outcomes: Sequence[Outcome]) -> Table:
     return Table("Workloads", columns[first:], [row[first:] for row in rows])
 
 
-def _outcome_data(outcome: Outcome) -> dict[str, Any]:
+def _reason(outcome: WorkloadFit, features: Features) -> str | None:
+    return refusal_text(outcome.refusal, outcome.entry.owner.name, features) if outcome.refusal else None
+
+
+def _remedies(outcome: WorkloadFit) -> Sequence[Remedy]:
+    refusal = outcome.refusal
+    if isinstance(refusal, QuotaRefusal):
+        return [refusal.remedy]
+    return refusal.rejection.remedies if isinstance(refusal, AdmissionRefusal) else ()
+
+
+def _limits(room: Headroom) -> Counter[str]:
+    limits: Counter[str] = Counter()
+    for limit, nodes in room.limits.items():
+        limits[limit.text if isinstance(limit, Reason) else limit] += nodes
+    return limits
+
+
+def _outcome_data(outcome: WorkloadFit, features: Features) -> dict[str, Any]:
     found: dict[str, Any] = {
         "placed": outcome.placed,
         "pending": outcome.pending,
+        "waiting": outcome.waiting,
         "perNode": outcome.per_node,
-        "reason": outcome.failed.reason if outcome.failed else None,
+        "reason": _reason(outcome, features),
+        "remedies": [remedy.data() for remedy in worded(_remedies(outcome))],
     } | dict.fromkeys(("nearest", "preemption", "headroom"))
+    if outcome.assumptions:
+        found["exact"] = False
     if outcome.diagnosis and (nearest := outcome.diagnosis.nearest):
         holders = [
-            {"name": h.name, "pods": h.pods, "requests": {nearest.resource: number(h.milli)}} for h in nearest.holders
+            {"name": str(h.owner), "pods": h.pods, "requests": {nearest.resource: number(h.milli)}}
+            for h in nearest.holders
         ]
         found["nearest"] = {"node": nearest.node, "short": numbers(nearest.short), "holders": holders}
     if outcome.diagnosis and (preemption := outcome.diagnosis.preemption):
-        found["preemption"] = {"node": preemption.node, "victims": [victim.name for victim in preemption.victims]}
+        found["preemption"] = {
+            "node": preemption.node.name,
+            "victims": [str(victim.shape.owner) for victim in preemption.victims],
+        }
     if room := outcome.headroom:
         found["headroom"] = {
             "replicas": _more(room),
             "byNodes": room.replicas,
             "byQuota": room.quota,
-            "limits": room.limits,
+            "limits": dict(_limits(room)),
         }
     return found
 
@@ -203,22 +237,22 @@ def _more(room: Headroom) -> int:
 def _runs_out(room: Headroom) -> str:
     if room.quota is not None and room.quota < room.replicas:
         return f"quota; the nodes would hold {room.replicas:,}"
-    named = [f"{name.removeprefix('node(s) ')} on {counted(nodes, 'node')}" for name, nodes in room.limits.items()]
+    named = [f"{name.removeprefix('node(s) ')} on {counted(nodes, 'node')}" for name, nodes in _limits(room).items()]
     return listed(named, 3) or "no node is eligible"
 
 
-def _stuck(outcome: Outcome) -> str:
+def _stuck(outcome: WorkloadFit, features: Features) -> str:
     text = f"{entry_title(outcome.entry)} has {counted(outcome.pending, 'Pending Pod')}"
-    reason = outcome.failed.reason if outcome.failed else None
+    reason = _reason(outcome, features)
     return f"{text}: {reason.removesuffix('.')}" if reason else text
 
 
-def _way_out(outcome: Outcome) -> str:
+def _way_out(outcome: WorkloadFit) -> str:
     diagnosis = outcome.diagnosis
-    if outcome.entry.rejection:
-        return outcome.entry.rejection.fix
-    if outcome.failed and outcome.failed.cause == "quota":
-        return "raise the quota; podledger quota says by how much"
+    if isinstance(outcome.refusal, AdmissionRefusal):
+        return advice(_remedies(outcome), outcome.refusal.rejection.fix)
+    if remedies := _remedies(outcome):
+        return advice(remedies)
     if diagnosis is None:
         return ""
     if nearest := diagnosis.nearest:
@@ -230,22 +264,25 @@ def _way_out(outcome: Outcome) -> str:
     return "loosen the rule that keeps it off the nodes, or add a node that meets it"
 
 
-def _question(outcome: Outcome) -> str:
+def _question(outcome: WorkloadFit) -> str:
     owner = outcome.entry.owner
-    state = "is Pending" if owner.kind == "Pod" else "has Pending Pods"
+    state = "is Pending" if outcome.entry.traits.is_bare_pod else "has Pending Pods"
     return f"Why {owner.kind} {owner.namespace}/{outcome.entry.name} {state}"
 
 
-def _why(outcome: Outcome) -> Iterator[str]:
-    failed = outcome.failed
-    if failed is None or failed.reason is None:
+def _why(outcome: WorkloadFit, features: Features) -> Iterator[str]:
+    text, pod = _reason(outcome, features), outcome.replicas.refused_pod
+    if text is None:
         return
-    created = {"admission": "No Pod is created: ", "quota": "No more Pods are created: "}.get(failed.cause or "", "")
-    text = created + failed.reason
-    yield text[0].upper() + text[1:] + "." * (not text.endswith("."))
-    if outcome.diagnosis:
-        yield from _diagnosis(outcome.diagnosis, failed.shape.priority, failed.shape.spec.preemption_policy == "Never")
-    if outcome.entry.owner.kind == "StatefulSet" and outcome.pending > 1 and not outcome.entry.is_live:
+    if isinstance(outcome.refusal, AdmissionRefusal | QuotaRefusal):
+        text = f"No more Pods are created: {text}" if outcome.placed else f"No Pod is created: {text}"
+    yield f"{text[0].upper()}{text[1:].removesuffix('.')}."
+    if outcome.diagnosis and pod:
+        yield from _diagnosis(outcome.diagnosis, pod.shape.priority, pod.shape.spec.preemption_policy == "Never")
+    if outcome.waiting:
+        verb = "runs" if outcome.waiting == 1 else "run"
+        yield f"{counted(outcome.waiting, 'Pending Pod')} {verb} in the end, once Jobs have finished or by preemption."
+    if outcome.entry.traits.has_ordinals and outcome.replicas.unscheduled > 1 and not outcome.entry.is_live:
         yield "Unless its podManagementPolicy is Parallel, the Pods after the first Pending one are not even created."
 
 
@@ -258,9 +295,9 @@ def _diagnosis(found: Diagnosis, priority: int, never: bool) -> Iterator[str]:
         written = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
         yield f"{counted(nodes, 'node')} would hold it if it tolerated {written}."
     if found.preemption:
-        victims = Counter(victim.name for victim in found.preemption.victims)
+        victims = Counter(victim.shape.owner for victim in found.preemption.victims)
         named = listed([f"{counted(pods, 'Pod')} of {name}" for name, pods in victims.items()])
-        yield f"Preemption would help: evicting {named} makes room on {found.preemption.node}."
+        yield f"Preemption would help: evicting {named} makes room on {found.preemption.node.name}."
         yield "PodDisruptionBudgets were not evaluated, and may change whom the scheduler evicts."
     elif never:
         yield "It cannot preempt: its preemptionPolicy is Never."
@@ -277,7 +314,7 @@ def _nearest(nearest: Nearest) -> Iterator[str]:
         return
     yield text
     held = [
-        f"{h.name} ({human(nearest.resource, h.milli)}{f' in {h.pods} Pods' * (h.pods > 1)})" for h in nearest.holders
+        f"{h.owner} ({human(nearest.resource, h.milli)}{f' in {h.pods} Pods' * (h.pods > 1)})" for h in nearest.holders
     ]
     what = "Pod slots are" if nearest.resource == "pods" else f"{nearest.resource} is"
     yield f"Its {what} held by {listed(held, 5)}."

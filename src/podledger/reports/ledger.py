@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis.checks import units
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_assumptions import quota_assumptions
 from podledger.analysis.ledger.totals import totals
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Totals
@@ -103,7 +104,11 @@ class LedgerReport(BaseReport):
         self.ledger = ledger
         self.prices = prices
         of_prices = price_assumptions(ledger.entries, prices) if prices else ()
-        super().__init__(ledger.scenario.target, ledger.findings, [*ledger.assumptions, *of_prices])
+        super().__init__(
+            ledger.scenario.target,
+            ledger.findings,
+            [*ledger.assumptions, *quota_assumptions(ledger, ledger.quotas), *of_prices],
+        )
         self.entries = sorted(ledger.entries, key=SORT_KEYS[sort_by]) if sort_by else ledger.entries
         self._is_sorted = sort_by is not None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.analysis.quota.budget import Budget
+from podledger.analysis.quota.namespaces import NamespaceQuota
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption
 from podledger.model.report import (
@@ -74,36 +74,40 @@ def as_page(report: BaseReport) -> BaseReport:
 def _ledger(report: LedgerReport) -> BaseReport:
     explained = ExplainReport(report.ledger, report.entries, prices=report.prices)
     quota = QuotaReport(report.ledger)
-    namespaces = report.ledger.by_namespace()
-    budgets = [budget for budget in quota.budgets if budget.name in namespaces]
+    by_namespace = report.ledger.by_namespace()
+    namespaces = [namespace for namespace in quota.namespaces if namespace.name in by_namespace]
     explanation = explained.sections("page")
     details = [section for section in explanation if isinstance(section, Group)]
     footnotes = [section for section in explanation if not isinstance(section, Group)]
     *sections, legend = report.sections("page", details)
     assert isinstance(legend, Prose)
     at, workloads = next((at, each) for at, each in enumerate(sections) if isinstance(each, Table) and each.details)
-    sections[at : at + 1] = [replace(workloads, notes=legend.lines), *footnotes, _against_quota(budgets)]
-    assumed = [*explained.assumptions, *(found for budget in budgets for found in budget.assumptions())]
+    sections[at : at + 1] = [replace(workloads, notes=legend.lines), *footnotes, _against_quota(namespaces)]
+    assumed = [*explained.assumptions, *quota.assumptions]
     return _Page(report, sections, assumed)
 
 
-def _against_quota(budgets: Sequence[Budget]) -> Section:
+def _against_quota(namespaces: Sequence[NamespaceQuota]) -> Section:
     title = "Against quota"
-    if not any(budget.quotas for budget in budgets):
+    if not any(namespace.quotas for namespace in namespaces):
         return Prose(title, ["The input has no ResourceQuota where these workloads are."], "dim")
     titles = ("Namespace", "ResourceQuota", "Key", "Hard", "Others", "Steady", "Peak", "Steady use", "Peak use")
     note = "Others is what the rest of the namespace holds, and counts in both uses. See podledger quota for more."
-    rows = [row for budget in sorted(budgets, key=lambda budget: not budget.quotas) for row in _quota_rows(budget)]
+    rows = [
+        row
+        for namespace in sorted(namespaces, key=lambda namespace: not namespace.quotas)
+        for row in _quota_rows(namespace)
+    ]
     return Table(title, [Column(title) for title in titles], rows, notes=[note], subject=2)
 
 
-def _quota_rows(budget: Budget) -> Iterator[list[Cell]]:
-    for balance in budget.balances:
+def _quota_rows(namespace: NamespaceQuota) -> Iterator[list[Cell]]:
+    for balance in namespace.balances:
         hard, levels = balance.quota.spec.hard, (balance.needs.steady, balance.needs.peak)
         for key in in_key_order(hard):
             amounts = [Amount(key, found.get(key, 0)) for found in (hard, balance.others, *levels)]
             uses = [Gauge(balance.total(level, key), hard[key]) for level in levels]
-            yield [budget.name, balance.quota.name, key, *amounts, *uses]
-    for key in () if budget.quotas else (f"requests.{name}" for name in CAPPED):
-        needs = [Amount(key, level.get(key, 0)) for level in (budget.needs.steady, budget.needs.peak)]
-        yield [budget.name, Tag("none", "dim"), key, None, None, *needs, None, None]
+            yield [namespace.name, balance.quota.name, key, *amounts, *uses]
+    for key in () if namespace.quotas else (f"requests.{name}" for name in CAPPED):
+        needs = [Amount(key, level.get(key, 0)) for level in (namespace.needs.steady, namespace.needs.peak)]
+        yield [namespace.name, Tag("none", "dim"), key, None, None, *needs, None, None]

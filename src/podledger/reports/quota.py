@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
+from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.quota.budget import Balance, Budget, budgets
-from podledger.analysis.quota.intake import Intake, Stop
-from podledger.analysis.quota.needs import Demand, Needs, Timing
+from podledger.analysis.quota.namespaces import Admitted, Balance, NamespaceQuota, namespace_quotas
+from podledger.analysis.quota.needs import Needs
 from podledger.analysis.quota.sizing import is_capacity, sized
-from podledger.analysis.scenario import Selection
+from podledger.analysis.workloads.timing import Timing
 from podledger.model.finding import Assumption
 from podledger.model.policy import ScopeRequirement
 from podledger.model.quantity import Amounts, exact, human, number
@@ -48,15 +47,6 @@ _WHEN: dict[Timing, str] = {
 }
 
 
-class _Row(NamedTuple):
-    """One workload, or one object that quota refuses."""
-
-    demand: Demand
-    intake: Intake
-    room: int | None
-    stops: Sequence[Stop]
-
-
 def in_key_order(keys: Iterable[str]) -> list[str]:
     return sorted(keys, key=lambda key: (_FIRST.index(key) if key in _FIRST else 9, not is_capacity(key), key))
 
@@ -71,40 +61,40 @@ class QuotaReport(BaseReport):
     title = "What each namespace needs of its quota"
     has_totals = True
 
-    def __init__(self, ledger: Ledger, selection: Selection | None = None, max_rollouts: int | None = None) -> None:
-        self.budgets = budgets(ledger, selection, max_rollouts)
-        assumptions = [*ledger.assumptions, *(found for b in self.budgets for found in b.assumptions())]
-        super().__init__(ledger.scenario.target, ledger.findings, assumptions)
+    def __init__(self, ledger: Ledger, max_rollouts: int | None = None) -> None:
+        applied = Applied(ledger, with_nodes=False)
+        self.namespaces = namespace_quotas(applied, max_rollouts)
+        super().__init__(ledger.scenario.target, ledger.findings, applied.assumptions)
         self._max_rollouts = max_rollouts
 
     def verdict(self) -> Headline | None:
-        if not self.budgets:
+        if not self.namespaces:
             return None
-        headline = quota_headline(self.budgets)
+        headline = quota_headline(self.namespaces)
         refusals = [finding for finding in self.findings if finding.rule == "pod-refused"]
         if refusals and not headline.worst:
             return about_finding(Headline("A workload is refused, whatever the quota's size", "bad"), refusals)
         return headline
 
     def data(self) -> dict[str, Any]:
-        return {"namespaces": [_namespace_data(budget) for budget in self.budgets]}
+        return {"namespaces": [_namespace_data(namespace) for namespace in self.namespaces]}
 
     def records(self) -> Records:
         rows: list[list[Any]] = []
-        for budget in self.budgets:
-            for key in in_key_order(budget.needs.peak):
-                rows.append([budget.name, None, key, *(number(level[key]) for level in budget.needs), None, None])
-            for balance in budget.balances:
+        for namespace in self.namespaces:
+            for key in in_key_order(namespace.needs.peak):
+                rows.append([namespace.name, None, key, *(number(level[key]) for level in namespace.needs), None, None])
+            for balance in namespace.balances:
                 hard = balance.quota.spec.hard
                 for key in in_key_order(hard):
                     amounts = (number(part.get(key, 0)) for part in (*balance.needs, balance.others, hard))
-                    rows.append([budget.name, balance.quota.name, key, *amounts])
+                    rows.append([namespace.name, balance.quota.name, key, *amounts])
         return Records(["namespace", "quota", "key", *_LEVELS, "others", "hard"], rows)
 
     def manifests(self, margin: Fraction) -> tuple[list[dict[str, Any]], list[Assumption]]:
         """ResourceQuotas under which everything deploys and rolls, and what that rests on."""
         manifests, assumed = [], []
-        for found in (found for budget in self.budgets for found in sized(budget, margin)):
+        for found in (found for namespace in self.namespaces for found in sized(namespace, margin)):
             meta, spec = found.quota.metadata, found.quota.spec
             body: dict[str, Any] = {"hard": {key: exact(key, found.hard[key]) for key in in_key_order(found.hard)}}
             if spec.scopes:
@@ -119,44 +109,29 @@ class QuotaReport(BaseReport):
         return manifests, list(dict.fromkeys(assumed))
 
     def sections(self, view: View) -> Sequence[Section]:
-        if not self.budgets:
+        if not self.namespaces:
             return [Prose("", ["Nothing that was selected is in a namespace, so nothing needs quota."])]
-        groups = [Group(namespace_title(budget), list(_namespace(budget, view))) for budget in self.budgets]
+        groups = [Group(namespace_title(namespace), list(_namespace(namespace, view))) for namespace in self.namespaces]
         rolling = "every workload" if self._max_rollouts is None else counted(self._max_rollouts, "workload")
         legend = (
             f"Autoscaled is every autoscaler at its maximum. Peak adds the surge of {rolling} rolling at once. "
             "Terminating Pods hold quota too, so a rollout with no room above the peak waits for them."
         )
-        if any(any(balance.others.values()) for budget in self.budgets for balance in budget.balances):
+        if any(any(balance.others.values()) for namespace in self.namespaces for balance in namespace.balances):
             legend += " Others is what the rest of the namespace holds, and comes on top of each."
         if view == "table":
             legend += " See -o wide for object counts and scopes, and -o resourcequota for a quota that fits."
         if view == "page" and len(groups) > 1:
-            return [self._headline(), namespace_table(self.budgets, groups), Prose("", [legend], "dim")]
+            return [self._headline(), namespace_table(self.namespaces, groups), Prose("", [legend], "dim")]
         return [*([self._headline()] if view == "page" else []), *groups, Prose("", [legend], "dim")]
 
     def _headline(self) -> Facts:
-        balances = [balance for budget in self.budgets for balance in budget.balances]
-        items: list[tuple[str, Cell]] = [("Namespaces", len(self.budgets)), ("ResourceQuotas", len(balances))]
+        balances = [balance for namespace in self.namespaces for balance in namespace.balances]
+        items: list[tuple[str, Cell]] = [("Namespaces", len(self.namespaces)), ("ResourceQuotas", len(balances))]
         for name, level in (("Too small when steady", 0), ("Too small at the peak", 2)) if balances else ():
             short = sum(bool(balance.short(balance.needs[level])) for balance in balances)
             items.append((name, Tag(str(short), "good" if not short else "warn" if level else "bad")))
         return Facts("Quota", items)
-
-
-def _rows(budget: Budget) -> Iterator[_Row]:
-    intakes = budget.intakes
-    refused = set()
-    for index in budget.shown:
-        demand, intake = budget.demands[index], intakes.found[index]
-        if demand.owner.key in refused or (demand.entry is None and not intake.stops):
-            continue
-        if demand.entry is None:
-            refused.add(demand.owner.key)
-        is_in = intake.admitted == demand.replicas and not intake.refusal
-        scales = demand.timing == "always" and demand.owner.kind != "Pod"
-        room = intakes.room(index) if is_in and scales else None
-        yield _Row(demand, intake, *(room or (None, intake.stops)))
 
 
 def _numbers(amounts: Amounts, keys: Iterable[str] | None = None) -> dict[str, int | float]:
@@ -175,7 +150,21 @@ def _scope_data(scopes: Iterable[ScopeRequirement]) -> list[dict[str, Any]]:
     ]
 
 
-def _namespace_data(budget: Budget) -> dict[str, Any]:
+def _admitted_data(row: Admitted) -> dict[str, Any]:
+    return {
+        "kind": row.owner.kind,
+        "name": row.owner.name,
+        "template": row.entry.pod_set.name if row.entry else None,
+        "runs": row.entry.timing if row.entry else "always",
+        "replicas": row.wanted,
+        "admittedReplicas": row.admitted,
+        "room": row.room,
+        "stoppedBy": [{"quota": excess.quota.name, "key": excess.key} for excess in row.limiting],
+        "rejection": row.rejection.message(row.owner.name) if row.rejection else None,
+    }
+
+
+def _namespace_data(namespace: NamespaceQuota) -> dict[str, Any]:
     quotas = [
         {
             "name": balance.quota.name,
@@ -185,70 +174,57 @@ def _namespace_data(budget: Budget) -> dict[str, Any]:
             "needs": _needs_data(balance.needs, balance.quota.spec.hard),
             "short": _needs_data(Needs(*map(balance.short, balance.needs))),
         }
-        for balance in budget.balances
+        for balance in namespace.balances
     ]
-    workloads = [
-        {
-            "kind": demand.owner.kind,
-            "name": demand.owner.name,
-            "template": demand.entry.pod_set.name if demand.entry else None,
-            "runs": demand.timing,
-            "replicas": demand.replicas,
-            "admittedReplicas": intake.admitted,
-            "room": room,
-            "stoppedBy": [{"quota": stop.quota.name, "key": stop.key} for stop in stops],
-            "rejection": intake.refusal.message(demand.owner.name) if intake.refusal else None,
-        }
-        for demand, intake, room, stops in _rows(budget)
-    ]
-    scopes = [{**_scope_data([scope])[0], "needs": _needs_data(needs)} for scope, needs in budget.by_scope()]
+    workloads = [_admitted_data(row) for row in namespace.admitted()]
+    scopes = [{**_scope_data([scope])[0], "needs": _needs_data(needs)} for scope, needs in namespace.by_scope()]
     return {
-        "name": budget.name,
-        "needs": _needs_data(budget.needs),
+        "name": namespace.name,
+        "needs": _needs_data(namespace.needs),
         "scopes": scopes,
         "quotas": quotas,
         "workloads": workloads,
     }
 
 
-def _namespace(budget: Budget, view: View) -> Iterator[Section]:
-    for balance in budget.balances:
+def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
+    for balance in namespace.balances:
         scopes = listed([scope_text(scope) for scope in balance.quota.scopes])
         title = f"ResourceQuota {balance.quota.name}" + (f", for {scopes}" if scopes else "")
         if view == "page" and balance.quota.spec.hard:
             yield Bars(title, [_bar(key, balance.needs, balance) for key in in_key_order(balance.quota.spec.hard)])
         yield _balance_table(title if view != "page" else "", balance, view)
-    if budget.quotas and (rows := list(_rows(budget))):
-        yield _intake_table(rows)
+    if namespace.quotas and (rows := list(namespace.admitted())):
+        yield _admitted_table(rows)
 
-    needs = budget.needs
-    limited = {key for policy in budget.quotas if not policy.scopes for key in policy.spec.hard}
+    needs = namespace.needs
+    limited = {key for policy in namespace.quotas if not policy.scopes for key in policy.spec.hard}
     limited |= {f"requests.{key}" for key in limited}
     keys = [key for key in in_key_order(needs.peak) if needs.peak[key] and key not in limited]
     costly = [key for key in keys if is_capacity(key)]
-    title = _needs_title(budget)
-    if view == "page" and costly and not budget.quotas:
+    title = _needs_title(namespace)
+    if view == "page" and costly and not namespace.quotas:
         yield Bars(title, [_bar(key, needs) for key in costly])
         title = ""
-    if view != "table" or not (costly or budget.quotas):
+    if view != "table" or not (costly or namespace.quotas):
         costly += [key for key in keys if key.startswith("count/")]
     if costly:
         yield Table(title, _columns("Key"), [[key, *_levels(key, needs)] for key in costly])
-    if view != "table" and (scoped := list(budget.by_scope())):
+    if view != "table" and (scoped := list(namespace.by_scope())):
         cells: list[list[Cell]] = [
             [scope_text(scope), key, *_levels(key, levels)]
             for scope, levels in scoped
             for key in in_key_order(filter(is_capacity, levels.peak))
         ]
         yield Table("Needs by scope", _columns("Scope", "Key"), cells)
-    if lines := list(_timings(budget)):
+    if lines := list(_timings(namespace)):
         yield Prose("Pods that come and go", lines)
 
 
-def _needs_title(budget: Budget) -> str:
-    if budget.quotas:
+def _needs_title(namespace: NamespaceQuota) -> str:
+    if namespace.quotas:
         return "Needs that no quota of the whole namespace limits"
-    if not budget.ledger.scenario.could_list("ResourceQuota", budget.name):
+    if not namespace.ledger.scenario.could_list("ResourceQuota", namespace.name):
         return "Needs (its ResourceQuotas could not be listed)"
     return "Needs (there is no ResourceQuota)"
 
@@ -289,24 +265,20 @@ def _balance_table(title: str, balance: Balance, view: View) -> Table:
     return Table(title, columns, rows)
 
 
-def _intake_table(rows: Sequence[_Row]) -> Table:
+def _admitted_table(rows: Sequence[Admitted]) -> Table:
     cells: list[list[Cell]] = []
-    for demand, intake, room, stops in rows:
-        why = listed([f"{stop.key} of {stop.quota.name}" for stop in stops], 3) or None
-        if intake.refusal:
+    for row in rows:
+        why = listed([f"{excess.key} of {excess.quota.name}" for excess in row.limiting], 3) or None
+        if row.rejection:
             why = "refused: see the findings"
-        got = Tag(f"{intake.admitted} of {demand.replicas}", "good" if intake.admitted == demand.replicas else "bad")
-        cells.append([_label(demand.entry or demand), got, room, why])
+        got = Tag(f"{row.admitted} of {row.wanted}", "good" if row.admitted == row.wanted else "bad")
+        cells.append([short_name(row.owner.kind, (row.entry or row.owner).name), got, row.room, why])
     titles = ("Workload", "Admitted", "Room for more", "Limiting key")
     return Table("Replicas", [Column(title) for title in titles], cells)
 
 
-def _label(found: Entry | Demand) -> str:
-    return short_name(found.owner.kind, found.name if isinstance(found, Entry) else found.owner.name)
-
-
-def _timings(budget: Budget) -> Iterator[str]:
-    shown = [budget.demands[index] for index in budget.shown]
+def _timings(namespace: NamespaceQuota) -> Iterator[str]:
     for timing, how in _WHEN.items():
-        if names := [_label(d.entry) for d in shown if d.entry and d.timing == timing and d.replicas]:
+        entries = [entry for entry in namespace.entries if entry.timing == timing and entry.counts.steady]
+        if names := [short_name(entry.owner.kind, entry.name) for entry in entries]:
             yield f"{listed(names)}: {how}."

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from podledger.analysis.checks import autoscalers, capacity, injected, pods, runtime_classes, units
+from podledger.analysis.checks import autoscalers, injected, pods, runtime_classes, units
+from podledger.analysis.checks.capacity import Capacity
+from podledger.analysis.checks.failures import Failure
 from podledger.analysis.checks.ignoring import Ignores
 from podledger.analysis.checks.rules import RULES
+from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.scenario import Selection
 from podledger.model.finding import SEVERITIES, Finding
 
 
 class Gate:
-    """`selection` is the one that made the ledger, and `ignored` holds rule ids."""
+    """`word` makes a finding of what the cluster does not hold, and `ignored` has rule ids."""
 
-    def __init__(self, ledger: Ledger, selection: Selection | None = None, ignored: Collection[str] = ()) -> None:
+    def __init__(self, ledger: Ledger, word: Callable[[Failure], Finding], ignored: Collection[str] = ()) -> None:
         self.ledger = ledger
-        scenario, selection = ledger.scenario, selection or Selection()
+        scenario, selection = ledger.scenario, ledger.selection
         # Like a filtered ledger, a filtered gate says nothing of other namespaces. Classes belong to none.
         shown = [
             found
-            for found in (scenario.subject or scenario.state).objects.values()
+            for found in (scenario.subject if scenario.has_subject else scenario.state).objects.values()
             if not found.namespace or selection.shows(found.namespace, found.metadata.labels)
         ]
         ignores = Ignores(scenario, ignored)
-        room = capacity.Capacity(ledger, selection)
+        capacity = Capacity(Applied(ledger))
         every = [
             *(
                 f
@@ -36,7 +38,7 @@ class Gate:
                 if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
             ),
             *units.findings(ledger.entries, shown),
-            *room.findings(),
+            *map(word, capacity.failures),
             *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
             *autoscalers.findings(ledger, shown),
             *runtime_classes.findings(ledger, selection),
@@ -44,10 +46,10 @@ class Gate:
             *ignores.slips(shown),
         ]
         every = list(injected.with_causes(every, ledger))
-        kept = [f if f.fix else replace(f, fix=RULES[f.rule].fix) for f in every if not ignores.covers(f)]
+        kept = [f if f.fix or f.remedies else replace(f, fix=RULES[f.rule].fix) for f in every if not ignores.covers(f)]
         self.findings = sorted(kept, key=_order)
         self.ignored = len(every) - len(kept)
-        self.assumptions = list(dict.fromkeys([*ledger.assumptions, *room.assumptions]))
+        self.assumptions = list(dict.fromkeys(capacity.assumptions))
 
 
 def _order(found: Finding) -> tuple[int, str, int]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from podledger.model.finding import Finding, Rule
 from podledger.model.meta import Ref
+from podledger.model.remedy import Remedy
 from podledger.model.source import Source
 
 _RULES = (
@@ -69,8 +72,9 @@ _RULES = (
         "rollout-slow",
         "warning",
         "The next rollout has Pods refused on its way",
-        "It finishes, but surge or replacement Pods must wait, as when terminating Pods still hold quota. The "
-        "controller backs off after each refusal, so the rollout can take minutes, with fewer Pods serving.",
+        "It finishes, but surge or replacement Pods must wait, as when terminating Pods still hold quota, or must "
+        "preempt other Pods. The controller backs off after each refusal, so the rollout can take minutes, with fewer "
+        "Pods serving.",
         "make room for the surge and for the terminating Pods",
     ),
     Rule(
@@ -80,6 +84,14 @@ _RULES = (
         "The replicas above the quota are refused just when the load calls for them. Each autoscaler is judged with "
         "all other workloads steady.",
         "raise the quota, or lower the maximum",
+    ),
+    Rule(
+        "history-over-quota",
+        "warning",
+        "Kept Jobs, revisions or finished Pods will fill a quota",
+        "A CronJob keeps finished Jobs, a Deployment its old ReplicaSets and a Job its finished Pods, and a quota on "
+        "their count counts them all. Once it is full, the next run or the next rollout is refused.",
+        "raise the quota, or lower the history limit",
     ),
     Rule(
         "autoscaler-without-request",
@@ -326,6 +338,9 @@ _RULES = (
 RULES = {rule.id: rule for rule in _RULES}
 
 
-def finding(rule: str, message: str, ref: Ref, source: Source, fix: str = "") -> Finding:
+def finding(
+    rule: str, message: str, ref: Ref, source: Source, fix: str = "", remedies: Sequence[Remedy] = ()
+) -> Finding:
     """With the rule's severity, and with its fix unless there is a more exact one."""
-    return Finding(rule, RULES[rule].severity, message, ref, source, fix or RULES[rule].fix)
+    general = "" if remedies else RULES[rule].fix
+    return Finding(rule, RULES[rule].severity, message, ref, source, fix or general, tuple(remedies))

@@ -8,14 +8,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff.causes import count_causes, pod_causes, template_causes
 from podledger.analysis.diff.template import differences
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rollout import Outcome, Surroundings, rollout
+from podledger.analysis.rollout.result import RolloutResult
+from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario, Selection
-from podledger.analysis.workloads import adapter_of
 from podledger.kube import controllers
 from podledger.model.charge import Admission
 from podledger.model.finding import Assumption, assume
@@ -23,7 +24,7 @@ from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
 from podledger.model.source import FieldPath
-from podledger.model.workload import Autoscaler, PodSet, Workload
+from podledger.model.workload import Autoscaler, Workload
 
 _POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass"})
 
@@ -35,7 +36,7 @@ class Change(Struct, frozen=True):
     causes: Sequence[str] = ()
     is_deferred: bool = False
     """Running Pods stay as they are, and only those that are created later differ."""
-    rollout: Outcome | None = None
+    rollout: RolloutResult | None = None
 
     @property
     def entry(self) -> Entry:
@@ -53,13 +54,15 @@ class Diff:
         self._then = then = plain.varied(subject=plain.earlier)
         self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
         self._before, ledger = Ledger(then, selection), Ledger(now, selection)
-        self._around = Surroundings(ledger, Surroundings(self._before, is_applied=True))
+        has_templates_running = then.has_subject or any(self._before.existing.inferred())
+        applied = Applied(ledger, before=Applied(self._before) if has_templates_running else None)
+        self._entries, self._rollouts = ledger.all_entries, Rollouts(applied)
         self._assumed: list[Assumption] = []
 
         left = self._old_entries(ledger)
         self.changes: list[Change] = []
         for after in (entry for entry in ledger.entries if now.has_subject):
-            matching = left.get((after.owner.key, after.pod_set.name))
+            matching = left.get(after.key)
             self.changes.append(self._compare(matching.pop(0), after) if matching else self._added(after))
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
         self.changes += (Change("removed", entry, None) for entry in removed)
@@ -67,7 +70,7 @@ class Diff:
         quiet = {found.entry.ref for found in self.changes if found.change == "unchanged"}
         quiet -= {found.entry.ref for found in self.changes if found.change != "unchanged"}
         self.findings = [found for found in ledger.findings if found.object not in quiet]
-        self.assumptions = list(dict.fromkeys([*ledger.assumptions, *then.assumptions, *self._assumptions()]))
+        self.assumptions = list(dict.fromkeys([*applied.assumptions, *then.assumptions, *self._assumptions()]))
 
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:
         """Those of the old side, and those of the state that the new side replaces."""
@@ -80,7 +83,7 @@ class Diff:
                 entries += map(before.judged, before.all_entries.of(owner))
         grouped: dict[tuple[Key, str | None], list[Entry]] = {}
         for entry in entries:
-            grouped.setdefault((entry.owner.key, entry.pod_set.name), []).append(entry)
+            grouped.setdefault(entry.key, []).append(entry)
         return grouped
 
     def _is_removed(self, entry: Entry, ledger: Ledger) -> bool:
@@ -94,18 +97,18 @@ class Diff:
     def _added(self, after: Entry) -> Change:
         return Change("added", None, after, rollout=self._scaling(after, None))
 
-    def _scaling(self, after: Entry, before: Entry | None) -> Outcome | None:
+    def _scaling(self, after: Entry, before: Entry | None) -> RolloutResult | None:
         """No Pod is replaced, so there is a rollout to speak of only if the added Pods cannot all start."""
         if after.is_live or (before and before.counts.steady >= after.counts.steady):
             return None
-        outcome = rollout(after, before, self._around, replaces=False)
+        outcome = self._rollouts.of_change(after, before, replaces=False)
         return outcome if outcome and outcome.verdict == "stalls" else None
 
     def _compare(self, before: Entry, after: Entry) -> Change:
         paths = self._differences(before, after)
         if paths and after.is_live:
-            after = self._around.from_template(after) or after
-        runs_once = before.owner.metadata.uid and before.owner.kind == "Job"
+            after = self._entries.next_pods(after) or after
+        runs_once = before.owner.metadata.uid and before.traits.runs_to_completion and not before.traits.repeats
         # The API server changes little in a Pod or a Job that exists, and what a webhook added stays.
         if runs_once and not paths and not after.is_live:
             return Change("unchanged", before, before)
@@ -121,17 +124,17 @@ class Diff:
         if not isinstance(after.owner, Workload) or after.is_live:
             return Change("changed", before, after, causes)
 
-        held = _why_held(after.owner, after.counts.steady, self.scenario) if paths else None
+        held = _why_held(after, self.scenario) if paths else None
         is_deferred = bool(held or (sizes and not paths))
         outcome = None if paths else self._scaling(after, before)
         if outcome:
             is_deferred = False
         elif paths or sizes:
-            outcome = rollout(after, before, self._around)
+            outcome = self._rollouts.of_change(after, before)
         return Change("changed", before, after, [*causes, *filter(None, [held])], is_deferred, outcome)
 
     def _differences(self, before: Entry, after: Entry) -> list[FieldPath]:
-        old, new = _template(before, self._then), _template(after, self.scenario)
+        old, new = self._before.all_entries.template_of(before), self._entries.template_of(after)
         if old is None or new is None:
             if new and not after.is_live and isinstance(before.owner, Workload):
                 self._assumed.append(assume("template-unknown", after.ref))
@@ -140,7 +143,7 @@ class Diff:
         is_snapshot = _is_from_snapshot(before.owner, self._then) or _is_from_snapshot(after.owner, self.scenario)
         paths = differences(old, new, self.scenario.features, is_snapshot)
         if is_snapshot and not paths and old.source is not new.source:
-            outcome = rollout(after, before, self._around, with_timeline=False)
+            outcome = self._rollouts.of_change(after, before)
             would_stall = outcome is not None and outcome.verdict == "stalls"
             self._assumed.append(
                 assume("snapshot-template/would-stall" if would_stall else "snapshot-template/unseen", after.ref)
@@ -214,23 +217,18 @@ def _placement_causes(before: Admission, after: Admission) -> Iterator[str]:
         yield f"PriorityClass {name}: priority {old.priority or 0} to {new.priority or 0}"
 
 
-def _template(entry: Entry, scenario: Scenario) -> PodSet | None:
-    if not entry.is_live:
-        return entry.pod_set
-    owner = entry.owner
-    pod_sets = adapter_of(owner).pod_sets(owner, scenario) if isinstance(owner, Workload) else ()
-    return next((pod_set for pod_set in pod_sets if pod_set.name == entry.pod_set.name), None)
-
-
 def _is_from_snapshot(owner: Object, scenario: Scenario) -> bool:
     return owner.source.file in scenario.state.snapshots | scenario.subject.snapshots
 
 
-def _why_held(owner: Workload, replicas: int, scenario: Scenario) -> str | None:
+def _why_held(entry: Entry, scenario: Scenario) -> str | None:
     """Why a changed template reaches no running Pod."""
+    owner, replicas = entry.controller, entry.counts.steady
+    if not isinstance(owner, Workload):
+        return None
     if owner.spec.paused:
         return "paused: nothing rolls until it is resumed"
-    if adapter_of(owner).update(owner, replicas, scenario.features).method == "on-delete":
+    if entry.update(replicas, scenario.features).method == "on-delete":
         return "OnDelete: a Pod changes when it is deleted"
     if 0 < replicas <= controllers.partition(owner):
         return "the partition holds back every Pod"

@@ -6,34 +6,47 @@ from collections import Counter
 
 from msgspec import Struct
 
-from podledger.kube.scheduler.placement import Placement
+from podledger.analysis.cluster.state import ClusterState
+from podledger.kube.scheduler.framework import Reason
+from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.shape import PodShape
 
 
 class Headroom(Struct, frozen=True):
     replicas: int
-    limits: dict[str, int]
+    limits: dict[str | Reason, int]
     """What stops the next one, with the number of nodes on which it does: a resource, or the scheduler's reason."""
     quota: int | None = None
     """How many more the quotas admit, if one limits them."""
 
 
-def headroom(placement: Placement, shape: PodShape) -> Headroom:
-    """The placement is left as it was."""
-    loads = [load for load in placement.considered(shape) if not load.excludes(shape.spec, placement.features)]
-    limits: Counter[str] = Counter()
-    if placement.is_solitary(shape):
-        replicas = 0
-        for load in loads:
-            room = load.room_for(shape)
-            first = min(room, key=room.__getitem__)
-            refusal = placement.topology_refusal(shape, load)
-            replicas += 0 if refusal else room[first]
-            limits[refusal or first] += 1
-        return Headroom(replicas, dict(limits.most_common()))
-    added = list(iter(lambda: placement.place(shape), None))
-    for load in loads:
-        limits[next(iter(load.shortfall(shape)), None) or placement.reasons(shape, load.name)[0]] += 1
-    for name in reversed(added):
-        placement.unbind(shape, name)
-    return Headroom(len(added), dict(limits.most_common()))
+def headroom(state: ClusterState, shape: PodShape, next_ordinal: int | None = None) -> Headroom:
+    if not state.scheduler.keeps_alike_apart(shape):
+        return _by_division(state, PodInfo(shape, ordinal=next_ordinal))
+
+    scheduler, added = state.scheduler, 0
+    limits: Counter[str | Reason] = Counter()
+    with state.fork():
+        while scheduler.schedule(pod := PodInfo(shape, ordinal=None if next_ordinal is None else next_ordinal + added)):
+            added += 1
+        for node in scheduler.nodes.members(scheduler.feasible(pod, scopes=("node",))):
+            limits[next(iter(node.shortfall(shape)), None) or scheduler.reasons(pod, node)[0]] += 1
+    return Headroom(added, dict(limits.most_common()))
+
+
+def _by_division(state: ClusterState, pod: PodInfo) -> Headroom:
+    """For Pods that have no bearing on one another but the room that they take."""
+    scheduler = state.scheduler
+    nodes = scheduler.feasible(pod, scopes=("node",))
+    limits: Counter[str | Reason] = Counter()
+    for reason, refused in scheduler.refusals(pod, nodes, ("neighbours", "domains")):
+        limits[reason] += refused.bit_count()
+        nodes &= ~refused
+
+    replicas = 0
+    for node in scheduler.nodes.members(nodes):
+        room = node.room_for(pod.shape)
+        first = min(room, key=room.__getitem__)
+        replicas += room[first]
+        limits[first] += 1
+    return Headroom(replicas, dict(limits.most_common()))

@@ -6,17 +6,20 @@ from collections import Counter
 
 from msgspec import Struct
 
-from podledger.kube.scheduler.node_load import NodeLoad
-from podledger.kube.scheduler.placement import Placement
+from podledger.kube.scheduler.filters.node_affinity import matching
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_list import NodeSet
+from podledger.kube.scheduler.node_table import Free, Reader, Values, whole_units
 from podledger.kube.scheduler.preemption import Preemption, preemption
-from podledger.kube.scheduler.shape import PodShape, host_ports
-from podledger.kube.selectors import node_matches, untolerated
+from podledger.kube.scheduler.scheduler import Scheduler
+from podledger.kube.scheduler.shape import PodShape
+from podledger.model.meta import Ref
 from podledger.model.node import Taint
 from podledger.model.quantity import Amounts
 
 
 class Holder(Struct, frozen=True):
-    name: str
+    owner: Ref
     pods: int
     milli: int
 
@@ -42,46 +45,47 @@ class Diagnosis(Struct, frozen=True):
     """Untolerated taints, with the number of nodes that would hold the Pod but for them."""
 
 
-def diagnose(placement: Placement, shape: PodShape, only_on: str | None) -> Diagnosis:
-    features, spec = placement.features, shape.spec
-    ports = host_ports(spec, features)
-    taints: Counter[Taint] = Counter()
-    lacking_room = []
-    for load in placement.considered(shape, only_on):
-        if (ports and not load.has_ports(ports)) or placement.topology_refusal(shape, load):
-            continue
-        if not load.excludes(spec, features):
-            lacking_room.append(load)
-        elif (
-            not (load.is_lost or load.node.spec.unschedulable)
-            and load.has_room(shape)
-            and node_matches(spec, load.node)
-        ):
-            taints.update(
-                filter(None, [untolerated(load.node.spec.taints, spec.tolerations, features.toleration_comparisons)])
-            )
-    closest = min(lacking_room, key=lambda load: max(_shares(load, shape).values()), default=None)
-    has_lower = placement.lowest_priority < shape.priority
-    return Diagnosis(
-        _nearest(closest, shape) if closest else None,
-        preemption(placement, shape, only_on) if has_lower else None,
-        has_lower,
-        dict(taints),
+def diagnose(scheduler: Scheduler, pod: PodInfo) -> Diagnosis:
+    has_lower = scheduler.has_lower_priority(pod.shape.priority)
+    return Diagnosis(nearest(scheduler, pod), preemption(scheduler, pod), has_lower, _taints(scheduler, pod))
+
+
+def nearest(scheduler: Scheduler, pod: PodInfo) -> Nearest | None:
+    """For a Pod that fits no node."""
+    shape = pod.shape
+
+    def closeness(read: Reader) -> Values:
+        """The least share of a request that is free."""
+        least: Values = 1.0
+        for resource, milli in shape.demand.items():
+            least = read.minimum(least, read(Free(resource)) / whole_units(resource, milli))
+        return least
+
+    lacking_room = scheduler.feasible(pod, scopes=("node", "neighbours", "domains"))
+    if not lacking_room:
+        return None
+    node = scheduler.table.best(lacking_room, closeness)
+    return _shortage(node, shape) if node.shortfall(shape) else None
+
+
+def _shortage(node: NodeInfo, shape: PodShape) -> Nearest:
+    short = node.shortfall(shape)
+    resource = max(short, key=lambda name: short[name] / shape.demand[name])
+    pods: Counter[Ref] = Counter()
+    held: Counter[Ref] = Counter()
+    for other in sorted(node.pods, key=lambda other: other.serial):
+        pods[other.shape.owner] += 1
+        held[other.shape.owner] += other.shape.demand.get(resource, 0)
+    holders = [Holder(owner, pods[owner], milli) for owner, milli in held.most_common() if milli]
+    fits_if_empty = all(milli <= node.allocatable.get(name, 0) for name, milli in shape.demand.items())
+    return Nearest(node.name, short, resource, holders, fits_if_empty)
+
+
+def _taints(scheduler: Scheduler, pod: PodInfo) -> dict[Taint, int]:
+    if not scheduler.nodes.by_taints:
+        return {}
+    otherwise: NodeSet = scheduler.feasible(
+        pod, matching(scheduler.nodes, pod.shape.spec), ("room", "neighbours", "domains")
     )
-
-
-def _shares(load: NodeLoad, shape: PodShape) -> dict[str, float]:
-    """Each shortfall as a share of the request."""
-    return {resource: milli / shape.requests.get(resource, 1000) for resource, milli in load.shortfall(shape).items()}
-
-
-def _nearest(load: NodeLoad, shape: PodShape) -> Nearest:
-    shares = _shares(load, shape)
-    resource = max(shares, key=shares.__getitem__)
-    pods: Counter[str] = Counter()
-    held: Counter[str] = Counter()
-    for other, _ in load.pods:
-        pods[other.name] += 1
-        held[other.name] += 1000 if resource == "pods" else other.requests.get(resource, 0)
-    holders = [Holder(name, pods[name], milli) for name, milli in held.most_common() if milli]
-    return Nearest(load.name, load.shortfall(shape), resource, holders, NodeLoad(load.node, 0).has_room(shape))
+    refusals = scheduler.refusals(pod, otherwise & ~scheduler.nodes.cordoned, ("node",))
+    return {reason.taint: nodes.bit_count() for reason, nodes in refusals if reason.taint}

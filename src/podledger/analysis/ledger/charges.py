@@ -2,44 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.quota.use import QuotaUse
+from podledger.analysis.ledger.existing import Existing
+from podledger.analysis.ledger.quota_tracker import QuotaTracker
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
-from podledger.model.finding import Assumption, Finding
+from podledger.kube.controllers import first_ordinal
+from podledger.kube.journal import Journal
+from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object
+from podledger.model.node import PodMetrics
+from podledger.model.pod import Pod
 from podledger.model.workload import Workload
+
+if TYPE_CHECKING:
+    from podledger.model.charge import Rejection
 
 
 class Ledger:
-    """The reported workloads that `selection` shows, in input order."""
+    """`entries` are the reported workloads that `selection` shows, in input order."""
 
     def __init__(self, scenario: Scenario, selection: Selection | None = None) -> None:
         self.scenario = scenario
+        self.selection = selection or Selection()
         self.all_entries = Entries(scenario)
-        self.quota_use = QuotaUse(self.all_entries)
-        self.entries: list[Entry] = []
+        self.existing = Existing(self.all_entries)
+        self._journal = Journal()
+        self.quotas = QuotaTracker(self.existing, self._journal)
+        """As they stand before anything is applied."""
+        self.reported_entries: list[Entry] = []
+        """Selected or not."""
         self.uncounted: list[Object] = []
         """Objects that make Pods of a size that cannot be known."""
         left_out: list[Assumption] = []
-        selection = selection or Selection()
-        parents = {id(scenario.ownership.parent_of(child)) for child in scenario.of(Workload)}
-        for owner in self.all_entries.owners:
-            if not self.all_entries.is_reported(owner):
-                continue
-            made = self.all_entries.of(owner)
-            labels = owner.metadata.labels
-            self.entries += (
-                self.judged(entry) for entry in made if selection.shows(owner.namespace, labels, entry.labels)
-            )
-            if not made and id(owner) not in parents and selection.shows(owner.namespace, labels):
-                left_out += self._leave_out(owner)
 
-        self.findings = [*scenario.findings, *(found for entry in self.entries for found in findings_of(entry))]
+        parents = {parent.key for parent in map(scenario.ownership.parent_of, scenario.of(Workload)) if parent}
+        for owner in filter(self.all_entries.is_reported, self.all_entries.owners):
+            made = self.all_entries.of(owner)
+            self.reported_entries += map(self.judged, made)
+            if not made and owner.key not in parents and self.shows(owner):
+                left_out += self._leave_out(owner)
+        self.entries = list(filter(self.shows_entry, self.reported_entries))
+
+        self.findings = [*scenario.findings, *(finding for entry in self.entries for finding in findings_of(entry))]
         assumed = (assumption for entry in self.entries for assumption in entry.assumptions)
         self.assumptions = list(dict.fromkeys([*scenario.assumptions, *assumed, *left_out]))
 
@@ -49,14 +62,41 @@ class Ledger:
             self.uncounted.append(owner)
         return [reason.about(owner.ref) for reason in reasons]
 
+    def shows(self, given: Object) -> bool:
+        return self.selection.shows(given.namespace, given.metadata.labels)
+
+    def shows_entry(self, entry: Entry) -> bool:
+        return self.selection.shows(entry.owner.namespace, entry.owner.metadata.labels, entry.labels)
+
     def judged(self, entry: Entry) -> Entry:
-        """The entry with quota's verdict on its first Pod, taken alone against the state."""
-        if entry.is_live or entry.rejection or entry.owner.namespace not in self.scenario.quotas:
-            return entry
-        standings = self.quota_use.standings(entry.owner.namespace, entry.owner.key)
-        rejection = quota.refusal(entry.spec, standings, self.scenario.features)
-        entry.rejection = rejection
+        """Gives the entry quota's verdict on its first Pod, taken alone against the state."""
+        namespace = entry.owner.namespace
+        if not (entry.is_live or entry.rejection) and self.quotas.limits(namespace):
+            with self._journal.fork():
+                self.quotas.release(self.quotas.held_by(entry))
+                entry.rejection = self._claim_refusal(entry) or self._pod_refusal(entry)
         return entry
+
+    def _pod_refusal(self, entry: Entry) -> Rejection | None:
+        namespace = entry.owner.namespace
+        if rejection := self.quotas.unspecified(namespace, entry.spec):
+            return rejection
+        excess = self.quotas.excess(self.quotas.cost_of(namespace, self.existing.evaluator.pod(entry.spec)))
+        return quota.too_much(excess, entry.spec, self.scenario.features) if excess else None
+
+    def _claim_refusal(self, entry: Entry) -> Rejection | None:
+        """A StatefulSet makes no Pod until it has the Pod's claims."""
+        controller = entry.controller
+        if not (isinstance(controller, Workload) and controller.spec.volume_claim_templates):
+            return None
+        for claim in self.existing.evaluator.claims(entry):
+            if claim.template and not claim.existing:
+                cost = self.quotas.cost_of(controller.namespace, claim.usage)
+                if excess := self.quotas.excess(cost):
+                    name = f"{claim.template}-{controller.name}-{first_ordinal(controller)}"
+                    return replace(quota.too_much(excess, None, self.scenario.features), claim=name)
+                self.quotas.charge(cost)
+        return None
 
     def by_namespace(self) -> dict[str, list[Entry]]:
         grouped: dict[str, list[Entry]] = {}
@@ -64,21 +104,40 @@ class Ledger:
             grouped.setdefault(entry.owner.namespace, []).append(entry)
         return dict(sorted(grouped.items()))
 
+    def reported_objects(self, namespace: str) -> Sequence[Object]:
+        """Those that quota may count, Pods aside. Selected or not."""
+        return self.objects_by_namespace.get(namespace, ())
+
+    @cached_property
+    def objects_by_namespace(self) -> dict[str, list[Object]]:
+        scenario = self.scenario
+        grouped: dict[str, list[Object]] = {}
+        for each in (scenario.subject if scenario.has_subject else scenario.state).objects.values():
+            if each.metadata.namespace and not isinstance(each, Pod | PodMetrics):
+                grouped.setdefault(each.metadata.namespace, []).append(each)
+        return grouped
+
 
 def findings_of(entry: Entry) -> Iterator[Finding]:
     if rejection := entry.rejection:
-        whose = (
-            f"the Pods of {entry.pod_set.name}"
-            if entry.pod_set.name
-            else "it"
-            if entry.owner.kind == "Pod"
-            else "its Pods"
-        )
-        message = f"{rejection.by or 'the API server'} refuses {whose}: {rejection.cause}"
-        place = (
-            entry.pod_set.source.at("metadata", *rejection.mark) if rejection.mark else entry.locate(*rejection.path)
-        )
-        yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix)
+        message = f"{rejection.by or 'the API server'} refuses {_refused(entry, rejection)}: {rejection.cause}"
+        if rejection.mark:
+            place = entry.pod_set.source.at("metadata", *rejection.mark)
+        elif rejection.claim:
+            place = entry.owner.source.at("spec", "volumeClaimTemplates")
+        else:
+            place = entry.locate(*rejection.path)
+        yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix, rejection.remedies)
     for remark in entry.admission.remarks:
         place = entry.pod_set.source.at("metadata", *remark.mark) if remark.mark else entry.locate(*remark.path)
         yield Finding(remark.rule, remark.severity, remark.message, entry.ref, place, remark.fix)
+
+
+def _refused(entry: Entry, rejection: Rejection) -> str:
+    if rejection.claim:
+        return f"the claim {rejection.claim} of its first Pod"
+    if entry.pod_set.name:
+        return f"the Pods of {entry.pod_set.name}"
+    return "it" if entry.traits.is_bare_pod else "its Pods"
+
+

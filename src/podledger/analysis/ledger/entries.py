@@ -86,9 +86,13 @@ class Entries:
         if not entry.is_live:
             return entry
         if entry not in self._next:
-            pod_set = self.template_of(entry)
-            self._next[entry] = self._planned(entry.owner, pod_set, entry.pods, entry.counts) if pod_set else None
+            self._next[entry] = self.readmitted(entry)
         return self._next[entry]
+
+    def readmitted(self, entry: Entry) -> Entry | None:
+        """Its template under this scenario's policies, whichever made the entry."""
+        pod_set = self.template_of(entry)
+        return self._planned(entry.owner, pod_set, entry.pods, entry.counts) if pod_set else None
 
     def _make(self, owner: Object) -> Iterator[Entry]:
         if isinstance(owner, Workload):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.offers import Offer
 from podledger.analysis.plan.rules import Rules
-from podledger.kube.scheduler.placement import Placement
+from podledger.kube.scheduler.scheduler import Scheduler
 
 
 class PlannedNode:
@@ -34,7 +34,7 @@ def take_turns(rules: Rules, groups: Iterable[Group], step: Callable[[Group], bo
 def check(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
     """Binds each Pod to its node, and names those that the scheduler would refuse. Only the others stay in `nodes`."""
     named = {f"node-{number}": node for number, node in enumerate(nodes, 1)}
-    placement = Placement([node.offer.named(name) for name, node in named.items()], rules.features, rules.namespaces)
+    scheduler = Scheduler([node.offer.named(name) for name, node in named.items()], rules.features, rules.scenario)
     waiting: defaultdict[Group, dict[str, int]] = defaultdict(dict)
     for name, node in named.items():
         for group, count in (*((daemon, daemon.pods) for daemon in node.offer.daemons), *node.pods.items()):
@@ -45,7 +45,7 @@ def check(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
         left, bound = waiting[group], False
         # Under a spread rule, the nodes that have most to take must not fall behind.
         for name in sorted(left, key=left.__getitem__, reverse=True) if group in spreading else list(left):
-            while left[name] and placement.place(group.shape, name):
+            while left[name] and scheduler.schedule(group.pod(name)):
                 left[name] -= 1
                 bound = True
                 if group in spreading:
@@ -58,7 +58,8 @@ def check(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
     refused = []
     for group, left in waiting.items():
         if left:
-            why = ", ".join(placement.reasons(group.shape, next(iter(left))))
+            node_info = scheduler.nodes.by_name[next(iter(left))]
+            why = ", ".join(reason.text for reason in scheduler.reasons(group.pod(node_info.name), node_info))
             reason = f"no placement was found that the scheduler accepts ({why})"
             refused.append(Unplaced(group.entry, sum(left.values()), reason, "loosen the rule that it names"))
         for name, count in left.items():

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from podledger.analysis.coverage import of_placement
-from podledger.analysis.fit.outcomes import not_evaluated
-from podledger.analysis.fit.placement import shape_of
+from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube.requests import CAPPED
+from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.shape import PodShape, host_ports
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
@@ -32,6 +32,9 @@ class Group:
         self.pods = pods
         """For a DaemonSet, on each node."""
         self.is_daemon = entry.traits.is_per_node
+
+    def pod(self, only_on: str | None = None) -> PodInfo:
+        return PodInfo(self.shape, only_on=only_on)
 
     @property
     def template(self) -> PodSpec:
@@ -111,10 +114,7 @@ class Demand:
             self.refused.append(Unplaced(entry, wanted, "the API server refuses its Pods", entry.rejection.fix))
             return
         self.assumptions += entry.assumptions
-        self.assumptions += (
-            assume(case, entry.ref, name=entry.spec.scheduler_name) for case in not_evaluated(entry, self.scenario)
-        )
-        self.assumptions += of_placement(entry.spec, entry.ref)
+        self.assumptions += of_pod_placement(entry, self.scenario)
         shape = shape_of(entry)
         if free := [name for name in CAPPED if name not in shape.requests]:
             self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))
@@ -125,7 +125,7 @@ class Demand:
         for pod in entry.pods if entry.is_live else ():
             if not pod.is_finished and (requests := self.scenario.live_charge(pod).requests) != entry.charge.requests:
                 if (key := frozenset(requests.items())) not in others:
-                    others[key] = Group(entry, PodShape(shape.namespace, shape.labels, pod.spec, requests), 0)
+                    others[key] = Group(entry, PodShape(shape.owner, shape.labels, pod.spec, requests), 0)
                 others[key].pods += 1
                 wanted -= 1
         yield from others.values()

@@ -10,16 +10,14 @@ from msgspec.structs import replace
 from podledger.analysis.plan.demand import Group
 from podledger.analysis.scenario import Scenario
 from podledger.kube.controllers import eligible_nodes
-from podledger.kube.releases import Features
-from podledger.kube.scheduler.node_load import NodeLoad
-from podledger.kube.scheduler.shape import host_ports
+from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
 from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, ZONE, Catalogue, MachineType
 from podledger.model.meta import ObjectMeta
 from podledger.model.node import Node, NodeSpec, NodeStatus
-from podledger.model.quantity import GI, Milli, add, human
+from podledger.model.quantity import GI, Milli, human
 from podledger.platforms.machines import invent_node
 
 GI_PER_CORE = 4
@@ -33,22 +31,23 @@ _OLD_SPELLINGS = {ARCH: "beta.kubernetes.io/arch", "kubernetes.io/os": "beta.kub
 class Offer:
     """One machine type in one zone."""
 
-    def __init__(self, of: MachineType, node: Node, daemons: Sequence[Group], features: Features) -> None:
+    def __init__(self, of: MachineType, node: Node, daemons: Sequence[Group], scenario: Scenario) -> None:
         self.type, self.name, self.node = of, of.name, node
         self.labels = node.metadata.labels
         size = Fraction(of.machine.cpu, 1000) + Fraction(of.machine.memory, GI * GI_PER_CORE)
         self.price = max(round(size, 3), Fraction(1, 1000)) if of.price is None else of.price
-        self.load = load = NodeLoad(node, 0)
+        scheduler = Scheduler([node], scenario.features, scenario)
+        self.load = scheduler.nodes.infos[0]
         self.daemons = [
             group
             for group in daemons
-            if eligible_nodes(group.template, [node], features) and not load.excludes(group.shape.spec, features)
+            if eligible_nodes(group.template, [node], scenario.features)
+            and scheduler.feasible(group.pod(), scopes=("node",))
         ]
         for group in self.daemons:
-            add(load.free, group.shape.requests, -group.pods)
-            load.count += group.pods
-            load.ports += host_ports(group.shape.spec, features)
-        self.room = load.free | {"pods": (load.max_pods - load.count) * 1000}
+            for _ in range(group.pods):
+                scheduler.bind(group.pod(), self.load)
+        self.room = {"pods": 0} | self.load.free
         """What is left for workloads."""
 
     def named(self, name: str) -> Node:
@@ -79,7 +78,7 @@ class Offers:
         daemons = [group for group in groups if group.is_daemon]
         for found in self._wanted(catalogue, zones):
             try:
-                offers = [Offer(found, node, daemons, scenario.features) for node in self._nodes(found)]
+                offers = [Offer(found, node, daemons, scenario) for node in self._nodes(found)]
             except InputError as error:
                 self.left_out[found.name] = error.problems[0].message
                 continue

@@ -13,9 +13,11 @@ from msgspec.structs import replace
 
 from podledger.analysis.plan.check import take_turns
 from podledger.analysis.plan.demand import Group, Unplaced
+from podledger.analysis.plan.offers import AMPLE
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
-from podledger.kube.scheduler.placement import Placement
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.scheduler.shape import PodShape
 from podledger.model.machine_type import HOSTNAME
 from podledger.model.pod import Affinity, PodAffinity, PodAffinityTerm
@@ -47,8 +49,16 @@ def _without_node_rules(shape: PodShape) -> PodShape:
     spec = shape.spec
     affinity = Affinity((spec.affinity or Affinity()).node_affinity, wide(shape.affinity), wide(shape.anti_affinity))
     spreads = tuple(found for found in spec.topology_spread_constraints if found.topology_key != HOSTNAME)
-    bare = replace(spec, containers=(), init_containers=(), affinity=affinity, topology_spread_constraints=spreads)
-    return PodShape(shape.namespace, shape.labels, bare, {})
+    bare = replace(
+        spec,
+        volumes=(),
+        resource_claims=(),
+        containers=(),
+        init_containers=(),
+        affinity=affinity,
+        topology_spread_constraints=spreads,
+    )
+    return PodShape(shape.owner, shape.labels, bare, {})
 
 
 class _Zoning:
@@ -92,12 +102,13 @@ class _Zoning:
         if not tied:
             return pieces, {}
         used = where(offers & np.any([rules.fitting[group] for group in self._pods], axis=0))
-        placement = Placement([rules.offers[i].named(str(i)) for i in used], rules.features, rules.namespaces)
+        scheduler = Scheduler([rules.offers[i].named(str(i)) for i in used], rules.features, rules.scenario)
+        nodes = scheduler.nodes.by_name
         shapes = {group: _without_node_rules(group.shape) for group in self._keys}
         for offer in used:
-            placement.loads[str(offer)].max_pods = 2**62
+            nodes[str(offer)].free["pods"] = AMPLE
             for daemon in (found for found in rules.offers[offer].daemons if found in shapes):
-                placement.bind(shapes[daemon], str(offer))
+                scheduler.bind(PodInfo(shapes[daemon]), nodes[str(offer)])
         homes = {group: self._homes(group, offers) for group in tied}
         dealt = {group: Counter[Domain]() for group in tied}
         spreading = {tie.owner for tie in rules.ties if tie.kind == "spread" and tie.is_wide}
@@ -108,7 +119,9 @@ class _Zoning:
             counts, before = dealt[group], dealt[group].total()
             for _ in range(self._pods[group] - before):
                 domains = sorted(homes[group], key=counts.__getitem__) if group in spreading else homes[group]
-                domain = next((d for d in domains if placement.place(shapes[group], homes[group][d])), None)
+                domain = next(
+                    (d for d in domains if scheduler.schedule(PodInfo(shapes[group], only_on=homes[group][d]))), None
+                )
                 if domain is None:
                     break
                 counts[domain] += 1
@@ -120,7 +133,8 @@ class _Zoning:
             fitting = offers & rules.fitting[group]
             pieces += (Piece(Counter({group: 1}), n, fitting & self._within(group, d)) for d, n in counts.items())
             if left := self._pods[group] - counts.total():
-                why = {reason for name in homes[group].values() for reason in placement.reasons(shapes[group], name)}
+                pod = PodInfo(shapes[group])
+                why = {reason.text for name in homes[group].values() for reason in scheduler.reasons(pod, nodes[name])}
                 keys = " and ".join(self._keys[group])
                 reason = f"no {keys} on offer takes another Pod ({', '.join(sorted(why))})"
                 stuck[group] = Unplaced(group.entry, left, reason, "offer more zones, or loosen that rule")

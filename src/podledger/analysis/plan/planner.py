@@ -17,7 +17,6 @@ from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.analysis.plan.ties import label_keys, ties_of
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine_type import ARCH, ZONE, Catalogue
-from podledger.model.policy import Namespace
 
 _RANKED = 10
 _RANKED_IN_HASTE = 2
@@ -44,14 +43,13 @@ class Plan:
     ) -> None:
         self.demand, self.spares, self._tell = demand, spares, tell
         scenario = demand.scenario
-        namespaces = {found.name: found.metadata.labels for found in scenario.of(Namespace)}
-        ties = ties_of(demand.groups, scenario.features, namespaces)
+        ties = ties_of(demand.groups, scenario)
         self._keys = label_keys(demand.groups, ties)
         if catalogue is None:
             catalogue = catalogues.of_nodes(scenario.nodes, self._keys)
         self.catalogue = catalogue if catalogue.types else catalogues.ladder()
         self._offers = Offers(self.catalogue, scenario, demand.groups, self._keys, zones)
-        self.rules = rules = Rules(demand.groups, ties, self._offers.usable, scenario.features, namespaces)
+        self.rules = rules = Rules(demand.groups, ties, self._offers.usable, scenario)
         self._pods = Counter({group: group.pods for group in rules.groups if rules.fitting[group].any()})
         self.left_out = {
             name: why for name, why in self._offers.left_out.items() if all(name != o.name for o in rules.offers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from math import lcm
 
@@ -13,11 +13,19 @@ from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.offers import AMPLE, Offer
 from podledger.analysis.plan.solver.problem import MANY, Flags, Ints, copies, where
 from podledger.analysis.plan.ties import Tie
-from podledger.kube.releases import Features
-from podledger.kube.scheduler.node_load import NO_AFFINITY
+from podledger.analysis.scenario import Scenario
+from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.scheduler.shape import HostPort, clashes, host_ports
 from podledger.model.machine_type import ZONE
 from podledger.model.quantity import Amounts, human, in_order
+
+_BARRED_BY = {
+    "nodeSelector": "its node selector or affinity is not met",
+    "affinity": "its node selector or affinity is not met",
+    "tolerations": "it does not tolerate a taint",
+    "ports": "a DaemonSet has its host port",
+}
+"""By the field of the Pod that a filter points at."""
 
 
 class Rules:
@@ -26,11 +34,10 @@ class Rules:
         groups: Sequence[Group],
         ties: Sequence[Tie],
         offers: Sequence[Offer],
-        features: Features,
-        namespaces: Mapping[str, Mapping[str, str]],
+        scenario: Scenario,
     ) -> None:
         self.groups = [group for group in groups if not group.is_daemon]
-        self.ties, self.offers, self.features, self.namespaces = ties, offers, features, namespaces
+        self.ties, self.offers, self.scenario, self.features = ties, offers, scenario, scenario.features
         self.scale = lcm(*(offer.price.denominator for offer in offers))
         self.prices = [int(offer.price * self.scale) for offer in offers]
         self._resources = in_order(["pods", *(name for group in self.groups for name in group.shape.requests)])
@@ -44,7 +51,7 @@ class Rules:
         self.most: dict[Group, Ints] = {group: np.full(len(offers), MANY) for group in self.groups}
         """By offer: the Pods that one node may hold, room aside."""
         self._barred: defaultdict[Group, dict[int, str]] = defaultdict(dict)
-        self._select()
+        self._filter()
         self._keep_ports_apart()
         for tie in ties:
             self._apply(tie)
@@ -60,14 +67,17 @@ class Rules:
         self.most[group][offer] = 0
         self._barred[group].setdefault(offer, reason)
 
-    def _select(self) -> None:
-        tainted = [index for index, offer in enumerate(self.offers) if offer.node.spec.taints]
+    def _filter(self) -> None:
+        """Asks the scheduler which offers refuse a Pod even when they hold nothing but their DaemonSets."""
+        nodes = [offer.named(str(index)) for index, offer in enumerate(self.offers)]
+        scheduler = Scheduler(nodes, self.features, self.scenario)
+        for offer, node in zip(self.offers, scheduler.nodes.infos, strict=True):
+            for daemon in offer.daemons:
+                scheduler.bind(daemon.pod(), node)
         for group in self.groups:
-            spec = group.shape.spec
-            for index in range(len(self.offers)) if spec.node_selector or spec.affinity else tainted:
-                if reason := self.offers[index].load.excludes(spec, self.features):
-                    words = "its node selector or affinity is not met" if reason == NO_AFFINITY else ""
-                    self._bar(group, index, words or "it does not tolerate a taint")
+            for reason, refused in scheduler.refusals(group.pod(), scheduler.nodes.all, ("node", "neighbours")):
+                for node in scheduler.nodes.members(refused):
+                    self._bar(group, node.index, _BARRED_BY.get(reason.field, reason.text))
 
     def _keep_ports_apart(self) -> None:
         users: defaultdict[int, list[tuple[HostPort, Group]]] = defaultdict(list)
@@ -76,9 +86,6 @@ class Rules:
             for port in ports:
                 users[port[1]].append((port, group))
                 self.most[group] = np.minimum(self.most[group], 1)
-            for index, offer in enumerate(self.offers if ports else ()):
-                if not offer.load.has_ports(ports):
-                    self._bar(group, index, "a DaemonSet has its host port")
         for sharing in users.values():
             for (port, group), (other_port, other) in combinations(sharing, 2):
                 if clashes(port, other_port):

@@ -18,8 +18,8 @@ from podledger.analysis.plan.pieces import Piece
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.analysis.plan.ties import Tie
-from podledger.kube.scheduler.node_load import NodeLoad
-from podledger.kube.scheduler.topology import SpreadTally, Topology
+from podledger.kube.scheduler.filters.pod_topology_spread import PodTopologySpread
+from podledger.kube.scheduler.scheduler import Scheduler
 
 
 class Spread(NamedTuple):
@@ -64,11 +64,15 @@ def spreads_of(rules: Rules, pieces: Sequence[Piece], like: Sequence[PlannedNode
 
 def _counted_offers(rules: Rules) -> Iterator[tuple[Tie, Flags]]:
     ties = [tie for tie in rules.ties if tie.kind == "spread" and not tie.is_wide]
-    loads = [NodeLoad(offer.named(str(index)), index) for index, offer in enumerate(rules.offers if ties else ())]
+    if not ties:
+        return
+    nodes = [offer.named(str(index)) for index, offer in enumerate(rules.offers)]
+    scheduler = Scheduler(nodes, rules.features, rules.scenario)
+    plugin = next(each for each in scheduler.filters if isinstance(each, PodTopologySpread))
     for tie in ties:
-        tallies = (rule.tally for rule in Topology(loads, rules.features, {}).rules(tie.owner.shape))
-        tally = next(found for found in tallies if isinstance(found, SpreadTally) and found.key == tie.key)
-        yield tie, np.array([load.name in tally.counts for load in loads])
+        assert tie.constraint is not None
+        counted = plugin.counted_nodes(tie.constraint, tie.owner.shape)
+        yield tie, np.array([bool(node.bit & counted) for node in scheduler.nodes.infos])
 
 
 def trim(spread: Spread, nodes: Sequence[PlannedNode], surplus: int) -> None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from podledger.analysis.plan.demand import Group
-from podledger.kube.releases import Features
-from podledger.kube.scheduler.topology import Topology
+from podledger.analysis.scenario import Scenario
+from podledger.kube.scheduler.filters.inter_pod_affinity import selector_of
+from podledger.kube.scheduler.filters.pod_topology_spread import counted_pods, hard_constraints
+from podledger.kube.scheduler.pod_index import PodIndex, PodSelector, ShapePods
 from podledger.model.machine_type import HOSTNAME
-from podledger.model.meta import LabelSelector
 from podledger.model.pod import TopologySpreadConstraint
+from podledger.model.policy import Namespace
 
 
 class Tie(NamedTuple):
@@ -26,51 +28,30 @@ class Tie(NamedTuple):
         return self.key != HOSTNAME
 
 
-def ties_of(groups: Sequence[Group], features: Features, namespaces: Mapping[str, Mapping[str, str]]) -> list[Tie]:
-    """The scheduler's own rules do the matching: a Pod is matched if the rule's tally would count it."""
-    labelled: dict[tuple[str, str], list[Group]] = {}
-    for group in groups:
-        for label in group.shape.labels.items():
-            labelled.setdefault(label, []).append(group)
+def ties_of(groups: Sequence[Group], scenario: Scenario) -> list[Tie]:
+    """The scheduler's own selectors do the matching."""
+    features = scenario.features
+    index = PodIndex({namespace.name: namespace.metadata.labels for namespace in scenario.of(Namespace)})
+    positions = {index.of(group.shape): position for position, group in enumerate(groups)}
+
+    def matched(selectors: Sequence[PodSelector]) -> list[Group]:
+        """Those that match them all, in order."""
+        shapes: list[ShapePods] = []
+        index.watch(selectors[0], shapes.append)
+        candidates = [groups[position] for position in sorted(positions[each] for each in shapes)]
+        return [group for group in candidates if all(s.matches(group.shape, index.namespace_labels) for s in selectors)]
+
     ties: list[Tie] = []
     for group in groups:
         shape = group.shape
-        spreads = [c for c in shape.spec.topology_spread_constraints if c.when_unsatisfiable == "DoNotSchedule"]
-        own = [Tie("spread", group, constraint.topology_key, [], constraint) for constraint in spreads]
-        own += (Tie("affinity", group, term.topology_key, []) for term in shape.affinity)
-        own += (Tie("anti-affinity", group, term.topology_key, []) for term in shape.anti_affinity)
-        if not own:
-            continue
-        topology = Topology([], features, namespaces)
-        by_tally = {rule.tally: tie for rule, tie in zip(topology.rules(shape), own, strict=True)}
-        selectors = [constraint.label_selector for constraint in spreads]
-        selectors += (term.label_selector for term in (*shape.affinity, *shape.anti_affinity))
-        for other in _candidates(selectors, labelled, groups):
-            for tally in topology.resident(other.shape).tallies:
-                if tally in by_tally:
-                    by_tally[tally].matched.append(other)
-        ties += own
+        for constraint in hard_constraints(shape):
+            counted = matched([counted_pods(constraint, shape)])
+            ties.append(Tie("spread", group, constraint.topology_key, counted, constraint))
+        wanted = [selector_of(term, shape, features) for term in shape.affinity]
+        ties += (Tie("affinity", group, term.topology_key, matched(wanted)) for term in shape.affinity)
+        for term in shape.anti_affinity:
+            ties.append(Tie("anti-affinity", group, term.topology_key, matched([selector_of(term, shape, features)])))
     return ties
-
-
-def _candidates(
-    selectors: Sequence[LabelSelector | None],
-    labelled: Mapping[tuple[str, str], Sequence[Group]],
-    groups: Sequence[Group],
-) -> Sequence[Group]:
-    """Every group that one of the selectors could match, in order. Trying all would be quadratic in workloads."""
-    possible: set[Group] = set()
-    for selector in filter(None, selectors):
-        choices = [[label] for label in selector.match_labels.items()]
-        for term in selector.match_expressions:
-            if term.operator == "In":
-                choices.append([(term.key, value) for value in term.values])
-        if not choices:
-            return groups
-        rarest = min(choices, key=lambda labels: sum(len(labelled.get(label, ())) for label in labels))
-        for label in rarest:
-            possible.update(labelled.get(label, ()))
-    return [group for group in groups if group in possible]
 
 
 def label_keys(groups: Sequence[Group], ties: Sequence[Tie]) -> set[str]:

@@ -8,10 +8,9 @@ from math import ceil
 from typing import NamedTuple
 
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.quota.budget import Balance, Budget
-from podledger.analysis.quota.needs import is_pod_key
+from podledger.analysis.quota.namespaces import Balance, NamespaceQuota
 from podledger.kube import quota
-from podledger.kube.quota import MUST_SPECIFY, ONE
+from podledger.kube.quota import MUST_SPECIFY, ONE, is_pod_key
 from podledger.kube.requests import has_pod_level
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import ObjectMeta
@@ -19,7 +18,6 @@ from podledger.model.policy import ResourceQuota
 from podledger.model.quantity import MI, is_bytes, is_cpu
 
 NEW_NAME = "workloads"
-_ROLLING = ("Deployment", "Rollout", "DeploymentConfig")
 _TERMINATING = assume("terminating-pods")
 
 
@@ -36,30 +34,34 @@ def is_capacity(key: str) -> bool:
     return named or key.startswith(("requests.", "limits.")) or ".storageclass.storage.k8s.io/" in key
 
 
-def sized(budget: Budget, margin: Fraction = Fraction(0)) -> Iterator[Sized]:
+def sized(namespace: NamespaceQuota, margin: Fraction = Fraction(0)) -> Iterator[Sized]:
     """Every quota applies at once, so those that exist are resized; a namespace with none gets a new one."""
-    maker = budget.ledger.all_entries
+    all_entries = namespace.ledger.all_entries
     # A key that a Pod of the state does not set would refuse that Pod's replacement.
-    entries = [entry for owner in maker.owners if owner.namespace == budget.name for entry in maker.of(owner)]
-    for balance in budget.balances:
-        yield _sized(budget, balance, list(balance.quota.spec.hard), entries, margin)
-    if not budget.balances:
+    entries = [
+        entry for owner in all_entries.owners if owner.namespace == namespace.name for entry in all_entries.of(owner)
+    ]
+    for balance in namespace.balances:
+        yield _sized(namespace, balance, list(balance.quota.spec.hard), entries, margin)
+    if not namespace.balances:
         new = ResourceQuota(
-            api_version="v1", kind="ResourceQuota", metadata=ObjectMeta(NEW_NAME, namespace=budget.name)
+            api_version="v1", kind="ResourceQuota", metadata=ObjectMeta(NEW_NAME, namespace=namespace.name)
         )
-        balance = budget.balance(new)
+        balance = namespace.balance(new)
         keys = [key for key in {**balance.needs.peak, **balance.others} if is_capacity(key)]
         if keys := [key for key in keys if balance.total(balance.needs.peak, key)]:
-            yield _sized(budget, balance, keys, entries, margin)
+            yield _sized(namespace, balance, keys, entries, margin)
 
 
-def _sized(budget: Budget, balance: Balance, keys: list[str], entries: list[Entry], margin: Fraction) -> Sized:
-    features, policy = budget.ledger.scenario.features, balance.quota
+def _sized(
+    namespace: NamespaceQuota, balance: Balance, keys: list[str], entries: list[Entry], margin: Fraction
+) -> Sized:
+    features, policy = namespace.ledger.scenario.features, balance.quota
     bound = [
         e for e in entries if quota.covers_pod(policy.scopes, e.spec, features) and not has_pod_level(e.spec, features)
     ]
     hard: dict[str, int] = {}
-    assumed = [_TERMINATING] if any(entry.owner.kind in _ROLLING for entry in budget.entries) else []
+    assumed = [_TERMINATING] if any(entry.traits.stepping == "replica-sets" for entry in namespace.entries) else []
     for key in keys:
         side, name = quota.charged_resource(key)
         lacking = [

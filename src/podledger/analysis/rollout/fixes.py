@@ -3,146 +3,177 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podledger.analysis.rollout.plan import Cost, Plan, Size
-from podledger.analysis.rollout.steps import Run, Stage, Stretch
-from podledger.analysis.rollout.surroundings import Surroundings
+from podledger.analysis.cluster.state import ClusterState, Revision
+from podledger.analysis.ledger.edits import lower_request
+from podledger.analysis.rollout.plan import RolloutPlan
+from podledger.analysis.rollout.steps import RaiseQuota, Run, run
 from podledger.kube.controllers import Update
-from podledger.kube.quota import charged_resource
+from podledger.kube.requests import charge
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_table import Allocatable, Reader, Values, whole_units
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.node import Node
-from podledger.model.quantity import MI, exact
+from podledger.model.meta import Ref
+from podledger.model.quantity import MI
+from podledger.model.remedy import Edit, Remedy, raise_quota
 
 _MOST_NODES = 64
-_STEPS = {"cpu": 1, "memory": MI}
+_REQUEST_STEPS = {"cpu": 1, "memory": MI}
+_AMPLE_QUOTA = 2**80
+"""More than any rollout holds."""
+
+
+class _Fixed(NamedTuple):
+    remedy: Remedy
+    plan: RolloutPlan
+    """With the remedy made."""
 
 
 class Fixer:
     """For a stalled rollout a fix must make it finish, and for a slow one, complete."""
 
-    def __init__(self, stage: Stage, around: Surroundings, run: Run) -> None:
-        self._stage = stage
-        self._around = around
-        self._run = run
-        self._is_slow = run.verdict == "slow"
+    def __init__(self, state: ClusterState, first_run: Run) -> None:
+        self._state = state
+        self._run = first_run
+        self._is_slow = first_run.verdict == "slow"
 
-    def fixes(self, plan: Plan) -> list[str]:
-        assert self._run.blocked is not None
-        block = self._run.blocked.block
-        if block and block.pod and block.pod.size.rejection:
-            return [fix for fix in [block.pod.size.rejection.fix] if fix]
+    def remedies(self, plan: RolloutPlan) -> list[Remedy]:
+        block = self._run.block
+        if block and block.by == "admission":
+            return []
         stuck = [pod for pod in plan.existing if not pod.is_ready]
-        if plan.kind == "StatefulSet" and plan.replaces and stuck and not self._is_slow:
-            cleared = replace(plan, existing=[pod for pod in plan.existing if pod.is_ready])
-            names = " ".join(plan.pod_name(pod.slot) for pod in stuck[:5]) + " ..." * (len(stuck) > 5)
-            first = f"delete the Pending Pod{'s' * (len(stuck) > 1)} {names} after applying"
-            if self._helps(cleared):
-                return [first]
-            if block and block.pod and not block.pod.is_new:
-                return [f"{fix}, and {first}" for fix in self._alternatives(cleared)]
+        if not (stuck and plan.entry.traits.has_ordinals and plan.replaces) or self._is_slow:
+            return self._alternatives(plan)
+
+        # A StatefulSet waits for a Pending Pod for ever, and does not replace it.
+        cleared = replace(plan, existing=[pod for pod in plan.existing if pod.is_ready])
+        namespace = plan.entry.owner.namespace
+        deletions = tuple(Edit("delete", Ref("Pod", namespace, plan.pod_name(pod.slot))) for pod in stuck)
+        if self._helps(cleared):
+            return [Remedy(deletions)]
+        if block and block.pod and not block.pod.is_new:
+            return [replace(remedy, edits=remedy.edits + deletions) for remedy in self._alternatives(cleared)]
         return self._alternatives(plan)
 
-    def _alternatives(self, plan: Plan) -> list[str]:
-        others = (self._strategy, self._nodes, self._request)
-        found = [fix for search in (self._quota, *others) if (fix := search(plan))]
-        if found or not plan.limits:
-            return found
-        # Quota and nodes both stand in the way. No rollout holds more than all its old and new Pods.
-        roomy = _raised(plan, [limit.hard + 2**80 for limit in plan.limits])
-        for text, changed, stage in self._with_nodes_solved(roomy):
-            if raised := self._quota(replace(changed, limits=plan.limits), stage):
-                found.append(f"{raised} and {text}")
-        return found
+    def _alternatives(self, plan: RolloutPlan) -> list[Remedy]:
+        searches = (self._quota, self._strategy, self._nodes, self._request)
+        remedies = [fixed.remedy for search in searches if (fixed := search(plan))]
+        if remedies or not plan.limits:
+            return remedies
 
-    def _with_nodes_solved(self, plan: Plan) -> Iterator[tuple[str, Plan, Stage]]:
-        if update := self._update(plan):
-            yield _set(update, plan), replace(plan, update=update), self._stage
-        if grown := self._grown(plan):
-            yield grown[0], plan, grown[1]
+        # Quota and nodes both stand in the way, so the nodes are seen to first.
+        roomy = replace(plan, hard=[hard + _AMPLE_QUOTA for hard in plan.hard])
+        for search in (self._strategy, self._nodes):
+            fixed = search(roomy)
+            raised = self._quota(replace(fixed.plan, hard=plan.hard)) if fixed else None
+            if fixed and raised:
+                remedies.append(replace(fixed.remedy, edits=raised.remedy.edits + fixed.remedy.edits))
+        return remedies
 
-    def _helps(self, plan: Plan, stage: Stage | None = None) -> bool:
-        verdict = (stage or self._stage).run(plan).verdict
+    def _helps(self, plan: RolloutPlan) -> bool:
+        verdict = run(plan, self._state).verdict
         return verdict == "completes" or (verdict == "slow" and not self._is_slow)
 
-    def _quota(self, plan: Plan, stage: Stage | None = None) -> str | None:
-        stretches: tuple[Stretch, ...] = ("when refused",) if self._is_slow else ("when stuck",) * 3 + ("when refused",)
-        raised = plan
+    def _quota(self, plan: RolloutPlan) -> _Fixed | None:
         # An old ReplicaSet that is being scaled up takes some of what is added, so one round may not be enough.
-        for stretch in stretches if plan.limits else ():
-            run = (stage or self._stage).run(raised, stretch)
-            if run.verdict == "stalls":
+        rounds: Sequence[RaiseQuota] = ["when stuck", "when stuck", "when stuck", "when refused"]
+        raised = plan
+        for when in (rounds[-1:] if self._is_slow else rounds) if plan.limits else ():
+            trial = run(raised, self._state, when)
+            if trial.verdict == "stalls":
                 return None
-            raised = _raised(plan, run.hard)
-            if raised.limits != plan.limits and self._helps(raised, stage):
-                several = len({limit.quota.name for limit in plan.limits}) > 1
-                return "raise " + " and ".join(
-                    f"{limit.key}{f' of {limit.quota.name}' * several} by {exact(limit.key, hard - limit.hard)}"
-                    for limit, hard in zip(plan.limits, run.hard, strict=True)
-                    if hard > limit.hard
-                )
+            raised = replace(plan, hard=trial.hard)
+            if raised.hard != plan.hard and self._helps(raised):
+                changes = zip(plan.limits, plan.hard, raised.hard, strict=True)
+                edits = [raise_quota(limit.quota.ref, limit.key, old, new) for limit, old, new in changes if new > old]
+                return _Fixed(Remedy(tuple(edits)), raised)
         return None
 
-    def _strategy(self, plan: Plan) -> str | None:
-        update = self._update(plan)
-        return _set(update, plan) if update else None
-
-    def _update(self, plan: Plan) -> Update | None:
-        if not plan.replaces or plan.update.method != "rolling" or plan.kind == "StatefulSet":
+    def _strategy(self, plan: RolloutPlan) -> _Fixed | None:
+        entry = plan.entry
+        path = entry.traits.surge_path
+        if not (plan.replaces and plan.update.method == "rolling" and path and entry.controller is entry.owner):
             return None
+        update = self._gentler_update(plan)
+        if update is None:
+            return None
+        edits = (
+            Edit("set", entry.ref, (*path, "maxSurge"), update.surge),
+            Edit("set", entry.ref, (*path, "maxUnavailable"), update.unavailable),
+        )
+        return _Fixed(Remedy(edits, has_downtime=update.unavailable >= len(plan.slots)), replace(plan, update=update))
+
+    def _gentler_update(self, plan: RolloutPlan) -> Update | None:
+        def helps(update: Update) -> bool:
+            return update != plan.update and self._helps(replace(plan, update=update))
+
         if self._is_slow:
-            gentle = (Update("rolling", 1, 0), Update("rolling", 0, 1))
-            return next((u for u in gentle if u != plan.update and self._helps(replace(plan, update=u))), None)
-        least = _least(len(plan.slots), lambda n: self._helps(replace(plan, update=Update("rolling", 0, n))))
+            return next(filter(helps, (Update("rolling", 1, 0), Update("rolling", 0, 1))), None)
+        least = _least(len(plan.slots), lambda count: helps(Update("rolling", 0, count)))
         return Update("rolling", 0, least) if least else None
 
-    def _nodes(self, plan: Plan) -> str | None:
-        grown = self._grown(plan)
-        return grown[0] if grown else None
-
-    def _grown(self, plan: Plan) -> tuple[str, Stage] | None:
-        like = self._model_node(plan.new.shape) if plan.kind != "DaemonSet" else None
-        if like is None or self._stage.run(plan).blocked_by != "nodes":
+    def _nodes(self, plan: RolloutPlan) -> _Fixed | None:
+        if plan.entry.traits.is_per_node or not run(plan, self._state).is_blocked_by_nodes:
             return None
-
-        def stage(count: int) -> Stage:
-            return replace(self._stage, placement=self._around.grown(like, count))
-
-        count = _least(min(_MOST_NODES, 2 * len(plan.slots)), lambda n: self._helps(plan, stage(n)))
+        like = self._model_node(plan.new.shape)
+        if like is None:
+            return None
+        count = _least(
+            min(_MOST_NODES, 2 * len(plan.slots)), lambda n: self._helps(replace(plan, more_nodes=(like, n)))
+        )
         if count is None:
             return None
-        return f"add {'a node' if count == 1 else f'{count} nodes'} like {like.name}", stage(count)
+        return _Fixed(Remedy((Edit("add", like.node.ref, new=count),)), replace(plan, more_nodes=(like, count)))
 
-    def _model_node(self, shape: PodShape) -> Node | None:
+    def _model_node(self, shape: PodShape) -> NodeInfo | None:
         """The largest of the nodes that would take the Pod if they were empty."""
-        placement = self._stage.placement
-        if placement is None:
-            return None
-        fitting = (
-            load.node
-            for load in placement.considered(shape)
-            if all(load.node.allocatable.get(name, 0) >= milli for name, milli in shape.requests.items())
-            and not load.excludes(shape.spec, placement.features)
-        )
-        return max(fitting, key=lambda n: (n.allocatable.get("cpu", 0), n.allocatable.get("memory", 0)), default=None)
+        scheduler = self._state.scheduler
+        nodes = scheduler.feasible(PodInfo(shape), scopes=("node",))
+        for resource, milli in shape.requests.items():
+            nodes &= ~scheduler.table.below(nodes, Allocatable(resource), whole_units(resource, milli))
+        return scheduler.table.best(nodes, _size) if nodes else None
 
-    def _request(self, plan: Plan) -> str | None:
+    def _request(self, plan: RolloutPlan) -> _Fixed | None:
         """Only as much as the change adds: asking for less than the Pod ran with would merely hide its need."""
-        if self._is_slow or not plan.may_shrink or self._run.blocked_by != "nodes":
+        may_be_refused = plan.entry.owner.namespace in self._state.scenario.limit_ranges
+        if self._is_slow or may_be_refused or not self._run.is_blocked_by_nodes:
             return None
-        shape = plan.new.shape
-        for name, step in _STEPS.items():
-            floor = max((pod.size.shape.requests.get(name, 0) for pod in plan.existing if pod.is_ready), default=0)
-            most = (shape.requests.get(name, 0) - max(floor, shape.spec.overhead.get(name, 0) + step)) // step
-
-            def helps(steps: int, name: str = name, step: int = step) -> bool:
-                return self._helps(replace(plan, new=_lowered(plan, name, steps * step)))
-
-            if least := _least(most, helps):
-                return f"lower the Pod's {name} request by {exact(name, least * step)}"
+        for resource, step in _REQUEST_STEPS.items():
+            ran_with = max((pod.shape.requests.get(resource, 0) for pod in plan.existing if pod.is_ready), default=0)
+            added = (plan.new.shape.requests.get(resource, 0) - ran_with) // step
+            if fixed := self._least_cut(plan, resource, step, added):
+                return fixed
         return None
+
+    def _least_cut(self, plan: RolloutPlan, resource: str, step: int, most: int) -> _Fixed | None:
+        def cut(steps: int) -> _Fixed | None:
+            return self._lowered(plan, resource, steps * step)
+
+        def helps(steps: int) -> bool:
+            fixed = cut(steps)
+            return fixed is not None and self._helps(fixed.plan)
+
+        possible = bisect_left(range(1, most + 1), True, key=lambda steps: cut(steps) is None)
+        least = _least(possible, helps)
+        return cut(least) if least else None
+
+    def _lowered(self, plan: RolloutPlan, resource: str, by: int) -> _Fixed | None:
+        features, shape = self._state.scenario.features, plan.new.shape
+        lowered = lower_request(plan.entry, resource, by, features)
+        if lowered is None:
+            return None
+        spec, edit = lowered
+        smaller = PodShape(shape.owner, shape.labels, spec, charge(spec, features).requests, shape.controller)
+        return _Fixed(Remedy((edit,)), replace(plan, new=Revision(smaller)))
+
+
+def _size(read: Reader) -> Values:
+    """By cpu, and then by memory."""
+    return read(Allocatable("cpu")) + read(Allocatable("memory")) / 2**50
 
 
 def _least(most: int, helps: Callable[[int], bool]) -> int | None:
@@ -151,22 +182,3 @@ def _least(most: int, helps: Callable[[int], bool]) -> int | None:
     if most < 2 or not helps(most):
         return None
     return 2 + bisect_left(range(2, most), True, key=helps)
-
-
-def _set(update: Update, plan: Plan) -> str:
-    text = f"set maxSurge {update.surge} and maxUnavailable {update.unavailable}"
-    return text + " (no Pod is Ready for a while)" * (update.unavailable >= len(plan.slots))
-
-
-def _raised(plan: Plan, hard: Cost) -> Plan:
-    return replace(plan, limits=[replace(limit, hard=most) for limit, most in zip(plan.limits, hard, strict=True)])
-
-
-def _lowered(plan: Plan, resource: str, by: int) -> Size:
-    shape = plan.new.shape
-    requests = shape.requests | {resource: shape.requests[resource] - by}
-    cost = [
-        max(0, milli - by * (charged_resource(limit.key) == ("requests", resource)))
-        for limit, milli in zip(plan.limits, plan.new.cost, strict=True)
-    ]
-    return Size(PodShape(shape.namespace, shape.labels, shape.spec, requests, shape.name), cost)

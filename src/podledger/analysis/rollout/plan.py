@@ -7,74 +7,69 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.state import Revision
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit
 from podledger.kube.controllers import Update
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.charge import Rejection
-from podledger.model.policy import ResourceQuota
+from podledger.model.pod import Pod
 
-Cost: TypeAlias = Sequence[int]
-"""An amount for each of a namespace's limits."""
-
-
-class Limit(Struct, frozen=True):
-    """One key of one ResourceQuota."""
-
-    quota: ResourceQuota
-    key: str
-    hard: int
+Slot: TypeAlias = int | str
+"""A replica's number, counted from 0, or a DaemonSet's node."""
 
 
-class Size(Struct, frozen=True, eq=False):
-    """One revision of a workload's Pods."""
-
-    shape: PodShape
-    cost: Cost
-    rejection: Rejection | None = None
-    """Why it is refused however much room there is."""
-
-
-class Existing(Struct, frozen=True):
+class OldPod(Struct, frozen=True):
     """A Pod that is there when the rollout starts."""
 
-    size: Size
-    slot: int | str
-    """A StatefulSet's ordinal or a DaemonSet's node."""
-    node: str | None = None
+    shape: PodShape
+    slot: Slot
+    node: NodeInfo | None = None
     is_ready: bool = True
-    is_terminating: bool = False
+    live: Pod | None = None
+
+    @property
+    def is_terminating(self) -> bool:
+        return self.live is not None and self.live.is_terminating
 
 
-class Plan(Struct, frozen=True, kw_only=True):
-    kind: str
-    name: str
-    slots: Sequence[int | str]
-    """One for each replica."""
+class RolloutPlan(Struct, frozen=True, kw_only=True):
+    entry: Entry
+    slots: Sequence[Slot]
     update: Update
-    new: Size
-    existing: Sequence[Existing]
+    new: Revision
+    existing: Sequence[OldPod]
     replaces: bool
     """False if the template stays, so that Pods are only added or removed."""
-    old: Size | None = None
+    old: Revision | None = None
     """What the old template is admitted as today, for a controller that still creates from it."""
     is_rescaled: bool = False
     old_replicas: int = 0
     partition: int = 0
-    first_ordinal: int = 0
+    first_ordinal: int | None = None
     is_ordered: bool = True
 
-    limits: Sequence[Limit] = ()
-    used: Cost = ()
-    """By everything but this workload's Pods."""
-    passing: Cost = ()
-    """The part of `used` that Jobs and hooks give back when they finish."""
-    replica_set: Cost = ()
-    claims: Cost = ()
+    steady_pods: Sequence[PodInfo] = ()
+    steady_cost: Cost = {}
+    """What the workload has in the applied cluster, and gives up to make way for the steps."""
+    prerequisites: Sequence[tuple[str, Cost]] = ()
+    """The objects, by kind, that must be created before any new Pod."""
+    pod_cost: Cost = {}
+    """Of one new Pod."""
+    claims: Cost = {}
     """Of one ordinal."""
-    claimed: frozenset[int | str] = frozenset()
-    """The ordinals whose claims `used` holds."""
-    may_shrink: bool = False
-    """No LimitRange could refuse a smaller request."""
+    claimed: frozenset[Slot] = frozenset()
+    """The ordinals that have theirs."""
 
-    def pod_name(self, slot: int | str) -> str:
+    limits: Sequence[QuotaLimit] = ()
+    hard: Sequence[int] = ()
+    """One for each of `limits`."""
+    more_nodes: tuple[NodeInfo, int] | None = None
+    """So many more like this one."""
+
+    def ordinal(self, slot: Slot) -> int | None:
+        return None if self.first_ordinal is None else self.first_ordinal + int(slot)
+
+    def pod_name(self, slot: Slot) -> str:
         """In a StatefulSet."""
-        return f"{self.name}-{self.first_ordinal + int(slot)}"
+        return f"{self.entry.controller.name}-{self.ordinal(slot)}"

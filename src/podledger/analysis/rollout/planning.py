@@ -1,140 +1,64 @@
-"""Turns a workload, and what it was before, into a plan."""
+"""Turns a workload, and what ran before it, into a plan."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from podledger.analysis.fit.placement import shape_of
+from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
+from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rollout.budget import Budget, plus
-from podledger.analysis.rollout.plan import Existing, Plan, Size
-from podledger.analysis.rollout.surroundings import Surroundings
+from podledger.analysis.ledger.quota_tracker import Cost, add_cost
+from podledger.analysis.rollout.plan import OldPod, RolloutPlan, Slot
 from podledger.kube import controllers, quota
 from podledger.kube.controllers import Update
-from podledger.kube.requests import resized
-from podledger.kube.scheduler.shape import PodShape
+from podledger.kube.scheduler.node_info import PodInfo
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
 
 
-def make_plan(new: Entry, old: Entry | None, update: Update, replaces: bool, around: Surroundings) -> Plan:
-    """`new` is charged from its template. `old` belongs to `around.before`, if there is one."""
-    owner, scenario = new.owner, around.scenario
-    assert isinstance(owner, Workload)
-    budget = around.budget(owner.namespace)
-    slots = _slots(new, around)
-    live = [pod for pod in new.pods or (old.pods if old else ()) if not pod.is_finished]
-    existing = _from_manifest(old, around) if old and not live else list(_live(live, owner, replaces, around))
-
-    used = plus(budget.used, budget.held_by_pods(owner.key), -1)
-    claims = budget.claims(new) if owner.spec.volume_claim_templates else ()
-    claimed: frozenset[int | str] = frozenset()
-    if any(claims):
-        # The steady share has a claim for every ordinal, but the steps have yet to make those of new ones.
-        claimed = frozenset([*(pod.slot for pod in existing), *(n for n in slots if budget.has_claims(owner, n))])
-        used = plus(used, claims, -sum(slot not in claimed for slot in slots))
-    if owner.kind == "Deployment" and old is None:
-        used = plus(used, budget.replica_set, -1)
-
-    partition = controllers.partition(owner) if replaces else 0
-    is_rescaled = old is not None and old.counts.steady != len(slots)
-    return Plan(
-        kind=owner.kind,
-        name=owner.name,
-        slots=slots,
-        update=update,
-        new=_size(new, budget),
-        existing=existing,
-        replaces=replaces,
-        old=_size(around.from_template(old) or old, budget) if old and (is_rescaled or partition) else None,
-        is_rescaled=is_rescaled,
-        old_replicas=max(old.counts.steady if old else 0, sum(not pod.is_terminating for pod in existing)),
-        partition=partition,
-        first_ordinal=controllers.first_ordinal(owner),
-        is_ordered=owner.spec.pod_management_policy != "Parallel",
-        limits=budget.limits,
-        used=[max(0, milli) for milli in used],
-        passing=budget.passing,
-        replica_set=budget.replica_set if owner.kind == "Deployment" and (replaces or not old) else (),
-        claims=claims,
-        claimed=claimed,
-        may_shrink=owner.namespace not in scenario.limit_ranges,
-    )
+def pods_before(replicas: Replicas, applied: Applied, replaces: bool) -> list[OldPod]:
+    """Those that run before the subject is applied."""
+    if replicas.earlier:
+        return pods_after(replicas.earlier, applied)
+    return list(_live(replicas.entry, applied, replaces))
 
 
-def _size(entry: Entry, budget: Budget) -> Size:
-    return Size(shape_of(entry), budget.pod(entry.spec), entry.admission.rejection or budget.unspecified(entry.spec))
+def pods_after(replicas: Replicas, applied: Applied) -> list[OldPod]:
+    """Those of its template, as far as quota let them in, and where they were placed."""
+    entry, state = replicas.entry, applied.state
+    if not state.has_nodes:
+        shape = shape_of(entry)
+        return [OldPod(shape, number) for number in range(replicas.created)]
+    pods = []
+    for batch in replicas.batches:
+        for number in range(batch.count):
+            node = state.node(batch.placed.get(number))
+            slot = batch.nodes[number] if batch.nodes else number
+            if isinstance(slot, int) or state.node(slot):
+                pods.append(OldPod(batch.shape, slot, node, is_ready=node is not None))
+            if node is None and entry.traits.has_ordinals and _is_ordered(entry):
+                break
+    return pods
 
 
-def _slots(entry: Entry, around: Surroundings) -> Sequence[int | str]:
-    scenario, owner = around.scenario, entry.owner
-    if owner.kind != "DaemonSet" or not scenario.nodes or not isinstance(owner, Workload):
-        return range(entry.counts.steady)
-    template = owner.pod_sets[0].template.spec
-    return [node.name for node in controllers.eligible_nodes(template, scenario.nodes, scenario.features)]
-
-
-def _from_manifest(old: Entry, around: Surroundings) -> list[Existing]:
-    """The old template is taken to be running, as far as the quota and the nodes of its time let it."""
-    then = around.before or around
-    owner, budget = old.owner, then.budget(old.owner.namespace)
-    size = _size(old, budget)
-    if size.rejection:
-        return []
-    slots = _slots(old, then)
-    others = plus(plus(budget.used, budget.held_by_pods(owner.key), -1), budget.passing, -1)
-    rooms = zip(budget.limits, others, size.cost, strict=True)
-    created = max(0, min([len(slots), *((limit.hard - used) // milli for limit, used, milli in rooms if milli)]))
-    if then is not around:
-        size = Size(size.shape, around.budget(owner.namespace).pod(old.spec))
-    if not (then.scenario.nodes and around.scenario.nodes):
-        slots = range(created) if then.scenario.nodes else slots[:created]
-        if around.scenario.nodes:
-            # Nodes come with the change, so nothing says where the old Pods are.
-            slots = _slots(old, around)[:created]
-        return [Existing(size, slot, is_ready=not around.scenario.nodes) for slot in slots]
-
-    nodes = [node for _, node in then.pods_of(owner.key)][:created]
-    if owner.kind == "DaemonSet":
-        placed = set(nodes)
-        slots = sorted(slots, key=lambda slot: slot not in placed)
-    elif owner.kind == "StatefulSet" and isinstance(owner, Workload) and owner.spec.pod_management_policy != "Parallel":
-        created = min(created, len(nodes) + 1)
-    known = around.schedule.placement.loads
-    homes = slots[: len(nodes)] if owner.kind == "DaemonSet" else nodes
-    existing = [
-        Existing(size, slot, str(home)) if home in known else Existing(size, slot, is_ready=False)
-        for slot, home in zip(slots, homes, strict=False)
-    ]
-    existing += (Existing(size, slot, is_ready=False) for slot in slots[len(nodes) : created])
-    return [pod for pod in existing if isinstance(pod.slot, int) or pod.slot in known]
-
-
-def _live(pods: list[Pod], owner: Workload, replaces: bool, around: Surroundings) -> Iterator[Existing]:
-    scenario, budget = around.scenario, around.budget(owner.namespace)
-    nodes = around.schedule.placement.loads if scenario.nodes else {}
-    is_stateful = owner.kind == "StatefulSet"
-    start = controllers.first_ordinal(owner)
-    sizes: dict[tuple[object, ...], Size] = {}
-    for index, pod in enumerate(sorted(pods, key=lambda pod: pod.is_terminating)):
-        if not quota.holds_quota(pod, scenario.now):
+def _live(entry: Entry, applied: Applied, replaces: bool) -> Iterator[OldPod]:
+    state, start = applied.state, first_ordinal(entry)
+    for number, pod in enumerate(sorted(applied.live_pods.of(entry), key=lambda pod: pod.is_terminating)):
+        live = pod.live
+        if live is None or not quota.holds_quota(live, applied.scenario.now):
             continue
-        alike = (pod.spec, pod.status, *pod.metadata.labels.items())
-        if alike not in sizes:
-            shape = PodShape(pod.namespace, pod.metadata.labels, pod.spec, scenario.live_charge(pod).requests)
-            sizes[alike] = Size(shape, budget.pod(resized(pod.spec, pod.status, scenario.features, for_quota=True)))
-        slot: int | str = index
-        if is_stateful and (ordinal := pod.name.rpartition("-")[2]).isdecimal() and int(ordinal) >= start:
-            slot = int(ordinal) - start
-        elif owner.kind == "DaemonSet" and nodes:
-            slot = pod.node_name or _pinned_to(pod)
-            if slot not in nodes:
+        slot: Slot = number
+        if start is not None and pod.ordinal is not None and pod.ordinal >= start:
+            slot = pod.ordinal - start
+        elif entry.traits.is_per_node and state.has_nodes:
+            slot = live.node_name or _pinned_to(live)
+            if state.node(slot) is None:
                 continue
         # With no Node to try it on, a Pending Pod matters only where it keeps a StatefulSet from rolling.
-        waits = is_unscheduled(pod) and bool(nodes or (is_stateful and replaces))
-        yield Existing(
-            sizes[alike], slot, pod.node_name if pod.node_name in nodes else None, not waits, pod.is_terminating
-        )
+        waits = is_unscheduled(live) and (state.has_nodes or (start is not None and replaces))
+        yield OldPod(pod.shape, slot, state.node(live.node_name), not waits, live)
 
 
 def is_unscheduled(pod: Pod) -> bool:
@@ -146,3 +70,95 @@ def _pinned_to(pod: Pod) -> str:
     affinity = pod.spec.affinity.node_affinity if pod.spec.affinity else None
     terms = affinity.required.node_selector_terms if affinity and affinity.required else ()
     return next((name for term in terms for field in term.match_fields for name in field.values), "")
+
+
+def make_plan(
+    applied: Applied,
+    replicas: Replicas,
+    new: Entry,
+    old: Entry | None,
+    existing: Sequence[OldPod],
+    update: Update,
+    replaces: bool,
+) -> RolloutPlan:
+    """`new` is the template of `replicas`, admitted. `old` is the one that made the `existing` Pods, if it is known."""
+    state, controller = applied.state, new.controller
+    assert isinstance(controller, Workload)
+    slots = _slots(new, state)
+    running = sum(not pod.is_terminating for pod in existing)
+    old_count = old.counts.steady if old else running
+    is_rescaled = bool(old or existing) and old_count != len(slots)
+    partition = controllers.partition(controller) if replaces else 0
+    limits = state.quotas.limits(controller.namespace)
+    claims, claimed, steady_cost = _claims(applied, replicas, existing) if limits else ({}, frozenset[Slot](), {})
+    revision = state.revision(shape_of(new), new.admission.rejection)
+    return RolloutPlan(
+        entry=new,
+        slots=slots,
+        update=update,
+        new=revision,
+        existing=existing,
+        replaces=replaces,
+        old=_old_revision(applied, old, existing) if is_rescaled or partition else None,
+        is_rescaled=is_rescaled,
+        old_replicas=max(old_count, running),
+        partition=partition,
+        first_ordinal=first_ordinal(new),
+        is_ordered=_is_ordered(new),
+        steady_pods=replicas.pods,
+        steady_cost=steady_cost,
+        prerequisites=_prerequisites(applied, new, replaces) if limits else (),
+        pod_cost=state.cost_of(PodInfo(revision.shape)),
+        claims=claims,
+        claimed=claimed,
+        limits=limits,
+        hard=[limit.hard for limit in limits],
+    )
+
+
+def _slots(entry: Entry, state: ClusterState) -> Sequence[Slot]:
+    if entry.traits.is_per_node and state.has_nodes:
+        return daemon_nodes(entry, state.scenario.nodes, state.scenario.features)
+    return range(entry.counts.steady)
+
+
+def _is_ordered(entry: Entry) -> bool:
+    return not isinstance(entry.controller, Workload) or entry.controller.spec.pod_management_policy != "Parallel"
+
+
+def _old_revision(applied: Applied, old: Entry | None, existing: Sequence[OldPod]) -> Revision | None:
+    if old and (today := applied.ledger.all_entries.readmitted(old)):
+        return applied.state.revision(shape_of(today), today.admission.rejection)
+    return applied.state.revision(existing[0].shape) if existing else None
+
+
+def _prerequisites(applied: Applied, new: Entry, replaces: bool) -> list[tuple[str, Cost]]:
+    """The workload itself, if the apply was refused it, and the revision that a new template gets."""
+    needed = []
+    if refused := applied.creation.refused_workload(new.owner):
+        needed.append((new.owner.kind, refused.cost))
+    child = applied.ledger.existing.evaluator.child(new.controller)
+    if child and replaces:
+        needed.append((child.kind, applied.state.quotas.cost_of(new.owner.namespace, child)))
+    return needed
+
+
+def _claims(applied: Applied, replicas: Replicas, existing: Sequence[OldPod]) -> tuple[Cost, frozenset[Slot], Cost]:
+    """The cost of one ordinal's claims, the ordinals that have theirs, and what the workload gives up for the steps."""
+    entry, quotas, evaluator = replicas.entry, applied.state.quotas, applied.ledger.existing.evaluator
+    namespace, start = entry.owner.namespace, first_ordinal(entry) or 0
+    given_up = add_cost(dict(replicas.charged), quotas.cost(namespace, evaluator.finished(entry)), -1)
+    each: Cost = {}
+    claimed: set[Slot] = set()
+    for claim in evaluator.claims(entry):
+        cost = quotas.cost_of(namespace, claim.usage)
+        if not (claim.template and isinstance(entry.controller, Workload)):
+            # An ephemeral volume's claim is charged again with its Pod, and goes with it.
+            add_cost(given_up, cost, claim.existing)
+            continue
+        listed = {ordinal - start for ordinal in evaluator.claimed_ordinals(entry.controller, claim.template)}
+        inferred = {pod.slot for pod in existing} - listed
+        add_cost(given_up, cost, -len(inferred))
+        add_cost(each, cost)
+        claimed |= listed | inferred
+    return each, frozenset(claimed), given_up

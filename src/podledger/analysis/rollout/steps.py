@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.refusals import QuotaRefusal
+from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.rollout.controllers import controller_for
-from podledger.analysis.rollout.outcome import Verdict
-from podledger.analysis.rollout.plan import Cost, Plan
-from podledger.analysis.rollout.room import Block, Bound, Room
+from podledger.analysis.rollout.plan import RolloutPlan
+from podledger.analysis.rollout.simulation import Block, Simulation
+from podledger.model.meta import Ref
 
-if TYPE_CHECKING:
-    from podledger.kube.scheduler.placement import Placement
+Verdict: TypeAlias = Literal["completes", "slow", "stalls"]
+RaiseQuota: TypeAlias = Literal["never", "when stuck", "when refused"]
 
-Stretch: TypeAlias = Literal["never", "when stuck", "when refused"]
 _KEPT = 8
 """A long rollout keeps this many steps of its start, and as many of its end."""
 
@@ -25,7 +27,8 @@ class Step(Struct, frozen=True):
     old: int
     new: int
     terminating: int
-    used: Cost
+    used: Sequence[int]
+    """Of each of the plan's limits."""
     block: Block | None
 
 
@@ -34,86 +37,77 @@ class Run(Struct, frozen=True, kw_only=True):
     steps: list[Step]
     blocked: Step | None
     """Where it sticks, or else where it first waits."""
-    scheduler_says: str
     pending: int
-    hard: Cost
+    hard: Sequence[int]
+    """The plan's limits at the end."""
     has_waited_for_jobs: bool
+    preempted: Sequence[Ref]
 
     @property
-    def blocked_by(self) -> str | None:
-        return self.blocked.block.by if self.blocked and self.blocked.block else None
+    def block(self) -> Block | None:
+        return self.blocked.block if self.blocked else None
+
+    @property
+    def is_blocked_by_nodes(self) -> bool:
+        return self.block is not None and self.block.by == "nodes"
 
 
-class Stage(Struct, frozen=True):
-    """The nodes with every workload's steady Pods on them, if Nodes are known."""
-
-    placement: Placement | None = None
-    own: Bound = ()
-    """The steady Pods of the workload that rolls, which make way for the steps."""
-    passing: Bound = ()
-
-    def run(self, plan: Plan, stretch: Stretch = "never") -> Run:
-        """With `stretch`, quota grows by just what is lacking, so one run finds the least that is enough."""
-        placement = self.placement
-        if placement:
-            for shape, node in reversed(self.own):
-                placement.unbind(shape, node)
-        room = Room(plan, placement, self.passing, stretch == "when refused")
-        run = _run(room, stretch == "when stuck")
-        room.close()
-        if placement:
-            for shape, node in self.own:
-                placement.bind(shape, node)
-        return run
+def run(plan: RolloutPlan, state: ClusterState, raise_quota: RaiseQuota = "never") -> Run:
+    """With `raise_quota`, quota grows by just what is lacking, so one run finds the least that is enough."""
+    with state.fork():
+        return _run(Simulation(plan, state, raise_quota == "when refused"), raise_quota == "when stuck")
 
 
-def _run(room: Room, stretches: bool) -> Run:
-    first = [_step(0, room)]
-    last: deque[Step] = deque(maxlen=_KEPT)
-    blocked, says, step = None, "", first[0]
-    controller = controller_for(room)
+def _run(simulation: Simulation, raises_quota: bool) -> Run:
+    step = _step(0, simulation)
+    first, last = [step], deque[Step](maxlen=_KEPT)
+    blocked = None
+    controller = controller_for(simulation)
     while not controller.is_done:
-        events, room.block = room.events, None
+        events, simulation.block = simulation.events, None
         controller.sync()
-        room.schedule()
-        step = _step(step.number + 1, room)
+        simulation.schedule()
+        step = _step(step.number + 1, simulation)
         (first if len(first) < _KEPT else last).append(step)
-        if blocked is None and room.block and _is_waited_for(room.block):
-            blocked, says = step, _scheduler_says(room)
-        room.settle()
-        if room.events != events or controller.is_done or room.wait_for_jobs():
-            continue
-        if not (stretches and room.block and room.block.short):
-            blocked, says = step, _scheduler_says(room)
+        if blocked is None and _is_waited_for(step.block):
+            blocked = step
+        simulation.settle()
+        if simulation.events == events and not controller.is_done and not _gets_unstuck(simulation, raises_quota):
+            blocked = step
             break
-        room.stretch(room.block.short)
+
     is_done = controller.is_done
     if is_done:
-        room.block = None
-        room.settle()
-        last.append(_step(step.number + 1, room))
+        simulation.block = None
+        simulation.settle()
+        last.append(_step(step.number + 1, simulation))
     return Run(
         verdict="stalls" if not is_done else "slow" if blocked else "completes",
         steps=[*first, *last],
         blocked=blocked,
-        scheduler_says=says,
-        pending=len(room.pending),
-        hard=room.hard,
-        has_waited_for_jobs=room.has_waited_for_jobs,
+        pending=len(simulation.pending),
+        hard=[limit.hard for limit in simulation.plan.limits],
+        has_waited_for_jobs=simulation.has_waited_for_jobs,
+        preempted=list(simulation.preempted),
     )
 
 
-def _step(number: int, room: Room) -> Step:
-    return Step(number, room.counts[False], room.counts[True], len(room.terminating), tuple(room.used), room.block)
+def _gets_unstuck(simulation: Simulation, raises_quota: bool) -> bool:
+    if simulation.wait_for_jobs() or simulation.preempt():
+        return True
+    refusal = simulation.block.refusal if simulation.block else None
+    if raises_quota and isinstance(refusal, QuotaRefusal):
+        simulation.raise_quota(refusal)
+        return True
+    return False
 
 
-def _is_waited_for(block: Block) -> bool:
+def _step(number: int, simulation: Simulation) -> Step:
+    old, new = simulation.counts
+    used = [limit.used for limit in simulation.plan.limits]
+    return Step(number, old, new, len(simulation.terminating), used, simulation.block)
+
+
+def _is_waited_for(block: Block | None) -> bool:
     """An old Pod that is Pending slows nothing down: it is the first to be deleted."""
-    return block.pod is None or block.pod.is_new
-
-
-def _scheduler_says(room: Room) -> str:
-    block = room.block
-    if block is None or block.by != "nodes" or block.pod is None or room.placement is None:
-        return ""
-    return room.placement.message(block.pod.size.shape, room.pin(block.pod))
+    return block is not None and (block.pod is None or block.pod.is_new)

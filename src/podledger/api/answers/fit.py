@@ -9,7 +9,7 @@ from typing import Any, get_args
 from podledger.api.arguments import require_choice, scenarios_of, selection_of, texts
 from podledger.api.records import Record, Workload, decoded
 from podledger.api.result import Result
-from podledger.kube.scheduler.node_load import Strategy
+from podledger.kube.scheduler.scoring import Strategy
 from podledger.model.target import Target
 from podledger.questions import fit as question
 from podledger.questions.environments import for_each

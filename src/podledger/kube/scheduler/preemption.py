@@ -5,47 +5,89 @@ from __future__ import annotations
 from itertools import islice
 from typing import NamedTuple
 
-from podledger.kube.scheduler.node_load import NodeLoad
-from podledger.kube.scheduler.placement import Placement
-from podledger.kube.scheduler.shape import PodShape
+from msgspec import Struct
 
-_CANDIDATES = 100
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_list import NodeSet
+from podledger.kube.scheduler.node_table import whole_units
+from podledger.kube.scheduler.scheduler import Scheduler
+from podledger.model.quantity import add
+
+CANDIDATES = 100
 """The scheduler too stops looking once it has enough."""
 
 
 class Preemption(NamedTuple):
-    node: str
-    victims: list[PodShape]
+    node: NodeInfo
+    victims: list[PodInfo]
     """Highest priority first."""
 
 
-def preemption(placement: Placement, shape: PodShape, only_on: str | None = None) -> Preemption | None:
-    """The placement is left as it was."""
-    if shape.spec.preemption_policy == "Never":
+class _Reclaimable(Struct, frozen=True):
+    """What would be free without the Pods of lower priority."""
+
+    resource: str
+    priority: int
+
+    def __call__(self, node: NodeInfo) -> int:
+        lower = (pod.shape for pod in node.pods if pod.shape.priority < self.priority)
+        held = sum(shape.demand.get(self.resource, 0) for shape in lower)
+        return whole_units(self.resource, node.free.get(self.resource, 0) + held)
+
+
+def preemption(scheduler: Scheduler, pod: PodInfo, candidates: int = CANDIDATES) -> Preemption | None:
+    """It changes nothing."""
+    shape = pod.shape
+    if shape.spec.preemption_policy == "Never" or not scheduler.has_lower_priority(shape.priority):
         return None
-    tried = (_on_node(placement, shape, load) for load in placement.considered(shape, only_on))
-    return min(islice(filter(None, tried), _CANDIDATES), key=_harm, default=None)
+    nodes = scheduler.feasible(pod, scopes=("node",))
+    # Priorities between the same two bound ones have the same victims, and so share their columns.
+    above = 1 + max(other for other, pods in scheduler.priorities.items() if pods and other < shape.priority)
+    for resource, milli in shape.demand.items():
+        nodes &= ~scheduler.table.below(nodes, _Reclaimable(resource, above), whole_units(resource, milli))
+    # Where only room is lacking, and no eviction could break an affinity, sums are enough.
+    plain: NodeSet = 0 if shape.affinity else scheduler.feasible(pod, nodes, ("neighbours", "domains"))
+
+    def on_node(node: NodeInfo) -> Preemption | None:
+        lower = [other for other in node.pods if other.shape.priority < shape.priority]
+        lower.sort(key=lambda other: (-other.shape.priority, other.serial))
+        victims = _by_sums(pod, node, lower) if node.bit & plain else _by_trial(scheduler, pod, node, lower)
+        return Preemption(node, victims) if victims else None
+
+    possible = filter(None, map(on_node, scheduler.nodes.members(nodes)))
+    return min(islice(possible, candidates), key=_harm, default=None)
 
 
-def _on_node(placement: Placement, shape: PodShape, load: NodeLoad) -> Preemption | None:
-    lower = [pod for pod in load.pods if pod[0].priority < shape.priority]
-    if not lower or load.excludes(shape.spec, placement.features):
-        return None
-    for other, terminating in lower:
-        placement.unbind(other, load.name, terminating)
-    gone = lower
-    helps = not placement.reasons(shape, load.name)
-    if helps:
-        gone = []
-        for other, terminating in sorted(lower, key=lambda pod: -pod[0].priority):
-            placement.bind(other, load.name, terminating)
-            if placement.reasons(shape, load.name):
-                placement.unbind(other, load.name, terminating)
-                gone.append((other, terminating))
-    for other, terminating in gone:
-        placement.bind(other, load.name, terminating)
-    return Preemption(load.name, [other for other, _ in gone]) if helps and gone else None
+def _by_trial(scheduler: Scheduler, pod: PodInfo, node: NodeInfo, lower: list[PodInfo]) -> list[PodInfo]:
+    """Follows `SelectVictimsOnNode`: all go, and then as many as possible come back, most important first."""
+    victims: list[PodInfo] = []
+    with scheduler.journal.fork():
+        for other in lower:
+            scheduler.unbind(other)
+        if not lower or not scheduler.feasible(pod, node.bit):
+            return []
+        for other in lower:
+            scheduler.bind(other, node)
+            if not scheduler.feasible(pod, node.bit):
+                scheduler.unbind(other)
+                victims.append(other)
+    return victims
 
 
-def _harm(found: Preemption) -> tuple[int, int, int]:
-    return found.victims[0].priority, sum(victim.priority + 2**31 for victim in found.victims), len(found.victims)
+def _by_sums(pod: PodInfo, node: NodeInfo, lower: list[PodInfo]) -> list[PodInfo]:
+    spare = {resource: node.free.get(resource, 0) - milli for resource, milli in pod.shape.demand.items()}
+    for other in lower:
+        add(spare, other.shape.demand)
+    victims = []
+    for other in lower:
+        if all(other.shape.demand.get(resource, 0) <= spare[resource] for resource in pod.shape.demand):
+            add(spare, other.shape.demand, -1)
+        else:
+            victims.append(other)
+    return victims
+
+
+def _harm(option: Preemption) -> tuple[int, int, int]:
+    """Follows `pickOneNodeForPreemption`."""
+    priorities = [victim.shape.priority for victim in option.victims]
+    return priorities[0], sum(priority + 2**31 for priority in priorities), len(priorities)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from podledger.kube.releases import Features
 from podledger.kube.requests import pod_level, scheduled
+from podledger.model.meta import Object, Ref
 from podledger.model.pod import Container, PodAffinityTerm, PodSpec
 from podledger.model.quantity import MI, Amounts
 
@@ -18,22 +19,29 @@ _SCORING_DEFAULTS = {"cpu": 100, "memory": 200 * MI}
 class PodShape:
     """Stands for any number of Pods that are alike. Hashed by identity."""
 
-    __slots__ = ("labels", "name", "namespace", "requests", "spec")
+    __slots__ = ("controller", "demand", "labels", "namespace", "owner", "priority", "requests", "spec")
 
     def __init__(
-        self, namespace: str, labels: Mapping[str, str], spec: PodSpec, requests: Amounts, name: str = ""
+        self,
+        owner: Ref,
+        labels: Mapping[str, str],
+        spec: PodSpec,
+        requests: Amounts,
+        controller: Object | None = None,
     ) -> None:
-        self.namespace = namespace
+        self.owner = owner
+        """The outermost workload, or a bare Pod."""
+        self.controller = controller
+        """What makes Pods of this shape, if they are yet to be made."""
+        self.namespace = owner.namespace or ""
         self.labels = labels
         self.spec = spec
         """As stored."""
         self.requests = {resource: milli for resource, milli in scheduled(requests).items() if milli > 0}
         """Rounded as the scheduler rounds, and without zeros, which fit anywhere."""
-        self.name = name
-
-    @property
-    def priority(self) -> int:
-        return self.spec.priority or 0
+        self.demand = {"pods": 1000} | self.requests
+        """With the Pod slot that it takes."""
+        self.priority = spec.priority or 0
 
     @property
     def affinity(self) -> tuple[PodAffinityTerm, ...]:

@@ -63,12 +63,7 @@ CASES = (
         leaves_out="part",
     ),
     Case("rollout-controller", "a {kind} is stepped as a Deployment is, with no pause, canary step or hook"),
-    Case(
-        "rollout-claims",
-        "the ephemeral volumes of surge and terminating Pods are not set against quota",
-        leaves_out="part",
-    ),
-    Case("rollout-nodes", "no node is added and no Pod is preempted for a rollout's Pending Pod"),
+    Case("rollout-nodes", "no node is added for a rollout's Pending Pod"),
     Case(
         "rollout-unlimited",
         "with no Node and no ResourceQuota in the input, only admission can stop a rollout; pass --state",

@@ -1,0 +1,78 @@
+"""The ways in which the cluster does not hold a workload. `reports.failures` makes a finding of each."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from podledger.analysis.cluster.refusals import NodeRefusal, QuotaRefusal
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rollout.result import RolloutResult
+from podledger.kube.quota import Excess
+from podledger.model.meta import Object
+from podledger.model.quantity import Amounts
+from podledger.model.remedy import Edit
+from podledger.model.workload import Autoscaler
+
+
+class ObjectOverQuota(Struct, frozen=True):
+    object: Object
+    refusal: QuotaRefusal
+
+
+class ReplicasOverQuota(Struct, frozen=True):
+    entry: Entry
+    admitted: int
+    refusal: QuotaRefusal
+
+
+class AutoscalerOverQuota(Struct, frozen=True):
+    entry: Entry
+    autoscaler: Autoscaler | None
+    """None if it is not reported, so that it is not the user's to edit here."""
+    admitted: int
+    refusal: QuotaRefusal
+
+
+class HistoryOverQuota(Struct, frozen=True):
+    """The revisions, Jobs or finished Pods that it keeps will fill a quota."""
+
+    owner: Object
+    kind: str
+    excess: Excess
+
+
+class QuotaBelowUse(Struct, frozen=True):
+    excess: Excess
+
+
+class NoNodeFits(Struct, frozen=True):
+    entry: Entry
+    pods: int
+    wanted: int
+    refusal: NodeRefusal
+    short: Amounts
+    """Its requests of the resources that some node has too little of."""
+    most_free: int
+    """Of the first of those, on a node that suits it otherwise."""
+    edit: Edit | None
+    """A lower request with which they all fit."""
+
+
+class RolloutHindered(Struct, frozen=True):
+    entry: Entry
+    result: RolloutResult
+    changes_size: bool
+    """It is the rollout of this change, whose Pods differ in size from those that run."""
+
+
+Failure: TypeAlias = (
+    ObjectOverQuota
+    | ReplicasOverQuota
+    | AutoscalerOverQuota
+    | HistoryOverQuota
+    | QuotaBelowUse
+    | NoNodeFits
+    | RolloutHindered
+)

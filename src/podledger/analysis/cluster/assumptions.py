@@ -1,0 +1,40 @@
+"""What placing a Pod leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from podledger.analysis.coverage import of_placement
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.scenario import Scenario
+from podledger.kube.validation import is_extended
+from podledger.model.finding import Assumption, assume
+from podledger.model.pod import PodSpec
+from podledger.model.policy import Namespace
+from podledger.model.workload import Workload
+
+
+def of_pod_placement(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
+    """For every command that puts this template's Pods on nodes."""
+    spec, controller, ref = entry.spec, entry.controller, entry.ref
+    claims = isinstance(controller, Workload) and controller.spec.volume_claim_templates
+    if claims or any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
+        yield assume("not-evaluated/volumes", ref)
+    if spec.resource_claims:
+        yield assume("not-evaluated/resource-claims", ref)
+    elif scenario.features.dra_extended_resources and any(map(is_extended, entry.charge.requests)):
+        yield assume("not-evaluated/extended-resources", ref)
+    if spec.scheduler_name not in ("", "default-scheduler"):
+        yield assume("not-evaluated/scheduler", ref, name=spec.scheduler_name)
+    if _selects_namespaces_by_label(spec) and not scenario.of(Namespace):
+        yield assume("not-evaluated/namespace-selector", ref)
+    yield from of_placement(spec, ref)
+
+
+def _selects_namespaces_by_label(spec: PodSpec) -> bool:
+    keys: set[str] = set()
+    for rule in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity) if spec.affinity else ():
+        for term in rule.required if rule else ():
+            if selector := term.namespace_selector:
+                keys.update(selector.match_labels, (each.key for each in selector.match_expressions))
+    return bool(keys - {"kubernetes.io/metadata.name"})

@@ -1,0 +1,205 @@
+"""The first half of an apply: which objects and Pods the quotas let in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.cluster.state import ClusterState
+from podledger.analysis.ledger.quota_assumptions import may_be_counted
+from podledger.analysis.ledger.quota_tracker import Cost, add_cost
+from podledger.analysis.ledger.quota_usage import QuotaNeed, Usages
+from podledger.kube.quota import is_pod_key
+from podledger.model.meta import Key, Object
+
+_MOST_REPLICAS = 2**31 - 1
+
+
+class RefusedObject(NamedTuple):
+    object: Object
+    refusal: QuotaRefusal
+    cost: Cost
+    """What it would have added."""
+
+
+class Creation:
+    """Objects and then lasting Pods come in input order, but never take what a later workload holds already."""
+
+    def __init__(self, state: ClusterState) -> None:
+        self._state = state
+        self._quotas = state.quotas
+        self._existing = state.existing
+        self.refused_objects: dict[Key, RefusedObject] = {}
+        self.others: Cost = {}
+        """What each quota counts besides the reported objects and their Pods."""
+        self._wanted: Cost = {}
+        """What each would count if all of those that last got in."""
+
+    def apply(self, namespace: str, objects: Sequence[Object], workloads: Sequence[Replicas]) -> None:
+        """Jobs and hooks give up what they hold, and get their turn later."""
+        limits = self._quotas.limits(namespace)
+        if not limits:
+            for replicas in workloads:
+                self.create_pods(replicas)
+            return
+        if all(is_pod_key(limit.key) for limit in limits):
+            objects = ()
+        held_by_objects = [self._held_by_object(each) for each in objects]
+        held_by_pods = [self._held_by_pods(replicas) for replicas in workloads]
+        for cost in (*held_by_objects, *held_by_pods):
+            self._quotas.release(cost)
+        self.others |= {limit: limit.used for limit in limits}
+        self._wanted |= {limit: limit.used for limit in limits}
+
+        increases = []
+        for each, held in zip(objects, held_by_objects, strict=True):
+            wanted = self._cost(self._existing.evaluator.of_object(each), 1)
+            increases.append(add_cost(wanted, self._keep(held, wanted), -1))
+        for replicas, held in zip(workloads, held_by_pods, strict=True):
+            if replicas.entry.timing == "always":
+                replicas.charged = self._keep(held, self._cost(self.need_of(replicas), replicas.wanted))
+            else:
+                self._hold_jobs_pods(replicas, held)
+
+        for each, increase in zip(objects, increases, strict=True):
+            self._create_object(each, increase)
+        for replicas in workloads:
+            if replicas.entry.timing == "always":
+                self.create_pods(replicas)
+
+    def _keep(self, held: Cost, wanted: Cost) -> Cost:
+        """Charges the part of what it wants that it has already."""
+        add_cost(self._wanted, wanted)
+        kept = {limit: min(milli, held[limit]) for limit, milli in wanted.items() if limit in held}
+        self._quotas.charge(kept)
+        return kept
+
+    def _hold_jobs_pods(self, replicas: Replicas, held: Cost) -> None:
+        """Those that exist stay while the lasting Pods are created."""
+        namespace, need = replicas.entry.owner.namespace, self.need_of(replicas)
+        replicas.charged = self._quotas.cost(namespace, need.staying)
+        self._quotas.charge(replicas.charged)
+        add_cost(add_cost(self._state.job_cost(namespace), held, -1), replicas.charged)
+
+    def _create_object(self, given: Object, increase: Cost) -> None:
+        """An update is charged for its increase only."""
+        if refusal := self._state.create(given.kind, increase):
+            self.refused_objects[given.key] = RefusedObject(given, self._for_all(refusal, increase), increase)
+
+    def create_pods(self, replicas: Replicas) -> None:
+        """As many as get in now."""
+        created, replicas.creation_refusal = self.attempt(replicas)
+        replicas.created = replicas.created_at_best = created
+        if not self._quotas.limits(replicas.entry.owner.namespace):
+            return
+        replicas.charged = self._cost(self.need_of(replicas), created)
+        if replicas.entry.timing == "always" and isinstance(replicas.creation_refusal, QuotaRefusal):
+            replicas.creation_refusal = self._for_all(replicas.creation_refusal, self._wanted)
+
+    def create_job_pods(self, replicas: Replicas) -> None:
+        before = replicas.charged
+        self.create_pods(replicas)
+        if replicas.charged:
+            add_cost(add_cost(self._state.job_cost(replicas.entry.owner.namespace), before, -1), replicas.charged)
+
+    def attempt(self, replicas: Replicas, holds: bool = True) -> tuple[int, AdmissionRefusal | QuotaRefusal | None]:
+        """Charges as many as get in, in the place of what it `holds`. It leaves `replicas` as it is."""
+        entry = replicas.entry
+        namespace = entry.owner.namespace
+        if not self._quotas.limits(namespace):
+            return (0, AdmissionRefusal(entry.rejection)) if entry.rejection else (replicas.wanted, None)
+
+        need = self.need_of(replicas)
+        self._quotas.release(replicas.charged if holds else {})
+        self._quotas.charge(self._quotas.cost(namespace, need.staying))
+        created, refusal = self._admitted(replicas, need)
+        self._quotas.charge(self._quotas.cost(namespace, need.added(created)))
+        return created, refusal
+
+    def _admitted(self, replicas: Replicas, need: QuotaNeed) -> tuple[int, AdmissionRefusal | QuotaRefusal | None]:
+        entry = replicas.entry
+        if refused := self.refused_workload(entry.owner):
+            return 0, refused.refusal
+        if entry.rejection:
+            is_for_room = not (entry.admission.rejection or self._quotas.unspecified(entry.owner.namespace, entry.spec))
+            refusal = self.refusal_of(need, 1) if is_for_room else None
+            return 0, refusal or AdmissionRefusal(entry.rejection)
+        created = self._quotas.most(need, replicas.wanted)
+        return created, self.refusal_of(need, created + 1) if created < replicas.wanted else None
+
+    def refused_workload(self, owner: Object) -> RefusedObject | None:
+        """Unless a quota's status may count it already."""
+        refused = self.refused_objects.get(owner.key) if self.refused_objects else None
+        return None if refused is None or may_be_counted(owner, self._state.scenario) else refused
+
+    def refusal_of(self, need: QuotaNeed, number: int) -> QuotaRefusal | None:
+        """Of the replica with this number, counted from 1, while none of those before it is charged."""
+        namespace = need.owner.namespace
+        with self._state.fork():
+            self._quotas.charge(self._quotas.cost(namespace, need.added(number - 1)))
+            parts = [part for part in need.each if number > part.existing]
+            parts.sort(key=lambda part: not part.template)
+            excess = self._quotas.excess(self._quotas.cost(namespace, [(part.usage, 1) for part in parts]))
+            if not excess:
+                return None
+            first = next(part for part in parts if any(part.usage.amounts.get(each.key) for each in excess))
+        return QuotaRefusal(first.usage.kind, excess, first.usage.pod)
+
+    def room(self, replicas: Replicas, at: int | None = None) -> tuple[int, QuotaRefusal] | None:
+        """How many more replicas would get in once Jobs have finished, and the refusal of the next, or of number `at`.
+
+        None if quota sets no bound.
+        """
+        namespace, need = replicas.entry.owner.namespace, self.need_of(replicas)
+        if not self._quotas.limits(namespace):
+            return None
+        with self._state.fork():
+            self._quotas.release(self._state.job_cost(namespace))
+            if replicas.entry.timing == "always":
+                self._quotas.release(replicas.charged)
+            self._quotas.charge(self._quotas.cost(namespace, need.staying))
+            most = self._quotas.most(need, _MOST_REPLICAS)
+            refusal = self.refusal_of(need, max(at or 0, most + 1)) if most < _MOST_REPLICAS else None
+        return (max(0, most - replicas.wanted), refusal) if refusal else None
+
+    def release_all(self, namespace: str) -> None:
+        """As if none of the reported objects were there."""
+        self._quotas.charge({limit: self.others[limit] - limit.used for limit in self._quotas.limits(namespace)})
+
+    def need_of(self, replicas: Replicas) -> QuotaNeed:
+        return self._existing.evaluator.of_entry(replicas.entry)
+
+    def _cost(self, need: QuotaNeed, replicas: int) -> Cost:
+        return self._quotas.cost(need.owner.namespace, need.at(replicas))
+
+    def _for_all(self, refusal: QuotaRefusal, limits: Cost) -> QuotaRefusal:
+        """With what each key would have to be for everything to get in, and not just the next Pod."""
+        wanted = {(limit.quota.key, limit.key): self._wanted[limit] for limit in limits}
+        raised = [replace(each, needed=max(each.needed, wanted[each.quota.key, each.key])) for each in refusal.excesses]
+        return replace(refusal, excesses=raised)
+
+    def _held_by_object(self, given: Object) -> Cost:
+        if usages := self._existing.usage_of_object(given):
+            return self._quotas.cost(given.namespace, usages)
+        earlier = self._state.scenario.earlier.objects.get(given.key)
+        return self._adopt(given.namespace, self._existing.evaluator.of_object(earlier).at(1)) if earlier else {}
+
+    def _held_by_pods(self, replicas: Replicas) -> Cost:
+        entry, earlier = replicas.entry, replicas.earlier
+        if earlier and entry.timing == "always" and not self._existing.usage_of_entry(entry):
+            return self._adopt(entry.owner.namespace, self.need_of(earlier).at(earlier.created))
+        return self._quotas.held_by(entry)
+
+    def _adopt(self, namespace: str, usages: Usages) -> Cost:
+        """What ran before a change is there, although the state does not show it. A quota's status has counted it."""
+        cost = self._quotas.cost(namespace, usages)
+        for limit, milli in cost.items():
+            if limit.is_from_status and "Pod" not in self._state.scenario.complete:
+                limit.unexplained = max(0, limit.unexplained - milli)
+            else:
+                self._quotas.charge({limit: milli})
+        return cost

@@ -1,0 +1,150 @@
+"""The second half of an apply: which of the Pods that were created get a node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal
+from podledger.analysis.cluster.replicas import Batch, Replicas
+from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
+from podledger.analysis.cluster.state import ClusterState
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+
+OnPending: TypeAlias = Callable[[ClusterState, Replicas, PodInfo], None]
+"""Hears of the first Pod of a template that gets no node, while the nodes are still as the scheduler saw them."""
+
+
+class Placement:
+    def __init__(self, state: ClusterState, on_pending: OnPending | None = None) -> None:
+        self._state = state
+        self._on_pending = on_pending
+
+    def batch_of(self, replicas: Replicas, count: int) -> Batch:
+        """So many Pods of its template."""
+        entry, state = replicas.entry, self._state
+        shape = replicas.batches[0].shape if replicas.batches else shape_of(entry)
+        if not entry.traits.is_per_node:
+            return Batch(shape, count, first_ordinal=first_ordinal(entry))
+        nodes = self.daemon_nodes(replicas)
+        return Batch(shape, min(count, len(nodes)), nodes=nodes) if state.has_nodes else Batch(shape, count)
+
+    def daemon_nodes(self, replicas: Replicas) -> list[str]:
+        nodes = self._state.scheduler.nodes
+        remaining = (info.node for info in nodes.infos if not info.bit & nodes.lost)
+        return daemon_nodes(replicas.entry, remaining, self._state.scenario.features)
+
+    def run(self, workloads: Iterable[Replicas]) -> None:
+        """What runs keeps its room until its own turn, so those that only give some back go first.
+
+        Then come DaemonSets, then Pods by priority, and then the order of the input.
+        """
+        queue = [(replicas, batch) for replicas in workloads for batch in replicas.batches]
+        queue.sort(key=lambda item: _turn(*item))
+        for replicas, batch in queue:
+            if replicas.is_placed:
+                self._replace(replicas, batch)
+            else:
+                self._place(replicas, batch, [])
+
+    def _replace(self, replicas: Replicas, batch: Batch) -> None:
+        """New Pods take the places of the old ones where they can. A rollout that sticks leaves some old ones."""
+        scheduler = self._state.scheduler
+        old = [(pod, pod.node) for pod in replicas.pods if pod.node and not pod.is_terminating]
+        for pod in replicas.pods:
+            scheduler.unbind(pod)
+        replicas.pods = []
+        self._place(replicas, batch, [node for _, node in old])
+
+        missing = min(len(old), replicas.wanted) - len(batch.placed)
+        if missing > 0 and replicas.entry.update(replicas.wanted, scheduler.features).method != "recreate":
+            for pod, node in reversed(old):
+                if missing and scheduler.feasible(pod, node.bit, ("room", "neighbours")):
+                    scheduler.bind(pod, node)
+                    replicas.pods.append(pod)
+                    missing -= 1
+
+    def _place(self, replicas: Replicas, batch: Batch, homes: list[NodeInfo]) -> None:
+        state = self._state
+        nominated = state.node(batch.nominated)
+        for number in range(batch.count):
+            pod = batch.pod(number)
+            refusal = _never_scheduled(batch)
+            if nominated and not refusal:
+                state.scheduler.bind(pod, nominated)
+            elif not refusal:
+                refusal = state.schedule(pod, homes[number] if number < len(homes) and not batch.nodes else None)
+
+            if pod.node:
+                self._record(replicas, batch, number, pod, pod.node)
+                continue
+            if replicas.node_refusal is None:
+                replicas.node_refusal, replicas.refused_pod = refusal, pod
+                if self._on_pending:
+                    self._on_pending(state, replicas, pod)
+            if not batch.may_differ:
+                return
+
+    def copy(self, original: Replicas, replicas: Replicas) -> None:
+        """Binds its Pods to the nodes of the same names as those that the original's are on."""
+        for earlier in original.batches:
+            batch = Batch(earlier.shape, earlier.count, nodes=earlier.nodes, first_ordinal=earlier.first_ordinal)
+            replicas.batches.append(batch)
+            for number, name in earlier.placed.items():
+                if node := self._state.node(name):
+                    self._state.scheduler.bind(pod := batch.pod(number), node)
+                    self._record(replicas, batch, number, pod, node)
+
+    def _record(self, replicas: Replicas, batch: Batch, number: int, pod: PodInfo, node: NodeInfo) -> None:
+        batch.placed[number] = node.name
+        replicas.pods.append(pod)
+        if replicas.entry.timing == "job":
+            self._state.job_pods.append(pod)
+
+    def retry(self, replicas: Replicas, batch: Batch, placed: Iterable[int], most: int | None = None) -> int:
+        """How many of its Pods but those `placed` get a node if they may preempt. It is meant for a fork."""
+        if _never_scheduled(batch):
+            return 0
+        skipped, successes = set(placed), 0
+        for number in range(batch.count):
+            if number in skipped:
+                continue
+            pod = batch.pod(number)
+            refusal = self._state.schedule(pod)
+            if refusal is None or self._state.preempt(pod):
+                successes += 1
+            else:
+                if replicas.node_refusal is None:
+                    replicas.node_refusal, replicas.refused_pod = refusal, pod
+                if not batch.may_differ:
+                    break
+            if successes == most:
+                break
+        return successes
+
+
+def _never_scheduled(batch: Batch) -> NodeRefusal | None:
+    displaced = batch.live[0].live if batch.is_displaced else None
+    if displaced and displaced.metadata.controller is None:
+        return NoController()
+    gates = batch.shape.spec.scheduling_gates
+    return Gated(tuple(gate.name for gate in gates)) if gates else None
+
+
+def _turn(replicas: Replicas, batch: Batch) -> tuple[bool, bool, bool, int, bool]:
+    shape = batch.shape
+    is_daemon = replicas.entry.traits.is_per_node
+    return (
+        not _only_shrinks(replicas, batch),
+        not is_daemon,
+        not shape.spec.node_name,
+        -shape.priority,
+        not batch.nominated,
+    )
+
+
+def _only_shrinks(replicas: Replicas, batch: Batch) -> bool:
+    if not (replicas.is_placed and replicas.pods) or batch.count > len(replicas.pods):
+        return False
+    old_shapes = {pod.shape for pod in replicas.pods}
+    return all(milli <= old.requests.get(name, 0) for old in old_shapes for name, milli in batch.shape.requests.items())

@@ -1,0 +1,56 @@
+"""Why a Pod is not created, or gets no node. `reports.refusals` has the words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from podledger.kube.quota import Excess
+from podledger.kube.scheduler.framework import FitError
+from podledger.model.charge import Rejection
+from podledger.model.pod import PodSpec
+from podledger.model.remedy import Remedy
+
+
+class AdmissionRefusal(Struct, frozen=True):
+    rejection: Rejection
+
+
+class QuotaRefusal(Struct, frozen=True):
+    kind: str
+    """Of the object that is refused: the Pod, its claim, its ReplicaSet, or the workload itself."""
+    excesses: Sequence[Excess]
+    pod: PodSpec | None = None
+
+    @property
+    def remedy(self) -> Remedy:
+        return Remedy(tuple(excess.edit for excess in self.excesses))
+
+
+class Unschedulable(Struct, frozen=True):
+    error: FitError
+
+
+class KubeletRefusal(Struct, frozen=True):
+    """Of a Pod that names its node, and so skips the scheduler."""
+
+    node: str
+    reason: str | None
+    """The Pod's `status.reason`. None if there is no such node."""
+    resource: str = ""
+    """The one that the node has too little of."""
+
+
+class Gated(Struct, frozen=True):
+    gates: tuple[str, ...]
+
+
+class NoController(Struct, frozen=True):
+    """Nothing creates the Pod again once its node is lost."""
+
+
+CreationRefusal: TypeAlias = AdmissionRefusal | QuotaRefusal
+NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | Gated | NoController
+Refusal: TypeAlias = CreationRefusal | NodeRefusal

@@ -1,0 +1,121 @@
+"""What became of the Pods of one template."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from podledger.analysis.cluster.refusals import CreationRefusal, NodeRefusal, Refusal
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_tracker import Cost
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.shape import PodShape
+
+
+class Batch:
+    """Pods of one shape that need a node. They are made one by one, since there may be billions."""
+
+    __slots__ = ("count", "first_ordinal", "is_displaced", "live", "nodes", "placed", "shape")
+
+    def __init__(
+        self,
+        shape: PodShape,
+        count: int,
+        *,
+        nodes: Sequence[str] = (),
+        first_ordinal: int | None = None,
+        live: Sequence[PodInfo] = (),
+        is_displaced: bool = False,
+    ) -> None:
+        self.shape = shape
+        self.count = count
+        self.nodes = nodes
+        """The node of each Pod, for a DaemonSet."""
+        self.first_ordinal = first_ordinal
+        self.live = live
+        """The Pods themselves, if they are in the input."""
+        self.is_displaced = is_displaced
+        """Their node is lost."""
+        self.placed: dict[int, str] = {}
+        """The node of each Pod that found one, by its number."""
+
+    def pod(self, number: int) -> PodInfo:
+        if self.live:
+            return PodInfo(self.shape, ordinal=self.live[number].ordinal, live=self.live[number].live)
+        ordinal = None if self.first_ordinal is None else self.first_ordinal + number
+        return PodInfo(self.shape, only_on=self.nodes[number] if self.nodes else None, ordinal=ordinal)
+
+    @property
+    def may_differ(self) -> bool:
+        """Whether a later Pod may get a node although an earlier one got none."""
+        return bool(self.nodes)
+
+    @property
+    def nominated(self) -> str:
+        """The node on which room is kept for them while their victims leave."""
+        pod = self.live[0].live if self.live and not self.is_displaced else None
+        return pod.status.nominated_node_name if pod else ""
+
+
+class Replicas:
+    """Counts are for the moment after the apply, unless named `at_best`: once Jobs have finished, and with preemption.
+
+    One Pod at a time gets a Job done, so a Job is stuck only if not even one gets in.
+    """
+
+    def __init__(self, entry: Entry, wanted: int, *, is_placed: bool) -> None:
+        self.entry = entry
+        self.wanted = wanted
+        self.is_placed = is_placed
+        """Its Pods are made from the template here. Otherwise it has just the Pods that the input shows."""
+        self.earlier: Replicas | None = None
+        """The version that ran before, where its Pods are not in the input."""
+
+        self.created = self.created_at_best = wanted
+        self.creation_refusal: CreationRefusal | None = None
+        self.charged: Cost = {}
+        """What it holds of each quota."""
+
+        self.pods: list[PodInfo] = []
+        """Those that are bound in the cluster's state."""
+        self.batches: list[Batch] = []
+        self.node_refusal: NodeRefusal | None = None
+        self.refused_pod: PodInfo | None = None
+        """The first that got no node."""
+        self.unscheduled_at_best = 0
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """That of the first Pod that does not run."""
+        return (self.node_refusal if self.unscheduled else None) or self.creation_refusal
+
+    @property
+    def new_per_node(self) -> Counter[str]:
+        return Counter(node for batch in self.batches for node in batch.placed.values())
+
+    @property
+    def unscheduled(self) -> int:
+        return sum(batch.count - len(batch.placed) for batch in self.batches)
+
+    @property
+    def refused(self) -> int:
+        """An idle CronJob of the state has no Pod to be refused."""
+        return self.wanted - self.created if self.is_placed or self.entry.timing == "always" else 0
+
+    @property
+    def pending(self) -> int:
+        return self.refused + self.unscheduled
+
+    @property
+    def is_stopped_by_quota(self) -> bool:
+        """For good, or by admission."""
+        if self.entry.timing == "always":
+            return self.created_at_best < self.wanted
+        return self.created_at_best == 0 < self.wanted
+
+    @property
+    def waiting(self) -> int:
+        """Those of the Pending Pods that do run in the end."""
+        if self.entry.timing == "always":
+            return max(0, self.pending - (self.wanted - self.created_at_best) - self.unscheduled_at_best)
+        return 0 if self.is_stopped_by_quota or self.unscheduled_at_best else self.pending

@@ -1,0 +1,85 @@
+"""Pods and Pod templates as the scheduler sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import count
+
+from msgspec.structs import replace
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.scenario import Scenario
+from podledger.kube import controllers
+from podledger.kube.releases import Features
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.shape import PodShape
+from podledger.model.meta import Ref
+from podledger.model.node import Node
+from podledger.model.pod import NodeSelector, NodeSelectorTerm, Pod, PodSpec
+from podledger.model.traits import traits_of
+from podledger.model.workload import Workload
+
+_revisions = count()
+
+
+def shape_of(entry: Entry) -> PodShape:
+    """Each call makes a new revision, which `matchLabelKeys` tells apart."""
+    labels = entry.labels
+    if label := entry.traits.revision_label:
+        labels = labels | {label: f"revision-{next(_revisions)}"}
+    spec = _unpinned(entry) if entry.is_live and entry.traits.is_per_node else entry.spec
+    return PodShape(entry.ref, labels, spec, entry.charge.requests, entry.controller)
+
+
+def _unpinned(entry: Entry) -> PodSpec:
+    """The controller pins each Pod of a DaemonSet to its node, in place of the template's node affinity."""
+    spec, controller = entry.spec, entry.controller
+    if isinstance(controller, Workload) and controller.pod_sets:
+        return replace(spec, affinity=controller.pod_sets[0].template.spec.affinity)
+    affinity = spec.affinity
+    if not (affinity and affinity.node_affinity and affinity.node_affinity.required):
+        return spec
+    terms = affinity.node_affinity.required.node_selector_terms
+    kept = tuple(NodeSelectorTerm(term.match_expressions) for term in terms if term.match_expressions)
+    node_affinity = replace(affinity.node_affinity, required=NodeSelector(kept) if kept else None)
+    return replace(spec, affinity=replace(affinity, node_affinity=node_affinity))
+
+
+def daemon_nodes(entry: Entry, nodes: Iterable[Node], features: Features) -> list[str]:
+    """Those of the nodes for which a DaemonSet makes a Pod."""
+    template = _unpinned(entry) if entry.is_live else entry.pod_set.template.spec
+    return [node.name for node in controllers.eligible_nodes(template, nodes, features)]
+
+
+def first_ordinal(entry: Entry) -> int | None:
+    """None unless its Pods have ordinals."""
+    controller = entry.controller
+    return (
+        controllers.first_ordinal(controller)
+        if entry.traits.has_ordinals and isinstance(controller, Workload)
+        else None
+    )
+
+
+def live_infos(owner: Ref, pods: Iterable[Pod], scenario: Scenario) -> list[PodInfo]:
+    """For those of one workload's Pods that have not finished. Pods that are alike share a shape."""
+    shapes: dict[tuple[object, ...], tuple[PodShape, bool]] = {}
+    infos = []
+    for pod in pods:
+        if pod.is_finished:
+            continue
+        meta = pod.metadata
+        alike = (pod.spec, pod.status, *meta.labels.items())
+        known = shapes.get(alike)
+        if known is None:
+            has_ordinal = meta.controller is not None and traits_of(meta.controller.kind).has_ordinals
+            known = shapes[alike] = (
+                PodShape(owner, meta.labels, pod.spec, scenario.live_charge(pod).requests),
+                has_ordinal,
+            )
+        info = PodInfo(known[0], live=pod)
+        info.is_terminating = meta.deletion_timestamp is not None
+        if known[1] and (suffix := meta.name.rpartition("-")[2]).isdecimal() and len(suffix) <= 10:
+            info.ordinal = int(suffix)
+        infos.append(info)
+    return infos

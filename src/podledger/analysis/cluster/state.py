@@ -1,0 +1,183 @@
+"""The API server's quota and the scheduler's nodes, as a controller meets them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+
+from msgspec import Struct
+
+from podledger.analysis.cluster.refusals import (
+    AdmissionRefusal,
+    CreationRefusal,
+    KubeletRefusal,
+    NodeRefusal,
+    QuotaRefusal,
+    Unschedulable,
+)
+from podledger.analysis.ledger.existing import Existing
+from podledger.analysis.ledger.quota_tracker import Cost, QuotaTracker, add_cost
+from podledger.analysis.ledger.quota_usage import CLAIM
+from podledger.kube.journal import Journal
+from podledger.kube.scheduler.kubelet import kubelet_refusal
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.preemption import preemption
+from podledger.kube.scheduler.scheduler import Scheduler
+from podledger.kube.scheduler.scoring import Strategy
+from podledger.kube.scheduler.shape import PodShape
+from podledger.model.charge import Rejection
+from podledger.model.node import Node
+from podledger.model.traits import traits_of
+
+_FEW_CANDIDATES = 3
+"""Whether preemption helps does not depend on how many nodes are tried; only whom it takes does."""
+
+
+class Revision(Struct, frozen=True, eq=False):
+    """One admitted version of a Pod template."""
+
+    shape: PodShape
+    rejection: Rejection | None = None
+    """Why its Pods are refused however much room there is."""
+
+
+class ClusterState:
+    """Everything here may be changed within `with state.fork():`, and is as before afterwards."""
+
+    def __init__(self, existing: Existing, strategy: Strategy = "least-allocated", *, with_nodes: bool = True) -> None:
+        self.scenario = scenario = existing.scenario
+        self.existing = existing
+        self.journal = Journal()
+        self.quotas = QuotaTracker(existing, self.journal)
+        nodes = scenario.nodes if with_nodes else ()
+        self.scheduler = Scheduler(nodes, scenario.features, scenario, strategy=strategy, journal=self.journal)
+        self.has_nodes = bool(nodes)
+        """Without any, every Pod is taken to find one."""
+        self.job_pods: list[PodInfo] = []
+        self._job_costs: dict[str, Cost] = {}
+        self._pod_costs: dict[PodShape, tuple[Cost, Cost]] = {}
+
+    def fork(self) -> AbstractContextManager[None]:
+        return self.journal.fork()
+
+    def node(self, name: str | None) -> NodeInfo | None:
+        """None if there is no such node, or it is lost."""
+        nodes = self.scheduler.nodes
+        node = nodes.by_name.get(name or "")
+        return None if node is None or node.bit & nodes.lost else node
+
+    def add_node(self, node: Node, like: NodeInfo) -> None:
+        """It runs the DaemonSets' Pods that the other node does."""
+        added = self.scheduler.add_node(node)
+        for pod in list(like.pods):
+            if _is_of_daemon_set(pod) and not pod.is_terminating:
+                self.scheduler.bind(PodInfo(pod.shape), added)
+
+    # The API server
+
+    def revision(self, shape: PodShape, rejection: Rejection | None = None) -> Revision:
+        return Revision(shape, rejection or self.quotas.unspecified(shape.namespace, shape.spec))
+
+    def create(self, kind: str, cost: Cost) -> QuotaRefusal | None:
+        """An object other than a Pod."""
+        if excess := self.quotas.excess(cost):
+            return QuotaRefusal(kind, excess)
+        self.quotas.charge(cost)
+        return None
+
+    def create_pod(
+        self, revision: Revision, *, only_on: str | None = None, ordinal: int | None = None
+    ) -> PodInfo | CreationRefusal:
+        """With the claims of its ephemeral volumes. The Pod has no node yet."""
+        if revision.rejection:
+            return AdmissionRefusal(revision.rejection)
+        pod = PodInfo(revision.shape, only_on=only_on, ordinal=ordinal)
+        own, claims = self._costs_of(pod)
+        if excess := self.quotas.excess(own):
+            return QuotaRefusal("Pod", excess, revision.shape.spec)
+        if refusal := self.create(CLAIM, claims):
+            return refusal
+        self.quotas.charge(own)
+        return pod
+
+    def add_pod(self, pod: PodInfo, node: NodeInfo | None) -> None:
+        """One that exists, whether it would be admitted or not."""
+        self.quotas.charge(self.cost_of(pod))
+        if node is not None:
+            self.scheduler.bind(pod, node)
+
+    def delete_pod(self, pod: PodInfo) -> None:
+        """It is gone, with the claims of its ephemeral volumes."""
+        self.quotas.release(self.cost_of(pod))
+        self.scheduler.unbind(pod)
+
+    def cost_of(self, pod: PodInfo) -> Cost:
+        own, claims = self._costs_of(pod)
+        return add_cost(dict(own), claims) if claims else own
+
+    def _costs_of(self, pod: PodInfo) -> tuple[Cost, Cost]:
+        """Of the Pod itself, and of its ephemeral volumes."""
+        shape, evaluator = pod.shape, self.existing.evaluator
+        if not self.quotas.limits(shape.namespace):
+            return {}, {}
+        if shape not in self._pod_costs:
+            claims = [(claim, 1) for claim in evaluator.ephemeral_claims(shape.spec)]
+            own = self.quotas.cost_of(shape.namespace, evaluator.pod(shape.spec))
+            self._pod_costs[shape] = own, self.quotas.cost(shape.namespace, claims)
+        own, claims_cost = self._pod_costs[shape]
+        return self.quotas.cost_of(shape.namespace, evaluator.live_pod(pod.live)) if pod.live else own, claims_cost
+
+    # The scheduler and the kubelet
+
+    def schedule(self, pod: PodInfo, home: NodeInfo | None = None) -> NodeRefusal | None:
+        """Binds the Pod: to `home` if it fits there, else to the best node."""
+        if name := pod.shape.spec.node_name:
+            return self._start_on(pod, name)
+        scheduler = self.scheduler
+        if (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod):
+            return None
+        return Unschedulable(scheduler.fit_error(pod))
+
+    def _start_on(self, pod: PodInfo, name: str) -> KubeletRefusal | None:
+        node = self.node(name)
+        if node is None:
+            return KubeletRefusal(name, None)
+        if reason := kubelet_refusal(node, pod.shape, self.scenario.features):
+            return KubeletRefusal(name, reason, next(iter(node.shortfall(pod.shape)), ""))
+        self.scheduler.bind(pod, node)
+        return None
+
+    def preempt(self, pod: PodInfo) -> list[PodInfo]:
+        """Binds the Pod in the place of the victims that it returns. Their replacements go on holding their quota."""
+        chosen = None if pod.shape.spec.node_name else preemption(self.scheduler, pod, _FEW_CANDIDATES)
+        if chosen is None:
+            return []
+        for victim in chosen.victims:
+            self.scheduler.unbind(victim)
+        self.scheduler.bind(pod, chosen.node)
+        return chosen.victims
+
+    # Time
+
+    def job_cost(self, namespace: str) -> Cost:
+        """The quota that the namespace's Jobs hold."""
+        if namespace not in self._job_costs:
+            is_limited = self.quotas.limits(namespace)
+            usages = self.existing.usage_of_jobs(namespace) if is_limited else []
+            self._job_costs[namespace] = self.quotas.cost(namespace, usages)
+        return self._job_costs[namespace]
+
+    def finish_jobs(self, namespaces: Iterable[str]) -> bool:
+        """All give back their nodes, and those of these namespaces their quota. Returns whether there were any."""
+        bound = [pod for pod in self.job_pods if pod.node]
+        for pod in bound:
+            self.scheduler.unbind(pod)
+        costs = [self.job_cost(namespace) for namespace in namespaces]
+        for cost in costs:
+            self.quotas.release(cost)
+        return bool(bound) or any(any(cost.values()) for cost in costs)
+
+
+def _is_of_daemon_set(pod: PodInfo) -> bool:
+    maker = pod.live.metadata.controller if pod.live else pod.shape.controller
+    return maker is not None and traits_of(maker.kind).is_per_node

@@ -1,0 +1,54 @@
+"""Edits to a Pod template, as records that name the field and its new value."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.kube.releases import Features
+from podledger.kube.requests import charge, pod_level
+from podledger.kube.validation import overcommits
+from podledger.model.meta import Object
+from podledger.model.pod import PodSpec, Resources
+from podledger.model.quantity import Milli, exact
+from podledger.model.remedy import Edit
+from podledger.model.source import FieldPath, Source
+
+
+def path_in(owner: Object, source: Source) -> FieldPath:
+    """Of a field, from the top of its object."""
+    return source.path[len(owner.source.path) :]
+
+
+def lower_request(entry: Entry, resource: str, by: int, features: Features) -> tuple[PodSpec, Edit] | None:
+    """One edit that takes `by` off the Pod's request, and the spec after it. None if no single edit does."""
+    spec, target = entry.spec, entry.charge.requests.get(resource, 0) - by
+    if not overcommits(resource) or entry.controller is not entry.owner:
+        return None
+    places: list[tuple[FieldPath, str | None, Resources]] = []
+    if spec.resources and resource in pod_level(spec, "requests", features):
+        places.append(((), None, spec.resources))
+    else:
+        places += ((path, each.name, each.resources) for path, each in spec.located() if entry.written_path(path))
+    places.sort(key=lambda place: -place[2].requests.get(resource, 0))
+
+    for path, container, resources in places:
+        old = resources.requests.get(resource, 0)
+        if old <= by:
+            break
+        edited = _with_resources(
+            spec, path, replace(resources, requests=resources.requests | {resource: Milli(old - by)})
+        )
+        if charge(edited, features).requests[resource] <= target:
+            field = path_in(entry.owner, entry.locate(*path, "resources", "requests", resource))
+            return edited, Edit("lower", entry.ref, field, exact(resource, old - by), exact(resource, old), container)
+    return None
+
+
+def _with_resources(spec: PodSpec, path: FieldPath, resources: Resources) -> PodSpec:
+    if not path:
+        return replace(spec, resources=resources)
+    field = "containers" if path[0] == "containers" else "init_containers"
+    containers = list(getattr(spec, field))
+    containers[int(path[1])] = replace(containers[int(path[1])], resources=resources)
+    return replace(spec, **{field: tuple(containers)})

@@ -1,0 +1,152 @@
+"""What is in the cluster before the subject is applied, and how much quota it holds.
+
+A snapshot lists it all. A dump or a folder of manifests may lack a workload's Pods or claims, which are then inferred.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_usage import CLAIM, Evaluator, Usages
+from podledger.analysis.workloads.timing import timing_of
+from podledger.model.meta import Key, Object
+from podledger.model.pod import Pod
+from podledger.model.traits import traits_of
+from podledger.model.workload import Workload
+
+
+class Existing:
+    def __init__(self, entries: Entries) -> None:
+        self.scenario = entries.scenario
+        self.evaluator = Evaluator(self.scenario)
+        self._entries = entries
+        self._usages: dict[str, Usages] = {}
+
+    def inferred(self, namespace: str | None = None) -> Iterator[Entry]:
+        """The workloads whose Pods are taken to be running, though the input has none of them."""
+        if "Pod" not in self.scenario.complete:
+            for name in self._by_namespace if namespace is None else [namespace]:
+                for owner in self._by_namespace.get(name, ()):
+                    yield from self._inferred_of(owner)
+
+    def is_inferred(self, entry: Entry) -> bool:
+        return self._stored(entry.owner) is entry.owner and entry in self._inferred_of(entry.owner)
+
+    def _inferred_of(self, owner: Object) -> list[Entry]:
+        if isinstance(owner, Pod):
+            is_running = not owner.is_live and "Pod" not in self.scenario.complete
+        else:
+            is_running = isinstance(owner, Workload) and self._is_running_unseen(owner)
+        return [entry for entry in self._entries.of(owner) if not entry.is_hook] if is_running else []
+
+    def _is_running_unseen(self, owner: Workload) -> bool:
+        ownership, status = self.scenario.ownership, owner.status
+        if "Pod" in self.scenario.complete or owner.key in ownership.pods or ownership.is_part_of_another(owner):
+            return False
+        if traits_of(owner.kind).repeats and not status.active:
+            return False
+        if not owner.metadata.uid:
+            return True
+        # It comes from a cluster. If Pods of its namespace came with it, it has none; and its status may say so too.
+        is_known_empty = status.observed_generation and not (status.replicas or status.desired_number_scheduled)
+        return not is_known_empty and owner.namespace not in self._namespaces_with_pods
+
+    def usage(self, namespace: str) -> Usages:
+        """Of everything in the namespace."""
+        if namespace not in self._usages:
+            members = self._by_namespace.get(namespace, ())
+            usages = self.evaluator.live_pods(pod for pod in members if isinstance(pod, Pod) and pod.is_live)
+            for member in members:
+                if not isinstance(member, Pod):
+                    usages += self.evaluator.of_object(member).at(1)
+                if not (isinstance(member, Pod) and member.is_live):
+                    for entry in self._stored_entries(member):
+                        usages += self._inferred_usage(entry)
+            self._usages[namespace] = usages
+        return self._usages[namespace]
+
+    def usage_of_jobs(self, namespace: str) -> Usages:
+        """The part that Jobs give back when they finish."""
+        members = self._by_namespace.get(namespace, ())
+        pods = (pod for pod in members if isinstance(pod, Pod) and pod.is_live and not pod.is_finished)
+        usages = self.evaluator.live_pods(pod for pod in pods if self.is_of_job(pod))
+        for entry in self.inferred(namespace):
+            if entry.timing != "always":
+                usages += self._inferred_usage(entry)
+        return usages
+
+    def is_of_job(self, pod: Pod) -> bool:
+        owner = self.scenario.ownership.owner_of(pod)
+        maker = pod.metadata.controller or owner
+        return timing_of(owner, traits_of(maker.kind), is_live=True) != "always"
+
+    def usage_of_object(self, given: Object) -> Usages:
+        """Of its stored version, without its Pods."""
+        stored = self._stored(given)
+        return self.evaluator.of_object(stored).at(1) if stored else []
+
+    def usage_of_entry(self, entry: Entry) -> Usages:
+        """Of the Pods that it has, and of those of their claims that the input lacks."""
+        stored = self._stored(entry.owner)
+        if isinstance(stored, Pod) and stored.is_live:
+            return self.evaluator.live_pods([stored])
+        usages = self.evaluator.live_pods(entry.pods) if entry.pods else []
+        for version in self._stored_entries(stored) if stored else ():
+            if version.key == entry.key:
+                usages += self._inferred_usage(version)
+        return usages
+
+    def usage_before_change(self, entry: Entry) -> Usages:
+        """Of the steady Pods of its version on the old side of a change, which the state may not show."""
+        earlier = self.scenario.earlier.objects.get(entry.owner.key)
+        versions = self._entries.of(earlier) if isinstance(earlier, Workload | Pod) else ()
+        for version in versions:
+            if version.key == entry.key and version.timing == "always":
+                return self.evaluator.of_entry(version).at(version.counts.steady)
+        return []
+
+    def _stored(self, given: Object) -> Object | None:
+        return self.scenario.state.objects.get(given.key) or (given if given.metadata.uid else None)
+
+    def _stored_entries(self, stored: Object) -> list[Entry]:
+        """Only if something may have to be inferred of them, since making them takes time."""
+        if not isinstance(stored, Workload | Pod):
+            return []
+        if inferred := self._inferred_of(stored):
+            return inferred
+        if CLAIM in self.scenario.complete or isinstance(stored, Pod) or not _may_make_claims(stored):
+            return []
+        return [] if self.scenario.ownership.is_part_of_another(stored) else self._entries.of(stored)
+
+    def _inferred_usage(self, stored: Entry) -> Usages:
+        if stored.admission.rejection:
+            return []
+        pod, *claims = self.evaluator.of_entry(stored).added(stored.counts.steady)
+        has_pods = stored in self._inferred_of(stored.owner)
+        if CLAIM in self.scenario.complete or not (has_pods or stored.is_live):
+            claims = []
+        return [pod, *claims] if has_pods else claims
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, list[Object]]:
+        """The state, and what of the subject came from a cluster."""
+        subject, state = self.scenario.subject.objects, self.scenario.state.objects
+        stored: dict[Key, Object] = {key: each for key, each in subject.items() if each.metadata.uid}
+        live = {key: each for key, each in subject.items() if isinstance(each, Pod) and each.is_live}
+        by_namespace: dict[str, list[Object]] = {}
+        for each in (stored | state | live if stored or live else state).values():
+            by_namespace.setdefault(each.metadata.namespace, []).append(each)
+        return by_namespace
+
+    @cached_property
+    def _namespaces_with_pods(self) -> set[str]:
+        return {key[2] for key in self.scenario.ownership.pods}
+
+
+def _may_make_claims(workload: Workload) -> bool:
+    is_built_in = workload.spec.template or workload.spec.job_template
+    volumes = (volume for pod_set in workload.pod_sets for volume in pod_set.template.spec.volumes)
+    return not is_built_in or bool(workload.spec.volume_claim_templates) or any(each.ephemeral for each in volumes)

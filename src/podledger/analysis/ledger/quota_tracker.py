@@ -1,0 +1,137 @@
+"""The one count of what each ResourceQuota holds, and of what it refuses."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.existing import Existing
+from podledger.analysis.ledger.quota_usage import QuotaNeed, QuotaUsage, Usages
+from podledger.kube import quota
+from podledger.kube.journal import Journal
+from podledger.kube.quota import Excess
+from podledger.model.charge import Rejection
+from podledger.model.pod import PodSpec
+from podledger.model.policy import ResourceQuota
+from podledger.model.quantity import like
+
+
+class QuotaLimit:
+    """One key of one quota. Hashed by identity."""
+
+    __slots__ = ("hard", "is_from_status", "key", "quota", "unexplained", "used")
+
+    def __init__(self, policy: ResourceQuota, key: str) -> None:
+        self.quota = policy
+        self.key = key
+        self.hard: int = policy.spec.hard[key]
+        self.used = 0
+        self.is_from_status = False
+        """`used` started as the quota controller's own count, which knows objects that the input may lack."""
+        self.unexplained = 0
+        """How much of that count nothing in the input accounts for."""
+
+
+Cost: TypeAlias = dict[QuotaLimit, int]
+
+
+def add_cost(total: Cost, cost: Cost, times: int = 1) -> Cost:
+    """In place."""
+    for limit, milli in cost.items():
+        total[limit] = total.get(limit, 0) + milli * times
+    return total
+
+
+class QuotaTracker:
+    """It starts from what exists. A namespace is counted when it is first asked about."""
+
+    def __init__(self, existing: Existing, journal: Journal | None = None) -> None:
+        self._existing = existing
+        self._scenario = existing.scenario
+        self._journal = journal or Journal()
+        self._limits: dict[str, list[QuotaLimit]] = {}
+        self._costs: dict[tuple[str, QuotaUsage], Cost] = {}
+
+    def limits(self, namespace: str) -> Sequence[QuotaLimit]:
+        if namespace not in self._limits:
+            policies = self._scenario.quotas.get(namespace, ())
+            self._limits[namespace] = [QuotaLimit(policy, key) for policy in policies for key in policy.spec.hard]
+            if policies:
+                self._count(namespace)
+        return self._limits[namespace]
+
+    def _count(self, namespace: str) -> None:
+        counted = self.cost(namespace, self._existing.usage(namespace))
+        for limit in self._limits[namespace]:
+            limit.used = like(counted.get(limit, 0), [limit.hard])
+            for version in (limit.quota, self._scenario.state.objects.get(limit.quota.key)):
+                is_same = isinstance(version, ResourceQuota) and version.scopes == limit.quota.scopes
+                if isinstance(version, ResourceQuota) and is_same and limit.key in version.status.used:
+                    limit.used, limit.is_from_status = version.status.used[limit.key], True
+            limit.unexplained = max(0, limit.used - counted.get(limit, 0))
+
+    def cost(self, namespace: str, usages: Usages) -> Cost:
+        total: Cost = {}
+        if self.limits(namespace):
+            for usage, count in usages:
+                if count:
+                    add_cost(total, self.cost_of(namespace, usage), count)
+        return total
+
+    def cost_of(self, namespace: str, usage: QuotaUsage) -> Cost:
+        """The result is shared, and must not be changed."""
+        cost = self._costs.get((namespace, usage))
+        if cost is None:
+            cost = self._costs[namespace, usage] = {}
+            for limit in self.limits(namespace):
+                milli = usage.amounts.get(limit.key)
+                if milli and usage.is_within(limit.quota.scopes, self._scenario.features):
+                    cost[limit] = milli
+        return cost
+
+    def held_by(self, entry: Entry) -> Cost:
+        """What its Pods hold now. Those of a change's old side are part of whatever else a status counts."""
+        namespace = entry.owner.namespace
+        if usages := self._existing.usage_of_entry(entry):
+            return self.cost(namespace, usages)
+        earlier = self.cost(namespace, self._existing.usage_before_change(entry))
+        return {limit: min(milli, limit.unexplained) for limit, milli in earlier.items()}
+
+    def charge(self, cost: Cost, times: int = 1) -> None:
+        """Whether it fits or not."""
+        for limit, milli in cost.items():
+            self._journal.set(limit, "used", limit.used + milli * times)
+
+    def release(self, cost: Cost) -> None:
+        """Never below zero, since a quota's status may not have caught up with what is released."""
+        for limit, milli in cost.items():
+            self._journal.set(limit, "used", max(0, limit.used - milli))
+
+    def set_hard(self, limit: QuotaLimit, hard: int) -> None:
+        self._journal.set(limit, "hard", hard)
+
+    def excess(self, cost: Cost) -> list[Excess]:
+        """Follows `CheckRequest`: a key that the request does not add to is not checked, even if it is over."""
+        return [
+            Excess(limit.quota, limit.key, limit.hard, limit.used, milli, limit.used + milli)
+            for limit, milli in cost.items()
+            if milli > 0 and limit.used + milli > limit.hard
+        ]
+
+    def most(self, need: QuotaNeed, bound: int) -> int:
+        """How many replicas get in, up to `bound`. They are not counted one by one: there may be billions."""
+
+        def is_refused(replicas: int) -> bool:
+            cost = self.cost(need.owner.namespace, need.added(replicas))
+            return any(milli > 0 and limit.used + milli > limit.hard for limit, milli in cost.items())
+
+        return bisect_left(range(1, bound), True, key=is_refused) if is_refused(bound) else bound
+
+    def unspecified(self, namespace: str, spec: PodSpec) -> Rejection | None:
+        """The refusal that no amount of quota would lift."""
+        features = self._scenario.features
+        policies = self._scenario.quotas.get(namespace, ())
+        covering = (policy for policy in policies if quota.covers_pod(policy.scopes, spec, features))
+        return quota.unspecified(spec, covering, features)

@@ -1,0 +1,226 @@
+"""What quota counts of each Pod, claim and object, and of what a controller makes beside them: the quota evaluators."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.scenario import Scenario
+from podledger.analysis.workloads import adapter_of
+from podledger.kube import quota
+from podledger.kube.controllers import first_ordinal
+from podledger.kube.releases import Features
+from podledger.kube.requests import resized
+from podledger.model.meta import Key, Object
+from podledger.model.pod import ClaimSpec, Pod, PodSpec, PodStatus
+from podledger.model.policy import PersistentVolumeClaim, ScopeRequirement
+from podledger.model.quantity import Amounts, add
+from podledger.model.traits import traits_of
+from podledger.model.workload import Workload
+
+CLAIM = "PersistentVolumeClaim"
+_DEFAULT_CLASS_MARKS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
+
+
+class QuotaUsage(Struct, frozen=True, eq=False):
+    """What one object adds under each quota key. Hashed by identity."""
+
+    kind: str
+    amounts: Amounts
+    pod: PodSpec | None = None
+    claim: ClaimSpec | None = None
+    """Scopes go by these two."""
+
+    def is_within(self, scopes: Sequence[ScopeRequirement], features: Features) -> bool:
+        if not scopes:
+            return True
+        if self.pod is not None:
+            return quota.covers_pod(scopes, self.pod, features)
+        return self.claim is not None and quota.covers_claim(scopes, self.claim)
+
+
+Usages: TypeAlias = list[tuple[QuotaUsage, int]]
+"""Each with how many there are."""
+
+
+def amounts_within(usages: Usages, scopes: Sequence[ScopeRequirement], features: Features) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for usage, count in usages:
+        if usage.is_within(scopes, features):
+            add(total, usage.amounts, count)
+    return total
+
+
+class PerReplica(NamedTuple):
+    usage: QuotaUsage
+    existing: int = 0
+    """The first replicas, whose share is in the input already."""
+    template: str = ""
+    """The name of a StatefulSet's claim template. Such a claim is made before its Pod, and outlives it."""
+
+
+class QuotaNeed(Struct, frozen=True, eq=False):
+    """What one object, or the Pods of one template with their claims, need."""
+
+    owner: Object
+    entry: Entry | None
+    """None for the object itself."""
+    each: Sequence[PerReplica]
+    staying: Usages = []
+    """Its Pods that exist, and are not replaced."""
+    history: Usages = []
+    """The revisions, Jobs and finished Pods that it will have gathered in time."""
+
+    @property
+    def replicas(self) -> int:
+        return self.entry.counts.steady if self.entry else 1
+
+    def added(self, replicas: int) -> Usages:
+        return [(part.usage, max(0, replicas - part.existing)) for part in self.each]
+
+    def at(self, replicas: int) -> Usages:
+        return self.added(replicas) + self.staying
+
+
+class Evaluator:
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._pods: dict[PodSpec, QuotaUsage] = {}
+        self._live_pods: dict[tuple[PodSpec, PodStatus, bool], QuotaUsage] = {}
+        self._kinds: dict[tuple[str, str], QuotaUsage] = {}
+        self._needs: dict[Entry, QuotaNeed] = {}
+
+    def pod(self, spec: PodSpec) -> QuotaUsage:
+        if spec not in self._pods:
+            self._pods[spec] = QuotaUsage("Pod", quota.pod_usage(spec, self._scenario.features), spec)
+        return self._pods[spec]
+
+    def live_pod(self, pod: Pod) -> QuotaUsage:
+        holds_room = quota.holds_quota(pod, self._scenario.now)
+        shape = (pod.spec, pod.status, holds_room)
+        if shape not in self._live_pods:
+            spec = resized(pod.spec, pod.status, self._scenario.features, for_quota=True)
+            self._live_pods[shape] = self.pod(spec) if holds_room else _finished(spec)
+        return self._live_pods[shape]
+
+    def live_pods(self, pods: Iterable[Pod]) -> Usages:
+        return list(Counter(map(self.live_pod, pods)).items())
+
+    def claim(self, spec: ClaimSpec) -> QuotaUsage:
+        """Of one that is yet to be made, and so gets the default class."""
+        if spec.storage_class_name is None:
+            spec = replace(spec, storage_class_name=self.default_storage_class)
+        return QuotaUsage(CLAIM, quota.claim_usage(spec), claim=spec)
+
+    def ephemeral_claims(self, spec: PodSpec) -> list[QuotaUsage]:
+        templates = [volume.ephemeral.volume_claim_template for volume in spec.volumes if volume.ephemeral]
+        return [self.claim(template.spec) for template in templates if template]
+
+    def object(self, stored: Object) -> QuotaUsage:
+        """Of anything but a Pod."""
+        if not isinstance(stored, PersistentVolumeClaim):
+            return QuotaUsage(stored.kind, quota.object_usage(stored, self._scenario.features))
+        if not stored.metadata.uid:
+            return self.claim(stored.spec)
+        return QuotaUsage(CLAIM, quota.object_usage(stored, self._scenario.features), claim=stored.spec)
+
+    def child(self, owner: Object) -> QuotaUsage | None:
+        """One revision of a workload, or one Job of a CronJob."""
+        child = traits_of(owner.kind).child if isinstance(owner, Workload) else None
+        if child is None:
+            return None
+        if child not in self._kinds:
+            self._kinds[child] = self.object(Object(api_version=child[0], kind=child[1]))
+        return self._kinds[child]
+
+    def of_object(self, owner: Object) -> QuotaNeed:
+        """With the revisions or Jobs that it must have, where the input lacks them."""
+        each = [PerReplica(self.object(owner))]
+        child = self.child(owner)
+        if child is None or not isinstance(owner, Workload):
+            return QuotaNeed(owner, None, each)
+        history, listed = adapter_of(owner).history(owner), self._children[owner.key, child.kind]
+        each.append(PerReplica(child, 0 if history.in_use > listed else 1))
+        return QuotaNeed(owner, None, each, history=[(child, max(0, history.most - max(history.in_use, listed)))])
+
+    def of_entry(self, entry: Entry) -> QuotaNeed:
+        if entry not in self._needs:
+            staying = entry.pods if entry.is_live else [pod for pod in entry.pods if pod.is_finished]
+            finished = sum(pod.is_finished for pod in staying)
+            each = [PerReplica(self.pod(entry.spec), len(staying) - finished), *self.claims(entry)]
+            more = _finished_pods(entry) - finished
+            history = [(_finished(entry.spec), more)] if more > 0 else []
+            self._needs[entry] = QuotaNeed(
+                entry.owner, entry, each, self.live_pods(staying) if staying else [], history
+            )
+        return self._needs[entry]
+
+    def finished(self, entry: Entry) -> Usages:
+        return self.live_pods(pod for pod in entry.pods if pod.is_finished)
+
+    def claims(self, entry: Entry) -> Iterator[PerReplica]:
+        """One for each claim template of a StatefulSet, and for each generic ephemeral volume."""
+        controller = entry.controller
+        if isinstance(controller, Workload):
+            first = first_ordinal(controller)
+            for template in controller.spec.volume_claim_templates:
+                ordinals = self.claimed_ordinals(controller, template.metadata.name)
+                existing = sum(first <= ordinal < first + entry.counts.most for ordinal in ordinals)
+                yield PerReplica(self.claim(template.spec), existing, template.metadata.name or "unnamed")
+        if entry.spec.volumes and (claims := self.ephemeral_claims(entry.spec)):
+            having = sum((pod.key, CLAIM) in self._children for pod in entry.pods)
+            yield from (PerReplica(claim, having) for claim in claims)
+
+    def claimed_ordinals(self, stateful_set: Workload, template: str) -> Sequence[int]:
+        """Those whose claim is in the input."""
+        return self._ordinals.get((stateful_set.namespace, f"{template}-{stateful_set.name}"), ())
+
+    @cached_property
+    def default_storage_class(self) -> str | None:
+        """Follows `GetDefaultClass`: the newest default StorageClass, and of those the first by name."""
+        classes = (each.metadata for each in self._scenario.objects.values() if each.kind == "StorageClass")
+        defaults = [meta for meta in classes if "true" in map(meta.annotations.get, _DEFAULT_CLASS_MARKS)]
+        defaults.sort(key=lambda meta: meta.name)
+        return max(defaults, key=lambda meta: meta.creation_timestamp or "9").name if defaults else None
+
+    @cached_property
+    def _ordinals(self) -> dict[tuple[str, str], list[int]]:
+        """Claims are named `<template>-<set>-<ordinal>`."""
+        by_stem: dict[tuple[str, str], list[int]] = {}
+        for claim in self._scenario.of(PersistentVolumeClaim):
+            stem, _, ordinal = claim.name.rpartition("-")
+            if ordinal.isdecimal() and len(ordinal) <= 10:
+                by_stem.setdefault((claim.namespace, stem), []).append(int(ordinal))
+        return by_stem
+
+    @cached_property
+    def _children(self) -> Counter[tuple[Key, str]]:
+        """How many objects of each kind in the input have each controller."""
+        scenario = self._scenario
+        counts: Counter[tuple[Key, str]] = Counter()
+        for child in (*scenario.of(Workload), *scenario.of(Object), *scenario.of(PersistentVolumeClaim)):
+            if child.metadata.owner_references and (parent := scenario.ownership.parent_of(child)):
+                counts[parent.key, child.kind] += 1
+        return counts
+
+
+def _finished(spec: PodSpec) -> QuotaUsage:
+    return QuotaUsage("Pod", {"count/pods": quota.ONE}, spec)
+
+
+def _finished_pods(entry: Entry) -> int:
+    """Those that stay beside the running ones, if none fails. A hook's stay for good."""
+    controller, running = entry.controller, entry.counts.steady
+    kept = (
+        adapter_of(controller).finished_pods(controller, running) if isinstance(controller, Workload) and running else 0
+    )
+    return kept + running if entry.is_hook else kept

@@ -1,0 +1,154 @@
+"""Each namespace's needs, set against its ResourceQuotas and what the rest of it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_usage import QuotaNeed, amounts_within
+from podledger.analysis.quota.needs import Needs, needs
+from podledger.kube import quota
+from podledger.kube.quota import Excess
+from podledger.model.charge import Rejection
+from podledger.model.meta import Object
+from podledger.model.policy import ResourceQuota, ScopeRequirement
+from podledger.model.quantity import Amounts, add
+
+_PAIRED_SCOPES = (("BestEffort", "NotBestEffort"), ("Terminating", "NotTerminating"), ("CrossNamespacePodAffinity",))
+
+
+class Balance(NamedTuple):
+    """What the selected objects need within one quota's scopes, beside what everything else holds there."""
+
+    quota: ResourceQuota
+    others: Amounts
+    needs: Needs
+
+    def total(self, level: Amounts, key: str) -> int:
+        return self.others.get(key, 0) + level.get(key, 0)
+
+    def short(self, level: Amounts) -> dict[str, int]:
+        """By how much each key is too small. One that nothing here adds to refuses nothing."""
+        hard = self.quota.spec.hard
+        return {key: self.total(level, key) - hard[key] for key in quota.exceeded(hard, self.others, level)}
+
+
+class Admitted(NamedTuple):
+    """How many replicas of one template get in. An object that quota refuses counts as none of one."""
+
+    owner: Object
+    entry: Entry | None
+    wanted: int
+    admitted: int
+    room: int | None = None
+    """How many more would, if all get in and quota sets a bound."""
+    limiting: Sequence[Excess] = ()
+    """The keys that refuse the next."""
+    rejection: Rejection | None = None
+    """Why no Pod gets in, however large the quota."""
+
+
+class NamespaceQuota:
+    """Nothing is worked out until it is asked for."""
+
+    def __init__(self, applied: Applied, name: str, workloads: Sequence[Replicas], max_rollouts: int | None) -> None:
+        self.ledger = ledger = applied.ledger
+        self.name = name
+        self.quotas = ledger.scenario.quotas.get(name, [])
+        self._applied = applied
+        self._max_rollouts = max_rollouts
+        self._all_workloads = workloads
+        self._workloads = [replicas for replicas in workloads if ledger.shows_entry(replicas.entry)]
+        self.entries = [replicas.entry for replicas in self._workloads]
+        owners = {entry.owner.key for entry in self.entries}
+        self.objects = [each for each in ledger.reported_objects(name) if each.key in owners or ledger.shows(each)]
+
+    @cached_property
+    def needs(self) -> Needs:
+        return self._within(())
+
+    @cached_property
+    def balances(self) -> list[Balance]:
+        others: dict[str, dict[str, int]] = {policy.name: {} for policy in self.quotas}
+        for limit in self._applied.state.quotas.limits(self.name):
+            others[limit.quota.name][limit.key] = self._applied.creation.others.get(limit, limit.used)
+        return [self._balance(policy, others[policy.name]) for policy in self.quotas]
+
+    def balance(self, policy: ResourceQuota) -> Balance:
+        """Of an unscoped quota that does not exist yet."""
+        existing, features = self.ledger.existing, self.ledger.scenario.features
+        others = amounts_within(existing.usage(self.name), (), features)
+        for each in self.ledger.reported_objects(self.name):
+            add(others, amounts_within(existing.usage_of_object(each), (), features), -1)
+        for replicas in self._all_workloads:
+            add(others, amounts_within(existing.usage_of_entry(replicas.entry), (), features), -1)
+        return self._balance(policy, {key: milli for key, milli in others.items() if milli > 0})
+
+    def by_scope(self) -> Iterator[tuple[ScopeRequirement, Needs]]:
+        """Each scope that would set some of the Pods apart."""
+        features = self.ledger.scenario.features
+        specs = [entry.spec for entry in self.entries]
+        groups = [[ScopeRequirement(name, "Exists") for name in pair] for pair in _PAIRED_SCOPES]
+        for name in sorted({spec.priority_class_name for spec in specs} - {""}):
+            groups.append([ScopeRequirement("PriorityClass", "In", (name,))])
+        for group in groups:
+            if any(quota.covers_pod(group[:1], spec, features) for spec in specs):
+                for scope in group:
+                    if (levels := self._within((scope,))).peak:
+                        yield scope, levels
+
+    def admitted(self) -> Iterator[Admitted]:
+        refused = self._applied.creation.refused_objects
+        for each in self.objects if refused else ():
+            if each.key in refused:
+                yield Admitted(each, None, 1, 0, limiting=refused[each.key].refusal.excesses)
+        for replicas in self._workloads:
+            if replicas.entry.owner.key not in refused:
+                yield self._admitted(replicas)
+
+    def _admitted(self, replicas: Replicas) -> Admitted:
+        entry, refusal = replicas.entry, replicas.creation_refusal
+        is_lasting = entry.timing == "always"
+        # A Job waits for room, so it is judged alone.
+        count = replicas.created if is_lasting else replicas.created_at_best
+        row = Admitted(entry.owner, entry, replicas.wanted, count)
+        if isinstance(refusal, AdmissionRefusal):
+            return row._replace(rejection=refusal.rejection)
+        if isinstance(refusal, QuotaRefusal) and count < replicas.wanted:
+            return row._replace(limiting=refusal.excesses)
+        room = self._applied.creation.room(replicas) if is_lasting and not entry.traits.is_bare_pod else None
+        return row._replace(room=room[0], limiting=room[1].excesses) if room else row
+
+    def _within(self, scopes: Sequence[ScopeRequirement]) -> Needs:
+        return needs(self._shown, scopes, self.ledger.existing, self._max_rollouts)
+
+    def _balance(self, policy: ResourceQuota, others: dict[str, int]) -> Balance:
+        """What is reported but not selected counts among the others."""
+        hidden = needs(self._hidden, policy.scopes, self.ledger.existing).steady
+        return Balance(policy, add(others, hidden), self._within(policy.scopes))
+
+    @cached_property
+    def _shown(self) -> list[QuotaNeed]:
+        evaluator = self.ledger.existing.evaluator
+        return [*map(evaluator.of_object, self.objects), *map(evaluator.of_entry, self.entries)]
+
+    @cached_property
+    def _hidden(self) -> list[QuotaNeed]:
+        evaluator, shown = self.ledger.existing.evaluator, {each.key for each in self.objects}
+        objects = [each for each in self.ledger.reported_objects(self.name) if each.key not in shown]
+        entries = [each.entry for each in self._all_workloads if not self.ledger.shows_entry(each.entry)]
+        return [*map(evaluator.of_object, objects), *map(evaluator.of_entry, entries)]
+
+
+def namespace_quotas(applied: Applied, max_rollouts: int | None = None) -> list[NamespaceQuota]:
+    """By name, each namespace of which something is selected."""
+    workloads: dict[str, list[Replicas]] = {name: [] for name in applied.ledger.objects_by_namespace}
+    for replicas in applied.reported:
+        workloads.setdefault(replicas.entry.owner.namespace, []).append(replicas)
+    every = [NamespaceQuota(applied, name, workloads[name], max_rollouts) for name in sorted(workloads)]
+    return [namespace for namespace in every if namespace.entries or namespace.objects]

@@ -1,0 +1,39 @@
+"""What stepping a rollout found. `reports.rollouts` has the words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from podledger.analysis.rollout.plan import RolloutPlan
+from podledger.analysis.rollout.steps import Run, Verdict
+from podledger.model.finding import Assumption
+from podledger.model.remedy import Remedy
+
+
+class RolloutResult(Struct, frozen=True, kw_only=True):
+    replicas: int
+    plan: RolloutPlan | None = None
+    run: Run | None = None
+    """Both are None if nothing could stand in its way, so that it was not stepped."""
+    remedies: Sequence[Remedy] = ()
+    """Alternatives. Each makes a stalled rollout finish, or a slow one complete."""
+    assumptions: Sequence[Assumption] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.run.verdict if self.run else "completes"
+
+    @property
+    def updated(self) -> int:
+        """The Pods of the new template that exist at the end, Pending ones too."""
+        return self.run.steps[-1].new if self.run else self.replicas
+
+    @property
+    def old(self) -> int:
+        return self.run.steps[-1].old if self.run else 0
+
+    @property
+    def pending(self) -> int:
+        return self.run.pending if self.run else 0

@@ -1,0 +1,151 @@
+"""Arithmetic over many nodes at once.
+
+A formula is written once, with operators alone. For a few nodes it is worked out for each, and for many with numpy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from msgspec import Struct
+
+from podledger.kube.scheduler.node_info import NodeInfo
+from podledger.kube.scheduler.node_list import NodeList, NodeSet
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Values: TypeAlias = Any
+"""A number for one node, or an array with one for each."""
+Measure: TypeAlias = Callable[[NodeInfo], int]
+"""Must be hashable, since its column is kept."""
+
+_FEW = 24
+"""Up to this many nodes, plain Python is quicker than numpy, and spares its import."""
+_KEPT_FORMULAS = 4
+"""Enough for the old and the new Pods of a rollout to take turns."""
+_MOST = 2**62
+
+
+def whole_units(resource: str, milli: int) -> int:
+    """Millicores, bytes or a count, within what an array holds."""
+    units = milli if resource == "cpu" else milli // 1000
+    return units if -_MOST <= units <= _MOST else _MOST if units > 0 else -_MOST
+
+
+class Free(Struct, frozen=True):
+    resource: str
+
+    def __call__(self, node: NodeInfo) -> int:
+        return whole_units(self.resource, node.free.get(self.resource, 0))
+
+
+class Allocatable(Struct, frozen=True):
+    resource: str
+
+    def __call__(self, node: NodeInfo) -> int:
+        return whole_units(self.resource, node.allocatable.get(self.resource, 0))
+
+
+class Reader(Protocol):
+    def __call__(self, measure: Measure) -> Values: ...
+
+    def minimum(self, one: Values, other: Values) -> Values: ...
+
+
+Formula: TypeAlias = Callable[[Reader], Values]
+
+
+class OneNode:
+    __slots__ = ("_node",)
+
+    def __init__(self, node: NodeInfo) -> None:
+        self._node = node
+
+    def __call__(self, measure: Measure) -> Values:
+        return measure(self._node)
+
+    def minimum(self, one: Values, other: Values) -> Values:
+        return one if one < other else other
+
+
+class _Column:
+    __slots__ = ("seen", "values")
+
+    def __init__(self, values: NDArray[Any], seen: int) -> None:
+        self.values = values
+        self.seen = seen
+        """How much of `NodeList.changed` it takes in."""
+
+
+class NodeTable:
+    """As a Reader, it gives a measure of every node."""
+
+    def __init__(self, nodes: NodeList) -> None:
+        self._nodes = nodes
+        self._measures: dict[Measure, _Column] = {}
+        self._formulas: dict[Formula, _Column] = {}
+
+    def below(self, among: NodeSet, measure: Measure, amount: int) -> NodeSet:
+        """Those whose measure is less than the amount."""
+        if among.bit_count() <= _FEW:
+            return sum(node.bit for node in self._nodes.members(among) if measure(node) < amount)
+        import numpy as np
+
+        flags = np.packbits(self(measure) < amount, bitorder="little")
+        return among & int.from_bytes(flags.tobytes(), "little")
+
+    def best(self, among: NodeSet, formula: Formula) -> NodeInfo:
+        """The first of those for which the formula is highest. `among` is not empty."""
+        if among.bit_count() <= _FEW:
+            members = list(self._nodes.members(among))
+            return members[0] if len(members) == 1 else max(members, key=lambda node: formula(OneNode(node)))
+        import numpy as np
+
+        values, infos = self._evaluated(formula), self._nodes.infos
+        first = infos[int(values.argmax())]
+        if first.bit & among:
+            return first
+        packed = np.frombuffer(among.to_bytes(len(infos) // 8 + 1, "little"), np.uint8)
+        is_among = np.unpackbits(packed, count=len(infos), bitorder="little").view(bool)
+        return infos[int(np.where(is_among, values, -np.inf).argmax())]
+
+    def __call__(self, measure: Measure) -> Values:
+        column = self._measures.get(measure)
+        if column is None:
+            import numpy as np
+
+            values = np.array([measure(node) for node in self._nodes.infos], np.int64)
+            column = self._measures[measure] = _Column(values, len(self._nodes.changed))
+        elif column.seen != len(self._nodes.changed):
+            self._catch_up(column, measure)
+        return column.values
+
+    def minimum(self, one: Values, other: Values) -> Values:
+        import numpy as np
+
+        return np.minimum(one, other)
+
+    def _evaluated(self, formula: Formula) -> NDArray[Any]:
+        """The next replica finds the values as the last one left them, but for a node or two."""
+        column = self._formulas.pop(formula, None)
+        if column is None or len(self._nodes.changed) - column.seen > _FEW:
+            column = _Column(formula(self), len(self._nodes.changed))
+        else:
+            self._catch_up(column, lambda node: formula(OneNode(node)))
+        if len(self._formulas) == _KEPT_FORMULAS:
+            del self._formulas[next(iter(self._formulas))]
+        self._formulas[formula] = column
+        return column.values
+
+    def _catch_up(self, column: _Column, value_of: Callable[[NodeInfo], Values]) -> None:
+        infos, changed = self._nodes.infos, self._nodes.changed
+        if len(column.values) != len(infos):
+            import numpy as np
+
+            column.values = np.resize(column.values, len(infos))
+        for index in set(changed[column.seen :]):
+            if index < len(infos):
+                column.values[index] = value_of(infos[index])
+        column.seen = len(changed)

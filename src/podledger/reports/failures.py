@@ -1,0 +1,145 @@
+"""What the cluster does not hold, as findings: the words, the line to look at, and the fix."""
+
+from __future__ import annotations
+
+from typing import assert_never
+
+from podledger.analysis.checks.failures import (
+    AutoscalerOverQuota,
+    Failure,
+    HistoryOverQuota,
+    NoNodeFits,
+    ObjectOverQuota,
+    QuotaBelowUse,
+    ReplicasOverQuota,
+    RolloutHindered,
+)
+from podledger.analysis.checks.rules import finding
+from podledger.analysis.cluster.refusals import KubeletRefusal, Unschedulable
+from podledger.analysis.ledger.entry import Entry
+from podledger.model.finding import Finding
+from podledger.model.quantity import human
+from podledger.model.remedy import Edit, Remedy
+from podledger.model.source import Source
+from podledger.model.workload import Workload
+from podledger.reports import rollouts
+from podledger.reports.refusals import needs_text, node_refusal_text
+from podledger.reports.words import amounts
+
+_PLACEMENT_FIELDS = ("nodeName", "nodeSelector", "affinity", "topologySpreadConstraints", "volumes", "resourceClaims")
+"""Of several that rule nodes out, the first is pointed at."""
+
+
+def finding_of(failure: Failure) -> Finding:
+    match failure:
+        case ObjectOverQuota():
+            message = f"the API server refuses it: {needs_text(failure.refusal.excesses)}"
+            given = failure.object
+            return finding("quota-exceeded", message, given.ref, given.source, remedies=[failure.refusal.remedy])
+        case ReplicasOverQuota():
+            return _replicas_over_quota(failure)
+        case AutoscalerOverQuota():
+            return _autoscaler_over_quota(failure)
+        case HistoryOverQuota():
+            return _history_over_quota(failure)
+        case QuotaBelowUse():
+            return _quota_below_use(failure)
+        case NoNodeFits():
+            return _no_node_fits(failure)
+        case RolloutHindered():
+            return _rollout_hindered(failure)
+    assert_never(failure)
+
+
+def _replicas_over_quota(failure: ReplicasOverQuota) -> Finding:
+    entry = failure.entry
+    whose = f" of {entry.pod_set.name}" if entry.pod_set.name else ""
+    count = "no more Pods" if entry.traits.is_bare_pod else f"{failure.admitted} of {entry.counts.steady} Pods{whose}"
+    message = f"quota admits {count}: {needs_text(failure.refusal.excesses)}"
+    return finding("quota-exceeded", message, entry.ref, _replicas(entry), "ask for less", [failure.refusal.remedy])
+
+
+def _autoscaler_over_quota(failure: AutoscalerOverQuota) -> Finding:
+    entry, scaler, most = failure.entry, failure.autoscaler, failure.entry.counts.most
+    needs = needs_text(failure.refusal.excesses)
+    message = f"it may scale to {most} replicas, and quota admits {failure.admitted}: {needs}"
+    remedies = [failure.refusal.remedy]
+    if scaler is None:
+        fix = f"lower the maximum to {failure.admitted}"
+        return finding("autoscaler-over-quota", message, entry.ref, _replicas(entry), fix, remedies)
+    path = ("spec", "maxReplicaCount" if scaler.is_keda else "maxReplicas")
+    remedies.append(Remedy((Edit("lower", scaler.ref, path, failure.admitted, most),)))
+    return finding("autoscaler-over-quota", message, entry.ref, scaler.source.at(*path), remedies=remedies)
+
+
+def _history_over_quota(failure: HistoryOverQuota) -> Finding:
+    owner, excess = failure.owner, failure.excess
+    kept = "finished Pods" if failure.kind == "Pod" else f"old {failure.kind}s"
+    message = f"the {kept} that are kept will fill the quota, and the next is then refused: {needs_text([excess])}"
+    remedies = [Remedy((excess.edit,))]
+    return finding("history-over-quota", message, owner.ref, owner.source, "keep a shorter history", remedies)
+
+
+def _quota_below_use(failure: QuotaBelowUse) -> Finding:
+    policy, key = failure.excess.quota, failure.excess.key
+    hard, used = human(key, failure.excess.hard), human(key, failure.excess.used)
+    message = f"{key} is {hard}, and the namespace already uses {used}: Pods stay, but replacements are refused"
+    source = policy.source.at("spec", "hard", key)
+    return finding("quota-exceeded", message, policy.ref, source, remedies=[Remedy((failure.excess.edit,))])
+
+
+def _no_node_fits(failure: NoNodeFits) -> Finding:
+    entry = failure.entry
+    which = f"{failure.pods} of its {failure.wanted} Pods {'fits' if failure.pods == 1 else 'fit'}"
+    reason = node_refusal_text(failure.refusal).rstrip(".")
+    message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
+    if not failure.short:
+        fix = "loosen its placement rules, or add a node that meets them"
+        return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix)
+
+    resource, request = next(iter(failure.short.items()))
+    source = _largest_request(entry, resource)
+    if failure.edit:
+        return finding("no-node-fits", message, entry.ref, source, "make room on a node", [Remedy((failure.edit,))])
+    fix = f"lower the request of {amounts(failure.short)} for each Pod, or make room on a node"
+    if 0 < failure.most_free < request:
+        fix += f"; the most {resource} that one has left is {human(resource, failure.most_free)}"
+    return finding("no-node-fits", message, entry.ref, source, fix)
+
+
+def _placement_rule(failure: NoNodeFits) -> Source:
+    entry, refusal = failure.entry, failure.refusal
+    if isinstance(refusal, KubeletRefusal):
+        return entry.locate("nodeName")
+    fields = {reason.field for reason in refusal.error.reasons} if isinstance(refusal, Unschedulable) else set()
+    return entry.locate(*[field for field in _PLACEMENT_FIELDS if field in fields][:1])
+
+
+def _largest_request(entry: Entry, resource: str) -> Source:
+    spec = entry.spec
+    if (spec.resources and resource in spec.resources.requests) or not spec.all_containers:
+        return entry.locate("resources", "requests", resource)
+    path, _ = max(spec.located(), key=lambda located: located[1].resources.requests.get(resource, 0))
+    return entry.locate(*path, "resources", "requests", resource)
+
+
+def _rollout_hindered(failure: RolloutHindered) -> Finding:
+    entry, result = failure.entry, failure.result
+    reason = rollouts.reason(result)
+    which = "the rollout of this change" if failure.changes_size else "its next rollout"
+    source, fix = _strategy(entry), rollouts.general_fix(result)
+    if result.verdict == "slow":
+        return finding("rollout-slow", f"{which} is slow: {reason}", entry.ref, source, fix, result.remedies)
+    even = "" if failure.changes_size else ", even if only the image changes"
+    return finding("rollout-stalls", f"{which} stalls{even}: {reason}", entry.ref, source, fix, result.remedies)
+
+
+def _replicas(entry: Entry) -> Source:
+    return entry.pod_set.source if entry.pod_set.name else entry.owner.source.at("spec", "replicas")
+
+
+def _strategy(entry: Entry) -> Source:
+    """Where maxSurge is written, or else the replica count that the defaults are a share of."""
+    spec = entry.owner.spec if isinstance(entry.owner, Workload) else None
+    field = "strategy" if spec and spec.strategy else "updateStrategy" if spec and spec.update_strategy else "replicas"
+    return entry.owner.source.at("spec", field)

@@ -1,0 +1,56 @@
+"""Why a Pod is not created, or gets no node, in words. Where Kubernetes has its own, they are used."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from podledger.analysis.cluster.refusals import (
+    AdmissionRefusal,
+    Gated,
+    KubeletRefusal,
+    NoController,
+    NodeRefusal,
+    QuotaRefusal,
+    Refusal,
+    Unschedulable,
+)
+from podledger.kube import quota
+from podledger.kube.quota import Excess
+from podledger.kube.releases import Features
+from podledger.model.quantity import human
+
+
+def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
+    """`name` is the workload's."""
+    if isinstance(refusal, AdmissionRefusal):
+        return refusal.rejection.message(name)
+    if not isinstance(refusal, QuotaRefusal):
+        return node_refusal_text(refusal)
+    cause = quota.too_much(refusal.excesses, refusal.pod, features).cause
+    return f'{quota.plural(refusal.kind)} "{name}" is forbidden: {cause}'
+
+
+def node_refusal_text(refusal: NodeRefusal) -> str:
+    match refusal:
+        case Unschedulable():
+            return refusal.error.message
+        case KubeletRefusal() if refusal.reason is None:
+            return f"its nodeName is {refusal.node}, and there is no such node"
+        case KubeletRefusal():
+            return f"its nodeName skips the scheduler, and the kubelet of {refusal.node} fails it: {refusal.reason}"
+        case Gated():
+            return f"SchedulingGated: it waits for {', '.join(refusal.gates)}"
+        case NoController():
+            return "it has no controller, so nothing would create it again"
+    assert_never(refusal)
+
+
+def needs_text(excesses: Sequence[Excess]) -> str:
+    """`requests.cpu needs 3450m, and ResourceQuota budget allows 3`."""
+    parts = []
+    for excess in excesses:
+        key = excess.key
+        allowed = f"ResourceQuota {excess.quota.name} allows {human(key, excess.hard)}"
+        parts.append(f"{key} needs {human(key, excess.needed)}, and {allowed}")
+    return "; ".join(parts)

@@ -1,0 +1,127 @@
+"""A rollout's steps, as a sentence and as a timeline."""
+
+from __future__ import annotations
+
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.rollout.plan import RolloutPlan
+from podledger.analysis.rollout.result import RolloutResult
+from podledger.analysis.rollout.simulation import Block
+from podledger.analysis.rollout.steps import Run, Step
+from podledger.kube.quota import ONE, Excess
+from podledger.model.quantity import exact
+from podledger.model.report import Moment, Timeline
+from podledger.reports.refusals import node_refusal_text
+from podledger.reports.remedies import advice, worded
+from podledger.reports.words import listed
+
+
+def reason(result: RolloutResult) -> str:
+    """Where it sticks or waits. Empty if it completes."""
+    plan, run = result.plan, result.run
+    if plan is None or run is None or run.blocked is None:
+        return ""
+    step, why = run.blocked, _why(plan, run.block)
+    if run.verdict == "slow":
+        return f"{why}, so it waits until {_relief(run)}"
+    pending = f" ({run.pending:,} Pending)" if run.pending else ""
+    if not plan.replaces:
+        return f"it sticks at {step.new:,} of {len(plan.slots):,} Pods{pending}, because {why}"
+    return f"it sticks at {step.old:,} old and {step.new:,} new Pods{pending}, because {why}"
+
+
+def general_fix(result: RolloutResult) -> str:
+    """For a refused Pod, which no amount of room helps."""
+    refusal = result.run.block.refusal if result.run and result.run.block else None
+    return refusal.rejection.fix if isinstance(refusal, AdmissionRefusal) else ""
+
+
+def fixes(result: RolloutResult) -> list[str]:
+    return [*(remedy.text for remedy in worded(result.remedies)), *filter(None, [general_fix(result)])]
+
+
+def rollout_advice(result: RolloutResult) -> str:
+    return advice(result.remedies, general_fix(result))
+
+
+def _relief(run: Run) -> str:
+    if run.preempted:
+        return f"it has preempted Pods of {listed([str(owner) for owner in run.preempted], 3)}"
+    until = "a Job or a hook has finished" if run.has_waited_for_jobs else "old Pods are gone"
+    return f"{until}, and then for the controller's back-off" if run.block and run.block.by == "quota" else until
+
+
+def _why(plan: RolloutPlan, block: Block | None) -> str:
+    if block is None:
+        return "the controller has no move left"
+    refusal = block.refusal
+    if isinstance(refusal, AdmissionRefusal):
+        return f"{refusal.rejection.by or 'the API server'} refuses the next Pod: {refusal.rejection.cause}"
+    if isinstance(refusal, QuotaRefusal):
+        first = refusal.excesses[0].quota
+        needs = "; ".join(_above(excess) for excess in refusal.excesses if excess.quota is first)
+        return f"quota {first.name} refuses the next {refusal.kind} ({needs})"
+
+    assert block.pod is not None
+    says = f" ({node_refusal_text(refusal).rstrip('.')})" if refusal else ""
+    if plan.entry.traits.has_ordinals and not block.pod.is_new:
+        name = plan.pod_name(block.pod.slot)
+        return f"the old Pod {name} is Pending, and the controller waits for it to be Ready{says}"
+    if isinstance(block.pod.slot, str):
+        return f"the Pod for {block.pod.slot} does not fit{says}"
+    return f"a Pod finds no node{says}"
+
+
+def _above(excess: Excess) -> str:
+    return f"{excess.key} would be {exact(excess.key, excess.needed)}, above {exact(excess.key, excess.hard)}"
+
+
+def timeline(result: RolloutResult) -> Timeline | None:
+    """Against the quota key that blocks it or that it comes nearest to, or else in Pods."""
+    plan, run = result.plan, result.run
+    if plan is None or run is None:
+        return None
+    at = _drawn_limit(plan, run)
+    moments = []
+    for step in run.steps:
+        used = ONE * (step.old + step.new + step.terminating) if at is None else step.used[at]
+        wanted = _needed(plan, step.block).get(at) if at is not None else None
+        moments.append(
+            Moment(_label(step, run), step.old, step.new, step.terminating, used, _blocked(step.block), wanted)
+        )
+    is_stuck = run.verdict == "stalls"
+    if at is None:
+        return Timeline("Steps", "pods", None, moments, is_stuck)
+    return Timeline("Steps", plan.limits[at].key, plan.hard[at], moments, is_stuck)
+
+
+def _drawn_limit(plan: RolloutPlan, run: Run) -> int | None:
+    """Its position among the plan's limits."""
+    if run.block:
+        return min(_needed(plan, run.block), default=None)
+    shares = {}
+    for at, hard in enumerate(plan.hard):
+        if hard and plan.limits[at] in plan.pod_cost:
+            shares[at] = max(step.used[at] for step in run.steps) / hard
+    return max(shares, key=shares.__getitem__, default=None)
+
+
+def _needed(plan: RolloutPlan, block: Block | None) -> dict[int, int]:
+    """What each limit that refuses would have to be, by its position."""
+    if block is None or not isinstance(block.refusal, QuotaRefusal):
+        return {}
+    positions = {(limit.quota.key, limit.key): at for at, limit in enumerate(plan.limits)}
+    return {positions[excess.quota.key, excess.key]: excess.needed for excess in block.refusal.excesses}
+
+
+def _label(step: Step, run: Run) -> str:
+    if not step.number:
+        return "start"
+    return "end" if step is run.steps[-1] and run.verdict != "stalls" else str(step.number)
+
+
+def _blocked(block: Block | None) -> str:
+    if block is None:
+        return ""
+    if isinstance(block.refusal, QuotaRefusal):
+        return f"{block.refusal.kind} over quota"
+    return "Pod Pending" if block.pod else "Pod refused"
