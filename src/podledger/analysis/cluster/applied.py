@@ -206,11 +206,14 @@ class Applied:
     def _try_again(self, replicas: Replicas) -> None:
         if replicas.refused and replicas not in self._settled:
             replicas.created_at_best = max(replicas.created, self.creation.attempt(replicas)[0])
+        for pod, _ in replicas.stuck_old_pods:
+            self.state.scheduler.unbind(pod)
         for batch in replicas.batches:
             again = self._placement.batch_of(replicas, replicas.created_at_best) if replicas.is_placed else batch
             replicas.unscheduled_at_best += (
                 again.count - len(batch.placed) - self._placement.retry(replicas, again, batch.placed)
             )
+        self._placement.put_back(replicas.stuck_old_pods, replicas.unscheduled_at_best)
 
     def _try_job(self, replicas: Replicas) -> None:
         if replicas.refused or not replicas.is_placed:

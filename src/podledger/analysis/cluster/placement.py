@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal
@@ -57,12 +57,20 @@ class Placement:
         self._place(replicas, batch, [node for _, node in old])
 
         missing = min(len(old), replicas.wanted) - len(batch.placed)
-        if missing > 0 and replicas.entry.update(replicas.wanted, scheduler.features).method != "recreate":
-            for pod, node in reversed(old):
-                if missing and scheduler.feasible(pod, node.bit, ("room", "neighbours")):
-                    scheduler.bind(pod, node)
-                    replicas.pods.append(pod)
-                    missing -= 1
+        method = replicas.entry.update(replicas.wanted, scheduler.features).method if missing > 0 else "none"
+        if method not in ("recreate", "none"):
+            replicas.stuck_old_pods = self.put_back(old, missing)
+            replicas.pods += (pod for pod, _ in replicas.stuck_old_pods)
+
+    def put_back(self, pods: Sequence[tuple[PodInfo, NodeInfo]], most: int) -> list[tuple[PodInfo, NodeInfo]]:
+        """Those of the old Pods that still have room where they were."""
+        scheduler = self._state.scheduler
+        bound: list[tuple[PodInfo, NodeInfo]] = []
+        for pod, node in reversed(pods):
+            if len(bound) < most and scheduler.feasible(pod, node.bit, ("room", "neighbours")):
+                scheduler.bind(pod, node)
+                bound.append((pod, node))
+        return bound
 
     def _place(self, replicas: Replicas, batch: Batch, homes: list[NodeInfo]) -> None:
         state = self._state

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from podledger.analysis.cluster.refusals import CreationRefusal, NodeRefusal, Refusal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost
-from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.shape import PodShape
 
 
@@ -78,6 +78,8 @@ class Replicas:
 
         self.pods: list[PodInfo] = []
         """Those that are bound in the cluster's state."""
+        self.stuck_old_pods: list[tuple[PodInfo, NodeInfo]] = []
+        """Those of them that are still of the old template, because the new ones get no node."""
         self.batches: list[Batch] = []
         self.node_refusal: NodeRefusal | None = None
         self.refused_pod: PodInfo | None = None

@@ -17,7 +17,7 @@ from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
 from podledger.kube.controllers import first_ordinal
 from podledger.kube.journal import Journal
-from podledger.model.finding import Assumption, Finding, assume
+from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Object
 from podledger.model.node import PodMetrics
 from podledger.model.pod import Pod
@@ -139,5 +139,3 @@ def _refused(entry: Entry, rejection: Rejection) -> str:
     if entry.pod_set.name:
         return f"the Pods of {entry.pod_set.name}"
     return "it" if entry.traits.is_bare_pod else "its Pods"
-
-
