@@ -94,6 +94,7 @@ class Simulation:
                 self._queue(pod)
             if old.is_terminating:
                 self.delete(pod)
+        self._starting = []
 
     @property
     def pending(self) -> list[Replica]:
