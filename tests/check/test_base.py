@@ -90,12 +90,14 @@ def test_state_that_git_does_not_keep_serves_both_sides():
     assert checked("k8s", "--state", "cluster.json") == ([], 1)
 
 
-def test_a_quota_that_was_short_excuses_less_load():
+def test_a_quota_that_was_short_excuses_less_load_but_not_more():
     quota = [resource_quota({"requests.cpu": "2"})]
     write("k8s/old.yaml", web(4))
     commit()
     write("k8s/old.yaml", web(3))
     assert checked("k8s", "--state", quota) == ([], 1)
+    write("k8s/old.yaml", web(5))
+    assert checked("k8s", "--state", quota) == ([("quota-exceeded", "web")], 0)
 
 
 def test_the_change_that_mends_a_broken_revision_passes():
