@@ -85,7 +85,7 @@ def override(**percents):
 @pytest.mark.parametrize(
     ("objects", "expected"),
     [
-        # The example of OpenShift's documentation.
+        # Half a Gi at 200% is one core, of which a quarter is requested.
         (
             [
                 app("2/512Mi", "2/512Mi"),
