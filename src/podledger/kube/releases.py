@@ -164,7 +164,7 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         stateful_set_max_unavailable="MaxUnavailableStatefulSet" in on,
         stateful_set_max_unavailable_unconfirmed=minor == 35 and "MaxUnavailableStatefulSet" not in (gates or {}),
         stateful_set_recreate="StatefulSetRecreateStrategy" in on,
-        stateful_set_history_limit_mutable=minor >= 31,
+        stateful_set_history_limit_mutable=minor >= 33,
         suspended_job_resources_may_change=minor >= 35,
         autoscaler_scales_to_zero="HPAScaleToZero" in on,
         autoscaler_counts_sidecars=minor >= 29,
