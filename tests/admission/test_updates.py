@@ -90,3 +90,13 @@ def test_what_format_1_did_not_keep_refuses_no_update():
     saved = json.loads(run("snapshot", new).out)
     del saved["items"][0]["spec"]["selector"], saved["items"][0]["spec"]["serviceName"]
     assert refusals(new, "-", json.dumps(saved)) == []
+
+
+def test_diff_fails_on_a_refused_update_and_rolls_nothing():
+    for args in (GROWS, [HAND_EDIT[1], "--state", hand_edited()]):
+        answer = report("diff", *args)
+        [change] = answer["changes"]
+        assert run("diff", *args).code == 1
+        assert change["change"] == "changed" and change["rollout"] is None and change["refusal"]
+        assert [each["rule"] for each in answer["findings"]] == ["update-refused"]
+    assert "1 update is refused" in run("diff", *GROWS).out

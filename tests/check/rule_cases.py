@@ -71,6 +71,21 @@ CASES = {
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
     ),
+    "claim-refused": Case(
+        "---\napiVersion: v1\nkind: LimitRange\nmetadata: {name: sizes}\n"
+        "spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 5Gi}}]}\n"
+        "---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n"
+        "spec: {resources: {requests: {storage: 8Gi}}} # here\n",
+        ("8Gi", "5Gi"),
+        "is 5Gi, but request is 8Gi",
+    ),
+    "os-not-selected": Case(
+        node()
+        + node().replace("{name: n1}", "{name: n2, labels: {kubernetes.io/os: windows}}")
+        + pod(f"  os: {{name: linux}} # here\n{SMALL}"),
+        ("os: windows", "os: linux"),
+        "may pick n2",
+    ),
     "update-refused": Case(
         deployment("1\n  selector: {matchLabels: {app: new}} # here"),
         ("app: new", "app: old"),

@@ -12,7 +12,7 @@ import podledger
 from tests.conformance.comparison import admitted_part, attempt, examples, ledger, target_of, within
 from tests.conformance.control_plane import wait_until
 from tests.kube.security_strategies import secured_pods
-from tests.support import kube_object, pod, resource_quota, workload
+from tests.support import kube_object, limit_range, pod, report, resource_quota, workload
 
 PLUGINS = "ExtendedResourceToleration,PodNodeSelector,PodTolerationRestriction"
 CONTROL_PLANE = {
@@ -154,3 +154,28 @@ def test_an_autoscaler_is_invalid_when_the_server_says_so(plane):
         refusal = attempt(plane, scaler, dryRun="All")[1]
         findings = [each for each in ledger(plane, [scaler], []).findings if each["rule"] == "invalid-policy"]
         assert bool(findings) == bool(refusal), spec
+
+
+def test_claims_under_a_limit_range_and_a_quota_of_their_class(plane, namespace):
+    sizes = {"type": "PersistentVolumeClaim", "min": {"storage": "1Gi"}, "max": {"storage": "5Gi"}}
+    hard = {"gold.storageclass.storage.k8s.io/requests.storage": "1500Mi"}
+    policies = [within(namespace, each) for each in (limit_range(sizes), resource_quota(hard))]
+    plane.api.create(policies[0])
+    plane.api.patch_status(plane.api.create(policies[1]), {"hard": hard, "used": dict.fromkeys(hard, "0")})
+
+    def claim(size, annotated=None, named=None):
+        spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": named}
+        spec["resources"] = {"requests": {"storage": size}, "limits": {"storage": "9Gi"}}
+        notes = {"volume.beta.kubernetes.io/storage-class": annotated} if annotated else None
+        return kube_object("v1", "PersistentVolumeClaim", "data", namespace, None, notes, spec=spec)
+
+    wait_until(lambda: "exceeded" in str(attempt(plane, claim("2Gi", named="gold"), dryRun="All")[1]))
+    wait_until(lambda: attempt(plane, claim("1G"), dryRun="All")[1])
+    classes = [(None, None), ("gold", None), (None, "gold"), ("plain", None), ("gold", "gold")]
+    for size, (annotated, named) in itertools.product(["1G", "1Gi", "5Gi", "5121Mi"], classes):
+        subject = claim(size, annotated, named)
+        refusal = attempt(plane, subject, dryRun="All")[1]
+        findings = report("check", subject, "--state", policies)["findings"]
+        ours = [each["message"].partition(": ")[2] for each in findings if each["severity"] == "error"]
+        assert bool(ours) == bool(refusal), subject
+        assert not refusal or "exceeded quota" in refusal or refusal.partition(": ")[2] in ours

@@ -10,9 +10,22 @@ from podledger.model.pod import PodStatus
 from tests.cgroups.reading import app, kubelet
 from tests.kube.helpers import charged, record
 from tests.kube.test_resize import INFEASIBLE, block, held, seen
-from tests.support import GI, MI, container, kube_object, limit_range, node, pod, pod_spec, report
+from tests.support import (
+    GI,
+    MI,
+    container,
+    kube_object,
+    limit_range,
+    node,
+    pod,
+    pod_spec,
+    report,
+    resource_quota,
+    workload,
+)
 
 ONE_AND_1GI = {"cpu": "1", "memory": "1Gi"}
+OWNER = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "controller": True}
 NEW = ("--kube-version", "1.37")
 
 
@@ -96,3 +109,38 @@ def test_huge_pages_are_not_available_memory():
     for version, available in (("1.36", 5 * GI), ("1.37", 3 * GI)):
         answer = report("pressure", state, "--kube-version", version)
         assert answer["findings"] == [] and answer["nodes"][0]["thresholds"][0]["available"] == available
+
+
+def database(image, cpu, **fields):
+    spec = pod_spec(containers=[container(requests={"cpu": cpu}, image=image)])
+    return workload("db", spec, kind="StatefulSet", replicas=3, **fields)
+
+
+def test_a_stateful_set_that_is_recreated_needs_no_room_for_old_and_new_pods_at_once():
+    """The quota holds the three new Pods, and not even one of them beside two old ones."""
+
+    def verdict(**fields):
+        old, new = database("a", "2", **fields), database("b", "1", **fields)
+        state = resource_quota({"requests.cpu": "3"})
+        running = [pod(f"db-{n}", {"cpu": "2"}, phase="Running") for n in range(3)]
+        for each in running:
+            each["metadata"]["ownerReferences"] = [OWNER]
+        args = ("diff", new, "--state", [old, state, *running], "--feature-gates", "StatefulSetRecreateStrategy=true")
+        return report(*args, *NEW)["changes"][0]["rollout"]["verdict"]
+
+    assert (verdict(), verdict(updateStrategy={"type": "Recreate"})) == ("stalls", "completes")
+
+
+def test_an_old_pod_that_is_unavailable_is_replaced_first():
+    """Two old Pods fit no node and use the whole budget, so up to 1.36 nothing is replaced."""
+    running = [pod("db-2", {"cpu": "1"}, phase="Running", nodeName="n1")]
+    running += [pod(f"db-{n}", {"cpu": "9"}, phase="Pending") for n in (0, 1)]
+    for each in running:
+        each["metadata"]["ownerReferences"] = [OWNER]
+    fields = {"podManagementPolicy": "Parallel", "updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}}}
+    args = ("diff", database("b", "1", **fields), "--state", [database("a", "9", **fields), node(), *running])
+    verdicts = [
+        report(*args, "--kube-version", version, "--feature-gates", "MaxUnavailableStatefulSet=true")["changes"][0]
+        for version in ("1.36", "1.37")
+    ]
+    assert [change["rollout"]["verdict"] for change in verdicts] == ["stalls", "completes"]

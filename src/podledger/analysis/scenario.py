@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis import coverage, gaps
+from podledger.analysis import cluster_quotas, coverage, gaps
 from podledger.analysis.ownership import Ownership
 from podledger.kube import limit_range, quota, releases, workload_validation
 from podledger.kube.admission import Policies
@@ -26,7 +26,14 @@ from podledger.model.meta import Installation, LabelSelector, Object
 from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.node import Node
 from podledger.model.pod import Pod, PodSpec, PodStatus
-from podledger.model.policy import LimitRange, PriorityClass, ResourceQuota, RuntimeClass
+from podledger.model.policy import (
+    ClusterResourceQuota,
+    LimitRange,
+    Namespace,
+    PriorityClass,
+    ResourceQuota,
+    RuntimeClass,
+)
 from podledger.model.source import FieldPath, field_name
 from podledger.model.target import Target
 from podledger.model.workload import Autoscaler, Workload
@@ -100,6 +107,8 @@ class Scenario:
         self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
         self.limit_ranges = self._valid(LimitRange, limit_range.faults)
         self.quotas = self._valid(ResourceQuota, quota.faults)
+        """By namespace. A ClusterResourceQuota is one object, which stands in the list of each of its namespaces."""
+        self._share_cluster_quotas()
         self._valid_autoscalers = self._valid(Autoscaler, self._autoscaler_faults)
         self._check_strategies()
         self._policies: dict[str, Policies] = {}
@@ -139,6 +148,18 @@ class Scenario:
             else:
                 valid.setdefault(policy.namespace, []).append(policy)
         return valid
+
+    def _share_cluster_quotas(self) -> None:
+        for shared in self._valid(ClusterResourceQuota, _cluster_quota_faults).get("", ()):
+            policy = shared.as_quota()
+            for namespace in cluster_quotas.members(shared, self.of(Namespace)):
+                self.quotas.setdefault(namespace, []).append(policy)
+
+    def namespaces_of(self, policy: ResourceQuota) -> list[str]:
+        """Those whose objects it counts."""
+        if policy.namespace:
+            return [policy.namespace]
+        return [name for name, policies in self.quotas.items() if any(each is policy for each in policies)]
 
     def is_from_snapshot(self, item: Object) -> bool:
         """Such an object has lost the fields that no rule read when it was saved."""
@@ -290,6 +311,10 @@ class Scenario:
         if charged is None:
             charged = self._charged[spec, status] = charge(resized(spec, status, self.features), self.features)
         return charged
+
+
+def _cluster_quota_faults(shared: ClusterResourceQuota) -> Iterable[tuple[FieldPath, str]]:
+    return [(("spec", "quota", *path[1:]), text) for path, text in quota.faults(shared.as_quota())]
 
 
 def _exists(found: Object) -> bool:

@@ -9,6 +9,7 @@ from podledger.model.mutators import ClusterResourceOverride, Instrumentation, S
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod
 from podledger.model.policy import (
+    ClusterResourceQuota,
     LimitRange,
     Namespace,
     PersistentVolumeClaim,
@@ -40,6 +41,7 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "MutatingAdmissionPolicy": ("admissionregistration.k8s.io/v1", AdmissionHook),
     "LimitRange": ("v1", LimitRange),
     "ResourceQuota": ("v1", ResourceQuota),
+    "ClusterResourceQuota": ("quota.openshift.io/v1", ClusterResourceQuota),
     "RuntimeClass": ("node.k8s.io/v1", RuntimeClass),
     "PriorityClass": ("scheduling.k8s.io/v1", PriorityClass),
     "Namespace": ("v1", Namespace),
@@ -72,7 +74,8 @@ OPT_IN = ("MutatingAdmissionPolicy",)
 """Built in, but served only where it is turned on, in a version that depends on the release."""
 HOOKS = ("MutatingWebhookConfiguration", "MutatingAdmissionPolicy")
 _MUTATORS = ("VerticalPodAutoscaler", "ClusterResourceOverride", "OpenTelemetryCollector", "Instrumentation")
-POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", "ResourceQuota", *HOOKS, *_MUTATORS)
+_QUOTAS = ("ResourceQuota", "ClusterResourceQuota")
+POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", *_QUOTAS, *HOOKS, *_MUTATORS)
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
 AUTOSCALERS = tuple(kind for kind, (_, record) in KINDS.items() if record is Autoscaler)
 LISTED = tuple(kind for kind in KINDS if kind != "KubeletConfiguration")

@@ -14,10 +14,10 @@ from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
-from podledger.model.pod import KEPT_ENV, Pod, PodSpec
+from podledger.model.pod import KEPT_ENV, Pod, PodSpec, Resources
 from podledger.model.source import FieldPath, descend, field_name
 from podledger.model.traits import traits_of
-from podledger.model.workload import Canary, PodSet, Workload
+from podledger.model.workload import Canary, PodSet, Strategy, Workload
 
 
 @cache
@@ -58,6 +58,11 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
     path, template = traits.template_path, spec.template
     if traits.repeats:
         template = spec.job_template.spec.template if spec.job_template and spec.job_template.spec else None
+    if traits.has_deployer and not is_snapshot:
+        spec.strategy = spec.strategy or Strategy()
+        spec.strategy.resources = spec.strategy.resources or Resources()
+    elif spec.strategy and not traits.has_deployer:
+        spec.strategy.resources = None
     if isinstance(canary := spec.any_strategy.canary, dict):
         decode(canary, Canary, found.source, ("spec", "strategy", "canary"))
     if found.kind == "Rollout" and spec.workload_ref:

@@ -87,6 +87,7 @@ def _select_nodes(draft: Draft, policies: Policies) -> None:
 def _validate(draft: Draft, policies: Policies, features: Features) -> None:
     draft.refuse(validation.validate(draft.spec, features))
     draft.refuse(limit_range.validate(draft.spec, policies.limit_ranges, features))
+    limit_range.note_ephemeral_claims(draft, policies.limit_ranges)
     pod_security.validate(draft, policies.namespace, features, "SecurityContextConstraint" in policies.plugins)
     if "PodTolerationRestriction" in policies.plugins:
         optional_plugins.check_tolerations(draft, policies.namespace)

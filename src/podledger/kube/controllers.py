@@ -24,6 +24,8 @@ class Update(Struct, frozen=True):
     method: Method
     surge: int = 0
     unavailable: int = 0
+    counts_all_unavailable: bool = False
+    """Of a StatefulSet: any replica that is unavailable uses the budget, and an old one is replaced regardless."""
 
 
 def scaled(value: int | str, total: int, *, up: bool) -> int:
@@ -49,7 +51,8 @@ def stateful_set_update(strategy: Strategy, replicas: int, features: Features) -
         return Update("recreate", 0, replicas)
     rolling = strategy.rolling_update or RollingUpdate()
     allowed = rolling.max_unavailable if features.stateful_set_max_unavailable else None
-    return Update("rolling", 0, max(1, scaled(allowed or 1, replicas, up=False)))
+    unavailable = max(1, scaled(allowed or 1, replicas, up=False))
+    return Update("rolling", 0, unavailable, counts_all_unavailable=features.stateful_set_counts_all_unavailable)
 
 
 def daemon_set_update(strategy: Strategy, nodes: int) -> Update:

@@ -15,7 +15,7 @@ from podledger.kube.requests import CAPPED, aggregate, pod_level
 from podledger.kube.validation import container_name_errors, joined, name_errors, overcommits
 from podledger.model.charge import Rejection, Remark
 from podledger.model.finding import assume
-from podledger.model.pod import SIDES, PodSpec, ResourceList, Resources, Side
+from podledger.model.pod import SIDES, ClaimSpec, PodSpec, ResourceList, Resources, Side
 from podledger.model.policy import LimitRange, LimitRangeItem
 from podledger.model.source import FieldPath
 
@@ -139,6 +139,27 @@ def validate(spec: PodSpec, limit_ranges: Sequence[LimitRange], features: Featur
     return None
 
 
+def validate_claim(spec: ClaimSpec, limit_ranges: Sequence[LimitRange]) -> Rejection | None:
+    """Follows `PersistentVolumeClaimValidateLimitFunc`, which reads only the requests, `min` and `max`."""
+    for limit_range in limit_ranges:
+        errors: list[str] = []
+        for item in limit_range.spec.limits:
+            if item.type == "PersistentVolumeClaim":
+                errors += violations(replace(item, max_limit_request_ratio={}), Resources(spec.resources.requests))
+        if errors:
+            return Rejection(joined(errors), fix=f"keep within LimitRange {limit_range.name} ({limit_range.source})")
+    return None
+
+
+def note_ephemeral_claims(draft: Draft, limit_ranges: Sequence[LimitRange]) -> None:
+    """The Pod is created all the same. Its claim is made afterwards, and the Pod waits for it."""
+    for index, volume in enumerate(draft.spec.volumes) if limit_ranges else ():
+        template = volume.ephemeral.volume_claim_template if volume.ephemeral else None
+        if template and (rejection := validate_claim(template.spec, limit_ranges)):
+            message = f"the claim of its ephemeral volume is refused, so it stays Pending: {rejection.cause}"
+            draft.remarks.append(Remark("claim-refused", "error", message, ("volumes", index), rejection.fix))
+
+
 def _pod_side(spec: PodSpec, side: Side, features: Features) -> ResourceList:
     found = {name: containers_part(spec, side, name, features) for name in aggregate(spec, side)}
     return found | {name: milli for name, milli in pod_level(spec, side, features).items() if name in CAPPED}
@@ -158,7 +179,9 @@ def violations(item: LimitRangeItem, resources: Resources) -> Iterator[str]:
     for name, most in item.max.items():
         request, limit = resources.requests.get(name), resources.limits.get(name)
         rule = f"maximum {name} usage per {item.type} is {most}"
-        if limit is None and item.type != "PersistentVolumeClaim":
+        if request is None and item.type == "PersistentVolumeClaim":
+            yield f"{rule}.  No request is specified"
+        elif limit is None and item.type != "PersistentVolumeClaim":
             yield f"{rule}.  No limit is specified"
         elif limit is not None and limit > most:
             yield f"{rule}, but limit is {limit}"

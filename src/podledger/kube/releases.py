@@ -97,6 +97,7 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     stateful_set_max_unavailable: bool
     stateful_set_max_unavailable_unconfirmed: bool
     """The release's patches differ in that gate's default, and the user did not set it."""
+    stateful_set_counts_all_unavailable: bool
     stateful_set_recreate: bool
     stateful_set_history_limit_mutable: bool
     suspended_job_resources_may_change: bool
@@ -163,6 +164,7 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         dra_extended_resources="DRAExtendedResource" in on,
         stateful_set_max_unavailable="MaxUnavailableStatefulSet" in on,
         stateful_set_max_unavailable_unconfirmed=minor == 35 and "MaxUnavailableStatefulSet" not in (gates or {}),
+        stateful_set_counts_all_unavailable=minor >= 37 and "MaxUnavailableStatefulSet" in on,
         stateful_set_recreate="StatefulSetRecreateStrategy" in on,
         stateful_set_history_limit_mutable=minor >= 33,
         suspended_job_resources_may_change=minor >= 35,

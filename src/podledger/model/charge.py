@@ -92,6 +92,8 @@ class Rejection(Struct, frozen=True):
     remedies: tuple[Remedy, ...] = ()
     claim: str = ""
     """The PersistentVolumeClaim that is refused, if the Pod is not created for want of one."""
+    is_of_deployer: bool = False
+    """What is refused is the Pod that would run a DeploymentConfig's rollout."""
     is_plain_error: bool = False
     """A few plugins answer with the cause alone (HTTP 500)."""
     is_whole: bool = False
@@ -102,6 +104,8 @@ class Rejection(Struct, frozen=True):
             return self.cause
         if self.is_plain_error:
             return self.cause
+        if self.is_of_deployer:
+            pod_name = f"{pod_name}-1-deploy"
         if self.by:
             return f'{self.by} cannot run Pod "{pod_name}": {self.cause}'
         if self.claim:

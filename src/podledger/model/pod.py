@@ -137,9 +137,21 @@ class ClaimSpec(Record):
     resources: Resources = field(default_factory=Resources)
 
 
+BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
+
+
+def take_beta_class(metadata: ObjectMeta, spec: ClaimSpec) -> None:
+    """Follows `GetPersistentVolumeClaimClass`: the annotation outranks the field. Rules then read only the field."""
+    if BETA_STORAGE_CLASS in metadata.annotations:
+        spec.storage_class_name = metadata.annotations[BETA_STORAGE_CLASS]
+
+
 class ClaimTemplate(Record):
     metadata: ObjectMeta = field(default_factory=ObjectMeta)
     spec: ClaimSpec = field(default_factory=ClaimSpec)
+
+    def __post_init__(self) -> None:
+        take_beta_class(self.metadata, self.spec)
 
 
 class ClaimVolume(Record):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import field
 
-from podledger.model.meta import Object, Record
-from podledger.model.pod import ClaimSpec, ResourceList, Toleration
+from podledger.model.meta import LabelSelector, Object, Record
+from podledger.model.pod import ClaimSpec, ResourceList, Toleration, take_beta_class
 
 
 class LimitRangeItem(Record):
@@ -56,6 +56,43 @@ class ResourceQuota(Object, kw_only=True):
         return (*(ScopeRequirement(name, "Exists") for name in self.spec.scopes), *selected)
 
 
+class NamespaceSelector(Record):
+    labels: LabelSelector | None = None
+    annotations: dict[str, str] = {}
+
+
+class ClusterResourceQuotaSpec(Record):
+    selector: NamespaceSelector = field(default_factory=NamespaceSelector)
+    quota: ResourceQuotaSpec = field(default_factory=ResourceQuotaSpec)
+
+
+class NamespaceStatus(Record):
+    namespace: str = ""
+
+
+class ClusterResourceQuotaStatus(Record):
+    total: ResourceQuotaStatus = field(default_factory=ResourceQuotaStatus)
+    namespaces: tuple[NamespaceStatus, ...] = ()
+
+
+class ClusterResourceQuota(Object, kw_only=True):
+    """`quota.openshift.io/v1`."""
+
+    spec: ClusterResourceQuotaSpec = field(default_factory=ClusterResourceQuotaSpec)
+    status: ClusterResourceQuotaStatus = field(default_factory=ClusterResourceQuotaStatus)
+
+    def as_quota(self) -> ResourceQuota:
+        """It keeps its kind, and has no namespace."""
+        return ResourceQuota(
+            api_version=self.api_version,
+            kind=self.kind,
+            metadata=self.metadata,
+            source=self.source,
+            spec=self.spec.quota,
+            status=self.status.total,
+        )
+
+
 class Overhead(Record):
     pod_fixed: ResourceList = {}
 
@@ -102,3 +139,6 @@ class ClaimStatus(Record):
 class PersistentVolumeClaim(Object, kw_only=True):
     spec: ClaimSpec = field(default_factory=ClaimSpec)
     status: ClaimStatus = field(default_factory=ClaimStatus)
+
+    def __post_init__(self) -> None:
+        take_beta_class(self.metadata, self.spec)

@@ -47,4 +47,5 @@ class Remedy(Struct, frozen=True):
 
 
 def raise_quota(quota: Ref, key: str, old: int, new: int) -> Edit:
-    return Edit("raise", quota, ("spec", "hard", key), exact(key, new), exact(key, old))
+    within = ("spec",) if quota.namespace else ("spec", "quota")  # the second is a ClusterResourceQuota's
+    return Edit("raise", quota, (*within, "hard", key), exact(key, new), exact(key, old))

@@ -25,6 +25,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """False if its rollout has pauses, canary steps or hooks that are not followed."""
     surge_path: FieldPath = ()
     """Where maxSurge and maxUnavailable are written."""
+    has_deployer: bool = False
+    """A Pod of its own runs each rollout."""
     revision_label: str = ""
     """The label by which its Pods tell their template apart."""
     child: tuple[str, str] | None = None
@@ -62,6 +64,7 @@ TRAITS = {
     ),
     "DeploymentConfig": Traits(
         short_name="dc",
+        has_deployer=True,
         surge_path=("spec", "strategy", "rollingParams"),
         stepping="replica-sets",
         is_stepped_exactly=False,

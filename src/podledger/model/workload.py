@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from podledger.model.finding import Assumption
 from podledger.model.meta import Condition, Object, Record
-from podledger.model.pod import ClaimTemplate, PodTemplate
+from podledger.model.pod import ClaimTemplate, PodTemplate, Resources
 from podledger.model.source import Source
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class Strategy(Record):
     rolling_update: RollingUpdate | None = None
     rolling_params: RollingUpdate | None = None
     """Of a DeploymentConfig."""
+    resources: Resources | None = None
+    """Of a DeploymentConfig's deployer Pod. None for other kinds, and where a snapshot did not keep it."""
     canary: Any = None
     blue_green: Any = None
     """Of an Argo Rollout."""

@@ -13,5 +13,7 @@ def diff(
 ) -> DiffReport:
     """The scenario's subject is the new side. With no `old`, it is compared with the state."""
     compared = Diff(old, scenario, selection)
-    failed = any(change.rollout and change.rollout.verdict == "stalls" for change in compared.changes)
+    failed = any(
+        change.refusal or (change.rollout and change.rollout.verdict == "stalls") for change in compared.changes
+    )
     return DiffReport(compared, failed=failed, strict=strict, is_comment=is_comment)

@@ -121,6 +121,9 @@ class DiffReport(BaseReport):
         verbs = {"stalls": ("stalls", "stall"), "slow": ("is slow", "are slow"), "completes": ("completes", "complete")}
         rolls = [f"{counted(n, 'rollout')} {verbs[verdict][n > 1]}" for verdict, n in verdicts.items()]
         tone = _TONES[next(iter(verdicts))] if verdicts else "plain"
+        if refused := sum(change.refusal is not None for change in self._changed):
+            rolls.insert(0, f"{counted(refused, 'update')} {'is' if refused == 1 else 'are'} refused")
+            tone = "bad"
         verdict = f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}"
         worst = self._changed[0]
         if worst.rollout and worst.rollout.verdict != "completes":
@@ -133,7 +136,7 @@ class DiffReport(BaseReport):
         verdicts = Counter(found.rollout.verdict for found in self._changed if found.rollout)
         before, after = (totals(entries)[0] for entries in _sides(self._changed))
         items: list[tuple[str, Cell]] = [("Workloads that change", len(self._changed))]
-        items.append(("Rollouts that stall", Tag(str(verdicts["stalls"]), "bad" if self.has_failure else "good")))
+        items.append(("Rollouts that stall", Tag(str(verdicts["stalls"]), "bad" if verdicts["stalls"] else "good")))
         items.append(("Slow rollouts", verdicts["slow"]))
         items += zip(("Change in Pods", "Change in CPU", "Change in memory"), _deltas(before, after), strict=True)
         return Facts("Steady requests and rollouts", items)
@@ -204,6 +207,8 @@ class DiffReport(BaseReport):
 
 
 def _urgency(found: Change) -> int:
+    if found.refusal:
+        return -1
     return list(_TONES).index(found.rollout.verdict) if found.rollout else len(_TONES)
 
 
@@ -232,6 +237,7 @@ def _change_data(found: Change) -> dict[str, Any]:
         "causes": list(found.causes),
         "before": entry_data(found.before) if found.before else None,
         "after": entry_data(found.after) if found.after else None,
+        "refusal": found.refusal.cause if found.refusal else None,
         "rollout": _rollout_data(found.rollout) if found.rollout else None,
     }
 
@@ -249,6 +255,8 @@ def _rollout_data(outcome: RolloutResult) -> dict[str, Any]:
 
 
 def _verdict(found: Change) -> Cell:
+    if found.refusal:
+        return Tag("refused", "bad")
     if found.rollout is None:
         return None
     verdict = found.rollout.verdict

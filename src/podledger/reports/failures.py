@@ -10,6 +10,7 @@ from podledger.analysis.checks.failures import (
     HistoryOverQuota,
     NoNodeFits,
     ObjectOverQuota,
+    OtherOsPossible,
     QuotaBelowUse,
     ReplicasOverQuota,
     RolloutHindered,
@@ -46,6 +47,10 @@ def finding_of(failure: Failure) -> Finding:
             return _quota_below_use(failure)
         case NoNodeFits():
             return _no_node_fits(failure)
+        case OtherOsPossible():
+            entry = failure.entry
+            message = f"the scheduler ignores spec.os and may pick {failure.node}, whose kubelet would fail the Pod"
+            return finding("os-not-selected", message, entry.ref, entry.locate("os"), _select_os(entry))
         case RolloutHindered():
             return _rollout_hindered(failure)
     assert_never(failure)
@@ -91,8 +96,12 @@ def _quota_below_use(failure: QuotaBelowUse) -> Finding:
 def _no_node_fits(failure: NoNodeFits) -> Finding:
     entry = failure.entry
     which = f"{failure.pods} of its {failure.wanted} Pods {'fits' if failure.pods == 1 else 'fit'}"
+    if not entry.counts.steady:
+        which = "it is at zero replicas, and its first Pod fits"
     reason = node_refusal_text(failure.refusal).rstrip(".")
     message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
+    if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
+        return finding("no-node-fits", message, entry.ref, entry.locate("os"), _select_os(entry))
     if not failure.short:
         fix = "loosen its placement rules, or add a node that meets them"
         return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix)
@@ -105,6 +114,10 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     if 0 < failure.most_free < request:
         fix += f"; the most {resource} that one has left is {human(resource, failure.most_free)}"
     return finding("no-node-fits", message, entry.ref, source, fix)
+
+
+def _select_os(entry: Entry) -> str:
+    return f"add the node selector kubernetes.io/os: {entry.spec.os.name if entry.spec.os else ''}"
 
 
 def _placement_rule(failure: NoNodeFits) -> Source:

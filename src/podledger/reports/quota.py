@@ -190,7 +190,7 @@ def _namespace_data(namespace: NamespaceQuota) -> dict[str, Any]:
 def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
     for balance in namespace.balances:
         scopes = listed([scope_text(scope) for scope in balance.quota.scopes])
-        title = f"ResourceQuota {balance.quota.name}" + (f", for {scopes}" if scopes else "")
+        title = f"{balance.quota.kind} {balance.quota.name}" + (f", for {scopes}" if scopes else "")
         if view == "page" and balance.quota.spec.hard:
             yield Bars(title, [_bar(key, balance.needs, balance) for key in in_key_order(balance.quota.spec.hard)])
         yield _balance_table(title if view != "page" else "", balance, view)

@@ -47,7 +47,9 @@ def worst_shortage(namespace: NamespaceQuota) -> Shortage | None:
         for level, needs in enumerate(balance.needs):
             for key, short in balance.short(needs).items():
                 enough = balance.total(balance.needs.peak, key)
-                shortages.append(Shortage(level, balance.quota.name, key, balance.quota.spec.hard[key], short, enough))
+                shortages.append(
+                    Shortage(level, str(balance.quota.ref), key, balance.quota.spec.hard[key], short, enough)
+                )
     return min(shortages, key=lambda shortage: shortage.urgency, default=None)
 
 
@@ -65,7 +67,7 @@ def quota_headline(namespaces: Sequence[NamespaceQuota]) -> Headline:
         if len(namespaces) > 1:
             names = listed([each.name for each, _ in short], 5)
             verdict = f"The quota is too small in {len(short):,} of {len(namespaces):,} namespaces: {names}"
-        worst = f"ResourceQuota {namespace.name}/{shortage.quota} is {shortage}"
+        worst = f"{shortage.quota} is {shortage}"
         fix = f"raise its {shortage.key} from {exact(shortage.key, shortage.hard)}"
         fix += f" to {exact(shortage.key, shortage.enough)}; -o resourcequota writes a quota that fits"
         return Headline(verdict, shortage.tone, worst, fix, details=namespace_title(namespace))

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
+    ClaimRefused,
     Gated,
     KubeletRefusal,
     NoController,
@@ -37,6 +38,10 @@ def node_refusal_text(refusal: NodeRefusal) -> str:
             return refusal.error.message
         case KubeletRefusal() if refusal.reason is None:
             return f"its nodeName is {refusal.node}, and there is no such node"
+        case KubeletRefusal() if refusal.was_scheduled:
+            return f"the scheduler ignores spec.os and picks {refusal.node}, whose kubelet fails it: {refusal.reason}"
+        case ClaimRefused():
+            return f"it waits for the claim of an ephemeral volume, which is refused: {refusal.rejection.cause}"
         case KubeletRefusal():
             return f"its nodeName skips the scheduler, and the kubelet of {refusal.node} fails it: {refusal.reason}"
         case Gated():
@@ -51,6 +56,6 @@ def needs_text(excesses: Sequence[Excess]) -> str:
     parts = []
     for excess in excesses:
         key = excess.key
-        allowed = f"ResourceQuota {excess.quota.name} allows {human(key, excess.hard)}"
+        allowed = f"{excess.quota.kind} {excess.quota.name} allows {human(key, excess.hard)}"
         parts.append(f"{key} needs {human(key, excess.needed)}, and {allowed}")
     return "; ".join(parts)

@@ -21,7 +21,8 @@ from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
-from podledger.model.pod import Pod
+from podledger.model.pod import BETA_STORAGE_CLASS, Pod
+from podledger.model.policy import ClusterResourceQuota, Namespace
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
 from podledger.model.workload import KEDA_PAUSED, Workload
@@ -32,6 +33,7 @@ _KEPT_PREFIXES = (
     ARGO_HOOK,
     "meta.helm.sh/release-",
     *RECREATING,
+    BETA_STORAGE_CLASS,
     "kubernetes.io/config.",
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -65,22 +67,28 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
     )
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)
+    selected_by = {key for shared in inventory.of(ClusterResourceQuota) for key in shared.spec.selector.annotations}
     separator = b"\n"
     for found in inventory.objects.values():
         if (found.group, found.kind) != ("", "Secret"):
-            yield separator + msgspec.json.encode(_item(found, shape))
+            yield separator + msgspec.json.encode(_item(found, shape, selected_by))
             separator = b",\n"
     yield b"\n]}\n"
 
 
-def _item(found: Object, shape: Callable[[Any], Any]) -> dict[str, Any]:
-    """`shape` is `_plain` for the parts that Pods share."""
+def _item(found: Object, shape: Callable[[Any], Any], selected_by: set[str]) -> dict[str, Any]:
+    """`shape` is `_plain` for the parts that Pods share. `selected_by` are annotations that select Namespaces."""
     if isinstance(found, Pod):
         spec = shape(found.spec) | ({"nodeName": found.node_name} if found.node_name else {})
         return _identity(found) | {"spec": spec, "status": shape(found.status)}
     if isinstance(found, Workload):
         return adapter_of(found).for_snapshot(found, _plain)
     item: dict[str, Any] = _plain(replace(found, source=NOWHERE))
+    if isinstance(found, ClusterResourceQuota) and found.spec.selector.annotations:
+        item["spec"]["selector"]["annotations"] = found.spec.selector.annotations
+    if isinstance(found, Namespace):
+        for key in sorted(selected_by & found.metadata.annotations.keys()):
+            item["metadata"].setdefault("annotations", {})[key] = found.metadata.annotations[key]
     if isinstance(found, KubeletConfig):
         # `allocatable` writes one back, and must not drop its other settings.
         item["spec"] = found.source.at("spec").value() or item["spec"]

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from podledger.analysis import coverage
+from podledger.analysis import cluster_quotas, coverage
 from podledger.analysis.admission import (
     applied,
     injection,
@@ -50,6 +50,7 @@ def _note_kept_fields(request: Request, draft: Draft) -> None:
 def _note_unseen_policies(request: Request, draft: Draft) -> None:
     if unseen := unseen_policies(request.scenario.gaps, request.owner.namespace):
         draft.assumptions.append(unseen)
+    draft.assumptions += cluster_quotas.unknown_membership(request.scenario, request.owner.namespace)
 
 
 MUTATORS: tuple[Mutator, ...] = (

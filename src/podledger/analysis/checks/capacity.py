@@ -10,13 +10,16 @@ from podledger.analysis.checks.failures import (
     HistoryOverQuota,
     NoNodeFits,
     ObjectOverQuota,
+    OtherOsPossible,
     QuotaBelowUse,
     ReplicasOverQuota,
     RolloutHindered,
 )
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.cluster.refusals import KubeletRefusal, NodeRefusal, QuotaRefusal, Unschedulable
+from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.refusals import ClaimRefused, KubeletRefusal, NodeRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
+from podledger.analysis.cluster.shapes import first_ordinal, shape_of
 from podledger.analysis.ledger.edits import lower_request
 from podledger.analysis.ledger.quota_assumptions import may_be_counted
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
@@ -25,6 +28,7 @@ from podledger.analysis.rollout.result import RolloutResult
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.kube.quota import Excess
 from podledger.kube.requests import charge
+from podledger.kube.scheduler.kubelet import runs_other_os
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.node_table import Free
 from podledger.kube.scheduler.shape import PodShape
@@ -50,12 +54,14 @@ class Capacity:
         self.failures: list[Failure] = list(self._objects())
         running = []
         for replicas in workloads:
-            if failure := self._over_quota(replicas) or self._without_node(replicas):
+            if failure := self._over_quota(replicas) or self._without_node(replicas) or self._at_zero(replicas):
                 self.failures.append(failure)
             elif not (replicas.entry.rejection or replicas.is_stopped_by_quota):
                 running.append(replicas)
         for replicas in running:
-            self.failures += filter(None, (self._autoscaled(replicas), self._rollout(replicas)))
+            self.failures += filter(
+                None, (self._other_os(replicas), self._autoscaled(replicas), self._rollout(replicas))
+            )
         self.failures += self._histories(workloads)
         self.failures += self._lowered_quotas()
 
@@ -82,11 +88,39 @@ class Capacity:
         entry, refusal, pod = replicas.entry, replicas.node_refusal, replicas.refused_pod
         if refusal is None or pod is None or not self._applied.is_unschedulable(replicas):
             return None
+        if isinstance(refusal, ClaimRefused):  # admission has said so
+            return None
         short = {name: pod.shape.requests[name] for name in pod.shape.requests if name in _lacking(refusal)}
         most_free = self._most_free(pod, next(iter(short))) if short else 0
         edit = self._lower_to(replicas, *next(iter(short.items())), most_free) if len(short) == 1 else None
         wanted = max(replicas.wanted, replicas.unscheduled)
         return NoNodeFits(entry, replicas.unscheduled_at_best, wanted, refusal, short, most_free, edit)
+
+    def _at_zero(self, replicas: Replicas) -> NoNodeFits | None:
+        """A workload that an autoscaler will wake has no Pod to place yet, so its first one is tried."""
+        entry, state = replicas.entry, self._applied.state
+        is_asleep = replicas.wanted == 0 < entry.counts.most and not entry.traits.is_per_node
+        if not (is_asleep and state.has_nodes) or entry.rejection or entry.spec.scheduling_gates:
+            return None
+        pod = PodInfo(shape_of(entry), ordinal=first_ordinal(entry))
+        with state.fork():
+            state.finish_jobs(())
+            refusal = state.schedule(pod)
+            if refusal is None or isinstance(refusal, ClaimRefused) or state.preempt(pod):
+                return None
+        self.assumptions += of_pod_placement(entry, state.scenario)
+        short = {name: pod.shape.requests[name] for name in pod.shape.requests if name in _lacking(refusal)}
+        return NoNodeFits(entry, 1, 1, refusal, short, self._most_free(pod, next(iter(short))) if short else 0, None)
+
+    def _other_os(self, replicas: Replicas) -> OtherOsPossible | None:
+        entry, scheduler = replicas.entry, self._applied.state.scheduler
+        if entry.spec.os is None or entry.spec.node_name or not self._applied.state.has_nodes:
+            return None
+        allowed = scheduler.feasible(PodInfo(shape_of(entry)), scopes=("node",))
+        for node in scheduler.nodes.infos:
+            if node.bit & allowed and runs_other_os(node, entry.spec):
+                return OtherOsPossible(entry, node.name)
+        return None
 
     def _most_free(self, pod: PodInfo, resource: str) -> int:
         scheduler = self._applied.state.scheduler

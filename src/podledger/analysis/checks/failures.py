@@ -60,6 +60,13 @@ class NoNodeFits(Struct, frozen=True):
     """A lower request with which they all fit."""
 
 
+class OtherOsPossible(Struct, frozen=True):
+    """Nothing keeps its Pods off a node of another operating system, though none went there."""
+
+    entry: Entry
+    node: str
+
+
 class RolloutHindered(Struct, frozen=True):
     entry: Entry
     result: RolloutResult
@@ -74,5 +81,6 @@ Failure: TypeAlias = (
     | HistoryOverQuota
     | QuotaBelowUse
     | NoNodeFits
+    | OtherOsPossible
     | RolloutHindered
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from podledger.analysis.checks import autoscalers, injected, pods, runtime_classes, units
+from podledger.analysis.checks import autoscalers, claims, injected, pods, runtime_classes, units
 from podledger.analysis.checks.capacity import Capacity
 from podledger.analysis.checks.failures import Failure
 from podledger.analysis.checks.ignoring import Ignores
@@ -43,6 +43,7 @@ class Gate:
             *autoscalers.findings(ledger, shown),
             *runtime_classes.findings(ledger, selection),
             *updates.findings(scenario, shown),
+            *claims.findings(ledger, shown),
             *ignores.slips(shown),
         ]
         every = list(injected.with_causes(every, ledger))

@@ -28,6 +28,14 @@ _RULES = (
         "raise the quota, or lower the replicas or the requests",
     ),
     Rule(
+        "claim-refused",
+        "error",
+        "A LimitRange refuses a PersistentVolumeClaim",
+        "A LimitRange's `min` and `max` for claims also bind those that a StatefulSet or an ephemeral volume makes. "
+        "The workload is accepted, and its Pods are then not created, or stay Pending.",
+        "ask for an amount of storage that the LimitRange allows",
+    ),
+    Rule(
         "update-refused",
         "error",
         "The API server refuses the update",
@@ -76,6 +84,14 @@ _RULES = (
         "preempt other Pods. The controller backs off after each refusal, so the rollout can take minutes, with fewer "
         "Pods serving.",
         "make room for the surge and for the terminating Pods",
+    ),
+    Rule(
+        "os-not-selected",
+        "warning",
+        "A Pod may be sent to a node of another operating system",
+        "The scheduler does not read `spec.os.name`, and the kubelet fails a Pod that is for another system. Only a "
+        "node selector, node affinity or a taint keeps the two apart.",
+        "add the node selector kubernetes.io/os",
     ),
     Rule(
         "autoscaler-over-quota",

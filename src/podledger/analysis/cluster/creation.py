@@ -50,10 +50,13 @@ class Creation:
             objects = ()
         held_by_objects = [self._held_by_object(each) for each in objects]
         held_by_pods = [self._held_by_pods(replicas) for replicas in workloads]
+        before = {limit: limit.used for limit in limits}
         for cost in (*held_by_objects, *held_by_pods):
             self._quotas.release(cost)
-        self.others |= {limit: limit.used for limit in limits}
-        self._wanted |= {limit: limit.used for limit in limits}
+        for limit, used in before.items():
+            # A ClusterResourceQuota has been here before, for another of its namespaces.
+            self.others[limit] = self.others.get(limit, used) - (used - limit.used)
+            self._wanted[limit] = self._wanted.get(limit, used) - (used - limit.used)
 
         increases = []
         for each, held in zip(objects, held_by_objects, strict=True):

@@ -34,13 +34,20 @@ class Unschedulable(Struct, frozen=True):
 
 
 class KubeletRefusal(Struct, frozen=True):
-    """Of a Pod that names its node, and so skips the scheduler."""
+    """Of a Pod that names its node and so skips the scheduler, or that is for another operating system."""
 
     node: str
     reason: str | None
     """The Pod's `status.reason`. None if there is no such node."""
     resource: str = ""
     """The one that the node has too little of."""
+    was_scheduled: bool = False
+
+
+class ClaimRefused(Struct, frozen=True):
+    """The Pod waits for the claim of an ephemeral volume, which a LimitRange refuses."""
+
+    rejection: Rejection
 
 
 class Gated(Struct, frozen=True):
@@ -52,5 +59,5 @@ class NoController(Struct, frozen=True):
 
 
 CreationRefusal: TypeAlias = AdmissionRefusal | QuotaRefusal
-NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | Gated | NoController
+NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | ClaimRefused | Gated | NoController
 Refusal: TypeAlias = CreationRefusal | NodeRefusal

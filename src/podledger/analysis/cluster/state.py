@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
+    ClaimRefused,
     CreationRefusal,
     KubeletRefusal,
     NodeRefusal,
@@ -19,7 +20,8 @@ from podledger.analysis.ledger.existing import Existing
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaTracker, add_cost
 from podledger.analysis.ledger.quota_usage import CLAIM
 from podledger.kube.journal import Journal
-from podledger.kube.scheduler.kubelet import kubelet_refusal
+from podledger.kube.limit_range import validate_claim
+from podledger.kube.scheduler.kubelet import OTHER_OS, kubelet_refusal, runs_other_os
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.preemption import preemption
 from podledger.kube.scheduler.scheduler import Scheduler
@@ -131,12 +133,25 @@ class ClusterState:
 
     def schedule(self, pod: PodInfo, home: NodeInfo | None = None) -> NodeRefusal | None:
         """Binds the Pod: to `home` if it fits there, else to the best node."""
+        if refusal := self._refused_claim(pod.shape):
+            return refusal
         if name := pod.shape.spec.node_name:
             return self._start_on(pod, name)
         scheduler = self.scheduler
-        if (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod):
-            return None
-        return Unschedulable(scheduler.fit_error(pod))
+        node = (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod)
+        if node is None:
+            return Unschedulable(scheduler.fit_error(pod))
+        if runs_other_os(node, pod.shape.spec):
+            scheduler.unbind(pod)
+            return KubeletRefusal(node.name, OTHER_OS, was_scheduled=True)
+        return None
+
+    def _refused_claim(self, shape: PodShape) -> ClaimRefused | None:
+        ranges = self.scenario.limit_ranges.get(shape.namespace)
+        for claim in self.existing.evaluator.ephemeral_claims(shape.spec) if ranges and shape.spec.volumes else ():
+            if claim.claim and (rejection := validate_claim(claim.claim, ranges or ())):
+                return ClaimRefused(rejection)
+        return None
 
     def _start_on(self, pod: PodInfo, name: str) -> KubeletRefusal | None:
         node = self.node(name)
@@ -150,7 +165,7 @@ class ClusterState:
     def preempt(self, pod: PodInfo) -> list[PodInfo]:
         """Binds the Pod in the place of the victims that it returns. Their replacements go on holding their quota."""
         chosen = None if pod.shape.spec.node_name else preemption(self.scheduler, pod, _FEW_CANDIDATES)
-        if chosen is None:
+        if chosen is None or runs_other_os(chosen.node, pod.shape.spec) or self._refused_claim(pod.shape):
             return []
         for victim in chosen.victims:
             self.scheduler.unbind(victim)

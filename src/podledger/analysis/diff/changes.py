@@ -11,6 +11,7 @@ from msgspec import Struct
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff.causes import count_causes, pod_causes, template_causes
 from podledger.analysis.diff.template import differences
+from podledger.analysis.diff.updates import UpdateRefusal, as_finding, update_refusal
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
@@ -23,7 +24,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
-from podledger.model.source import FieldPath
+from podledger.model.source import FieldPath, field_name
 from podledger.model.workload import Autoscaler, Workload
 
 _POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass"})
@@ -37,6 +38,8 @@ class Change(Struct, frozen=True):
     is_deferred: bool = False
     """Running Pods stay as they are, and only those that are created later differ."""
     rollout: RolloutResult | None = None
+    refusal: UpdateRefusal | None = None
+    """Why the API server refuses the update, so that nothing rolls."""
 
     @property
     def entry(self) -> Entry:
@@ -63,13 +66,19 @@ class Diff:
         self.changes: list[Change] = []
         for after in (entry for entry in ledger.entries if now.has_subject):
             matching = left.get(after.key)
-            self.changes.append(self._compare(matching.pop(0), after) if matching else self._added(after))
+            self.changes.append(self._updated(matching.pop(0), after) if matching else self._added(after))
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
         self.changes += (Change("removed", entry, None) for entry in removed)
 
         quiet = {found.entry.ref for found in self.changes if found.change == "unchanged"}
         quiet -= {found.entry.ref for found in self.changes if found.change != "unchanged"}
         self.findings = [found for found in ledger.findings if found.object not in quiet]
+        refused = {
+            change.entry.ref: as_finding(change.entry.owner, change.refusal)
+            for change in self.changes
+            if change.refusal
+        }
+        self.findings = [*refused.values(), *(each for each in self.findings if each.object not in refused)]
         self.assumptions = list(dict.fromkeys([*applied.assumptions, *then.assumptions, *self._assumptions()]))
 
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:
@@ -103,6 +112,13 @@ class Diff:
             return None
         outcome = self._rollouts.of_change(after, before, replaces=False)
         return outcome if outcome and outcome.verdict == "stalls" else None
+
+    def _updated(self, before: Entry, after: Entry) -> Change:
+        change = self._compare(before, after)
+        if refusal := update_refusal(self.scenario, after.owner):
+            causes = change.causes or [f"{field_name(refusal.path)} changed"]
+            return Change("changed", before, after, causes, refusal=refusal)
+        return change
 
     def _compare(self, before: Entry, after: Entry) -> Change:
         paths = self._differences(before, after)

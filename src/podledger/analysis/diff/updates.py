@@ -17,6 +17,7 @@ from podledger.kube.releases import Features
 from podledger.model.finding import Finding
 from podledger.model.hooks import RECREATING, events
 from podledger.model.meta import LAST_APPLIED, Object
+from podledger.model.pod import BETA_STORAGE_CLASS
 from podledger.model.source import FieldPath, descend, field_name
 from podledger.model.workload import Workload
 
@@ -84,7 +85,7 @@ def _of_stateful_set(old: Workload, new: Workload, features: Features, is_snapsh
     before, after = old.spec, new.spec
     is_service_known = not is_snapshot or None not in (before.service_name, after.service_name)
     changed = {
-        "volumeClaimTemplates": _claim_templates(old, is_snapshot) != _claim_templates(new, is_snapshot),
+        "volumeClaimTemplates": _claim_templates_differ(old, new, is_snapshot),
         "selector": _selectors_differ(old, new),
         "serviceName": is_service_known and (before.service_name or "") != (after.service_name or ""),
         "podManagementPolicy": before.pod_management_policy != after.pod_management_policy,
@@ -109,15 +110,25 @@ def _history(workload: Workload) -> int:
     return _DEFAULT_HISTORY if limit is None else limit
 
 
-def _claim_templates(workload: Workload, is_snapshot: bool) -> list[Any]:
+def _claim_templates_differ(old: Workload, new: Workload, is_snapshot: bool) -> bool:
     """A snapshot is compared on the fields that every snapshot has kept."""
+    if len(old.spec.volume_claim_templates) != len(new.spec.volume_claim_templates):
+        return True
+    for before, after in zip(old.spec.volume_claim_templates, new.spec.volume_claim_templates, strict=True):
+        if (before.metadata.name, before.metadata.labels) != (after.metadata.name, after.metadata.labels):
+            return True
+        is_class_known = not (is_snapshot and BETA_STORAGE_CLASS in after.metadata.annotations)
+        if is_class_known and before.spec.storage_class_name != after.spec.storage_class_name:
+            return True
+        if before.spec.resources != after.spec.resources:
+            return True
+    return not is_snapshot and _written_claims(old) != _written_claims(new)
+
+
+def _written_claims(workload: Workload) -> list[Any]:
     forms: list[Any] = []
-    for claim in workload.spec.volume_claim_templates:
-        spec = claim.spec
-        forms += (claim.metadata.name, claim.metadata.labels, spec.storage_class_name, spec.resources)
-    if not is_snapshot:
-        for written in workload.source.at("spec", "volumeClaimTemplates").value() or ():
-            forms += (descend(written, ("metadata", "annotations")) or {}, stored_form(descend(written, ("spec",))))
+    for written in workload.source.at("spec", "volumeClaimTemplates").value() or ():
+        forms += (descend(written, ("metadata", "annotations")) or {}, stored_form(descend(written, ("spec",))))
     return forms
 
 

@@ -17,10 +17,11 @@ from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
 from podledger.kube.controllers import first_ordinal
 from podledger.kube.journal import Journal
+from podledger.kube.limit_range import validate_claim
 from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Object
 from podledger.model.node import PodMetrics
-from podledger.model.pod import Pod
+from podledger.model.pod import Pod, PodSpec
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
@@ -71,18 +72,35 @@ class Ledger:
     def judged(self, entry: Entry) -> Entry:
         """Gives the entry quota's verdict on its first Pod, taken alone against the state."""
         namespace = entry.owner.namespace
-        if not (entry.is_live or entry.rejection) and self.quotas.limits(namespace):
+        has_policies = self.quotas.limits(namespace) or namespace in self.scenario.limit_ranges
+        if not (entry.is_live or entry.rejection) and has_policies:
             with self._journal.fork():
                 self.quotas.release(self.quotas.held_by(entry))
-                entry.rejection = self._claim_refusal(entry) or self._pod_refusal(entry)
+                entry.rejection = (
+                    self._deployer_refusal(entry)
+                    or self._claim_refusal(entry)
+                    or self._pod_refusal(namespace, entry.spec)
+                )
         return entry
 
-    def _pod_refusal(self, entry: Entry) -> Rejection | None:
-        namespace = entry.owner.namespace
-        if rejection := self.quotas.unspecified(namespace, entry.spec):
+    def _pod_refusal(self, namespace: str, spec: PodSpec) -> Rejection | None:
+        if not self.quotas.limits(namespace):
+            return None
+        if rejection := self.quotas.unspecified(namespace, spec):
             return rejection
-        excess = self.quotas.excess(self.quotas.cost_of(namespace, self.existing.evaluator.pod(entry.spec)))
-        return quota.too_much(excess, entry.spec, self.scenario.features) if excess else None
+        excess = self.quotas.excess(self.quotas.cost_of(namespace, self.existing.evaluator.pod(spec)))
+        return quota.too_much(excess, spec, self.scenario.features) if excess else None
+
+    def _deployer_refusal(self, entry: Entry) -> Rejection | None:
+        """A DeploymentConfig makes no Pod but through its deployer Pod, which runs beside them."""
+        if entry.deployer is None:
+            return None
+        namespace, spec = entry.owner.namespace, entry.deployer.spec
+        if rejection := entry.deployer.rejection or self._pod_refusal(namespace, spec):
+            fix = f"the deployer Pod has the resources of spec.strategy.resources: {rejection.fix}"
+            return replace(rejection, is_of_deployer=True, fix=fix)
+        self.quotas.charge(self.quotas.cost_of(namespace, self.existing.evaluator.pod(spec)))
+        return None
 
     def _claim_refusal(self, entry: Entry) -> Rejection | None:
         """A StatefulSet makes no Pod until it has the Pod's claims."""
@@ -91,9 +109,13 @@ class Ledger:
             return None
         for claim in self.existing.evaluator.claims(entry):
             if claim.template and not claim.existing:
+                name = f"{claim.template}-{controller.name}-{first_ordinal(controller)}"
+                # Pods that run have their claims, even where the input does not list them.
+                ranges = () if entry.pods else self.scenario.limit_ranges.get(controller.namespace, ())
+                if claim.usage.claim and (rejection := validate_claim(claim.usage.claim, ranges)):
+                    return replace(rejection, claim=name)
                 cost = self.quotas.cost_of(controller.namespace, claim.usage)
                 if excess := self.quotas.excess(cost):
-                    name = f"{claim.template}-{controller.name}-{first_ordinal(controller)}"
                     return replace(quota.too_much(excess, None, self.scenario.features), claim=name)
                 self.quotas.charge(cost)
         return None
@@ -123,6 +145,8 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
         message = f"{rejection.by or 'the API server'} refuses {_refused(entry, rejection)}: {rejection.cause}"
         if rejection.mark:
             place = entry.pod_set.source.at("metadata", *rejection.mark)
+        elif rejection.is_of_deployer:
+            place = entry.owner.source.at("spec", "strategy", "resources")
         elif rejection.claim:
             place = entry.owner.source.at("spec", "volumeClaimTemplates")
         else:
@@ -136,6 +160,8 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
 def _refused(entry: Entry, rejection: Rejection) -> str:
     if rejection.claim:
         return f"the claim {rejection.claim} of its first Pod"
+    if rejection.is_of_deployer:
+        return "its deployer Pod, so nothing rolls out"
     if entry.pod_set.name:
         return f"the Pods of {entry.pod_set.name}"
     return "it" if entry.traits.is_bare_pod else "its Pods"

@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from podledger.analysis.admission import chain, serverless
+from podledger.analysis.admission.deployer import admit_deployer
 from podledger.analysis.admission.request import Request
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
@@ -22,7 +23,7 @@ from podledger.model.finding import assume
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod, PodSpec, PodTemplate
 from podledger.model.source import Source
-from podledger.model.traits import traits_of
+from podledger.model.traits import Traits, traits_of
 from podledger.model.workload import PodSet, Workload
 
 _OTHERS = "other Pods"
@@ -166,6 +167,7 @@ class Entries:
             pods=pods,
             timing=timing,
             admission=admission,
+            deployer=self._deployer(owner, traits),
             rejection=admission.rejection,
             charge=each,
             qos=qos(admission.spec, features),
@@ -202,6 +204,7 @@ class Entries:
             traits=traits,
             pod_set=pod_set,
             is_live=True,
+            deployer=self._deployer(owner, traits),
             pods=pods,
             timing=timing_of(owner, traits, is_live=True),
             admission=Admission(newest.metadata, spec, bill=bill),
@@ -214,6 +217,11 @@ class Entries:
             peak=steady.plus(each, counts.peak - steady.pods) if counts.peak > steady.pods else steady,
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
         )
+
+    def _deployer(self, owner: Object, traits: Traits) -> Admission | None:
+        if not (traits.has_deployer and isinstance(owner, Workload) and owner.pod_sets):
+            return None
+        return admit_deployer(Request(self.scenario, owner, owner.pod_sets[0]))
 
     def _uncapped(self, spec: PodSpec) -> tuple[str, ...]:
         features = self.scenario.features

@@ -48,6 +48,8 @@ class Entry(Struct, kw_only=True, eq=False):
     """Nothing for a hook, whose Pods count only at the peak."""
     peak: Totals
     assumptions: tuple[Assumption, ...]
+    deployer: Admission | None = None
+    """The Pod that runs a DeploymentConfig's rollout. Quota counts it meanwhile."""
 
     @property
     def key(self) -> tuple[Key, str | None]:

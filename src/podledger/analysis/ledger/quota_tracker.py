@@ -8,14 +8,15 @@ from typing import TypeAlias
 
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
-from podledger.analysis.ledger.quota_usage import QuotaNeed, QuotaUsage, Usages
+from podledger.analysis.ledger.quota_usage import QuotaNeed, QuotaUsage, Usages, amounts_within
 from podledger.kube import quota
 from podledger.kube.journal import Journal
 from podledger.kube.quota import Excess
 from podledger.model.charge import Rejection
+from podledger.model.meta import Key
 from podledger.model.pod import PodSpec
-from podledger.model.policy import ResourceQuota
-from podledger.model.quantity import like
+from podledger.model.policy import ClusterResourceQuota, ResourceQuota
+from podledger.model.quantity import add, like
 
 
 class QuotaLimit:
@@ -52,25 +53,34 @@ class QuotaTracker:
         self._scenario = existing.scenario
         self._journal = journal or Journal()
         self._limits: dict[str, list[QuotaLimit]] = {}
+        self._by_quota: dict[Key, list[QuotaLimit]] = {}
         self._costs: dict[tuple[str, QuotaUsage], Cost] = {}
 
     def limits(self, namespace: str) -> Sequence[QuotaLimit]:
         if namespace not in self._limits:
             policies = self._scenario.quotas.get(namespace, ())
-            self._limits[namespace] = [QuotaLimit(policy, key) for policy in policies for key in policy.spec.hard]
-            if policies:
-                self._count(namespace)
+            self._limits[namespace] = [limit for policy in policies for limit in self._limits_of(policy)]
         return self._limits[namespace]
 
-    def _count(self, namespace: str) -> None:
-        counted = self.cost(namespace, self._existing.usage(namespace))
-        for limit in self._limits[namespace]:
-            limit.used = like(counted.get(limit, 0), [limit.hard])
-            for version in (limit.quota, self._scenario.state.objects.get(limit.quota.key)):
-                is_same = isinstance(version, ResourceQuota) and version.scopes == limit.quota.scopes
-                if isinstance(version, ResourceQuota) and is_same and limit.key in version.status.used:
-                    limit.used, limit.is_from_status = version.status.used[limit.key], True
-            limit.unexplained = max(0, limit.used - counted.get(limit, 0))
+    def _limits_of(self, policy: ResourceQuota) -> list[QuotaLimit]:
+        """The namespaces of a ClusterResourceQuota get the same ones."""
+        if policy.key not in self._by_quota:
+            limits = self._by_quota[policy.key] = [QuotaLimit(policy, key) for key in policy.spec.hard]
+            counted: dict[str, int] = {}
+            for namespace in self._scenario.namespaces_of(policy):
+                add(counted, amounts_within(self._existing.usage(namespace), policy.scopes, self._scenario.features))
+            for limit in limits:
+                self._count(limit, counted.get(limit.key, 0))
+        return self._by_quota[policy.key]
+
+    def _count(self, limit: QuotaLimit, counted: int) -> None:
+        limit.used = like(counted, [limit.hard])
+        stored = self._scenario.state.objects.get(limit.quota.key)
+        for version in (limit.quota, stored.as_quota() if isinstance(stored, ClusterResourceQuota) else stored):
+            is_same = isinstance(version, ResourceQuota) and version.scopes == limit.quota.scopes
+            if isinstance(version, ResourceQuota) and is_same and limit.key in version.status.used:
+                limit.used, limit.is_from_status = version.status.used[limit.key], True
+        limit.unexplained = max(0, limit.used - counted)
 
     def cost(self, namespace: str, usages: Usages) -> Cost:
         total: Cost = {}

@@ -15,7 +15,7 @@ from podledger.analysis.quota.needs import Needs, needs
 from podledger.kube import quota
 from podledger.kube.quota import Excess
 from podledger.model.charge import Rejection
-from podledger.model.meta import Object
+from podledger.model.meta import Key, Object
 from podledger.model.policy import ResourceQuota, ScopeRequirement
 from podledger.model.quantity import Amounts, add
 
@@ -74,10 +74,21 @@ class NamespaceQuota:
 
     @cached_property
     def balances(self) -> list[Balance]:
-        others: dict[str, dict[str, int]] = {policy.name: {} for policy in self.quotas}
+        others: dict[Key, dict[str, int]] = {policy.key: {} for policy in self.quotas}
         for limit in self._applied.state.quotas.limits(self.name):
-            others[limit.quota.name][limit.key] = self._applied.creation.others.get(limit, limit.used)
-        return [self._balance(policy, others[policy.name]) for policy in self.quotas]
+            others[limit.quota.key][limit.key] = self._applied.creation.others.get(limit, limit.used)
+        for policy in self.quotas:
+            add(others[policy.key], self._of_other_namespaces(policy))
+        return [self._balance(policy, others[policy.key]) for policy in self.quotas]
+
+    def _of_other_namespaces(self, policy: ResourceQuota) -> Amounts:
+        """What is reported in the namespaces that share a ClusterResourceQuota with this one."""
+        evaluator, parts = self.ledger.existing.evaluator, []
+        for name in self.ledger.scenario.namespaces_of(policy):
+            if name != self.name:
+                parts += [evaluator.of_object(each) for each in self.ledger.reported_objects(name)]
+                parts += [evaluator.of_entry(e) for e in self.ledger.reported_entries if e.owner.namespace == name]
+        return needs(parts, policy.scopes, self.ledger.existing).steady
 
     def balance(self, policy: ResourceQuota) -> Balance:
         """Of an unscoped quota that does not exist yet."""

@@ -45,8 +45,11 @@ def needs(
         most, top = (entry.counts.most, entry.counts.peak) if entry else (1, 1)
         add(steady, amounts(need.at(need.replicas)))
         add(autoscaled, amounts(need.at(most)))
-        if top > most:
-            surges.append(add(amounts(need.added(top)), amounts(need.added(most)), -1))
+        surge = add(amounts(need.added(top)), amounts(need.added(most)), -1) if top > most else {}
+        if entry and entry.deployer:
+            add(surge, amounts([(existing.evaluator.pod(entry.deployer.spec), 1)]))
+        if surge:
+            surges.append(surge)
         if entry and not entry.is_live and (held := existing.usage_of_entry(entry)):
             add(later, _old_excess(entry, amounts([(need.each[0].usage, 1)]), amounts(held)))
 

@@ -41,9 +41,10 @@ def sized(namespace: NamespaceQuota, margin: Fraction = Fraction(0)) -> Iterator
     entries = [
         entry for owner in all_entries.owners if owner.namespace == namespace.name for entry in all_entries.of(owner)
     ]
-    for balance in namespace.balances:
+    own = [balance for balance in namespace.balances if balance.quota.namespace]
+    for balance in own:
         yield _sized(namespace, balance, list(balance.quota.spec.hard), entries, margin)
-    if not namespace.balances:
+    if not own:
         new = ResourceQuota(
             api_version="v1", kind="ResourceQuota", metadata=ObjectMeta(NEW_NAME, namespace=namespace.name)
         )
@@ -57,17 +58,24 @@ def _sized(
     namespace: NamespaceQuota, balance: Balance, keys: list[str], entries: list[Entry], margin: Fraction
 ) -> Sized:
     features, policy = namespace.ledger.scenario.features, balance.quota
+    pods = [(entry, entry.spec) for entry in entries]
+    pods += ((entry, entry.deployer.spec) for entry in entries if entry.deployer)
     bound = [
-        e for e in entries if quota.covers_pod(policy.scopes, e.spec, features) and not has_pod_level(e.spec, features)
+        (entry, spec)
+        for entry, spec in pods
+        if quota.covers_pod(policy.scopes, spec, features) and not has_pod_level(spec, features)
     ]
     hard: dict[str, int] = {}
     assumed = [_TERMINATING] if any(entry.traits.stepping == "replica-sets" for entry in namespace.entries) else []
+    for shared in namespace.balances:
+        if not shared.quota.namespace and shared.short(shared.needs.peak):
+            assumed.append(assume("cluster-quota/too-small", namespace=namespace.name, name=shared.quota.name))
     for key in keys:
         side, name = quota.charged_resource(key)
         lacking = [
-            e
-            for e in bound
-            if key in MUST_SPECIFY and any(name not in c.resources.side(side) for c in e.spec.all_containers)
+            entry
+            for entry, spec in bound
+            if key in MUST_SPECIFY and any(name not in c.resources.side(side) for c in spec.all_containers)
         ]
         if lacking:
             assumed += (assume("quota-key-left-out", entry.ref, key=key) for entry in lacking)

@@ -135,6 +135,8 @@ class StatefulSet:
                 del self._unready[ordinal]
             if pod.state == "gone":
                 heappush(self._missing, ordinal)
+        if plan.update.method == "recreate" and self._clears_old_pods():
+            return
         while self._missing and not (plan.is_ordered and self._unready and min(self._unready) < self._missing[0]):
             if not self._create(self._missing[0]):
                 return
@@ -146,13 +148,29 @@ class StatefulSet:
             if plan.is_ordered:
                 return
         allowed = plan.update.unavailable
+        counts_all = plan.update.counts_all_unavailable
+        for pod in [pod for pod in self._stale if pod.state != "ready"] if counts_all and self._unready else ():
+            self._stale.remove(pod)
+            simulation.delete(pod)
         while self._stale:
             ordinal = int(self._stale[-1].slot)
             # One at a time, only the ordinals above are waited for.
-            if (len(self._unready) if allowed > 1 else sum(n > ordinal for n in self._unready)) >= allowed:
+            if (
+                len(self._unready) if allowed > 1 or counts_all else sum(n > ordinal for n in self._unready)
+            ) >= allowed:
                 break
             self._unready[ordinal] = self._stale.pop()
             simulation.delete(self._unready[ordinal])
+
+    def _clears_old_pods(self) -> bool:
+        """`Recreate` deletes them all at once. Returns whether any is still there."""
+        while self._stale:
+            pod = self._stale.pop()
+            self._unready[int(pod.slot)] = pod
+            self._simulation.delete(pod)
+        while self._condemned:
+            self._simulation.delete(self._condemned.pop())
+        return any(not pod.is_new for pod in self._unready.values())
 
     def _create(self, ordinal: int) -> bool:
         simulation, plan = self._simulation, self._simulation.plan

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
@@ -14,6 +16,7 @@ from podledger.analysis.rollout.plan import OldPod, RolloutPlan, Slot
 from podledger.kube import controllers, quota
 from podledger.kube.controllers import Update
 from podledger.kube.scheduler.node_info import PodInfo
+from podledger.model.charge import Rejection
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
 
@@ -91,7 +94,7 @@ def make_plan(
     partition = controllers.partition(controller) if replaces else 0
     limits = state.quotas.limits(controller.namespace)
     claims, claimed, steady_cost = _claims(applied, replicas, existing) if limits else ({}, frozenset[Slot](), {})
-    revision = state.revision(shape_of(new), new.admission.rejection)
+    revision = state.revision(shape_of(new), new.admission.rejection or _lasting_refusal(new, applied))
     return RolloutPlan(
         entry=new,
         slots=slots,
@@ -116,6 +119,17 @@ def make_plan(
     )
 
 
+def _lasting_refusal(new: Entry, applied: Applied) -> Rejection | None:
+    """Of the deployer Pod or of a claim, if no amount of quota would lift it."""
+    quotas = applied.state.quotas
+    if new.deployer and (
+        refusal := new.deployer.rejection or quotas.unspecified(new.owner.namespace, new.deployer.spec)
+    ):
+        return replace(refusal, is_of_deployer=True)
+    is_claim_refused = new.rejection is not None and new.rejection.claim and not new.rejection.remedies
+    return new.rejection if is_claim_refused else None
+
+
 def _slots(entry: Entry, state: ClusterState) -> Sequence[Slot]:
     if entry.traits.is_per_node and state.has_nodes:
         return daemon_nodes(entry, state.scenario.nodes, state.scenario.features)
@@ -133,13 +147,16 @@ def _old_revision(applied: Applied, old: Entry | None, existing: Sequence[OldPod
 
 
 def _prerequisites(applied: Applied, new: Entry, replaces: bool) -> list[tuple[str, Cost]]:
-    """The workload itself, if the apply was refused it, and the revision that a new template gets."""
+    """The workload itself, if the apply was refused it, the revision that a new template gets, and its deployer Pod."""
     needed = []
     if refused := applied.creation.refused_workload(new.owner):
         needed.append((new.owner.kind, refused.cost))
     child = applied.ledger.existing.evaluator.child(new.controller)
     if child and replaces:
         needed.append((child.kind, applied.state.quotas.cost_of(new.owner.namespace, child)))
+    if new.deployer and replaces:
+        deployer = applied.ledger.existing.evaluator.pod(new.deployer.spec)
+        needed.append(("Pod", applied.state.quotas.cost_of(new.owner.namespace, deployer)))
     return needed
 
 

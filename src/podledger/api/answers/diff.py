@@ -34,6 +34,7 @@ class Change(Record, frozen=True):
     after: Workload | None
     rollout: Rollout | None
     environment: str | None = None
+    refusal: str | None = None
 
 
 class DiffResult(Result):

@@ -120,9 +120,12 @@ def _app_armor(subject: Subject) -> Violation | None:
     values = [*sorted(types), *sorted(annotations)]
     if not values:
         return None
+    reason = _plural("forbidden AppArmor profile", values)
+    if not subject.has_app_armor_fields:
+        return Violation(reason, ", ".join(values))
     who = " and ".join(filter(None, (_who(setters), _plural("annotation", annotations) if annotations else "")))
     detail = f"{who} must not set AppArmor profile type to {_quoted(values)}"
-    return Violation(_plural("forbidden AppArmor profile", values), detail, setters[0].path if setters else ())
+    return Violation(reason, detail, setters[0].path if setters else ())
 
 
 def _default_capabilities(subject: Subject) -> Violation | None:

@@ -34,6 +34,7 @@ class Subject(Struct, frozen=True):
     pod: Setter
     containers: list[Setter]
     """Init containers first. Those whose security context is unknown are left out."""
+    has_app_armor_fields: bool
 
     @property
     def setters(self) -> list[Setter]:
@@ -60,7 +61,7 @@ def subject_of(metadata: ObjectMeta, spec: PodSpec, security: PodSecurity, minor
             if features.app_armor_fields and not is_windows:
                 context = _with_app_armor(container.name, context, pod.context, annotations, features)
             containers.append(Setter(container.name, context, path, tuple(own.hosts)))
-    return Subject(minor, spec, security, annotations, pod, containers)
+    return Subject(minor, spec, security, annotations, pod, containers, features.app_armor_fields)
 
 
 def _enabled(context: SecurityContext, features: Features) -> SecurityContext:

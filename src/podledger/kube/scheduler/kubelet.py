@@ -6,6 +6,15 @@ from podledger.kube.releases import Features
 from podledger.kube.scheduler.node_info import NodeInfo
 from podledger.kube.scheduler.shape import PodShape, clashes, host_ports
 from podledger.kube.selectors import node_matches, untolerated
+from podledger.model.pod import PodSpec
+
+OS_LABEL = "kubernetes.io/os"
+OTHER_OS = "PodOSNotSupported"
+
+
+def runs_other_os(node: NodeInfo, spec: PodSpec) -> bool:
+    """Follows `rejectPodAdmissionBasedOnOSField`. The scheduler does not read `os`, so this can befall any Pod."""
+    return spec.os is not None and node.node.metadata.labels.get(OS_LABEL, spec.os.name) != spec.os.name
 
 
 def kubelet_refusal(node: NodeInfo, shape: PodShape, features: Features) -> str | None:
@@ -19,4 +28,6 @@ def kubelet_refusal(node: NodeInfo, shape: PodShape, features: Features) -> str 
         if any(clashes(port, taken) for other in node.pods for taken in host_ports(other.shape.spec, features)):
             return "NodePorts"
     evicting = [taint for taint in node.node.spec.taints if taint.effect == "NoExecute"]
-    return "TaintToleration" if untolerated(evicting, spec.tolerations, features.toleration_comparisons) else None
+    if untolerated(evicting, spec.tolerations, features.toleration_comparisons):
+        return "TaintToleration"
+    return OTHER_OS if runs_other_os(node, spec) else None

@@ -37,6 +37,20 @@ CASES = (
         leaves_out="part",
     ),
     Case(
+        "cluster-quota/namespace-unknown",
+        "its Namespace is not in the input, so ClusterResourceQuota {name} is taken not to select it",
+        leaves_out="part",
+    ),
+    Case(
+        "cluster-quota/not-kept",
+        "ClusterResourceQuota {name} was not applied, since the snapshot did not keep its limits",
+        leaves_out="part",
+    ),
+    Case(
+        "cluster-quota/too-small",
+        "ClusterResourceQuota {name} is too small for the peak of namespace {namespace}, and is not printed",
+    ),
+    Case(
         "kept-by-apply",
         "the figures count {fields}, which someone else has set in the cluster and an apply keeps; kubectl replace "
         "would remove it",
