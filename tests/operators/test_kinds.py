@@ -190,6 +190,7 @@ def test_flink_lays_lists_over_each_other_by_index(by_name, containers):
 
 
 def test_rabbitmq_has_defaults_and_an_override():
+    assert requests(custom("RabbitmqCluster") | {"spec": None}) == {"x": {"cpu": 1, "memory": 2 * GI}}
     assert rows(custom("RabbitmqCluster"))["x"]["pod"]["limits"] == {"cpu": 2, "memory": 2 * GI}
     own = {"spec": {"nodeSelector": {"a": "b"}, "containers": [container("rabbitmq", {"cpu": "250m"})]}}
     (spec,) = admitted(custom("RabbitmqCluster", override={"statefulSet": {"spec": {"template": own}}}))

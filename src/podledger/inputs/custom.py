@@ -44,6 +44,7 @@ _WITHOUT_TEMPLATE = {
 
 The modelled ones come here only from a snapshot that did not keep their spec.
 """
+_SPEC_IS_OPTIONAL = ("RabbitmqCluster.rabbitmq.com",)
 _ONLY_DESCRIBE_PODS = ("kyverno.io", "gatekeeper.sh", "kueue.x-k8s.io")
 _KUBEFLOW = "kubeflow.org"
 _FIXED_NAMES = {
@@ -70,6 +71,8 @@ def as_evaluated(
     """By the user's description, else by its operator's rules, else by the templates in it. None if it has none."""
     name = f"{owner.kind}.{owner.group}"
     own = [description for description in descriptions if description.kind == name]
+    if raw.get("spec") is None and (own or name in _SPEC_IS_OPTIONAL):
+        raw = raw | {"spec": {}}
     is_whole = raw.get("spec") is not None and (not is_snapshot or EVALUATED_KEY in raw)
     if own and is_whole:
         from podledger.inputs.operators import as_described

@@ -25,6 +25,11 @@ CASES = (
         leaves_out="part",
     ),
     Case(
+        "operator-reference/resolver",
+        "not counted: it has no steps of its own, and a resolver's Task is not fetched",
+        leaves_out="object",
+    ),
+    Case(
         "operator-snapshot",
         "the snapshot kept only its templates and replica counts, so its other fields are taken at their defaults; "
         "take the snapshot again",

@@ -28,7 +28,8 @@ def pod_sets(context: Context, run: TaskRun) -> Iterator[PodSet]:
     has_ended = any(each.type == "Succeeded" and each.status in ("True", "False") for each in run.status.conditions)
     if task is None or not task.steps:
         if not has_ended:
-            context.assumptions.append(assume("operator-reference", kind="Task", name=spec.task_ref.name))
+            by_name = assume("operator-reference", kind="Task", name=spec.task_ref.name)
+            context.assumptions.append(by_name if spec.task_ref.name else assume("operator-reference/resolver"))
         return
     context.stop(
         is_suspended=spec.status == "TaskRunPending", has_finished=has_ended or spec.status == "TaskRunCancelled"
