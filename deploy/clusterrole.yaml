@@ -44,6 +44,10 @@ rules:
   resourceNames:
   - istio-sidecar-injector
   - linkerd-config
+  - config-autoscaler
+  - config-defaults
+  - config-deployment
+  - config-features
   # Knative Serving
   - config-autoscaler
   - config-defaults
@@ -57,7 +61,7 @@ rules:
   resources: [rollouts]
   verbs: [list]
 - apiGroups: [keda.sh]
-  resources: [scaledobjects]
+  resources: [scaledjobs, scaledobjects]
   verbs: [list]
 - apiGroups: [autoscaling.k8s.io]
   resources: [verticalpodautoscalers]
@@ -76,4 +80,47 @@ rules:
   verbs: [list]
 - apiGroups: [machineconfiguration.openshift.io]
   resources: [kubeletconfigs]
+  verbs: [list]
+# Operators' kinds. Add a rule for each kind that podledger.toml describes.
+- apiGroups: [monitoring.coreos.com]
+  resources: [alertmanagers, prometheuses, thanosrulers]
+  verbs: [list]
+- apiGroups: [postgresql.cnpg.io]
+  resources: [clusters, poolers]
+  verbs: [list]
+- apiGroups: [kafka.strimzi.io]
+  resources: [kafkabridges, kafkaconnects, kafkanodepools, kafkas]
+  verbs: [list]
+- apiGroups: [elasticsearch.k8s.elastic.co]
+  resources: [elasticsearches]
+  verbs: [list]
+- apiGroups: [kibana.k8s.elastic.co]
+  resources: [kibanas]
+  verbs: [list]
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [list]
+- apiGroups: [ray.io]
+  resources: [rayclusters, rayjobs, rayservices]
+  verbs: [list]
+- apiGroups: [flink.apache.org]
+  resources: [flinkdeployments]
+  verbs: [list]
+- apiGroups: [rabbitmq.com]
+  resources: [rabbitmqclusters]
+  verbs: [list]
+- apiGroups: [serving.knative.dev]
+  resources: [services]
+  verbs: [list]
+- apiGroups: [kubevirt.io]
+  resources: [kubevirts, virtualmachineinstances, virtualmachines]
+  verbs: [list]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [list]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list]
+- apiGroups: [tekton.dev]
+  resources: [taskruns, tasks]
   verbs: [list]

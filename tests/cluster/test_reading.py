@@ -280,3 +280,19 @@ def test_metrics_that_are_served_only_as_v1(kubectl):
     kubectl.always(NODE_METRICS.replace("v1beta1", "v1"), page(served))
     found = report("nodes", "--cluster")
     assert found["nodes"][0]["used"] == {"cpu": 1, "memory": GI} and found["findings"] == []
+
+
+def test_an_operators_kind_is_listed_in_a_version_that_the_server_has(kubectl):
+    kubectl.always("/apis", answer({"groups": [{"name": "kafka.strimzi.io", "versions": [{"version": "v1beta2"}]}]}))
+    bridge = kube_object("", "", "b", "home", spec={"replicas": 2})
+    kubectl.always("/apis/kafka.strimzi.io/v1beta2/kafkabridges?limit=10000", page(bridge))
+    rows = report("show", "--cluster")["workloads"]
+    assert [(row["kind"], row["steady"]["pods"]) for row in rows] == [("KafkaBridge", 2)]
+    assert not [call for call in kubectl.calls if "monitoring.coreos.com" in call]
+
+
+def test_an_operators_kind_that_may_not_be_listed_is_named(kubectl):
+    kubectl.serves("serving.knative.dev")
+    for within in ("", "/namespaces/home"):
+        kubectl.always(f"/apis/serving.knative.dev/v1{within}/services?limit=10000", refusal("Forbidden"))
+    assert "Services of serving.knative.dev could not be listed" in " ".join(run("show", "--cluster").out.split())

@@ -212,6 +212,7 @@ def test_queue_proxy_takes_each_figure_from_the_last_step_that_has_it():
         config_map("config-features", {"queueproxy.resource-defaults": "enabled"}),
         config_map("config-deployment", {"queue-sidecar-cpu-limit": "700m"}),
         config_map("config-defaults", {"revision-ephemeral-storage-request": "1Gi"}),
+        kube_object("v1", "ConfigMap", "config-defaults", "tekton-pipelines", data={}),
     ]
     app, proxy = admitted(service, "--state", settings)[0]["containers"]
     assert app["resources"] == asks(cpu="2", **{"ephemeral-storage": "1Gi"})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from podledger.cli.progress import Progress
 from podledger.inputs.cluster.kubectl import Kubectl
@@ -17,7 +18,12 @@ _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 
 def cluster_state(
-    flags: Sequence[str], timeout: str | None, kinds: Sequence[str], namespaces: Collection[str], for_charts: bool
+    flags: Sequence[str],
+    timeout: str | None,
+    kinds: Sequence[str],
+    namespaces: Collection[str],
+    for_charts: bool,
+    custom_pods: Sequence[Any],
 ) -> Inventory:
     kubectl = kubectl_for(flags, timeout)
     with Progress() as progress:
@@ -26,7 +32,7 @@ def cluster_state(
             progress("")
             print("\n".join(map(printable, text.split("\n"))), end="", file=sys.stderr, flush=True)
 
-        return read_cluster(kubectl, kinds, namespaces, progress, prompt, for_charts)
+        return read_cluster(kubectl, kinds, namespaces, progress, prompt, for_charts, custom_pods)
 
 
 def kubectl_for(flags: Sequence[str], timeout: str | None) -> Kubectl:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.cli.progress import Progress
-from podledger.inputs.kinds import HOOKS, LISTED, METRICS
+from podledger.inputs.kinds import HOOKS, LISTED, METRICS, OPERATED_WITH
 from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
@@ -188,7 +188,9 @@ class Given:
             if is_early and any(gap.reason == "forbidden" for gap in state.gaps.values()):
                 state = self._once((*key, self._subject_namespaces), lambda: self._read_cluster(flags).under(files))
         # A snapshot also knows of gaps in kinds that this command does not read.
-        state.gaps = {kind: gap for kind, gap in state.gaps.items() if kind in self.kinds}
+        state.gaps = {
+            kind: gap for kind, gap in state.gaps.items() if (OPERATED_WITH if "." in kind else kind) in self.kinds
+        }
         if self.dry_run == "server":
             # The server calls its webhooks whether or not they can be listed.
             state.gaps = {kind: gap for kind, gap in state.gaps.items() if kind not in HOOKS}
@@ -222,7 +224,8 @@ class Given:
         from podledger.cli.cluster import cluster_state
 
         namespaces = (self._subject_namespaces | {self.namespace or ""}) - {""}
-        return cluster_state(flags, self.request_timeout, self.kinds, namespaces, self.needs_api_versions)
+        described = self.repository_settings.custom_pods
+        return cluster_state(flags, self.request_timeout, self.kinds, namespaces, self.needs_api_versions, described)
 
     def _kubectl_flags(self) -> list[str]:
         pairs = [("context", self.context), ("kubeconfig", self.kubeconfig), ("as", self.as_user)]

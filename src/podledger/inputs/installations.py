@@ -106,6 +106,8 @@ def _of_config_map(holder: Object, raw: dict[str, Any]) -> Installation | None:
             break
     else:
         return None
+    if component.application not in ("", holder.namespace, holder.metadata.labels.get("app.kubernetes.io/name")):
+        return None
 
     @cache
     def document(key: str) -> dict[str, Any]:

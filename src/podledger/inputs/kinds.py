@@ -79,7 +79,9 @@ POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", *_QUOTAS
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
 AUTOSCALERS = tuple(kind for kind, (_, record) in KINDS.items() if record is Autoscaler)
 LISTED = tuple(kind for kind in KINDS if kind != "KubeletConfiguration")
-"""All that is ever asked of a cluster. deploy/clusterrole.yaml grants exactly this."""
+"""All that is ever asked of a cluster, beside operators' kinds. deploy/clusterrole.yaml grants exactly these two."""
+OPERATED_WITH = "StatefulSet"
+"""A command that lists this kind lists operators' kinds too. Those are named `Kind.group`."""
 
 _CLUSTER_SCOPED = frozenset(
     """Node NodeMetrics Namespace RuntimeClass PriorityClass KubeletConfiguration KubeletConfig PersistentVolume

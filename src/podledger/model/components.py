@@ -53,6 +53,8 @@ class Component(NamedTuple):
     """A cluster that does not serve this group is not asked for the component's ConfigMaps."""
     revision_label: str = ""
     """Tells installations side by side apart. Their ConfigMaps' names end in `-REVISION`."""
+    application: str = ""
+    """If other programs name their ConfigMaps alike: the namespace, or `app.kubernetes.io/name`, of its own."""
 
 
 FIGURES: dict[str, tuple[Side, str]] = {
@@ -130,7 +132,7 @@ def _knative() -> Component:
             settings[f"{prefix}-{name}"] = Setting("quantity", InConfigMap(config_map, f"{prefix}-{name}"))
     for name in ("min-scale", "max-scale", "initial-scale"):
         settings[name] = Setting("number", InConfigMap("config-autoscaler", name))
-    return Component(settings, "serving.knative.dev")
+    return Component(settings, "serving.knative.dev", application="knative-serving")
 
 
 def _kubevirt() -> Component:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from msgspec import Struct, field
@@ -16,15 +16,18 @@ from msgspec import Struct, field
 from podledger.inputs.cluster.config_maps import wanted_config_maps
 from podledger.inputs.cluster.discovery import added_api_versions
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
+from podledger.inputs.cluster.operator_kinds import ApiResources, Resource, operator_resources
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import KINDS, METRICS, OPT_IN, OTHER_VERSION, is_cluster_scoped, plural
+from podledger.inputs.kinds import KINDS, METRICS, OPERATED_WITH, OPT_IN, OTHER_VERSION, is_cluster_scoped, plural
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
 from podledger.model.meta import Key, Object, api_group
-from podledger.model.pod import Named
+
+if TYPE_CHECKING:
+    from podledger.model.operators.description import Description
 
 T = TypeVar("T")
 PAGE = 10_000
@@ -54,8 +57,18 @@ class _Version(Struct, rename="camel"):
     git_version: str
 
 
+class _GroupVersion(Struct):
+    version: str
+
+
+class _Group(Struct):
+    name: str = ""
+    versions: tuple[_GroupVersion, ...] = ()
+    """The preferred one comes first."""
+
+
 class _Discovery(Struct):
-    groups: list[Named]
+    groups: list[_Group]
 
 
 class _Position(Struct):
@@ -84,6 +97,7 @@ def read_cluster(
     progress: Callable[[str], None],
     prompt: Callable[[str], None],
     for_charts: bool = False,
+    custom_pods: Sequence[Description] = (),
 ) -> Inventory:
     """`namespaces` are tried, with the context's own, for a kind that the user may not list everywhere."""
     reader = _Reader(kubectl, namespaces, progress)
@@ -93,12 +107,16 @@ def read_cluster(
         groups = reader.groups(prompt)
         progress("reading the cluster")
         taken_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        if OPERATED_WITH in kinds:
+            reader.operated = operator_resources(groups, [each.kind for each in custom_pods], reader.resources)
+            kinds = (*kinds, *reader.operated)
         pods_first = sorted(kinds, key=lambda kind: kind != "Pod")
         pending = {kind: pool.submit(reader.listing, kind, groups) for kind in pods_first}
         version = pool.submit(reader.version)
         for ended in wait(pending.values(), return_when=FIRST_EXCEPTION).done:
             ended.result()
-        inventory = _collected({kind: pending[kind].result() for kind in kinds}, progress)
+        listings = {kind: pending[kind].result() for kind in kinds}
+        inventory = _collected(listings, reader, Collector(custom_pods=custom_pods), progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
         if "MutatingWebhookConfiguration" in kinds:
             names = wanted_config_maps(groups, inventory.of(AdmissionHook))
@@ -111,16 +129,20 @@ def read_cluster(
         pool.shutdown(cancel_futures=True)
 
 
-def _collected(listings: dict[str, _Listing], progress: Callable[[str], None]) -> Inventory:
+def _collected(
+    listings: dict[str, _Listing], reader: _Reader, collector: Collector, progress: Callable[[str], None]
+) -> Inventory:
     refusals = [listing.failure for listing in listings.values() if listing.failure]
     if refusals and not any(listing.pages for listing in listings.values()):
         raise _error("anything", refusals[0])
-    collector = Collector()
     for kind, listing in listings.items():
-        progress(f"decoding {plural(kind)}")
+        resource = reader.resource(kind)
+        progress(f"decoding {resource.plural}")
         for page in listing.pages:
             try:
-                read_page(page, "<cluster>", {"apiVersion": KINDS[kind][0], "kind": f"{kind}List"}, collector)
+                read_page(
+                    page, "<cluster>", {"apiVersion": resource.api_version, "kind": f"{resource.kind}List"}, collector
+                )
             except JsonError as error:
                 raise InputError([error.problem]) from None
     inventory = collector.finish()
@@ -147,13 +169,24 @@ class _Reader:
     def __init__(self, kubectl: Kubectl, namespaces: Collection[str], progress: Callable[[str], None]) -> None:
         self._kubectl = kubectl
         self._progress = progress
+        self.operated: dict[str, Resource] = {}
+        """Operators' kinds, as `Kind.group`, since several share a name."""
         self._lock = Lock()
         self._namespaces = cache(lambda: sorted({*namespaces, kubectl.namespace()}))
 
-    def groups(self, prompt: Callable[[str], None]) -> set[str] | None:
-        """None if the user may not ask; each kind is then simply tried."""
+    def resource(self, kind: str) -> Resource:
+        return self.operated.get(kind) or Resource(KINDS[kind][0], kind, plural(kind))
+
+    def resources(self, api_version: str) -> ApiResources | None:
+        with suppress(Failure):
+            return self._get(f"/apis/{quote(api_version)}", ApiResources, ())[1]
+        return None
+
+    def groups(self, prompt: Callable[[str], None]) -> dict[str, list[str]] | None:
+        """Each with its versions. None if the user may not ask; each kind is then simply tried."""
         try:
-            return {group.name for group in self._get("/apis", _Discovery, PAUSES, prompt)[1].groups}
+            groups = self._get("/apis", _Discovery, PAUSES, prompt)[1].groups
+            return {group.name: [each.version for each in group.versions] for group in groups}
         except Failure as failure:
             if failure.reason == "Forbidden" and "cannot impersonate" not in failure.said:
                 return None
@@ -175,8 +208,8 @@ class _Reader:
                 raise _error(f"ConfigMap {name}", failure) from None
             return None
 
-    def listing(self, kind: str, groups: set[str] | None) -> _Listing:
-        group = api_group(KINDS[kind][0])
+    def listing(self, kind: str, groups: Collection[str] | None) -> _Listing:
+        group = api_group(self.resource(kind).api_version)
         # An add-on's API may be absent or down while the cluster is well.
         add_on = kind in (*METRICS, *OPT_IN) or not is_built_in(group)
         absent = _Listing([], Gap("unavailable") if kind in METRICS else None)
@@ -208,7 +241,7 @@ class _Reader:
             refusal = failure
         pages: list[Data] = []
         allowed = []
-        if not is_cluster_scoped(api_group(KINDS[kind][0]), kind, ""):
+        if kind in self.operated or not is_cluster_scoped(api_group(KINDS[kind][0]), kind, ""):
             with self._lock:
                 namespaces = self._namespaces()
             for namespace in namespaces:
@@ -222,7 +255,7 @@ class _Reader:
 
     def _pages(self, kind: str, namespace: str, pauses: tuple[float, ...]) -> list[Data]:
         try:
-            return self._pages_as(KINDS[kind][0], kind, namespace, pauses)
+            return self._pages_as(self.resource(kind).api_version, kind, namespace, pauses)
         except Failure as failure:
             # Each metrics server serves the versions that it chooses.
             if kind not in (*METRICS, *OPT_IN) or failure.reason != "NotFound":
@@ -232,7 +265,7 @@ class _Reader:
     def _pages_as(self, api_version: str, kind: str, namespace: str, pauses: tuple[float, ...]) -> list[Data]:
         """All from one moment: when that moment expires the list starts again, since going on would mix two."""
         within = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-        path = f"/{'apis' if '/' in api_version else 'api'}/{api_version}{within}/{plural(kind)}"
+        path = f"/{'apis' if '/' in api_version else 'api'}/{api_version}{within}/{self.resource(kind).plural}"
         pages: list[Data] = []
         token, size, count, restarts = "", PAGE, 0, 0
         while True:
@@ -249,7 +282,7 @@ class _Reader:
                 continue
             pages.append(data)
             count += len(page.items or ())
-            self._progress(f"reading the cluster: {count:,} {plural(kind)}")
+            self._progress(f"reading the cluster: {count:,} {self.resource(kind).plural}")
             if not (token := page.metadata.token):
                 return pages
 
