@@ -49,10 +49,6 @@ rules:
   - config-deployment
   - config-features
   # Knative Serving
-  - config-autoscaler
-  - config-defaults
-  - config-deployment
-  - config-features
   verbs: [list]
 - apiGroups: [metrics.k8s.io]
   resources: [nodes, pods]
