@@ -188,4 +188,4 @@ def _make_names_unique(pod_sets: list[PodSet]) -> None:
     names = [pod_set.name for pod_set in pod_sets]
     for index, pod_set in enumerate(pod_sets):
         if names.count(pod_set.name) > 1:
-            pod_set.name = f"{pod_set.name}[{index}]"
+            pod_set.name = pod_set.identity = f"{pod_set.name}[{index}]"

@@ -87,6 +87,12 @@ def first_ordinal(workload: Workload) -> int:
     return workload.spec.ordinals.start if workload.spec.ordinals else 0
 
 
+def first_claim_name(stateful_set: Workload, template: str) -> str:
+    names = stateful_set.spec.claim_names
+    before, after = names.by_template[template] if names else (f"{template}-{stateful_set.name}-", "")
+    return f"{before}{first_ordinal(stateful_set)}{after}"
+
+
 def partition(workload: Workload) -> int:
     """The ordinals of a StatefulSet below this one keep their old template."""
     strategy = workload.spec.update_strategy if traits_of(workload.kind).has_ordinals else None

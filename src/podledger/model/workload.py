@@ -79,6 +79,16 @@ class JobTemplate(Record):
     spec: WorkloadSpec | None = None
 
 
+class ClaimNames:
+    """For a StatefulSet that stands for an operator's own Pods, which have any numbers and name their claims freely."""
+
+    __slots__ = ("by_template",)
+
+    def __init__(self, by_template: dict[str, tuple[str, str]]) -> None:
+        self.by_template = by_template
+        """What stands before a Pod's number, and after it."""
+
+
 class WorkloadSpec(Record):
     """The fields of all the controllers' specs. Each kind sets its own."""
 
@@ -99,6 +109,7 @@ class WorkloadSpec(Record):
     successful_jobs_history_limit: Count = 3
     failed_jobs_history_limit: Count = 1
     workload_ref: TargetRef | None = None
+    claim_names: ClaimNames | None = field(default=None, name="podledger:claimNames")
     # These matter only because an update may not change them.
     selector: Any = None
     service_name: str | None = None
@@ -123,7 +134,17 @@ class WorkloadStatus(Record):
 class PodSet:
     """One Pod template of a workload. A RayCluster or a JobSet has several."""
 
-    __slots__ = ("assembly", "assumptions", "controller", "max_replicas", "name", "replicas", "source", "template")
+    __slots__ = (
+        "assembly",
+        "assumptions",
+        "controller",
+        "identity",
+        "max_replicas",
+        "name",
+        "replicas",
+        "source",
+        "template",
+    )
 
     def __init__(
         self,
@@ -140,6 +161,8 @@ class PodSet:
         self.source = source
         """The template's own place, above its `metadata` and `spec`."""
         self.name = name
+        self.identity = name
+        """The same in each version of the object, even one in which it is the only template and so has no name."""
         self.replicas = replicas
         """Set for custom resources. A built-in kind's adapter works the count out."""
         self.max_replicas = max_replicas

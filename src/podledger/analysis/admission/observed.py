@@ -96,7 +96,7 @@ def stored_template(request: Request) -> PodTemplate | None:
     if not isinstance(stored, Workload):
         return None
     for pod_set in adapter_of(stored).pod_sets(stored, scenario):
-        if pod_set.name == request.pod_set.name:
+        if pod_set.identity == request.pod_set.identity:
             return pod_set.template
     return None
 

@@ -98,10 +98,8 @@ class Diff:
     def _is_removed(self, entry: Entry, ledger: Ledger) -> bool:
         """And not merely left out of the new side's rows by a selector."""
         owner = self.scenario.subject.objects.get(entry.owner.key)
-        names = (
-            [found.pod_set.name for found in ledger.all_entries.of(owner)] if isinstance(owner, Workload | Pod) else []
-        )
-        return entry.pod_set.name not in names or not entry.owner.metadata.name
+        keys = [each.key for each in ledger.all_entries.of(owner)] if isinstance(owner, Workload | Pod) else []
+        return entry.key not in keys or not entry.owner.metadata.name
 
     def _added(self, after: Entry) -> Change:
         return Change("added", None, after, rollout=self._scaling(after, None))
@@ -124,7 +122,8 @@ class Diff:
         paths = self._differences(before, after)
         if paths and after.is_live:
             after = self._entries.next_pods(after) or after
-        runs_once = before.owner.metadata.uid and before.traits.runs_to_completion and not before.traits.repeats
+        is_job = before.traits.runs_to_completion and not before.traits.repeats and before.controller is before.owner
+        runs_once = before.owner.metadata.uid and is_job
         # The API server changes little in a Pod or a Job that exists, and what a webhook added stays.
         if runs_once and not paths and not after.is_live:
             return Change("unchanged", before, before)

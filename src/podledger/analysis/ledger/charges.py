@@ -15,7 +15,7 @@ from podledger.analysis.ledger.quota_tracker import QuotaTracker
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
-from podledger.kube.controllers import first_ordinal
+from podledger.kube.controllers import first_claim_name
 from podledger.kube.journal import Journal
 from podledger.kube.limit_range import validate_claim
 from podledger.model.finding import Assumption, Finding
@@ -109,7 +109,7 @@ class Ledger:
             return None
         for claim in self.existing.evaluator.claims(entry):
             if claim.template and not claim.existing:
-                name = f"{claim.template}-{controller.name}-{first_ordinal(controller)}"
+                name = first_claim_name(controller, claim.template)
                 # Pods that run have their claims, even where the input does not list them.
                 ranges = () if entry.pods else self.scenario.limit_ranges.get(controller.namespace, ())
                 if claim.usage.claim and (rejection := validate_claim(claim.usage.claim, ranges)):

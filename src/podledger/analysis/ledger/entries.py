@@ -121,7 +121,9 @@ class Entries:
             if is_applied or all(pod.is_finished for pod in own):
                 yield self._planned(owner, pod_set, own, counts)
             else:
-                yield self._live(owner, pod_set.controller or owner, own, counts, pod_set.name)
+                entry = self._live(owner, pod_set.controller or owner, own, counts, pod_set.name)
+                entry.pod_set.identity = pod_set.identity
+                yield entry
         if sum(map(len, members)) < len(pods):
             accounted = {pod.key for own in members for pod in own}
             others = [pod for pod in pods if pod.key not in accounted]

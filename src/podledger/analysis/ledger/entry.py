@@ -54,7 +54,7 @@ class Entry(Struct, kw_only=True, eq=False):
     @property
     def key(self) -> tuple[Key, str | None]:
         """The same for each version of the template."""
-        return self.owner.key, self.pod_set.name
+        return self.owner.key, self.pod_set.identity
 
     @property
     def ref(self) -> Ref:

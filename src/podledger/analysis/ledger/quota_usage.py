@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -182,7 +183,21 @@ class Evaluator:
 
     def claimed_ordinals(self, stateful_set: Workload, template: str) -> Sequence[int]:
         """Those whose claim is in the input."""
+        if names := stateful_set.spec.claim_names:
+            before, after = names.by_template[template]
+            pattern = re.compile(f"{re.escape(before)}[0-9]+{re.escape(after)}")
+            beside = self._claim_names.get(stateful_set.namespace, ())
+            first = first_ordinal(stateful_set)
+            return range(first, first + sum(bool(pattern.fullmatch(name)) for name in beside))
         return self._ordinals.get((stateful_set.namespace, f"{template}-{stateful_set.name}"), ())
+
+    @cached_property
+    def _claim_names(self) -> dict[str, list[str]]:
+        """By namespace."""
+        names: dict[str, list[str]] = {}
+        for claim in self._scenario.of(PersistentVolumeClaim):
+            names.setdefault(claim.namespace, []).append(claim.name)
+        return names
 
     @cached_property
     def default_storage_class(self) -> str | None:

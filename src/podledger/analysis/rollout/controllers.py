@@ -98,7 +98,8 @@ class Deployment:
                 return
         if not simulation.prepare():
             return
-        if update.method != "blue-green" or simulation.ready[True] == self._replicas:
+        # Traffic moves, and old Pods may go, only once the whole surge is up.
+        if update.method != "blue-green" or simulation.ready[True] >= min(self._replicas, update.surge):
             needed = self._replicas - update.unavailable
             old.replicas = min(old.replicas, max(0, needed - simulation.ready[True]))
         new.replicas = max(new.replicas, min(self._replicas, self._replicas + update.surge - old.replicas))

@@ -106,7 +106,7 @@ def _pod_sets(context: Context) -> list[PodSet]:
         if len(pod_sets) == 1:
             pod_set.name = None
         elif not pod_set.name or names.count(pod_set.name) > 1:
-            pod_set.name = f"{pod_set.name or 'pods'}[{index}]"
+            pod_set.name = pod_set.identity = f"{pod_set.name or 'pods'}[{index}]"
     return pod_sets
 
 

@@ -12,7 +12,7 @@ from podledger.model.operators.cnpg import AffinityConfiguration, Cluster, Clust
 from podledger.model.operators.common import Scheduling
 from podledger.model.pod import Affinity, ClaimSpec, ClaimTemplate, PodAffinity, PodAffinityTerm, Resources
 from podledger.model.pod import WeightedPodAffinityTerm as Weighted
-from podledger.model.workload import Ordinals, PodSet, WorkloadSpec
+from podledger.model.workload import ClaimNames, Ordinals, PodSet, WorkloadSpec
 
 _BOOTSTRAP = "bootstrap-controller"
 
@@ -44,9 +44,14 @@ def _instances(context: Context, spec: ClusterSpec) -> PodSet:
     claims = [_claim("pgdata", spec.storage)]
     if spec.wal_storage:
         claims.append(_claim("wal", spec.wal_storage))
-    claims += (_claim(f"tbs-{tablespace.name}", tablespace.storage) for tablespace in spec.tablespaces)
+    claims += (
+        _claim(f"tbs-{tablespace.name.lower().replace('_', '-')}", tablespace.storage)
+        for tablespace in spec.tablespaces
+    )
     # The operator keeps bare Pods as a StatefulSet would: one at a time, each with its claims, numbered from 1.
-    kept = WorkloadSpec(ordinals=Ordinals(1), volume_claim_templates=tuple(claims))
+    names = {each.metadata.name: (f"{context.name}-", f"-{each.metadata.name}") for each in claims}
+    names["pgdata"] = (f"{context.name}-", "")
+    kept = WorkloadSpec(ordinals=Ordinals(1), volume_claim_templates=tuple(claims), claim_names=ClaimNames(names))
     context.stop(is_suspended=context.owner.metadata.annotations.get("cnpg.io/hibernation") == "on")
     count = context.scaled(spec.instances, "spec.instances")
     return context.pod_set(

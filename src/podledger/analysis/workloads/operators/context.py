@@ -143,4 +143,4 @@ class Context:
             controller.spec.parallelism = count.steady
         controller.pod_sets = (PodSet(template, source),)
         most = max(count.steady, count.most)
-        return PodSet(template, source, name, count.steady, most, (), controller, assembly)
+        return PodSet(template, source, name or None, count.steady, most, (), controller, assembly)

@@ -13,7 +13,7 @@ from podledger.model.meta import Requirement
 from podledger.model.operators.strimzi import Brokers, Kafka, KafkaNodePool, KafkaSpec, Nodes, Storage, Template
 from podledger.model.pod import Affinity, ClaimTemplate, NodeAffinity, NodeSelector, NodeSelectorTerm, Resources
 from podledger.model.source import Source
-from podledger.model.workload import PodSet, Workload, WorkloadSpec
+from podledger.model.workload import ClaimNames, PodSet, Workload, WorkloadSpec
 
 _CLUSTER = "strimzi.io/cluster"
 
@@ -114,7 +114,10 @@ def _nodes(
 ) -> PodSet:
     """A StrimziPodSet, for which a StatefulSet stands."""
     context.assume_unconfirmed("rolling")
-    kept = WorkloadSpec(pod_management_policy="Parallel", volume_claim_templates=tuple(_claims(storage)))
+    claims = tuple(_claims(storage))
+    # Node IDs run through all the pools of a cluster, so a pool's need not start at 0.
+    names = ClaimNames({each.metadata.name: (f"{each.metadata.name}-{name}-", "") for each in claims})
+    kept = WorkloadSpec(pod_management_policy="Parallel", volume_claim_templates=claims, claim_names=names)
     controller = context.controller("StatefulSet", name, kept)
     return context.pod_set(title, pod, count, controller, settings[0], settings=settings)
 
