@@ -51,3 +51,9 @@ def test_without_an_answer_the_models_stand_and_the_report_says_so(kubectl, repl
     (entry,) = shown["workloads"]
     assert (shown["complete"], entry["admitted"], entry["pod"]["requests"]) == (False, True, {"cpu": 1})
     assert "dry-run" in [each["id"] for each in shown["assumptions"]]
+
+
+def test_a_field_that_a_webhook_adds_and_no_rule_reads_is_reported(kubectl):
+    kubectl.always(PATH, answer(pod(requests={"cpu": "1"}, futureField=1)))
+    shown = report(WEB, *DRY)
+    assert not shown["complete"] and "futureField" in shown["assumptions"][0]["message"]

@@ -18,9 +18,10 @@ from podledger.model.charge import Admission, Change, Injection, Rejection
 from podledger.model.coverage.admission import AdmissionHook, Webhook
 from podledger.model.dry_run import DryRun, Refusal
 from podledger.model.finding import assume
-from podledger.model.pod import SIDES, Container, PodSpec, PodTemplate, Resources
+from podledger.model.pod import SIDES, Container, PodSpec, PodTemplate, Resources, Volume
 from podledger.model.policy import LimitRange, Namespace, ResourceQuota
 from podledger.model.quantity import Milli, like
+from podledger.model.workload import Workload
 
 _BY = "the dry run"
 _UNSEEN = "unseen-additions"
@@ -46,7 +47,7 @@ def mutate(request: Request, draft: Draft, run: DryRun) -> None:
     else:
         asked = injection.asked_for(request, draft)
         _take_containers(draft, run.pod.spec)
-        _take_fields(request.scenario, draft, run.pod, run.is_exact)
+        _take_fields(request, draft, run.pod, run.is_exact)
         for injector in asked:
             _make_up_for(injector, request, draft, run)
         # Its webhook finds its target through the Pod's owner, and a dry-run Pod has none.
@@ -81,16 +82,20 @@ def _take_containers(draft: Draft, stored: PodSpec) -> None:
     draft.set(containers=stored.containers, init_containers=stored.init_containers)
 
 
-def _take_fields(scenario: Scenario, draft: Draft, pod: PodTemplate, is_exact: bool) -> None:
-    stored = pod.spec
+def _take_fields(request: Request, draft: Draft, pod: PodTemplate, is_exact: bool) -> None:
+    scenario, stored = request.scenario, pod.spec
     draft.metadata = replace(draft.metadata, labels=pod.metadata.labels, annotations=pod.metadata.annotations)
     for key, name in _TAKEN_OVER.items():
         if getattr(stored, name) != getattr(draft.spec, name):
             draft.set(**{name: getattr(stored, name)})
             draft.record([Change((key,), "", _BY)])
     if is_exact:
-        claims = [volume for volume in stored.volumes if volume.ephemeral and volume not in draft.spec.volumes]
-        draft.set(security=stored.security, volumes=(*draft.spec.volumes, *claims))
+        draft.set(
+            security=stored.security,
+            resource_claims=stored.resource_claims,
+            volumes=(*draft.spec.volumes, *_added_claims(request, draft.spec, stored)),
+            not_evaluated=tuple(sorted({*draft.spec.not_evaluated, *stored.not_evaluated})),
+        )
 
     # A class that was not sent, or that the input has, is accounted for already.
     name = stored.runtime_class_name or ""
@@ -102,6 +107,20 @@ def _take_fields(scenario: Scenario, draft: Draft, pod: PodTemplate, is_exact: b
     if name and name != draft.spec.priority_class_name and not is_default:
         draft.set(priority_class_name=name, priority=stored.priority, preemption_policy=stored.preemption_policy)
         draft.record([Change(("priorityClassName",), name, _BY)])
+
+
+def _added_claims(request: Request, own: PodSpec, stored: PodSpec) -> list[Volume]:
+    """Apart from those of a StatefulSet's claim templates, which we added ourselves."""
+    owner = request.owner
+    templates = owner.spec.volume_claim_templates if isinstance(owner, Workload) else ()
+    ours = {f"{template.metadata.name}-{owner.name}-0" for template in templates}
+    added = []
+    for volume in stored.volumes:
+        claim = volume.persistent_volume_claim
+        is_claim = volume.ephemeral or (claim and claim.claim_name not in ours)
+        if is_claim and volume not in own.volumes:
+            added.append(volume)
+    return added
 
 
 def _make_up_for(injector: Injector, request: Request, draft: Draft, run: DryRun) -> None:
