@@ -8,9 +8,12 @@ KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT_DIR ?= .tools/actionlint-$(ACTIONLINT_VERSION)
+# Debian's package, unpacked and not installed, so that no service starts.
+PROMETHEUS_BIN ?= $(abspath .tools/prometheus/usr/bin)
+export PROMETHEUS_BIN
 BIOME_VERSION := 2.6.11
 
-.PHONY: example test lint action conformance browser benchmark docs kubernetes
+.PHONY: example test lint action conformance browser benchmark docs kubernetes prometheus
 
 example: $(VENV)/.ready
 	@$(BIN)/podledger examples/shop.yaml
@@ -24,7 +27,7 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/.ready kubernetes $(OLD_KUBECTL)
+conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL)
 	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
 
 action: $(VENV)/.ready $(ACTIONLINT_DIR)/bin/actionlint
@@ -37,7 +40,7 @@ browser: $(VENV)/.ready
 	npx --yes @biomejs/biome@$(BIOME_VERSION) ci
 	$(BIN)/pytest -q tests/browser
 
-benchmark: $(VENV)/.ready kubernetes
+benchmark: $(VENV)/.ready kubernetes prometheus
 	KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/python -m benchmarks $(ONLY)
 
 docs: $(VENV)/.ready
@@ -50,6 +53,14 @@ $(KUBE_DIR)/bin/kube-apiserver:
 		"etcd, helm, kubectl, kube-apiserver, kube-scheduler and kube-controller-manager." >&2; exit 2; }
 	micromamba create -q -y -p $(abspath $(KUBE_DIR)) -c conda-forge \
 		kubernetes-server=$(KUBE_VERSION) kubernetes-client=$(KUBE_VERSION) etcd kubernetes-helm
+
+prometheus: $(PROMETHEUS_BIN)/promtool
+
+$(PROMETHEUS_BIN)/promtool:
+	@command -v apt-get >/dev/null || { echo "Set PROMETHEUS_BIN to a folder that has prometheus and promtool." >&2; exit 2; }
+	mkdir -p .tools/prometheus
+	cd .tools/prometheus && apt-get download -qq prometheus $$(apt-cache pkgnames promtool) && \
+		for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
 
 .tools/kubectl-%/bin/kubectl:
 	micromamba create -q -y -p $(abspath .tools/kubectl-$*) -c conda-forge kubernetes-client=$*

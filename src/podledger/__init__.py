@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         PlanResult,
         Quantity,
         QuotaResult,
+        RightsizeResult,
         Target,
         WorkloadCharge,
         allocatable,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
         nodes,
         plan,
         quota,
+        rightsize,
     )
 
 __version__ = "0.1.0"
@@ -45,6 +47,7 @@ __all__ = [
     "PlanResult",
     "Quantity",
     "QuotaResult",
+    "RightsizeResult",
     "Target",
     "WorkloadCharge",
     "allocatable",
@@ -56,6 +59,7 @@ __all__ = [
     "nodes",
     "plan",
     "quota",
+    "rightsize",
 ]
 
 

@@ -67,6 +67,14 @@ RUNNING = pod(f"  nodeName: n1\n{app('{limits: {ephemeral-storage: 1Gi}}')}\nsta
 USAGE = {"podRef": {"namespace": "default", "name": "web"}, "ephemeral-storage": {"usedBytes": 2**31}}
 SUMMARY = json.dumps({"node": {"nodeName": "n1"}, "pods": [USAGE]})
 
+RECOMMENDED = """---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: web}
+spec: {targetRef: {kind: Deployment, name: web}, updatePolicy: {updateMode: "Off"}}
+status: {recommendation: {containerRecommendations: [{containerName: app, target: {cpu: 2}}]}}
+"""
+
 CASES = {
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
@@ -234,6 +242,25 @@ CASES = {
         node() + RUNNING.replace("web", "api"), ("api}", "web}"), "default/web", ("--usage", "-"), "pressure", SUMMARY
     ),
     "not-on-a-node": Case(node() + RUNNING + pod(SMALL, "new"), (pod(SMALL, "new"), ""), "nodeName", (), "pressure"),
+    "advice-blocked": Case(
+        deployment(1).replace("apps/v1", "apps/v1 # here") + RECOMMENDED + quota("{requests.cpu: 2200m}"),
+        ("2200m", "3"),
+        "stalls",
+        command="rightsize",
+    ),
+    "advice-overruled": Case(
+        deployment(1, "{requests: {cpu: 500m}} # here") + RECOMMENDED + limit_range("limits", "1}, max: {cpu: 1500m"),
+        ("1500m", "3"),
+        "needs 2 cpu",
+        command="rightsize",
+    ),
+    "advice-not-written": Case(
+        deployment(1, "{requests: &r {cpu: 500m}, limits: *r}").replace("apps/v1", "apps/v1 # here") + RECOMMENDED,
+        (", limits: *r", ""),
+        "anchor",
+        ("--write",),
+        "rightsize",
+    ),
     "no-machine": Case(
         pod(app("{requests: {cpu: 900}}")).replace("v1", "v1 # here"), ("900", "1"), "cannot be placed", (), "plan"
     ),

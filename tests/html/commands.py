@@ -15,5 +15,10 @@ COMMANDS = {
     "pressure": ("pressure", ROOT / "examples/busy-node.yaml", "--usage", ROOT / "examples/busy-node-top.txt"),
     "fit": ("fit", _SHOP, "--state", _CLUSTER),
     "plan": ("plan", _SHOP, "--machines", ROOT / "examples/machines.csv"),
+    "rightsize": (
+        "rightsize",
+        ROOT / "examples/rightsize/shop.yaml",
+        *("--load", ROOT / "examples/rightsize/history.json", "--machines", ROOT / "examples/machines.csv"),
+    ),
     "allocatable": ("allocatable", "--cpu", "8", "--memory", "32Gi", "--platform", "gke"),
 }

@@ -17,6 +17,7 @@ SHOP, CLUSTER, APP, QUOTA, OLD, NEW, MACHINES = (
         "machines.csv",
     )
 )
+USED, HISTORY = (str(ROOT / "examples/rightsize" / name) for name in ("shop.yaml", "history.json"))
 
 
 class Call(NamedTuple):
@@ -51,5 +52,6 @@ CALLS = [
     Call("nodes", [], {"state": CLUSTER, "pods": True}, ["--state", CLUSTER, "--pods"]),
     Call("nodes", [CLUSTER], {"group_by": "namespace", "sort_by": "cpu"}, ["--group-by=namespace", "--sort-by=cpu"]),
     Call("plan", [SHOP], {"machines": MACHINES, "size": "peak"}, ["--machines", MACHINES, "--size=peak"]),
+    Call("rightsize", [USED], {"load": HISTORY, "policy": "cautious"}, ["--load", HISTORY, "--policy=cautious"]),
     Call("plan", [APP], {"spare_nodes": 1, "zones": ["a", "b"]}, ["--spare-nodes=1", "--zones=a,b"]),
 ]

@@ -6,6 +6,7 @@ from podledger.api.answers.fit import FitResult, fit
 from podledger.api.answers.nodes import NodesResult, nodes
 from podledger.api.answers.plan import PlanResult, plan
 from podledger.api.answers.quota import QuotaResult, quota
+from podledger.api.answers.rightsize import RightsizeResult, rightsize
 from podledger.api.ledger import Ledger, WorkloadCharge, charge
 from podledger.api.machine import Allocatable, allocatable
 from podledger.api.objects import Objects, load
@@ -27,6 +28,7 @@ __all__ = [
     "PlanResult",
     "Quantity",
     "QuotaResult",
+    "RightsizeResult",
     "Target",
     "WorkloadCharge",
     "allocatable",
@@ -38,4 +40,5 @@ __all__ = [
     "nodes",
     "plan",
     "quota",
+    "rightsize",
 ]

@@ -25,6 +25,7 @@ COMMANDS = (
     "pressure",
     "allocatable",
     "plan",
+    "rightsize",
     "snapshot",
     "completion",
 )

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from msgspec.structs import replace
@@ -27,6 +27,9 @@ from podledger.questions.environments import for_each
 from podledger.render.formats import FORMATS
 from podledger.reports.assumptions import caveats
 from podledger.reports.base import BaseReport
+
+if TYPE_CHECKING:
+    from podledger.inputs.cluster.kubectl import Kubectl
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -227,6 +230,12 @@ class Given:
         described = self.repository_settings.custom_pods
         return cluster_state(flags, self.request_timeout, self.kinds, namespaces, self.needs_api_versions, described)
 
+    def kubectl(self) -> Kubectl:
+        """For a request of the command's own."""
+        from podledger.cli.cluster import kubectl_for
+
+        return kubectl_for(self._kubectl_flags(), self.request_timeout)
+
     def _kubectl_flags(self) -> list[str]:
         pairs = [("context", self.context), ("kubeconfig", self.kubeconfig), ("as", self.as_user)]
         pairs += [*(("as-group", group) for group in self.as_groups), ("request-timeout", self.request_timeout)]
@@ -262,12 +271,11 @@ class Given:
     def with_dry_runs(self, scenario: Scenario, earlier: Inventory | None = None) -> Scenario:
         """With `--dry-run server`, it gets the server's answers for its templates, and for those of `earlier`."""
         if self.dry_run == "server":
-            from podledger.cli.cluster import kubectl_for
             from podledger.cli.dry_run import ask_server
 
             given = self.in_environment(scenario.subject.declared_environment)
             scenarios = [scenario.varied(subject=earlier), scenario] if earlier else [scenario]
-            scenario.dry_runs = ask_server(kubectl_for(given._kubectl_flags(), given.request_timeout), scenarios)
+            scenario.dry_runs = ask_server(given.kubectl(), scenarios)
         return scenario
 
     def state_problems(self) -> Sequence[Problem]:

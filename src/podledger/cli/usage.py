@@ -33,14 +33,8 @@ def answer_with_usage(
     question: Callable[[Scenario, Usage], BaseReport],
     with_metrics: bool = True,
 ) -> BaseReport:
-    """Usage is also recognised among the sources. `with_metrics` adds the PodMetrics among the objects to it."""
-    measured = dict.fromkeys([*filter(is_usage, (*given.sources, *given.files, *given.states)), *usage_files])
-    given.sources, given.files, given.states = (
-        [source for source in sources if source not in measured or not is_usage(source)]
-        for sources in (given.sources, given.files, given.states)
-    )
-    if "-" in measured and not (given.sources or given.files or given.has_state):
-        raise InputError("standard input holds usage, and there are no Pods", "add their file, --state or --cluster")
+    """`with_metrics` adds the PodMetrics among the objects to the usage."""
+    measured = usage_sources(given, usage_files)
     try:
         scenarios = given.scenarios()
     except InputError as error:
@@ -48,16 +42,29 @@ def answer_with_usage(
     if "-" in measured and len(scenarios) > 1:
         raise InputError("standard input holds the usage of one cluster", "choose its environment with --environment")
 
-    def with_usage(scenario: Scenario) -> BaseReport:
-        usage = Usage()
-        if with_metrics:
-            usage.add_metrics(scenario.objects.values())
-        pods = {(pod.namespace, pod.name) for pod in scenario.of(Pod)} if measured else set()
-        for source in measured:
-            read_usage(source, usage, pods, given.namespace)
-        return question(scenario, usage)
+    return for_each(scenarios, lambda each: question(each, usage_in(each, measured, given.namespace, with_metrics)))
 
-    return for_each(scenarios, with_usage)
+
+def usage_sources(given: Given, usage_files: Sequence[str]) -> list[str]:
+    """Usage is also recognised among the sources, and is taken out of those."""
+    measured = dict.fromkeys([*filter(is_usage, (*given.sources, *given.files, *given.states)), *usage_files])
+    given.sources, given.files, given.states = (
+        [source for source in sources if source not in measured or not is_usage(source)]
+        for sources in (given.sources, given.files, given.states)
+    )
+    if "-" in measured and not (given.sources or given.files or given.has_state):
+        raise InputError("standard input holds usage, and there are no Pods", "add their file, --state or --cluster")
+    return list(measured)
+
+
+def usage_in(scenario: Scenario, measured: Sequence[str], namespace: str | None, with_metrics: bool = True) -> Usage:
+    usage = Usage()
+    if with_metrics:
+        usage.add_metrics(scenario.objects.values())
+    pods = {(pod.namespace, pod.name) for pod in scenario.of(Pod)} if measured else set()
+    for source in measured:
+        read_usage(source, usage, pods, namespace)
+    return usage
 
 
 def _with_hint(problem: Problem) -> Problem:

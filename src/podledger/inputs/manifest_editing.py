@@ -17,7 +17,7 @@ from podledger.inputs.yaml_editing import NotEditable, set_fields
 from podledger.inputs.yaml_values import YamlError, build
 from podledger.model.errors import InputError, Problem
 from podledger.model.meta import Object
-from podledger.model.setting import Setting, Unwritten
+from podledger.model.setting import Setting, Unwritten, Value
 from podledger.model.source import FieldPath, descend
 
 _SEPARATOR = re.compile(r"(^---[ \t]*(?:#[^\n]*)?\r?(?:\n|\Z))", re.MULTILINE)
@@ -72,7 +72,7 @@ class ManifestEditor:
 
     def add(self, settings: Sequence[Setting]) -> Unwritten | None:
         """Takes all of them, or none and says why."""
-        values: dict[tuple[_File, int], list[tuple[FieldPath, str | int]]] = {}
+        values: dict[tuple[_File, int], list[tuple[FieldPath, Value]]] = {}
         try:
             for setting in settings:
                 file = self._open(setting.object)

@@ -11,7 +11,7 @@ import yaml
 from yaml import events
 
 from podledger.inputs.yaml_values import YamlError, from_events
-from podledger.model.setting import with_values
+from podledger.model.setting import Value, with_values
 from podledger.model.source import FieldPath
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -60,7 +60,7 @@ class _Node:
         return self.children[-1].content_end if self.children and not self.is_flow else self.end
 
 
-def set_fields(text: str, values: list[tuple[FieldPath, str | int]]) -> str:
+def set_fields(text: str, values: list[tuple[FieldPath, Value]]) -> str:
     """The result is read again, and must differ from the original in exactly these values."""
     try:
         wanted = with_values(from_events(text)[0], values)
@@ -104,7 +104,7 @@ class _Editor:
     def _offset(self, mark: Any) -> int:
         return int(self._line_starts[mark.line] + mark.column)
 
-    def set(self, path: FieldPath, value: str | int) -> str:
+    def set(self, path: FieldPath, value: Value) -> str:
         node, parent, key = self._root, self._root, self._root
         indent = 2
         for depth, step in enumerate(path):
@@ -182,9 +182,9 @@ class _Editor:
     def _key(self, key: str) -> str:
         return key if _PLAIN_KEY.fullmatch(key) and not self._is_json else json.dumps(key)
 
-    def _scalar(self, value: str | int, old_style: str | None = None) -> str:
-        if isinstance(value, int):
-            return str(value)
+    def _scalar(self, value: Value, old_style: str | None = None) -> str:
+        if not isinstance(value, str):
+            return json.dumps(value)
         if old_style == "'":
             return "'" + value.replace("'", "''") + "'"
         is_plain = _PLAIN_QUANTITY.fullmatch(value) and old_style != '"' and not self._is_json

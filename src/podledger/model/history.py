@@ -31,7 +31,8 @@ MOST_SLOTS = 168
 SLOTS_PER_PERIOD = 6
 BUCKETS = 4096
 # Each bucket ends 1% above the last, from a tenth of a millicore up to 45 TiB. Saved histories depend on these.
-_BUCKET_ENDS = 1e-4 * 1.01 ** np.arange(BUCKETS)
+_FIRST_END, _GROWTH = 1e-4, 1.01
+_BUCKET_ENDS = _FIRST_END * _GROWTH ** np.arange(BUCKETS)
 
 
 class Window(Struct, frozen=True):
@@ -53,6 +54,14 @@ class Window(Struct, frozen=True):
         return self.start + (step + 1) * STEP
 
 
+def buckets_of(values: Floats) -> Integers:
+    """The first that ends at or above each value."""
+    # The logarithm is several times faster than a search, and gives that bucket or the one before it.
+    estimate = np.log(np.maximum(values, _FIRST_END) / _FIRST_END) / np.log(_GROWTH)
+    buckets: Integers = np.minimum(estimate.astype(np.int64), BUCKETS - 2)
+    return buckets + (_BUCKET_ENDS[buckets] < values)
+
+
 class Histogram:
     """How many samples fell into each bucket of each period. Only cells that have some are kept."""
 
@@ -63,9 +72,13 @@ class Histogram:
         """In order. A cell is its period times `BUCKETS`, plus its bucket."""
         self.counts: NDArray[np.int32] = np.empty(0, np.int32)
 
-    def add(self, values: Floats, periods: Integers | int = 0) -> None:
-        buckets = np.minimum(np.searchsorted(_BUCKET_ENDS, values), BUCKETS - 1)
-        self.add_cells(periods * BUCKETS + buckets, np.ones(len(values), np.int32))
+    @property
+    def buckets(self) -> NDArray[np.int32]:
+        return self.cells & (BUCKETS - 1)
+
+    def add(self, values: Floats) -> None:
+        """To its first period."""
+        self.add_cells(buckets_of(values), np.ones(len(values), np.int32))
 
     def add_cells(self, cells: NDArray[np.integer], counts: NDArray[np.integer]) -> None:
         every = np.concatenate([self.cells, cells])
@@ -77,12 +90,12 @@ class Histogram:
 
     def percentile(self, percent: int) -> float:
         """The end of the bucket that holds it, so it is never too low and at most 1% too high."""
-        running = np.bincount(self.cells % BUCKETS, self.counts).cumsum()
-        return float(_BUCKET_ENDS[np.searchsorted(running * 100, running[-1] * percent)])
+        running = np.bincount(self.buckets, self.counts).cumsum()
+        return float(_BUCKET_ENDS[running.searchsorted(-(-running[-1] * percent // 100))])
 
     def above(self, amount: float) -> int:
         """Samples in the amount's own bucket count as above it."""
-        return int(self.counts[_BUCKET_ENDS[self.cells % BUCKETS] > amount].sum())
+        return int(self.counts[_BUCKET_ENDS[self.buckets] > amount].sum())
 
 
 def _run_starts(ordered: NDArray[np.integer]) -> Integers:
@@ -104,17 +117,6 @@ class Series:
         self.slot_samples: Integers = np.zeros(window.slots, np.int64)
         self.first, self.last = window.steps, -1
         """The earliest and the latest step with a sample."""
-
-    def add(self, steps: Integers, values: Floats) -> None:
-        """One Pod's samples, in order of time. There is at least one."""
-        slots = steps * self.window.slots // self.window.steps
-        self.histogram.add(values, slots // SLOTS_PER_PERIOD)
-        starts = _run_starts(slots)
-        touched = slots[starts]
-        self.peaks[touched] = np.maximum(self.peaks[touched], np.maximum.reduceat(values, starts))
-        self.sums[touched] += np.add.reduceat(values, starts)
-        self.slot_samples += np.bincount(slots, minlength=self.window.slots)
-        self.first, self.last = min(self.first, int(steps[0])), max(self.last, int(steps[-1]))
 
     def merge(self, other: Series) -> None:
         self.histogram.add_cells(other.histogram.cells, other.histogram.counts)
@@ -190,7 +192,7 @@ class History(Struct):
     origin: str
     """The server, without credentials."""
     namespaces: tuple[str, ...] = ()
-    """Those that were asked about. Empty for all."""
+    """Those that were asked about."""
     workloads: dict[Ref, dict[str, ContainerHistory]] = {}
     overheads: list[PodOverhead] = []
     systems: dict[str, dict[str, Series]] = {}

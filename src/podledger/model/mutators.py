@@ -40,6 +40,7 @@ class VerticalSpec(Record):
 class ContainerRecommendation(Record):
     container_name: str = ""
     target: ResourceList = {}
+    upper_bound: ResourceList = {}
 
 
 class Recommendation(Record):

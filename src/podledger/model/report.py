@@ -12,6 +12,7 @@ from podledger.model.finding import Caveat, Finding
 from podledger.model.life import Life
 from podledger.model.quantity import Amount as Amount
 from podledger.model.target import Target
+from podledger.model.usage_chart import UsageChart
 
 SCHEMA_VERSION = 1
 View: TypeAlias = Literal["table", "wide", "page"]
@@ -128,7 +129,7 @@ class Group(Struct, frozen=True):
     sections: Sequence[Section]
 
 
-Section: TypeAlias = Table | Facts | Prose | Code | Bars | Timeline | Life | Group
+Section: TypeAlias = Table | Facts | Prose | Code | Bars | Timeline | UsageChart | Life | Group
 
 
 class Records(Struct, frozen=True):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
 from podledger.model.meta import Object
 from podledger.model.source import FieldPath
 
-Unwritten: TypeAlias = Literal["anchor", "rendered", "not-a-manifest", "read-only", "layout"]
+Value: TypeAlias = str | int | list[Any]
+Unwritten: TypeAlias = Literal["anchor", "rendered", "not-a-manifest", "read-only", "layout", "no-field"]
 """Why a file was not edited."""
 
 
@@ -18,17 +19,25 @@ class Setting(Struct, frozen=True):
     object: Object
     path: FieldPath
     """From the object's root. Mappings on the way are made where they are absent; list items must exist."""
-    value: str | int
+    value: Value
 
 
-def with_values(root: Any, values: Iterable[tuple[FieldPath, str | int]]) -> Any:
+class Writer(Protocol):
+    def add(self, settings: Sequence[Setting]) -> Unwritten | None:
+        """Takes all of them, or none and says why."""
+
+    def write(self) -> None:
+        """Stores what was added."""
+
+
+def with_values(root: Any, values: Iterable[tuple[FieldPath, Value]]) -> Any:
     """A copy of plain data with these fields set. What an alias shares with another place is not changed there."""
     for path, value in values:
         root = _with_value(root, path, value)
     return root
 
 
-def _with_value(here: Any, path: FieldPath, value: str | int) -> Any:
+def _with_value(here: Any, path: FieldPath, value: Value) -> Any:
     if not path:
         return value
     step = path[0]

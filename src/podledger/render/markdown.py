@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from podledger.model.life import Life
 from podledger.model.report import Bars, Cell, Code, Facts, Group, Prose, Report, Section, Table, Timeline
+from podledger.model.usage_chart import UsageChart
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, is_numeric, printable
 from podledger.render.tables import bars_table, chart_table, timeline_table
+from podledger.render.usage_table import usage_table
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+=]|(?<=^\d)[.)]")
 # GitHub makes links and mentions after it has read escapes, so these are broken with an empty comment.
@@ -54,6 +56,8 @@ def markdown(report: Report) -> str:
 def _blocks(section: Section, level: int) -> Iterator[str]:
     if isinstance(section, Bars):
         section = bars_table(section)
+    elif isinstance(section, UsageChart):
+        section = usage_table(section)
     elif isinstance(section, Timeline):
         # Folded, so that a comment leads with its verdict.
         yield "<details><summary>Steps</summary>"

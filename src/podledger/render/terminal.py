@@ -9,10 +9,12 @@ from textwrap import wrap
 from podledger.model.finding import Finding
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
+from podledger.model.usage_chart import UsageChart
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, printable
 from podledger.render.tables import chart_title, timeline_table
 from podledger.render.terminal_charts import bars_lines, chart_lines
 from podledger.render.terminal_table import table_lines
+from podledger.render.usage_table import usage_table
 
 _STYLES = {"title": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "accent": "36"}
 _SEVERITY_TONES = {"error": "bad", "warning": "warn", "note": "dim"}
@@ -87,6 +89,8 @@ class Terminal:
                 yield from bars_lines(section, self._width - indent, self._paint, self._wide)
             case Timeline():
                 yield from list(self._section(timeline_table(section), indent))[bool(section.title) :]
+            case UsageChart():
+                yield from list(self._section(usage_table(section), indent))[bool(section.title) :]
             case Life():
                 yield from self._life(section, indent)
             case Group():

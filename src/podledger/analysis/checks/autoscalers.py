@@ -8,8 +8,8 @@ from podledger.analysis.checks.injected import how_to_size, who_injects
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
+from podledger.kube.autoscaling import counted_containers, uses_pod_level, utilization_targets
 from podledger.kube.releases import Features
-from podledger.kube.requests import CAPPED, pod_level
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
 from podledger.model.source import FieldPath
@@ -25,7 +25,7 @@ def findings(ledger: Ledger, objects: Iterable[Object]) -> Iterator[Finding]:
         if scaler is None or not (owner.key in rows or scaler.key in shown):
             continue
         for entry in ledger.all_entries.of(owner):
-            for resource, only in dict.fromkeys(_divisors(scaler)):
+            for resource, only in dict.fromkeys(target[:2] for target in utilization_targets(scaler)):
                 if lacking := _lacking(entry, resource, only, scenario.features):
                     yield _finding(scaler, entry, resource, lacking, is_reported=owner.key in rows)
 
@@ -52,28 +52,8 @@ def _finding(
     return finding("autoscaler-without-request", message, entry.ref, source, fix)
 
 
-def _divisors(scaler: Autoscaler) -> Iterator[tuple[str, str]]:
-    """Each resource with a utilisation target, and the one container that it is about, if any."""
-    spec = scaler.spec
-    if scaler.is_keda:
-        for trigger in spec.triggers:
-            if trigger.type in CAPPED and (trigger.metric_type or trigger.metadata.type) == "Utilization":
-                yield trigger.type, str(trigger.metadata.container_name or "")
-    elif not spec.metrics:
-        yield "cpu", ""
-    for metric in spec.metrics:
-        if (found := metric.resource or metric.container_resource) and found.target.type == "Utilization":
-            yield found.name, found.container
-
-
 def _lacking(entry: Entry, resource: str, only: str, features: Features) -> dict[str, FieldPath]:
-    spec = entry.spec
-    if not only and features.autoscaler_uses_pod_level and resource in pod_level(spec, "requests", features):
+    if uses_pod_level(entry.spec, resource, only, features):
         return {}
-    return {
-        container.name: path
-        for path, container in spec.located()
-        if (path[0] == "containers" or (container.is_sidecar and features.autoscaler_counts_sidecars))
-        and only in ("", container.name)
-        and resource not in container.resources.requests
-    }
+    counted = counted_containers(entry.spec, only, features)
+    return {container.name: path for path, container in counted.items() if resource not in container.resources.requests}

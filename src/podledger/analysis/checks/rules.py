@@ -350,6 +350,32 @@ _RULES = (
         "add a machine that holds it, or lower its requests",
         "plan",
     ),
+    Rule(
+        "advice-blocked",
+        "warning",
+        "Advice would be refused, or its rollout would stall",
+        "The edited template is put through admission, quota and the rollout, together with the rest of the advice. "
+        "What fails is shown, but it is not in the totals, in `-o patch` or in `--write`.",
+        "make room for it, and run rightsize again",
+        "rightsize",
+    ),
+    Rule(
+        "advice-overruled",
+        "warning",
+        "A container cannot have what it needs",
+        "A LimitRange's maximum is below the need, or a mutator replaces the values that are written.",
+        "change the policy that overrules it",
+        "rightsize",
+    ),
+    Rule(
+        "advice-not-written",
+        "note",
+        "--write left a workload alone",
+        "Only plain manifests among the sources are edited, and no value that an anchor shares. A workload is edited "
+        "together with its autoscaler or not at all.",
+        "apply the advice by hand, or use -o patch",
+        "rightsize",
+    ),
 )
 RULES = {rule.id: rule for rule in _RULES}
 

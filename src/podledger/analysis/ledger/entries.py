@@ -95,6 +95,10 @@ class Entries:
         pod_set = self.template_of(entry)
         return self._planned(entry.owner, pod_set, entry.pods, entry.counts) if pod_set else None
 
+    def with_template(self, entry: Entry, pod_set: PodSet) -> Entry:
+        """The entry as it would be with another template, and as many Pods."""
+        return self._planned(entry.owner, pod_set, entry.pods, entry.counts)
+
     def _make(self, owner: Object) -> Iterator[Entry]:
         if isinstance(owner, Workload):
             yield from self._of_workload(owner)

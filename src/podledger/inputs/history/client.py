@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
+import struct
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
 
+from podledger.inputs.history.folding import Samples
 from podledger.inputs.history.promql import one_of
 from podledger.inputs.history.servers import RequestError, Server
 from podledger.model.errors import InputError, Problem
-from podledger.model.history import STEP, Floats, Integers, Window
+from podledger.model.history import STEP, Floats, Window
 
 Labels: TypeAlias = dict[str, str]
-Take: TypeAlias = Callable[[Labels, Integers, Floats], None]
-"""Is given one series of one piece: its labels, its steps and its values."""
+Take: TypeAlias = Callable[[Sequence[Labels], Samples], None]
+"""Is given the answer to one piece: the labels of each series, and the samples of all."""
 
 SIDE_BY_SIDE = 4
 PAUSES = (0.5, 2.0, 5.0)
 """Seconds before each new try."""
 _MOST_STEPS = 10_000
 """Prometheus refuses over 11,000 points for each series."""
-_MOST_POINTS = 250_000
-"""In one answer, which is then about 8 MB."""
+_MOST_POINTS = 150_000
+"""In one answer, which is then about 5 MB."""
 _MOST_LOST = 8
 """Pieces that may fail for good before a server is left in peace."""
 # Thanos and VictoriaMetrics would otherwise answer from part of their stores, or from thinned-out samples.
@@ -34,11 +37,13 @@ _NOT_PROMETHEUS = (
     "its answer is not that of a Prometheus API",
     "give the address under which /api/v1/query answers, and not that of a dashboard or a login page",
 )
-_NO_SAMPLES = (np.empty(0, np.int64), np.empty(0))
+_NUMBERS = msgspec.json.Decoder(list[float])
+_NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
 class Query:
-    """`$scope` in the text stands for the matchers of the namespaces and the cluster, and `$span` for a piece's length.
+    """In the text, `$cluster` stands for the user's matchers, `$scope` for those and the namespaces, and `$span` for
+    the length of a piece.
 
     A `range` query gives a value at each `stride`th step. An `instant` query gives one value for each piece. A `series`
     query gives labels alone, from the index, which is far cheaper.
@@ -57,6 +62,18 @@ class Query:
         self.text, self.take, self.form, self.namespaces, self.stride = text, take, form, tuple(namespaces), stride
         self.most_steps = max(1, min(_MOST_STEPS, _MOST_POINTS // max(1, series))) * stride
         """It falls when the server refuses a piece, so that the others are not refused too."""
+
+
+def for_each_series(take: Callable[[Labels, Floats], None]) -> Take:
+    """For small answers. A series without a usable value is left out."""
+
+    def take_all(labels: Sequence[Labels], samples: Samples) -> None:
+        ends = np.searchsorted(samples.series, np.arange(1, len(labels)))
+        for own, values in zip(labels, np.split(samples.values, ends), strict=False):
+            if len(values):
+                take(own, values)
+
+    return take_all
 
 
 class _Piece(NamedTuple):
@@ -92,46 +109,55 @@ class Client:
     def __init__(self, server: Server, window: Window, matchers: Sequence[str], tell: Callable[[str], None]) -> None:
         self.server, self.window, self._matchers, self._tell = server, window, matchers, tell
         self.gaps: dict[str, None] = {}
-        self.known_namespaces: tuple[str, ...] = ()
-        """What a query for every namespace is split into, once they are known."""
         self._has_answered = False
         self._has_series_api = True
         self._lost = 0
-        self._lock = threading.Lock()
+        self._places = threading.Semaphore(SIDE_BY_SIDE)
+        """One piece more than this is handed out, so that the server has work while an answer is folded."""
         self._stopped = threading.Event()
 
     def run(self, what: str, queries: Sequence[Query]) -> None:
-        """Each query's `take` is called by one thread at a time."""
-        pieces: list[_Piece] = []
+        """Other threads only wait for the server. Every `take` is called in this one."""
+        waiting: deque[_Piece] = deque()
         for query in queries:
-            pieces += _cut(_Piece(query, 0, self.window.steps - 1, query.namespaces), query.most_steps)
-        self._tell(f"reading {what}")
-        pool = ThreadPoolExecutor(SIDE_BY_SIDE)
+            waiting += _cut(_Piece(query, 0, self.window.steps - 1, query.namespaces), query.most_steps)
+        replies: SimpleQueue[tuple[_Piece, _Answer | BaseException]] = SimpleQueue()
+        asked = done = 0
         try:
-            for done, _ in enumerate(pool.map(self._read, pieces), 1):
-                self._tell(f"reading {what}: {done} of {len(pieces)} queries")
+            while waiting or asked > done:
+                while waiting and asked - done <= SIDE_BY_SIDE:
+                    whole = waiting.popleft()
+                    piece, *rest = _cut(whole, whole.query.most_steps)
+                    waiting.extendleft(reversed(rest))
+                    # As a daemon, so that Ctrl-C does not wait for a slow query.
+                    threading.Thread(target=self._fetch, args=(piece, replies), daemon=True).start()
+                    asked += 1
+                self._tell(f"reading {what}: {done} of {asked + len(waiting)} queries")
+                waiting.extendleft(self._handle(*replies.get()))
+                done += 1
         except BaseException:
             self._stopped.set()
             raise
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _read(self, piece: _Piece) -> None:
-        query = piece.query
-        if self._stopped.is_set():
-            return
-        if piece.steps > query.most_steps:
-            for part in _cut(piece, query.most_steps):
-                self._read(part)
-            return
+    def _fetch(self, piece: _Piece, replies: SimpleQueue[tuple[_Piece, _Answer | BaseException]]) -> None:
         try:
-            self._use(piece, self._with_retries(piece))
+            with self._places:
+                replies.put((piece, self._with_retries(piece)))
+        except BaseException as error:
+            replies.put((piece, error))
+
+    def _handle(self, piece: _Piece, reply: _Answer | BaseException) -> list[_Piece]:
+        """Returns what to ask in the place of a piece that was too large."""
+        try:
+            if isinstance(reply, BaseException):
+                raise reply
+            self._use(piece, reply)
         except RequestError as error:
             parts = self._smaller(piece) if error.trouble == "too-large" else []
             if not parts:
                 self._give_up(error)
-            for part in parts:
-                self._read(part)
+            return parts
+        return []
 
     def _smaller(self, piece: _Piece) -> list[_Piece]:
         """Half the time; and when that is down to one step, half the namespaces."""
@@ -140,18 +166,17 @@ class Client:
             strides = -(-piece.steps // query.stride)
             query.most_steps = min(query.most_steps, -(-strides // 2) * query.stride)
             return list(_cut(piece, query.most_steps))
-        names = piece.namespaces or self.known_namespaces
-        if len(names) < 2 or "$scope" not in query.text:
+        names = piece.namespaces
+        if len(names) < 2:
             return []
         half = len(names) // 2
         return [piece._replace(namespaces=names[:half]), piece._replace(namespaces=names[half:])]
 
     def _give_up(self, error: RequestError) -> None:
-        with self._lock:
-            self._lost += 1
-            self.gaps[error.said] = None
-            if self._has_answered and error.trouble != "unreachable" and self._lost <= _MOST_LOST:
-                return
+        self._lost += 1
+        self.gaps[error.said] = None
+        if self._has_answered and error.trouble != "unreachable" and self._lost <= _MOST_LOST:
+            return
         verb = "cannot be reached" if error.trouble == "unreachable" else "gives no history"
         raise InputError([Problem(f"{self.server.name} {verb}: {error.said}", error.fix)])
 
@@ -166,6 +191,8 @@ class Client:
         return self._ask(piece)
 
     def _ask(self, piece: _Piece) -> _Answer:
+        if self._stopped.is_set():
+            raise RequestError("refused", "stopped")
         query = piece.query
         by_namespace = [one_of("namespace", piece.namespaces)] if piece.namespaces else []
         text = query.text.replace("$span", f"{piece.steps * STEP}s")
@@ -199,36 +226,41 @@ class Client:
         return answer
 
     def _use(self, piece: _Piece, answer: _Answer) -> None:
-        with self._lock:
-            for warning in answer.warnings or ():
-                # Some servers file PromQL's hints among the warnings.
-                if not warning.startswith("PromQL info"):
-                    self.gaps[self.server.redacted(warning)[:300]] = None
-            if answer.is_partial:
-                self.gaps["some of its stores did not answer"] = None
-            if isinstance(answer.data, _Results):
-                for result in answer.data.result or ():
-                    steps, values = self._samples(result.values if piece.query.form == "range" else result.value)
-                    if len(steps):
-                        piece.query.take(result.metric, steps, values)
-            else:
-                for labels in answer.data or ():
-                    piece.query.take(labels, *_NO_SAMPLES)
+        for warning in answer.warnings or ():
+            # Some servers file PromQL's hints among the warnings.
+            if not warning.startswith("PromQL info"):
+                self.gaps[self.server.redacted(warning)[:300]] = None
+        if answer.is_partial:
+            self.gaps["some of its stores did not answer"] = None
+        if isinstance(answer.data, _Results):
+            results = answer.data.result or []
+            columns = [result.values if piece.query.form == "range" else result.value for result in results]
+            piece.query.take([result.metric for result in results], self._samples(columns))
+        else:
+            piece.query.take(answer.data or [], _NO_SAMPLES)
 
-    def _samples(self, raw: msgspec.Raw) -> tuple[Integers, Floats]:
-        """`[[time, "value"], ...]` is read as one flat list, which is several times faster than pair by pair."""
-        flat = bytes(raw).translate(None, b'[]"')
+    def _samples(self, columns: Sequence[msgspec.Raw]) -> Samples:
+        if not columns:
+            return _NO_SAMPLES
         try:
-            try:
-                numbers = msgspec.json.decode(b"[%b]" % flat, type=list[float])
-            except ValueError:  # NaN and Inf are no JSON numbers
-                numbers = [float(word) for word in flat.split(b",")]
-            times, values = np.fromiter(numbers, float, len(numbers)).reshape(-1, 2).T
+            pairs = [_pairs(column) for column in columns]
         except ValueError:
             raise RequestError("refused", *_NOT_PROMETHEUS) from None
+        times, values = np.concatenate(pairs).T
+        series = np.repeat(np.arange(len(pairs)), [len(each) for each in pairs])
         steps = np.rint((times - self.window.start) / STEP) - 1
         usable = np.isfinite(values) & (steps >= 0) & (steps < self.window.steps)
-        return steps[usable].astype(np.int64), values[usable]
+        return Samples(series[usable], steps[usable].astype(np.int64), values[usable])
+
+
+def _pairs(column: msgspec.Raw) -> Floats:
+    """`[[time, "value"], ...]` is read as one flat list, which is several times faster than pair by pair."""
+    flat = bytes(column).translate(None, b'[]"')
+    try:
+        numbers = _NUMBERS.decode(b"[%b]" % flat)
+    except ValueError:  # NaN and Inf are no JSON numbers
+        numbers = [float(word) for word in flat.split(b",")]
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).reshape(-1, 2)
 
 
 def _cut(piece: _Piece, most_steps: int) -> Iterator[_Piece]:

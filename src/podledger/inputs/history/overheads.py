@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from podledger.inputs.history.client import Labels, Query
-from podledger.inputs.history.promql import CONTAINERS, POD_CGROUP, batches, one_of
-from podledger.model.history import METRICS, Floats, Histogram, Integers, OverheadSource, PodName, PodOverhead
+from podledger.inputs.history.client import Labels, Query, for_each_series
+from podledger.inputs.history.promql import CONTAINERS, POD_CGROUP, one_of, pod_batches
+from podledger.model.history import METRICS, Floats, Histogram, OverheadSource, PodName, PodOverhead
 
 _PERCENTILE = 95
 """The two sides of the difference are not scraped at the same instant, so its peak is mostly noise."""
@@ -30,15 +30,16 @@ class Overheads:
 
     def queries(self) -> list[Query]:
         queries = []
-        namespaces = sorted({namespace for namespace, _ in self._runtime_classes})
-        for batch in batches({name for _, name in self._runtime_classes}):
+        for namespace, batch in pod_batches(self._runtime_classes):
             for resource, monitored in _KATA_MONITOR.items():
                 text = self._difference(resource, f"{one_of('pod', batch)},$scope")
-                take = partial(self._take, resource, "cgroups")
-                queries.append(Query(text, take, namespaces=namespaces, series=len(batch)))
+                take = for_each_series(partial(self._take, resource, "cgroups"))
+                queries.append(Query(text, take, namespaces=[namespace], series=len(batch)))
 
-                text = f"max by(cri_namespace,cri_name)({monitored.format(one_of('cri_name', batch) + ',$cluster')})"
-                queries.append(Query(text, partial(self._take, resource, "kata-monitor"), series=len(batch)))
+                selector = f"{one_of('cri_namespace', [namespace])},{one_of('cri_name', batch)},$cluster"
+                text = f"max by(cri_namespace,cri_name)({monitored.format(selector)})"
+                take = for_each_series(partial(self._take, resource, "kata-monitor"))
+                queries.append(Query(text, take, series=len(batch)))
         return queries
 
     def _difference(self, resource: str, selector: str) -> str:
@@ -52,7 +53,7 @@ class Overheads:
         parts = f"sum by(namespace,pod)(max by(namespace,pod,container)({usage(resource, CONTAINERS)}))"
         return f"({whole} - {parts}) and on(namespace,pod) ({usage('memory', CONTAINERS)} > 0)"
 
-    def _take(self, resource: str, source: OverheadSource, labels: Labels, _: Integers, values: Floats) -> None:
+    def _take(self, resource: str, source: OverheadSource, labels: Labels, values: Floats) -> None:
         if source == "kata-monitor":
             pod = (labels.get("cri_namespace", ""), labels.get("cri_name", ""))
         else:

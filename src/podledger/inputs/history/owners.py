@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import partial
 
 from podledger.inputs.history.client import Labels, Query
 from podledger.model.history import PodName, Scope
@@ -48,21 +50,22 @@ class Owners:
     def has_series(self) -> bool:
         return any(child.kind == "Pod" for child in self._parents)
 
-    def queries(self, namespaces: tuple[str, ...]) -> list[Query]:
-        return [self._query(kind, namespaces) for kind in _OWNER_SERIES]
+    def queries(self, namespaces: Sequence[str]) -> list[Query]:
+        queries = []
+        for kind, (metric, _) in _OWNER_SERIES.items():
+            queries.append(
+                Query(f"{metric}{{$scope}}", partial(self._take, kind), form="series", namespaces=namespaces)
+            )
+        return queries
 
-    def _query(self, kind: str, namespaces: tuple[str, ...]) -> Query:
-        metric, name_label = _OWNER_SERIES[kind]
-
-        def take(labels: Labels, *_: object) -> None:
-            child = Ref(kind, labels.get("namespace", ""), labels.get(name_label, ""))
+    def _take(self, kind: str, series: Sequence[Labels], _: object) -> None:
+        for labels in series:
+            child = Ref(kind, labels.get("namespace", ""), labels.get(_OWNER_SERIES[kind][1], ""))
             owner_kind = labels.get("owner_kind", "")
             if owner_kind in ("", "<none>", "Node") or labels.get("owner_is_controller") == "false":
                 self._parents.setdefault(child, None)
             else:
                 self._parents[child] = Ref(owner_kind, child.namespace, labels.get("owner_name", ""))
-
-        return Query(f"{metric}{{$scope}}", take, form="series", namespaces=namespaces)
 
     def workload_of(self, pod: PodName) -> Ref | None:
         """None for a Pod that belongs to nothing that is known."""

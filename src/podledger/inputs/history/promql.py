@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import groupby
 
 from podledger.model.errors import InputError
-from podledger.model.history import STEP, Window
+from podledger.model.history import STEP, PodName, Window
 
 CONTAINERS = 'container!="",container!="POD"'
 """Leaves out the cgroups of Pods and nodes, and pause containers, any of which would count usage twice."""
@@ -17,7 +18,7 @@ POD_CGROUP = 'container="",image="",pod!=""'
 
 _MATCHER = re.compile(r"""\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,"'{}=]+)\s*(?:,|$)""")
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
-_BATCH = 40
+BATCH = 40
 _LONGEST = 400 * 86400
 
 
@@ -30,7 +31,14 @@ def one_of(label: str, names: Iterable[str], suffix: str = "") -> str:
 def batches(names: Iterable[str]) -> list[list[str]]:
     """Few enough names for the address of one request."""
     ordered = sorted(names)
-    return [ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)]
+    return [ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH)]
+
+
+def pod_batches(pods: Iterable[PodName]) -> Iterator[tuple[str, list[str]]]:
+    """Each namespace, with some of the names in it."""
+    for namespace, members in groupby(sorted(set(pods)), key=lambda pod: pod[0]):
+        for batch in batches(name for _, name in members):
+            yield namespace, batch
 
 
 def matchers(texts: Iterable[str]) -> list[str]:

@@ -11,11 +11,13 @@ from markupsafe import Markup
 
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Prose, Section, Table, Timeline
+from podledger.model.usage_chart import UsageChart
 from podledger.render.html import charts
 from podledger.render.html.environment import macros
 from podledger.render.html.life import life_value
 from podledger.render.html.pool import Pool
 from podledger.render.html.tables import content, records, table
+from podledger.render.html.usage import usage_chart
 from podledger.render.tables import chart_table
 
 WRITTEN_OUT = 1_000_000
@@ -117,6 +119,8 @@ class Body:
                 inner = charts.bars(section, self._palette, self.pool, self.links)
             case Timeline():
                 inner = charts.timeline(section)
+            case UsageChart():
+                inner = usage_chart(section)
             case Life():
                 inner = self._life(section, pooled)
             case Group():

@@ -28,6 +28,7 @@ AREAS = (
     "nodes",
     "platforms",
     "admission",
+    "usage",
 )
 """Each is a module with a tuple `CASES`."""
 
@@ -79,6 +80,8 @@ def left_out(assumptions: Sequence[Assumption]) -> str:
     clauses = []
     if kinds:
         clauses.append(f"{listed([_plural(kind) for kind in kinds], 4)} could not be listed")
+    if counts.pop("history", 0):
+        clauses.append("part of the history is missing")
     partly = counts.pop("part", 0)
     if counts:
         things = listed([counted(count, unit) for unit, count in counts.items()])

@@ -9,8 +9,8 @@ class Case(NamedTuple):
     name: str
     """`id`, or `id/variant`."""
     wording: str
-    leaves_out: Literal["object", "part", "file", "kind"] | None = None
-    """What was not looked at, if anything: whole objects, part of one, files, or kinds that could not be listed.
+    leaves_out: Literal["object", "part", "file", "kind", "history"] | None = None
+    """What was not looked at, if anything: whole objects, part of one, files, unlisted kinds, or usage history.
 
     The headline counts one for each assumption, or as many as its fact `count` says; `kind` goes by the fact `kinds`.
     """

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from podledger.analysis.admission.request import Request
+from podledger.analysis.scenario import Scenario
 from podledger.kube import limit_range
 from podledger.kube.draft import Draft
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import assume
-from podledger.model.mutators import ContainerPolicy, VerticalPodAutoscaler
+from podledger.model.mutators import ContainerPolicy, ContainerRecommendation, VerticalPodAutoscaler
 from podledger.model.pod import Container
 from podledger.model.policy import LimitRange, LimitRangeItem
 from podledger.model.quantity import BinaryMilli, Milli, whole
@@ -22,7 +23,7 @@ def resize(request: Request, draft: Draft, autoscaler: VerticalPodAutoscaler) ->
         draft.assumptions.append(assume("vertical-autoscaler/boost", name=autoscaler.name))
     if autoscaler.spec.update_policy.update_mode == "Off":
         return
-    recommended = _recommended(request, autoscaler)
+    recommended = recommendations(request.scenario, autoscaler)
     case = "vertical-autoscaler" if recommended else "vertical-autoscaler/none"
     draft.assumptions.append(assume(case, name=autoscaler.name))
 
@@ -32,8 +33,8 @@ def resize(request: Request, draft: Draft, autoscaler: VerticalPodAutoscaler) ->
     for resource in CAPPED:
         targets = {}
         for container in containers:
-            policy, target = _policy(policies, container.name), recommended.get(container.name, {})
-            if resource in target and policy.mode != "Off" and resource in policy.controlled_resources:
+            target = recommended[container.name].target if container.name in recommended else {}
+            if resource in target and controls(autoscaler, container.name, resource):
                 targets[container.name] = int(target[resource])
         if targets and (resource in per_pod.min or resource in per_pod.max):
             targets = _within_pod_range(targets, containers, resource, per_pod)
@@ -49,14 +50,19 @@ def resize(request: Request, draft: Draft, autoscaler: VerticalPodAutoscaler) ->
                 draft.overwrite(("containers", index), "limits", {resource: written(limit)}, by)
 
 
-def _recommended(request: Request, autoscaler: VerticalPodAutoscaler) -> dict[str, dict[str, Milli]]:
-    """Applying a manifest leaves the stored object's status as it is."""
-    for version in (autoscaler, request.scenario.stored(autoscaler)):
+def recommendations(scenario: Scenario, autoscaler: VerticalPodAutoscaler) -> dict[str, ContainerRecommendation]:
+    """By container. Applying a manifest leaves the stored object's status as it is."""
+    for version in (autoscaler, scenario.stored(autoscaler)):
         if isinstance(version, VerticalPodAutoscaler) and version.status.recommendation.container_recommendations:
-            return {
-                each.container_name: each.target for each in version.status.recommendation.container_recommendations
-            }
+            return {each.container_name: each for each in version.status.recommendation.container_recommendations}
     return {}
+
+
+def controls(autoscaler: VerticalPodAutoscaler, container: str, resource: str) -> bool:
+    """Whether it puts its recommendation into new Pods."""
+    policy = _policy(autoscaler.spec.resource_policy.container_policies, container)
+    is_on = "Off" not in (autoscaler.spec.update_policy.update_mode, policy.mode)
+    return is_on and resource in policy.controlled_resources
 
 
 def _policy(policies: Sequence[ContainerPolicy], container: str) -> ContainerPolicy:

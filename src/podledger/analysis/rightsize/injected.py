@@ -1,0 +1,33 @@
+"""Injected containers that one set of annotations sizes together, such as istio-proxy and istio-init."""
+
+from __future__ import annotations
+
+from podledger.analysis.admission.injectors.catalogue import sizing_annotation
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rightsize.sizing import Sizes, resources_of
+
+
+def followers(entry: Entry) -> dict[str, str]:
+    """Each injected init container that takes the annotations of a container that keeps running, with that one."""
+    spec, written = entry.spec, resources_of(entry.pod_set.template.spec)
+    leaders = {}
+    for container in (*spec.containers, *(each for each in spec.init_containers if each.is_sidecar)):
+        if key := sizing_annotation(container.name, "requests", "cpu"):
+            leaders[key] = container.name
+    following = {}
+    for container in spec.init_containers:
+        key = sizing_annotation(container.name, "requests", "cpu")
+        if key and key in leaders and not container.is_sidecar and container.name not in written:
+            following[container.name] = leaders[key]
+    return following
+
+
+def joined(entry: Entry, sizes: Sizes) -> Sizes:
+    """A follower has no size of its own. Its leader's is raised to what it needs."""
+    following = followers(entry)
+    kept = {key: size for key, size in sizes.items() if key[0] not in following}
+    for (name, resource), size in sizes.items():
+        if name in following and (leader := (following[name], resource)) in kept:
+            label = f"what {name} needs, which the same annotation sets"
+            kept[leader] = kept[leader].requesting(label, size.request.milli)
+    return kept

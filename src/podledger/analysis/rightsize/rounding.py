@@ -1,0 +1,77 @@
+"""Raises a Pod's sizes to what a LimitRange asks of whole Pods, and to what a serverless platform bills anyway.
+
+Both are searches that ask the rule itself, so neither knows how it decides.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+from podledger.analysis.rightsize.estimates import UNITS
+from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, with_sizes
+from podledger.kube import limit_range
+from podledger.kube.releases import Features
+from podledger.kube.requests import CAPPED
+from podledger.model.charge import Bill
+from podledger.model.pod import PodSpec
+from podledger.model.policy import LimitRange
+
+_STEPS = 4096
+"""Of the way back from the advice to the present requests."""
+
+
+def within_pod_ranges(spec: PodSpec, sizes: Sizes, limit_ranges: Sequence[LimitRange], features: Features) -> Sizes:
+    """Lowered requests go back towards the present ones, as little as lets the Pod in."""
+    present = resources_of(spec)
+
+    def moved(step: int, resources: Sequence[str]) -> Sizes:
+        result = dict(sizes)
+        for (name, resource), size in sizes.items():
+            cut = present[name].requests.get(resource, 0) - size.request.milli
+            if resource in resources and cut > 0:
+                back = min(cut, -(-cut * step // (_STEPS * UNITS[resource])) * UNITS[resource])
+                result[name, resource] = size.requesting("what a LimitRange asks of a Pod", size.request.milli + back)
+        return result
+
+    def is_allowed(tried: Sizes) -> bool:
+        return limit_range.validate(with_sizes(spec, tried), limit_ranges, features) is None
+
+    if is_allowed(sizes) or not is_allowed(moved(_STEPS, CAPPED)):
+        return sizes
+    # Each resource is searched with those after it at their present values, which are known to be allowed.
+    for position, resource in enumerate(CAPPED):
+
+        def is_enough(step: int, resource: str = resource, later: Sequence[str] = CAPPED[position + 1 :]) -> bool:
+            restored = {key: size for key, size in moved(_STEPS, later).items() if key[1] in later}
+            return is_allowed(moved(step, [resource]) | restored)
+
+        sizes = moved(bisect_left(range(_STEPS), True, key=is_enough), [resource])
+    return sizes
+
+
+def up_to_the_bill(spec: PodSpec, sizes: Sizes, bill_of: Callable[[Sizes], Bill | None]) -> Sizes:
+    """The largest app container gets what would be billed and not asked for."""
+    bill = bill_of(sizes)
+    if bill is None or not bill.billed:
+        return sizes
+    billed = bill.billed
+    for resource in CAPPED:
+        names = [POD] if (POD, resource) in sizes else [each.name for each in spec.containers]
+        keys = [(name, resource) for name in names if (name, resource) in sizes]
+        if not keys:
+            continue
+        key = max(keys, key=lambda each: sizes[each].request.milli)
+        start = sizes[key].request.milli
+        amounts = range(start + UNITS[resource], billed[resource] + 1, UNITS[resource])
+
+        def filled(milli: int, key: tuple[str, str] = key, sizes: Sizes = sizes) -> Sizes:
+            return sizes | {key: sizes[key].requesting("what is billed anyway", milli)}
+
+        def costs_more(milli: int) -> bool:
+            other = bill_of(filled(milli))
+            return other is None or other.billed != billed
+
+        if affordable := bisect_left(amounts, True, key=costs_more):
+            sizes = filled(amounts[affordable - 1])
+    return sizes

@@ -1,0 +1,150 @@
+"""From sizes to the fields that set them, and to the objects as they would be with those fields."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+from msgspec.structs import replace
+
+from podledger.analysis.admission.injectors.catalogue import sizing_annotations
+from podledger.analysis.ledger.edits import path_in
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, sized_resources
+from podledger.kube.requests import CAPPED
+from podledger.model.meta import Object
+from podledger.model.pod import SIDES, Container, Pod, PodTemplate, Resources
+from podledger.model.quantity import Milli, exact, parse
+from podledger.model.setting import Setting, with_values
+from podledger.model.source import FieldPath, Source, descend
+from podledger.model.workload import PodSet, Workload
+
+
+class TemplateEdit:
+    """`entry` is charged from its template, which `holder` has in it."""
+
+    def __init__(self, entry: Entry, holder: Object, sizes: Sizes) -> None:
+        self._entry, self._holder = entry, holder
+        self.settings: list[Setting] = []
+        self.annotations: dict[str, dict[str, str]] = {}
+        """By injected container: those that set its resources."""
+        self.unwritten: set[str] = set()
+        """Containers whose new values no field is known for."""
+        self._advised: dict[str, tuple[Resources, Resources]] = {}
+        for name, present in resources_of(entry.spec).items():
+            advised = sized_resources(present, name, sizes)
+            if advised != present:
+                self._advised[name] = (present, advised)
+
+        template = entry.pod_set.template
+        spec = replace(
+            template.spec,
+            containers=self._containers("containers", template.spec.containers),
+            init_containers=self._containers("initContainers", template.spec.init_containers),
+            resources=template.spec.resources and self._resources(POD, template.spec.resources, ()),
+        )
+        for name in sorted(self._advised.keys() - resources_of(template.spec).keys()):
+            self._annotate(name)
+        annotations = dict(template.metadata.annotations)
+        for added in self.annotations.values():
+            annotations |= added
+        self.pod_set = copy(entry.pod_set)
+        self.pod_set.template = PodTemplate(replace(template.metadata, annotations=annotations), spec)
+
+    def _containers(self, field: str, containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        edited = []
+        for index, container in enumerate(containers):
+            edited.append(
+                replace(container, resources=self._resources(container.name, container.resources, (field, index)))
+            )
+        return tuple(edited)
+
+    def _resources(self, name: str, written: Resources, path: FieldPath) -> Resources:
+        if name not in self._advised:
+            return written
+        present, advised = self._advised[name]
+        place = self._entry.locate_written(*path)
+        # An operator's template is one that we made up, and is not in its object.
+        block = place.value()
+        is_literal = isinstance(block, dict) and (block.get("name") == name if path else "containers" in block)
+        if not is_literal or place.document is not self._holder.source.document:
+            self.unwritten.add(name)
+
+        edited = replace(written, requests=dict(written.requests), limits=dict(written.limits))
+        for side in SIDES:
+            for resource in CAPPED:
+                milli = advised.side(side).get(resource)
+                # A request that is not written follows a limit that is, so it is pinned when that limit changes.
+                would_follow = resource not in written.requests and advised.limits.get(resource) != present.limits.get(
+                    resource
+                )
+                if milli is None or (milli == present.side(side).get(resource) and not would_follow):
+                    continue
+                edited.side(side)[resource] = _quantity(resource, milli)
+                if name not in self.unwritten:
+                    field = (*path_in(self._holder, place), "resources", side, resource)
+                    self.settings.append(Setting(self._holder, field, exact(resource, milli)))
+        return edited
+
+    def _annotate(self, name: str) -> None:
+        advised = self._advised[name][1]
+        requests, limits = ({key: _quantity(key, milli) for key, milli in advised.side(side).items()} for side in SIDES)
+        annotations = sizing_annotations(name, Resources(requests, limits))
+        template = self._entry.pod_set.source
+        has_metadata = template.document is self._holder.source.document and "spec" in (template.value() or ())
+        if annotations:
+            self.annotations[name] = annotations
+        if not (annotations and has_metadata):
+            self.unwritten.add(name)
+            return
+        path = (*path_in(self._holder, template), "metadata", "annotations")
+        present = self._entry.pod_set.template.metadata.annotations
+        for key, value in annotations.items():
+            if present.get(key) != value:
+                self.settings.append(Setting(self._holder, (*path, key), value))
+
+
+def _quantity(resource: str, milli: int) -> Milli:
+    """One that prints in its shortest form."""
+    return parse(exact(resource, milli))
+
+
+def edited_holder(holder: Object, pod_sets: Sequence[tuple[PodSet, PodSet]], settings: Sequence[Setting]) -> Object:
+    """`pod_sets` are its old templates, each with the new one."""
+    source = edited_source(holder.source, settings)
+    if isinstance(holder, Pod):
+        template = pod_sets[0][1].template
+        return replace(holder, metadata=template.metadata, spec=template.spec, source=source)
+    assert isinstance(holder, Workload)
+    new = dict(pod_sets)
+    edited = []
+    for old in holder.pod_sets:
+        pod_set = copy(new.get(old, old))
+        if old.source.document is holder.source.document:
+            pod_set.source = Source(source.document, old.source.path)
+        edited.append(pod_set)
+    return replace(holder, pod_sets=tuple(edited), source=source)
+
+
+def edited_source(source: Source, settings: Sequence[Setting]) -> Source:
+    value = with_values(source.value(), [(setting.path, setting.value) for setting in settings])
+    return Source(_EditedDocument(source, value), source.path)
+
+
+class _EditedDocument:
+    """Has one object's new fields, at the lines of its old ones."""
+
+    def __init__(self, original: Source, value: Any) -> None:
+        self._original, self._value = original, value
+        document = original.document
+        self.file, self.template, self.origin = document.file, document.template, document.origin
+
+    def line(self, path: FieldPath) -> int | None:
+        return self._original.document.line(path)
+
+    def value(self, path: FieldPath) -> Any:
+        prefix = self._original.path
+        if path[: len(prefix)] != prefix:
+            return self._original.document.value(path)
+        return descend(self._value, path[len(prefix) :])

@@ -1,0 +1,142 @@
+"""Lays edited objects over the input, and asks diff, quota and plan what comes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.diff.changes import Change, Diff
+from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.quota.namespaces import namespace_quotas
+from podledger.analysis.scenario import Scenario
+from podledger.model.finding import Assumption
+from podledger.model.inventory import Inventory
+from podledger.model.machine_type import Catalogue
+from podledger.model.meta import Key, Object, Ref
+
+if TYPE_CHECKING:
+    from podledger.analysis.plan.planner import Plan
+
+
+class Planning(NamedTuple):
+    machines: Catalogue | None
+    """None for the types of the Nodes in the input."""
+    seconds: float
+    """For each plan."""
+    tell: Callable[[str], None]
+
+
+class QuotaChange(NamedTuple):
+    quota: Ref
+    key: str
+    hard: int
+    before: int
+    after: int
+    """What is used of it with the steady number of Pods."""
+
+
+class Fleet(NamedTuple):
+    nodes: int
+    cost: Fraction
+    lower_bound: Fraction
+    unplaced: int
+
+
+class NodeChange(NamedTuple):
+    before: Fleet
+    after: Fleet
+    is_priced: bool
+    assumptions: Sequence[Assumption]
+
+    @property
+    def is_comparable(self) -> bool:
+        return self.before.unplaced == self.after.unplaced
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the difference cannot be the search's luck."""
+        low, high = sorted((self.before, self.after), key=lambda fleet: fleet.cost)
+        return low.cost < high.lower_bound or (low.cost, high.cost) == (low.lower_bound, high.lower_bound)
+
+
+class Trial:
+    """`rolled` are the workloads whose Pods the edits replace. Both sides charge those by their templates."""
+
+    def __init__(self, scenario: Scenario, edited: Sequence[Object], rolled: Collection[Key]) -> None:
+        self._scenario = scenario
+        self._edited = {each.key: each for each in edited}
+        self._rolled = rolled
+
+    @cached_property
+    def _sides(self) -> tuple[Scenario, Scenario]:
+        """Without a subject, the whole state is one. The Pods to be replaced go in the state, or they would stay."""
+        scenario = self._scenario
+        replaced = {pod.key: pod for key in self._rolled for pod in scenario.ownership.pods.get(key, ())}
+        reported = scenario.subject if scenario.has_subject else scenario.state
+        objects = {key: each for key, each in reported.objects.items() if key not in replaced}
+        objects |= {key: scenario.objects[key] for key in self._edited if key in scenario.objects}
+        state = _holding(scenario.state, scenario.state.objects | replaced)
+        before = scenario.varied(subject=_holding(scenario.subject, objects), state=state)
+        return before, before.varied(subject=_holding(scenario.subject, objects | self._edited))
+
+    @cached_property
+    def diff(self) -> Diff:
+        if self._scenario.has_subject:
+            before, after = self._sides
+            return Diff(before.subject, after)
+        return Diff(None, self._scenario.varied(subject=_holding(Inventory(), self._edited)))
+
+    @cached_property
+    def changes(self) -> dict[tuple[Key, str | None], Change]:
+        return {change.entry.key: change for change in self.diff.changes if change.change != "unchanged"}
+
+    def quota(self) -> list[QuotaChange]:
+        """The keys whose use changes."""
+        if not self._scenario.quotas:
+            return []
+        before, after = (_quota_use(side) for side in self._sides)
+        changes = []
+        for (quota, key, hard), used in before.items():
+            if after.get((quota, key, hard), used) != used:
+                changes.append(QuotaChange(quota, key, hard, used, after[quota, key, hard]))
+        return changes
+
+    def nodes(self, planning: Planning) -> NodeChange:
+        before, after = (_plan(side, planning) for side in self._sides)
+        assumptions = [*before.assumptions, *after.assumptions]
+        # What the advice itself remedies is no longer worth saying.
+        assumptions = [each for each in assumptions if each in after.assumptions]
+        return NodeChange(_fleet(before), _fleet(after), before.catalogue.is_priced, assumptions)
+
+
+def _holding(inventory: Inventory, objects: dict[Key, Object]) -> Inventory:
+    other = copy(inventory)
+    other.objects = objects
+    return other
+
+
+def _quota_use(scenario: Scenario) -> dict[tuple[Ref, str, int], int]:
+    use = {}
+    for namespace in namespace_quotas(Applied(Ledger(scenario), with_nodes=False)):
+        for balance in namespace.balances:
+            for key, hard in balance.quota.spec.hard.items():
+                use[balance.quota.ref, key, int(hard)] = balance.total(balance.needs.steady, key)
+    return use
+
+
+def _plan(scenario: Scenario, planning: Planning) -> Plan:
+    # The solver takes long to import.
+    from podledger.analysis.plan.budget import Budget
+    from podledger.analysis.plan.demand import Demand
+    from podledger.analysis.plan.planner import Plan
+
+    planning.tell("planning nodes")
+    return Plan(Demand(scenario, "steady"), planning.machines, Budget(planning.seconds))
+
+
+def _fleet(plan: Plan) -> Fleet:
+    return Fleet(len(plan.layout.nodes), plan.cost, plan.bound, sum(each.pods for each in plan.unplaced))

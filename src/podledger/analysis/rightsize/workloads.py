@@ -1,0 +1,208 @@
+"""Advises on each Pod template, and has admission charge the template that results."""
+
+from __future__ import annotations
+
+from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rightsize import autoscalers, estimates, injected, rounding, sizing
+from podledger.analysis.rightsize.advice import ContainerAdvice, Role, WorkloadAdvice
+from podledger.analysis.rightsize.estimates import Lack
+from podledger.analysis.rightsize.policies import Policy
+from podledger.analysis.rightsize.sizing import POD, Constraints, Size, Sizes
+from podledger.analysis.rightsize.templates import TemplateEdit
+from podledger.analysis.rightsize.usage import HistoryOf, sampled_use, vertical_advice
+from podledger.kube import limit_range
+from podledger.kube.requests import CAPPED, charge, has_pod_level, held_by_init, pod_level
+from podledger.model.charge import Bill
+from podledger.model.finding import Assumption, assume
+from podledger.model.history import WHOLE_POD, History
+from podledger.model.meta import Object
+from podledger.model.node import KubeletConfig, KubeletConfiguration
+from podledger.model.pod import Container
+from podledger.model.usage import Usage
+from podledger.model.workload import PodSet, Workload
+
+
+class Adviser:
+    def __init__(self, ledger: Ledger, history: History | None, usage: Usage, policy: Policy) -> None:
+        self._scenario, self._entries = ledger.scenario, ledger.all_entries
+        self._features = ledger.scenario.features
+        self._history, self._usage, self._policy = history, usage, policy
+        self.assumptions: list[Assumption] = []
+        self._holders: dict[PodSet, Object] = {}
+        for workload in self._scenario.of(Workload):
+            self._holders |= dict.fromkeys(workload.pod_sets, workload)
+        kubelets = [each.configuration for each in self._scenario.of(KubeletConfig)]
+        kubelets += self._scenario.of(KubeletConfiguration)
+        self._has_exclusive_cores = any(kubelet.cpu_manager_policy == "static" for kubelet in kubelets)
+
+    def advise(self, reported: Entry) -> WorkloadAdvice:
+        entry = self._entries.next_pods(reported) or reported
+        advice = WorkloadAdvice(
+            entry=entry, containers=[], charge=entry.charge, billed=entry.bill.billed if entry.bill else None
+        )
+        if not entry.is_live:
+            advice.holder = self._holders.get(entry.pod_set, entry.owner)
+        self._find_needs(advice)
+        sizes = self._sizes(advice)
+        if has_pod_level(entry.spec, self._features) and entry.spec.resources:
+            advice.pod_level = ContainerAdvice(name=POD, role="pod", current=entry.spec.resources)
+        for part in advice.parts:
+            part.sizes = {resource: sizes[part.name, resource] for resource in CAPPED if (part.name, resource) in sizes}
+            if part.sizes or part.needs:
+                part.recommended = sizing.sized_resources(part.current, part.name, sizes)
+            self._back_test(part)
+        if advice.is_changed:
+            self._apply(advice, sizes)
+        return advice
+
+    def _find_needs(self, advice: WorkloadAdvice) -> None:
+        entry = advice.entry
+        seen = HistoryOf(entry, self._entries, self._history)
+        watched = autoscalers.watched(self._scenario.autoscaler_of(entry.owner), entry.spec, self._features)
+        written = sizing.resources_of(entry.pod_set.template.spec)
+        sampled, vertical = sampled_use(entry, self._usage), vertical_advice(entry, self._scenario)
+        for container, role in _with_roles(entry):
+            part = ContainerAdvice(name=container.name, role=role, current=container.resources)
+            part.runs_to_end = role == "init container" or entry.traits.runs_to_completion
+            part.is_injected = container.name not in written
+            part.history = None if container.name in seen.shared else seen.containers.get(container.name)
+            for resource in CAPPED:
+                lack = self._lack(entry, part, resource, seen)
+                limit, other = container.resources.limits.get(resource), vertical.get((container.name, resource))
+                if other and other.is_applied:
+                    part.lacks[resource] = "set-by-vpa"
+                elif watched.get((container.name, resource), 0) is None:
+                    part.lacks[resource] = "unknown-target"
+                elif lack is None and part.history:
+                    part.needs[resource] = estimates.need(resource, part.history, limit, self._policy)
+                elif other:
+                    name, target, upper_bound, _ = other
+                    part.needs[resource] = estimates.need_by_vpa(resource, name, target, upper_bound, limit)
+                    self.assumptions.append(assume("advice-from-vpa", entry.ref))
+                else:
+                    part.lacks[resource] = "one-sample" if lack == "no-data" and sampled else lack or "no-data"
+            advice.containers.append(part)
+
+        if not any(part.needs for part in advice.containers):
+            advice.sampled = sampled
+            whole = seen.containers.get(WHOLE_POD)
+            for resource, series in whole.series.items() if whole and WHOLE_POD not in seen.shared else ():
+                if estimates.has_enough(series, 0, runs_to_end=False):
+                    advice.whole_pod[resource] = estimates.estimate(resource, series, self._policy)
+
+    def _lack(self, entry: Entry, part: ContainerAdvice, resource: str, seen: HistoryOf) -> Lack | None:
+        history = self._history
+        if history and entry.owner.namespace not in history.namespaces:
+            return "not-queried"
+        if part.name in seen.shared:
+            return "shared-name"
+        series = part.history.series if part.history else {}
+        # A container that runs has a working set. Without one, a cpu of zero is no measurement either.
+        is_blank = "memory" not in series and ("cpu" not in series or series["cpu"].peak == 0)
+        if is_blank and WHOLE_POD in seen.containers:
+            return "hidden-by-sandbox"
+        if is_blank or resource not in series or part.history is None:
+            return "no-data"
+        return (
+            None if estimates.has_enough(series[resource], part.history.pods, part.runs_to_end) else "too-little-data"
+        )
+
+    def _sizes(self, advice: WorkloadAdvice) -> Sizes:
+        entry, features = advice.entry, self._features
+        spec = entry.spec
+        constraints = self._constraints(entry)
+        containers = {container.name: container for container in spec.all_containers}
+        # With `spec.resources`, that alone decides the class.
+        of_containers = constraints._replace(is_guaranteed=False) if has_pod_level(spec, features) else constraints
+        sizes: Sizes = {}
+        peaks: Sizes = {}
+        for part in advice.containers:
+            for resource, need in part.needs.items():
+                sizes[part.name, resource] = sizing.size(containers[part.name], resource, need, of_containers)
+                peaks[part.name, resource] = Size(need.limit, None)
+        sizes = injected.joined(entry, sizes)
+
+        if has_pod_level(spec, features):
+            sizes |= sizing.pod_level_sizes(spec, sizes, peaks, constraints, features)
+            # A container that draws on the Pod's request goes on doing so.
+            for resource in pod_level(spec, "requests", features):
+                for container in spec.all_containers:
+                    if resource not in container.resources.requests:
+                        sizes.pop((container.name, resource), None)
+
+        if limit_ranges := self._scenario.limit_ranges.get(entry.owner.namespace):
+            sizes = rounding.within_pod_ranges(spec, sizes, limit_ranges, features)
+        return self._as_billed(advice, sizes) if entry.bill and sizes else sizes
+
+    def _constraints(self, entry: Entry) -> Constraints:
+        items = []
+        for policy in self._scenario.limit_ranges.get(entry.owner.namespace, ()):
+            items += [(policy.name, item) for item in limit_range.items(policy) if item.type == "Container"]
+        watched = autoscalers.watched(self._scenario.autoscaler_of(entry.owner), entry.spec, self._features)
+        return Constraints(entry.qos.name == "Guaranteed", items, watched, self._has_exclusive_cores)
+
+    def _as_billed(self, advice: WorkloadAdvice, sizes: Sizes) -> Sizes:
+        entry, holder = advice.entry, advice.holder
+        if holder is None:
+            return sizes
+
+        def bill_of(tried: Sizes) -> Bill | None:
+            return self._entries.with_template(entry, TemplateEdit(entry, holder, tried).pod_set).bill
+
+        present = sizing.resources_of(entry.spec)
+        kept: Sizes = {}
+        for (name, resource), size in sizes.items():
+            request = present[name].requests.get(resource, 0)
+            kept[name, resource] = size.requesting("the present request, since less is billed the same", request)
+        cut, uncut = bill_of(sizes), bill_of(kept)
+        if cut and uncut and cut.billed == uncut.billed:
+            sizes = kept
+            if sizing.resources_of(sizing.with_sizes(entry.spec, sizes)) == present:
+                return sizes
+        return rounding.up_to_the_bill(entry.spec, sizes, bill_of)
+
+    def _back_test(self, part: ContainerAdvice) -> None:
+        for resource, need in part.needs.items():
+            is_limit = resource in part.sizes and part.sizes[resource].is_tied
+            if need.series and (test := estimates.back_test(resource, need.series, self._policy, is_limit)):
+                part.back_tests[resource] = test
+
+    def _apply(self, advice: WorkloadAdvice, sizes: Sizes) -> None:
+        entry = advice.entry
+        if advice.holder is None:
+            spec = sizing.with_sizes(entry.spec, sizes)
+            advice.charge, advice.billed = charge(spec, self._features), None
+            self.assumptions.append(assume("advice-untried", entry.ref))
+            for part in advice.parts:
+                part.is_unwritten = part.recommended not in (None, part.current)
+        else:
+            edit = TemplateEdit(entry, advice.holder, sizes)
+            after = self._entries.with_template(entry, edit.pod_set)
+            spec = after.spec
+            advice.pod_set, advice.settings = edit.pod_set, edit.settings
+            advice.charge, advice.billed = after.charge, after.bill.billed if after.bill else None
+            advice.rejection = after.rejection
+            stored = sizing.resources_of(spec)
+            followers = injected.followers(entry)
+            for part in advice.parts:
+                if part.name in followers and part.recommended:
+                    part.recommended = stored.get(part.name)
+                part.annotations = edit.annotations.get(part.name, {})
+                part.is_unwritten = part.name in edit.unwritten
+                is_tried = part.recommended not in (None, part.current) and not (part.is_injected and part.is_unwritten)
+                # A serverless platform's own adjustments are part of its bill.
+                part.is_overridden = is_tried and not after.bill and stored.get(part.name) != part.recommended
+
+        advice.held_by_init = held_by_init(spec, self._features)
+        scaler = self._scenario.autoscaler_of(entry.owner)
+        advice.targets = autoscalers.new_targets(scaler, entry.spec, spec, self._features)
+        if scaler and autoscalers.is_woken(scaler, entry.spec, spec, self._features):
+            self.assumptions.append(assume("autoscaler-wakes", entry.ref, autoscaler=f"{scaler.kind} {scaler.name}"))
+
+
+def _with_roles(entry: Entry) -> list[tuple[Container, Role]]:
+    roles: list[tuple[Container, Role]] = []
+    for container in entry.spec.init_containers:
+        roles.append((container, "sidecar" if container.is_sidecar else "init container"))
+    return roles + [(container, "container") for container in entry.spec.containers]

@@ -1,0 +1,122 @@
+"""`rightsize` and its result."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import partial
+from typing import Any, Literal
+
+from podledger.api.arguments import scenarios_of, selection_of, texts
+from podledger.api.records import Amounts, Record, decoded
+from podledger.api.result import Result
+from podledger.model.errors import InputError
+from podledger.model.target import Target
+from podledger.model.usage import Usage
+
+
+class Resources(Record, frozen=True):
+    requests: Amounts
+    limits: Amounts
+
+
+class Container(Record, frozen=True):
+    """`recommended` is None where there is no advice. `reason` says why for cpu, for memory or for both."""
+
+    name: str
+    current: Resources
+    recommended: Resources | None
+    reason: str | None
+
+
+class Autoscaler(Record, frozen=True):
+    """A utilisation target in percent, which must change together with the requests."""
+
+    kind: str
+    name: str
+    resource: str
+    container: str | None
+    current: int
+    recommended: int
+
+
+class AdvisedWorkload(Record, frozen=True):
+    """With `held_back`, its Pods would be refused or its rollout would stall."""
+
+    kind: str
+    namespace: str
+    name: str
+    template: str | None
+    containers: tuple[Container, ...]
+    autoscalers: tuple[Autoscaler, ...]
+    freed: Amounts
+    held_back: bool
+
+
+class RightsizeResult(Result):
+    """What `rightsize` returns. `freed` is the fall in effective requests, without advice that is held back."""
+
+    def _read(self, data: dict[str, Any]) -> None:
+        self.workloads = decoded(data["workloads"], tuple[AdvisedWorkload, ...])
+        self.freed = decoded(data["freed"]["requests"], Amounts)
+
+
+def rightsize(
+    subject: Any = None,
+    *,
+    state: Any = None,
+    target: Target | None = None,
+    namespace: str | None = None,
+    selector: str | None = None,
+    prometheus: str | None = None,
+    token: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
+    match: str | Iterable[str] = (),
+    history: str = "7d",
+    until: str | datetime | None = None,
+    load: str | os.PathLike[str] | None = None,
+    policy: Literal["lean", "balanced", "cautious"] = "balanced",
+    machines: str | os.PathLike[str] | None = None,
+    time_limit: float = 2,
+) -> RightsizeResult:
+    """What should the requests be? As `podledger rightsize`; `load` and `machines` are files. It changes none."""
+    # numpy takes long to import.
+    from podledger.inputs.history import promql
+    from podledger.inputs.history.reading import read_history
+    from podledger.inputs.history.saved import load_history
+    from podledger.inputs.history.servers import UrlServer
+    from podledger.inputs.machines.catalogue import read_machines
+    from podledger.questions import rightsize as question
+
+    if prometheus is not None and load is not None:
+        raise InputError("prometheus and load both give the history", "pass one")
+    if not time_limit >= 0:
+        raise InputError("time_limit is not a time", "pass seconds, 0 or more")
+    reader: Any = None
+    if prometheus is not None:
+        server = UrlServer(
+            prometheus, token=token, headers=headers, ca_file=None if ca_file is None else os.fspath(ca_file)
+        )
+        reader = partial(read_history, server, promql.window(history, until), matchers=promql.matchers(texts(match)))
+    elif load is not None:
+        reader = lambda scope: load_history(os.fspath(load))  # noqa: E731
+
+    scenarios = scenarios_of(subject, state, target, namespace)
+    if None not in scenarios:
+        raise InputError(
+            "a history is of one cluster", f"pass one of these environments: {', '.join(map(str, scenarios))}"
+        )
+    scenario, usage = scenarios[None], Usage()
+    usage.add_metrics(scenario.objects.values())
+    report = question.rightsize(
+        scenario,
+        selection_of(namespace, selector),
+        read_history=reader,
+        usage=usage,
+        policy=policy,
+        machines=None if machines is None else read_machines(os.fspath(machines)),
+        time_limit=time_limit,
+    )
+    return RightsizeResult(report)

@@ -1,0 +1,202 @@
+"""`podledger rightsize`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
+from podledger.cli.options import DRY_RUN, INPUT, PATH, Given, output, shared
+from podledger.cli.output import aside, emit, write
+from podledger.cli.prices import price_option
+from podledger.cli.progress import Progress
+from podledger.cli.usage import usage_in, usage_option, usage_sources
+from podledger.model.errors import InputError
+from podledger.render.cells import printable
+from podledger.render.formats import FORMATS
+
+if TYPE_CHECKING:
+    from podledger.inputs.history.servers import Server
+    from podledger.model.history import History, Scope
+    from podledger.platforms.prices import Prices
+    from podledger.reports.rightsize.report import RightsizeReport
+
+_TOKEN_VARIABLE = "PODLEDGER_PROMETHEUS_TOKEN"
+_INPUT = [option for option in INPUT if option is not DRY_RUN]
+"""A dry run would answer for the present templates alone, and the two sides would not compare."""
+
+
+class _HistoryOptions(NamedTuple):
+    prometheus: str | None
+    prometheus_service: str | None
+    token_file: str | None
+    header: Sequence[str]
+    ca_file: str | None
+    match: Sequence[str]
+    history: str | None
+    until: str | None
+    save: str | None
+    load: str | None
+
+
+@click.command("rightsize")
+@click.option("--prometheus", metavar="URL", help="Read the history from this Prometheus-compatible server.")
+@click.option(
+    "--prometheus-service",
+    metavar="NAMESPACE/NAME:PORT",
+    help="With --cluster: read it from this Service, through your kubectl.",
+)
+@click.option("--token-file", type=PATH, metavar="FILE", help=f"A bearer token. Default: ${_TOKEN_VARIABLE}.")
+@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this header too. Repeatable.")
+@click.option("--ca-file", type=PATH, metavar="FILE", help="Trust this CA for the server's certificate.")
+@click.option("--match", multiple=True, metavar="LABEL=VALUE", help="Pick one cluster of a server that has several.")
+@click.option("--history", metavar="LENGTH", help="How far to look back. Default: 7d.")
+@click.option("--until", metavar="TIME", help="Where the history ends, in RFC 3339. Default: now.")
+@click.option("--save", type=PATH, metavar="FILE", help="Also write the history to FILE.")
+@click.option("--load", type=PATH, metavar="FILE", help="Use a history that --save wrote, and ask no server.")
+@usage_option
+@click.option(
+    "--policy",
+    type=click.Choice(list(POLICIES)),
+    default=DEFAULT_POLICY,
+    metavar="NAME",
+    help=f"{', '.join(POLICIES)}. Default: {DEFAULT_POLICY}.",
+)
+@click.option("--name", "names", multiple=True, metavar="NAME", help="Advise on this workload alone, and show why.")
+@click.option(
+    "--machines", type=PATH, metavar="FILE", help="As for plan. Default: the types of the Nodes in the input."
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0),
+    default=2,
+    metavar="SECONDS",
+    help="For each plan of the nodes. Default: 2.",
+)
+@price_option
+@click.option("--write", "writes", is_flag=True, help="Put the advice into the plain manifests among the sources.")
+@shared(output(*FORMATS, "patch"), *_INPUT)
+def command(
+    given: Given,
+    usage_files: tuple[str, ...],
+    policy: str,
+    names: tuple[str, ...],
+    machines: str | None,
+    time_limit: float,
+    prices: Prices | None,
+    writes: bool,
+    **history_options: Any,
+) -> None:
+    """What should the requests be?
+
+    Advises on each container from its usage history, tries the advice against admission, quota and the rollout, and
+    says what it really frees. Measures the overhead of sandboxes, too. It never writes to a cluster.
+
+    \b
+    Example:
+      podledger rightsize --cluster --prometheus http://localhost:9090
+      podledger rightsize manifests/ --load history.json --write
+    """
+    # numpy takes long to import, and its pool of threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from podledger.inputs.kinds import METRICS
+    from podledger.inputs.machines.catalogue import read_machines
+    from podledger.inputs.manifest_editing import ManifestEditor
+    from podledger.questions.rightsize import rightsize
+
+    if writes and not (given.sources or given.files):
+        raise InputError("--write edits manifest files, and none is named", "name them, or use -o patch")
+    with Progress() as progress:
+        read_history = _history_reader(_HistoryOptions(**history_options), given, progress)
+        if read_history is None:
+            given.kinds = (*given.kinds, *METRICS)
+        catalogue = None if machines is None else read_machines(machines)
+        measured = usage_sources(given, usage_files)
+        scenario = given.scenario()
+        report = rightsize(
+            scenario,
+            given.selection,
+            read_history=read_history,
+            usage=usage_in(scenario, measured, given.namespace),
+            policy=policy,
+            names=names,
+            machines=catalogue,
+            time_limit=time_limit,
+            prices=prices,
+            writer=ManifestEditor() if writes else None,
+            progress=progress,
+        )
+    if given.output == "patch":
+        _print_patches(report)
+    else:
+        emit(report, given.output)
+
+
+def _history_reader(options: _HistoryOptions, given: Given, progress: Progress) -> Callable[[Scope], History] | None:
+    """Every option is checked before any input is read."""
+    from podledger.inputs.history import promql, saved
+    from podledger.inputs.history.reading import read_history
+
+    _refuse_unused(options)
+    if options.load is not None:
+        loaded = saved.load_history(options.load)
+        return lambda scope: loaded
+    if options.prometheus is None and options.prometheus_service is None:
+        return None
+    window, matchers = promql.window(options.history or "7d", options.until), promql.matchers(options.match)
+    read = partial(read_history, _server(options, given), window, matchers=matchers, tell=progress)
+    if (file := options.save) is None:
+        return read
+    saved.check_destination(file)
+
+    def read_and_save(scope: Scope) -> History:
+        history = read(scope)
+        saved.save_history(history, file)
+        return history
+
+    return read_and_save
+
+
+def _refuse_unused(options: _HistoryOptions) -> None:
+    named = [f"--{name.replace('_', '-')}" for name, value in options._asdict().items() if value not in (None, ())]
+    sources = [flag for flag in named if flag in ("--prometheus", "--prometheus-service", "--load")]
+    if len(sources) > 1:
+        raise InputError(f"{sources[0]} and {sources[1]} both give the history", "keep one")
+    for flag in named:
+        if flag in ("--token-file", "--header", "--ca-file") and options.prometheus is None:
+            raise InputError(f"{flag} is for a server that is reached by its URL", "add --prometheus URL")
+        if flag in ("--match", "--history", "--until", "--save") and sources in ([], ["--load"]):
+            raise InputError(f"{flag} is for a history that is read from a server", "add --prometheus URL, or drop it")
+
+
+def _server(options: _HistoryOptions, given: Given) -> Server:
+    from podledger.inputs.history.servers import ServiceServer, UrlServer, read_token
+
+    if options.prometheus_service is not None:
+        if not given.cluster:
+            raise InputError("--prometheus-service is reached through a cluster", "add --cluster")
+        return ServiceServer(options.prometheus_service, given.kubectl())
+    headers = {}
+    for text in options.header:
+        name, colon, value = text.partition(":")
+        if not colon:
+            raise InputError("a --header has no colon", "write it like 'X-Scope-OrgID: shop'")
+        headers[name.strip()] = value.strip()
+    token = read_token(options.token_file) if options.token_file else os.environ.get(_TOKEN_VARIABLE, "").strip()
+    return UrlServer(options.prometheus or "", token=token, headers=headers, ca_file=options.ca_file)
+
+
+def _print_patches(report: RightsizeReport) -> None:
+    from podledger.render.data import to_yaml
+    from podledger.reports.rightsize.patches import patches
+
+    pieces = []
+    for patch in patches(report.outcome):
+        comments = "".join(f"# {printable(line)}\n" for line in patch.comments)
+        pieces.append(f"---\n{comments}{to_yaml(patch.document)}" if patch.document else comments)
+    write("".join(pieces) or "# Nothing is to change.\n")
+    aside(report.findings, report.assumptions)

@@ -1,0 +1,96 @@
+"""Sections on quota and nodes before and after, and on overhead and reservations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from podledger.analysis.rightsize.overheads import FEWEST_PODS, OverheadAdvice, Reservation
+from podledger.analysis.rightsize.trial import Fleet, NodeChange, QuotaChange
+from podledger.model.report import Amount, Cell, Column, Facts, Group, Prose, Section, Table, Tag
+from podledger.reports.rightsize.wording import money
+from podledger.reports.rollouts import reason
+from podledger.reports.words import counted, listed, short_name
+
+_MOST_RESERVATIONS = 10
+
+
+def quota_table(title: str, changes: Sequence[QuotaChange]) -> Table:
+    rows: list[list[Cell]] = []
+    for change in changes:
+        hard, before = (Amount(change.key, milli, is_sum=True) for milli in (change.hard, change.before))
+        after = Amount(change.key, change.after, " (over)" if change.after > change.hard else "", is_sum=True)
+        rows.append([f"{change.quota.namespace}/{change.quota.name}", change.key, hard, before, after])
+    return Table(title, [Column(name) for name in ("ResourceQuota", "Key", "Hard", "Used now", "After")], rows)
+
+
+def node_facts(title: str, change: NodeChange) -> Facts:
+    def said(fleet: Fleet) -> str:
+        cost = f"cost {money(fleet.cost)}" if change.is_priced else f"size {money(fleet.cost)} in cores"
+        unplaced = f"; {counted(fleet.unplaced, 'Pod')} left out" if fleet.unplaced else ""
+        return f"{counted(fleet.nodes, 'node')}, {cost}{unplaced}"
+
+    items: list[tuple[str, Cell]] = [("Now", said(change.before)), ("After", said(change.after))]
+    if not change.is_proven:
+        bounds = f"{money(change.before.lower_bound)} now and {money(change.after.lower_bound)} after"
+        items.append(("Unproven", Tag(f"better plans may exist, down to {bounds}; raise --time-limit", "warn")))
+    return Facts(title, items)
+
+
+def overhead_sections(advice: OverheadAdvice) -> Iterator[Section]:
+    title = f"Overhead of RuntimeClass {advice.name}"
+    if not advice.measured:
+        text = (
+            "The series cannot tell it. That takes kata-monitor's series, or the usage of both a Pod's cgroup and its "
+            "containers; under gVisor and Kata, cAdvisor sees no container."
+        )
+        yield Prose(title, [text])
+        return
+    rows: list[list[Cell]] = []
+    for resource, spread in advice.measured.items():
+        declared: Cell = "unknown" if advice.declared is None else Amount(resource, advice.declared.get(resource, 0))
+        measured = [Amount(resource, milli) for milli in (spread.least, spread.median, spread.most)]
+        conservative = Amount(resource, spread.conservative.milli) if spread.conservative else None
+        rows.append([resource, declared, spread.pods, *measured, conservative])
+    sources = sorted({source for spread in advice.measured.values() for source in spread.sources})
+    notes = [f"Each Pod's 95th percentile, from {listed(sources)}. Conservative is the most, plus the policy's margin."]
+    if len(advice.conservative) < len(advice.measured):
+        notes.append(f"A conservative value takes {FEWEST_PODS} Pods.")
+    columns = [Column(name) for name in ("Resource", "Declared", "Pods", "Least", "Median", "Most", "Conservative")]
+    yield Table(title, columns, rows, notes=notes)
+
+    effects: list[Section] = []
+    if advice.changes:
+        effects.append(Prose("", list(_rollouts(advice))))
+    if advice.quota:
+        effects.append(quota_table("", advice.quota))
+    if advice.nodes:
+        effects.append(node_facts("", advice.nodes))
+    if effects:
+        yield Group(f"If {advice.name} declared the conservative value, and nothing else changed", effects)
+
+
+def _rollouts(advice: OverheadAdvice) -> Iterator[str]:
+    troubles = []
+    for change in advice.changes:
+        name = short_name(change.entry.owner.kind, change.entry.name)
+        if change.entry.rejection:
+            troubles.append(f"The Pods of {name} are refused: {change.entry.rejection.cause}.")
+        elif change.rollout and change.rollout.verdict != "completes":
+            verb = "stalls" if change.rollout.verdict == "stalls" else "is slow"
+            troubles.append(f"The next rollout of {name} {verb}: {reason(change.rollout)}.")
+    smooth = "" if troubles else " None is refused, and no rollout stalls."
+    yield f"New Pods of {counted(len(advice.changes), 'workload')} are charged it; running ones keep theirs.{smooth}"
+    yield from troubles
+
+
+def reservation_table(reservations: Sequence[Reservation], is_whole: bool) -> Table:
+    ordered = sorted(reservations, key=lambda row: not row.is_exceeded)
+    rows: list[list[Cell]] = []
+    for row in ordered if is_whole else ordered[:_MOST_RESERVATIONS]:
+        amounts = [Amount(row.resource, milli) for milli in (row.reserved, row.usual, row.peak)]
+        rows.append([row.node, row.resource, *amounts, Tag("too low", "bad") if row.is_exceeded else "enough"])
+    notes = ["Reserved is capacity less allocatable, eviction threshold included. Used is all that ran outside Pods."]
+    if len(rows) < len(ordered):
+        notes.append(f"-o wide shows {len(ordered) - len(rows):,} more.")
+    columns = [Column(name) for name in ("Node", "Resource", "Reserved", "Used, p95", "Used, peak", "Verdict")]
+    return Table("Reserved for the system", columns, rows, notes=notes)

@@ -1,0 +1,97 @@
+"""The report, and its headline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from podledger.analysis.rightsize.outcome import Rightsizing
+from podledger.kube.requests import CAPPED
+from podledger.model.quantity import human
+from podledger.model.report import Headline, Records, Section, View
+from podledger.platforms.prices import Prices
+from podledger.reports.base import BaseReport
+from podledger.reports.rightsize import data
+from podledger.reports.rightsize.findings import findings
+from podledger.reports.rightsize.sections import Sections
+from podledger.reports.rightsize.wording import gain, money, title_of
+from podledger.reports.words import counted
+
+
+class RightsizeReport(BaseReport):
+    title = "What the requests should be"
+
+    def __init__(self, outcome: Rightsizing, prices: Prices | None = None, is_narrowed: bool = False) -> None:
+        """`is_narrowed` says that workloads were named, and get their derivations in every format."""
+        self.outcome, self._prices, self._is_narrowed = outcome, prices, is_narrowed
+        super().__init__(outcome.scenario.target, [*findings(outcome), *outcome.findings], outcome.assumptions)
+
+    def data(self) -> dict[str, Any]:
+        return data.document(self.outcome, self._prices)
+
+    def records(self) -> Records:
+        return data.records(self.outcome)
+
+    def sections(self, view: View) -> Sequence[Section]:
+        return list(Sections(self.outcome, self._prices, view, self._is_narrowed).all())
+
+    def verdict(self) -> Headline:
+        outcome = self.outcome
+        if not outcome.workloads:
+            return Headline("There is no workload to advise on", "warn")
+        if not any(advice.has_advice for advice in outcome.workloads):
+            if any(advice.sampled for advice in outcome.workloads):
+                return Headline("One sample ranks what is idle; advice takes a history, from --prometheus")
+            return Headline("No container has advice", "warn")
+
+        is_changed = any(advice.is_changed for advice in outcome.workloads)
+        clauses = [self._gain() if is_changed else "The requests suit the usage"]
+        low = outcome.containers_with("too-low")
+        blocked = sum(advice.is_blocked for advice in outcome.workloads)
+        without = sum(not part.recommended for advice in outcome.workloads for part in advice.containers)
+        if low:
+            clauses.append(f"{counted(len(low), 'container')} {'has' if len(low) == 1 else 'have'} too little")
+        if blocked:
+            clauses.append(f"that for {counted(blocked, 'workload')} is held back")
+        if without:
+            clauses.append(f"{counted(without, 'container')} got no advice")
+        worst, fix, details = self._worst()
+        return Headline("; ".join(clauses), "warn" if low or blocked else "good", worst, fix, details=details)
+
+    def _gain(self) -> str:
+        outcome = self.outcome
+        if bill := outcome.freed_of_bill:
+            text = f"Of what is billed, the advice {gain(bill)}"
+            if self._prices and (monthly := self._prices.monthly(bill)):
+                text += f", for {money(abs(monthly))} a month {'less' if monthly > 0 else 'more'}"
+            return text
+        text, nodes = f"The advice {gain(outcome.freed)}", outcome.nodes
+        if nodes is None or not nodes.is_comparable:
+            return text
+        before, after = nodes.before, nodes.after
+        if before.cost == after.cost:
+            return f"{text}, which saves no node" if nodes.is_proven else text
+        if not nodes.is_proven:
+            return text
+        share = abs(float(after.cost / before.cost - 1))
+        what = "cost" if nodes.is_priced else "capacity"
+        return f"{text}, for {share:.0%} {'less' if after.cost < before.cost else 'more'} node {what}"
+
+    def _worst(self) -> tuple[str, str, str]:
+        """A container that was killed, or else the one whose request falls shortest."""
+        candidates = []
+        for advice, part in self.outcome.containers_with("too-low"):
+            for resource in CAPPED:
+                if part.verdict(resource) == "too-low" and resource in part.needs:
+                    is_killed = resource == "memory" and part.needs[resource].is_cut_off
+                    shortfall = part.sizes[resource].request.milli / max(1, part.current.requests.get(resource, 0))
+                    candidates.append(((is_killed, shortfall), advice, part, resource))
+        if not candidates:
+            return "", "", ""
+        (is_killed, _), advice, part, resource = max(candidates, key=lambda candidate: candidate[0])
+        trouble = "was OOM-killed" if is_killed else f"has too little {resource}"
+        size = part.sizes[resource]
+        fix = f"request {human(resource, size.request.milli)} {resource}"
+        if size.limit and size.limit.milli != part.current.limits.get(resource):
+            fix += f", with a limit of {human(resource, size.limit.milli)}"
+        return f"{title_of(advice)}: {part.name} {trouble}", fix, title_of(advice)
