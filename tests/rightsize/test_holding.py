@@ -201,6 +201,24 @@ def test_a_cut_that_leaves_the_bill_as_it_is_is_not_advised():
     assert app["recommended"] == app["current"]
 
 
+def test_on_acs_a_written_limit_is_raised_with_the_request():
+    web = workload(spec=pod_spec({"cpu": "100m", "memory": "100Mi"}, {"cpu": "200m", "memory": "200Mi"}))
+    assert rules(advise({"app": (0.2, 100 * MI)}, web, "--platform", "acs")) == []
+
+
+def test_on_autopilot_anti_affinity_keeps_its_least_request():
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    answer = advise(LIGHT, workload(spec=pod_spec(LARGE, affinity=affinity)), "--platform", "autopilot")
+    assert recommended(answer)["requests"] == {"cpu": 0.5, "memory": 512 * MI}
+
+
+def test_a_pod_level_request_that_was_a_default_does_not_follow_the_containers():
+    parts = [container("app", {"cpu": "500m"}), container("log")]
+    answer = advise(LIGHT, workload(spec=pod_spec(containers=parts, resources={"limits": {"cpu": "2"}})))
+    assert (answer["workloads"][0]["pod"]["recommended"]["requests"]["cpu"], rules(answer)) == (0.5, [])
+
+
 def test_advice_that_stalls_is_flagged_and_held_back():
     small = {"cpu": "1", "memory": "100Mi"}
     objects = [workload(spec=pod_spec(small), replicas=2), resource_quota({"requests.memory": "400Mi"})]

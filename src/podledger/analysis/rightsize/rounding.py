@@ -1,4 +1,4 @@
-"""Raises a Pod's sizes to what a LimitRange asks of whole Pods, and to what a serverless platform bills anyway.
+"""Raises a Pod's sizes to what admission asks of whole Pods, and to what a serverless platform bills anyway.
 
 Both are searches that ask the rule itself, so neither knows how it decides.
 """
@@ -9,19 +9,16 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from podledger.analysis.rightsize.estimates import UNITS
-from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, with_sizes
-from podledger.kube import limit_range
-from podledger.kube.releases import Features
+from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Bill
 from podledger.model.pod import PodSpec
-from podledger.model.policy import LimitRange
 
 _STEPS = 4096
 """Of the way back from the advice to the present requests."""
 
 
-def within_pod_ranges(spec: PodSpec, sizes: Sizes, limit_ranges: Sequence[LimitRange], features: Features) -> Sizes:
+def until_admitted(spec: PodSpec, sizes: Sizes, is_allowed: Callable[[Sizes], bool]) -> Sizes:
     """Lowered requests go back towards the present ones, as little as lets the Pod in."""
     present = resources_of(spec)
 
@@ -31,11 +28,10 @@ def within_pod_ranges(spec: PodSpec, sizes: Sizes, limit_ranges: Sequence[LimitR
             cut = present[name].requests.get(resource, 0) - size.request.milli
             if resource in resources and cut > 0:
                 back = min(cut, -(-cut * step // (_STEPS * UNITS[resource])) * UNITS[resource])
-                result[name, resource] = size.requesting("what a LimitRange asks of a Pod", size.request.milli + back)
+                result[name, resource] = size.requesting(
+                    "what admission asks of the whole Pod", size.request.milli + back
+                )
         return result
-
-    def is_allowed(tried: Sizes) -> bool:
-        return limit_range.validate(with_sizes(spec, tried), limit_ranges, features) is None
 
     if is_allowed(sizes) or not is_allowed(moved(_STEPS, CAPPED)):
         return sizes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any
 
@@ -14,7 +14,7 @@ from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, sized_resources
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Object
-from podledger.model.pod import SIDES, Container, Pod, PodTemplate, Resources
+from podledger.model.pod import SIDES, Container, Pod, PodTemplate, Resources, Side
 from podledger.model.quantity import Milli, exact, parse
 from podledger.model.setting import Setting, with_values
 from podledger.model.source import FieldPath, Source, descend
@@ -32,10 +32,16 @@ class TemplateEdit:
         self.unwritten: set[str] = set()
         """Containers whose new values no field is known for."""
         self._advised: dict[str, tuple[Resources, Resources]] = {}
+        self._changed: dict[str, list[str]] = {}
+        """By container: the resources of which a request or a limit changes."""
         for name, present in resources_of(entry.spec).items():
             advised = sized_resources(present, name, sizes)
-            if advised != present:
-                self._advised[name] = (present, advised)
+            changed = [each for each in CAPPED if _values(advised, each) != _values(present, each)]
+            if name == POD:
+                moving = {resource for resources in self._changed.values() for resource in resources}
+                changed = [each for each in CAPPED if each in changed or (each in moving and (POD, each) in sizes)]
+            if changed:
+                self._advised[name], self._changed[name] = (present, advised), changed
 
         template = entry.pod_set.template
         spec = replace(
@@ -63,7 +69,7 @@ class TemplateEdit:
     def _resources(self, name: str, written: Resources, path: FieldPath) -> Resources:
         if name not in self._advised:
             return written
-        present, advised = self._advised[name]
+        _, advised = self._advised[name]
         place = self._entry.locate_written(*path)
         # An operator's template is one that we made up, and is not in its object.
         block = place.value()
@@ -72,20 +78,22 @@ class TemplateEdit:
             self.unwritten.add(name)
 
         edited = replace(written, requests=dict(written.requests), limits=dict(written.limits))
-        for side in SIDES:
-            for resource in CAPPED:
-                milli = advised.side(side).get(resource)
-                # A request that is not written follows a limit that is, so it is pinned when that limit changes.
-                would_follow = resource not in written.requests and advised.limits.get(resource) != present.limits.get(
-                    resource
-                )
-                if milli is None or (milli == present.side(side).get(resource) and not would_follow):
-                    continue
-                edited.side(side)[resource] = _quantity(resource, milli)
-                if name not in self.unwritten:
-                    field = (*path_in(self._holder, place), "resources", side, resource)
-                    self.settings.append(Setting(self._holder, field, exact(resource, milli)))
+        for side, resource in self._fields_to_write(name, written):
+            milli = advised.side(side)[resource]
+            edited.side(side)[resource] = _quantity(resource, milli)
+            if name not in self.unwritten:
+                field = (*path_in(self._holder, place), "resources", side, resource)
+                self.settings.append(Setting(self._holder, field, exact(resource, milli)))
         return edited
+
+    def _fields_to_write(self, name: str, written: Resources) -> Iterator[tuple[Side, str]]:
+        present, advised = self._advised[name]
+        for side in SIDES:
+            for resource in self._changed[name]:
+                # A request that is not written would follow a limit, or the containers, so it is always set.
+                before = written.side(side).get(resource, present.limits.get(resource) if side == "limits" else None)
+                if resource in advised.side(side) and advised.side(side)[resource] != before:
+                    yield side, resource
 
     def _annotate(self, name: str) -> None:
         advised = self._advised[name][1]
@@ -103,6 +111,10 @@ class TemplateEdit:
         for key, value in annotations.items():
             if present.get(key) != value:
                 self.settings.append(Setting(self._holder, (*path, key), value))
+
+
+def _values(resources: Resources, resource: str) -> tuple[int | None, int | None]:
+    return resources.requests.get(resource), resources.limits.get(resource)
 
 
 def _quantity(resource: str, milli: int) -> Milli:

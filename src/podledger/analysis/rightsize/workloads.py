@@ -131,9 +131,14 @@ class Adviser:
                     if resource not in container.resources.requests:
                         sizes.pop((container.name, resource), None)
 
-        if limit_ranges := self._scenario.limit_ranges.get(entry.owner.namespace):
-            sizes = rounding.within_pod_ranges(spec, sizes, limit_ranges, features)
-        return self._as_billed(advice, sizes) if entry.bill and sizes else sizes
+        has_pod_rules = entry.bill is not None or entry.owner.namespace in self._scenario.limit_ranges
+        if sizes and advice.holder and has_pod_rules:
+            sizes = rounding.until_admitted(spec, sizes, lambda tried: not self._with_sizes(advice, tried).rejection)
+        return self._as_billed(advice, sizes) if sizes and advice.holder and entry.bill else sizes
+
+    def _with_sizes(self, advice: WorkloadAdvice, sizes: Sizes) -> Entry:
+        assert advice.holder is not None
+        return self._entries.with_template(advice.entry, TemplateEdit(advice.entry, advice.holder, sizes).pod_set)
 
     def _constraints(self, entry: Entry) -> Constraints:
         items = []
@@ -143,12 +148,11 @@ class Adviser:
         return Constraints(entry.qos.name == "Guaranteed", items, watched, self._has_exclusive_cores)
 
     def _as_billed(self, advice: WorkloadAdvice, sizes: Sizes) -> Sizes:
-        entry, holder = advice.entry, advice.holder
-        if holder is None:
-            return sizes
+        entry = advice.entry
 
         def bill_of(tried: Sizes) -> Bill | None:
-            return self._entries.with_template(entry, TemplateEdit(entry, holder, tried).pod_set).bill
+            after = self._with_sizes(advice, tried)
+            return None if after.rejection else after.bill
 
         present = sizing.resources_of(entry.spec)
         kept: Sizes = {}
