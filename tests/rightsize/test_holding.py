@@ -210,7 +210,7 @@ def test_on_autopilot_anti_affinity_keeps_its_least_request():
     term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     answer = advise(LIGHT, workload(spec=pod_spec(LARGE, affinity=affinity)), "--platform", "autopilot")
-    assert recommended(answer)["requests"] == {"cpu": 0.5, "memory": 512 * MI}
+    assert recommended(answer)["requests"] == {"cpu": 0.5, "memory": 512 * MI, "ephemeral-storage": GI}
 
 
 def test_a_pod_level_request_that_was_a_default_does_not_follow_the_containers():
