@@ -44,11 +44,11 @@ rules:
   resourceNames:
   - istio-sidecar-injector
   - linkerd-config
+  # Knative Serving
   - config-autoscaler
   - config-defaults
   - config-deployment
   - config-features
-  # Knative Serving
   verbs: [list]
 - apiGroups: [metrics.k8s.io]
   resources: [nodes, pods]

@@ -112,7 +112,7 @@ class Rightsizing:
         for members in by_holder.values():
             pod_sets = [(advice.entry.pod_set, advice.pod_set) for advice in members if advice.pod_set]
             settings = [setting for advice in members for setting in advice.settings]
-            edited.append(edited_holder(members[0].holder or members[0].entry.owner, pod_sets, settings))
+            edited.append(edited_holder(self.scenario, members[0].holder or members[0].entry.owner, pod_sets, settings))
         return Trial(self.scenario, edited, {advice.entry.owner.key for advice in workloads})
 
     def _judge_rollouts(self) -> None:

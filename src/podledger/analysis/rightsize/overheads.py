@@ -106,7 +106,7 @@ def _try(advice: OverheadAdvice, runtime_class: RuntimeClass, scenario: Scenario
     # A running Pod keeps the overhead that it was admitted with, so the trial is of the time when all are replaced.
     users = []
     for key, pods in scenario.ownership.pods.items():
-        has_template = bool(getattr(scenario.objects.get(key), "pod_sets", ()))
+        has_template = getattr(scenario.objects.get(key), "has_templates", False)
         if has_template and any(pod.spec.runtime_class_name == advice.name for pod in pods):
             users.append(key)
     trial = Trial(scenario, [edited], users)

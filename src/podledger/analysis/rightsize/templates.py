@@ -12,6 +12,8 @@ from podledger.analysis.admission.injectors.catalogue import sizing_annotations
 from podledger.analysis.ledger.edits import path_in
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, sized_resources
+from podledger.analysis.scenario import Scenario
+from podledger.analysis.workloads import adapter_of
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Object
 from podledger.model.pod import SIDES, Container, Pod, PodTemplate, Resources, Side
@@ -122,7 +124,9 @@ def _quantity(resource: str, milli: int) -> Milli:
     return parse(exact(resource, milli))
 
 
-def edited_holder(holder: Object, pod_sets: Sequence[tuple[PodSet, PodSet]], settings: Sequence[Setting]) -> Object:
+def edited_holder(
+    scenario: Scenario, holder: Object, pod_sets: Sequence[tuple[PodSet, PodSet]], settings: Sequence[Setting]
+) -> Object:
     """`pod_sets` are its old templates, each with the new one."""
     source = edited_source(holder.source, settings)
     if isinstance(holder, Pod):
@@ -131,7 +135,7 @@ def edited_holder(holder: Object, pod_sets: Sequence[tuple[PodSet, PodSet]], set
     assert isinstance(holder, Workload)
     new = dict(pod_sets)
     edited = []
-    for old in holder.pod_sets:
+    for old in adapter_of(holder).pod_sets(holder, scenario) if holder.custom else holder.pod_sets:
         pod_set = copy(new.get(old, old))
         if old.source.document is holder.source.document:
             pod_set.source = Source(source.document, old.source.path)

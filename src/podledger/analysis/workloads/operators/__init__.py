@@ -34,6 +34,8 @@ class OperatorAdapter(Adapter):
         self._made: WeakKeyDictionary[Scenario, dict[tuple[Key, Source], list[PodSet]]] = WeakKeyDictionary()
 
     def pod_sets(self, workload: Workload, scenario: Scenario) -> Sequence[PodSet]:
+        if workload.pod_sets:
+            return workload.pod_sets  # a trial of other sizes has put them there
         made = self._made.setdefault(scenario, {})
         # The source tells the state's version of an object from the subject's.
         version = (workload.key, workload.source)
