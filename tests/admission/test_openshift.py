@@ -99,3 +99,5 @@ def test_a_strategy_that_format_1_did_not_keep_refuses_nothing():
     assert len(errors("--state", "-", stdin=json.dumps(saved))) == 1
     del saved["items"][-1]["spec"]["strategy"]["resources"]
     assert errors("--state", "-", stdin=json.dumps(saved)) == []
+    *_, applied = yaml.safe_load_all(case(61).read_text())
+    assert report("diff", applied, "--state", "-", stdin=json.dumps(saved))["changes"][0]["change"] == "unchanged"

@@ -88,6 +88,7 @@ def test_a_security_context_is_a_change_only_if_the_snapshot_kept_one():
     secure = workload(spec=SECURE)
     assert change(secure, in_format_1(secure)) == change(secure, run("snapshot", secure).out) == "unchanged"
     assert change(secure, run("snapshot", workload()).out) == "changed"
+    assert change(workload(), in_format_1(enforcing(), workload())) == "unchanged"
 
 
 def test_what_an_operator_or_openshift_fills_in_is_not_judged():

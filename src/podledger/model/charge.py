@@ -92,6 +92,7 @@ class Rejection(Struct, frozen=True):
     remedies: tuple[Remedy, ...] = ()
     claim: str = ""
     """The PersistentVolumeClaim that is refused, if the Pod is not created for want of one."""
+    is_by_pod_security: bool = False
     is_of_deployer: bool = False
     """What is refused is the Pod that would run a DeploymentConfig's rollout."""
     is_plain_error: bool = False

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from podledger.analysis.quota.namespaces import NamespaceQuota
+from podledger.model.meta import Ref
 from podledger.model.quantity import exact, human
 from podledger.model.report import Amount, Cell, Column, Group, Headline, Table, Tag, Tone
 from podledger.reports.words import counted, cpu_and_memory, listed
@@ -18,7 +19,7 @@ class Shortage(NamedTuple):
 
     level: int
     """An index into `WHEN`."""
-    quota: str
+    quota: Ref
     key: str
     hard: int
     short: int
@@ -47,9 +48,7 @@ def worst_shortage(namespace: NamespaceQuota) -> Shortage | None:
         for level, needs in enumerate(balance.needs):
             for key, short in balance.short(needs).items():
                 enough = balance.total(balance.needs.peak, key)
-                shortages.append(
-                    Shortage(level, str(balance.quota.ref), key, balance.quota.spec.hard[key], short, enough)
-                )
+                shortages.append(Shortage(level, balance.quota.ref, key, balance.quota.spec.hard[key], short, enough))
     return min(shortages, key=lambda shortage: shortage.urgency, default=None)
 
 
@@ -69,7 +68,9 @@ def quota_headline(namespaces: Sequence[NamespaceQuota]) -> Headline:
             verdict = f"The quota is too small in {len(short):,} of {len(namespaces):,} namespaces: {names}"
         worst = f"{shortage.quota} is {shortage}"
         fix = f"raise its {shortage.key} from {exact(shortage.key, shortage.hard)}"
-        fix += f" to {exact(shortage.key, shortage.enough)}; -o resourcequota writes a quota that fits"
+        fix += f" to {exact(shortage.key, shortage.enough)}"
+        if shortage.quota.namespace:  # a ClusterResourceQuota is not printed
+            fix += "; -o resourcequota writes a quota that fits"
         return Headline(verdict, shortage.tone, worst, fix, details=namespace_title(namespace))
     if limited:
         where = f"namespace {limited[0].name}" if len(limited) == 1 else counted(len(limited), "namespace")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from podledger.analysis.ledger.entry import Entry
+from podledger.model.charge import Rejection
 from podledger.model.pod import SIDES, PodSpec, Resources
 from podledger.model.quantity import exact, in_order
 from podledger.model.source import FieldPath
@@ -108,5 +109,14 @@ def _runtime_class(old: PodSpec, new: PodSpec) -> Iterator[str]:
 
 
 def _refusal(before: Entry, after: Entry) -> Iterator[str]:
+    if _could_not_tell(before, after.rejection) or _could_not_tell(after, before.rejection):
+        return
     if (before.rejection is None) != (after.rejection is None):
         yield "its Pods are now refused" if after.rejection else "its Pods are no longer refused"
+
+
+def _could_not_tell(entry: Entry, other: Rejection | None) -> bool:
+    """Whether it lacks the fields for which the other side is refused, as one from an older snapshot does."""
+    if other is None or entry.is_live:
+        return False
+    return (other.is_by_pod_security and entry.spec.security is None) or (other.is_of_deployer and not entry.deployer)

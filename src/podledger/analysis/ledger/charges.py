@@ -97,7 +97,8 @@ class Ledger:
             return None
         namespace, spec = entry.owner.namespace, entry.deployer.spec
         if rejection := entry.deployer.rejection or self._pod_refusal(namespace, spec):
-            fix = f"the deployer Pod has the resources of spec.strategy.resources: {rejection.fix}"
+            fix = "ask for less in" if rejection.remedies else "set requests and limits that are allowed in"
+            fix += " spec.strategy.resources"
             return replace(rejection, is_of_deployer=True, fix=fix)
         self.quotas.charge(self.quotas.cost_of(namespace, self.existing.evaluator.pod(spec)))
         return None

@@ -60,4 +60,8 @@ def validate(draft: Draft, namespace: ObjectMeta | None, features: Features, is_
     if broken:
         details = ", ".join(f"{violation.reason} ({violation.detail})" for violation in broken)
         fix = f"change the fields that the refusal names, or the Namespace's label {ENFORCE}"
-        draft.refuse(Rejection(f'violates PodSecurity "{policy}": {details}', path=broken[0].path, fix=fix))
+        draft.refuse(
+            Rejection(
+                f'violates PodSecurity "{policy}": {details}', path=broken[0].path, fix=fix, is_by_pod_security=True
+            )
+        )
