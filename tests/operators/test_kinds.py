@@ -309,3 +309,16 @@ def test_an_autoscaler_may_target_the_custom_resource():
     spec = {"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 8}
     scaler = kube_object("autoscaling/v2", "HorizontalPodAutoscaler", "h", spec=spec)
     assert counts([custom("Pooler"), scaler]) == {"x": (2, 10)}
+
+
+def test_pod_security_judges_only_templates_that_go_in_as_they_are():
+    namespace = kube_object("v1", "Namespace", "default", labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    assert not rows([namespace, custom("ScaledJob", jobTargetRef={"template": template()})])["x"]["admitted"]
+    unknown = report([namespace, custom("Prometheus")])
+    assert (unknown["workloads"][0]["admitted"], unknown["complete"]) == (True, False)
+
+
+def test_a_workload_that_the_operator_makes_may_have_an_autoscaler():
+    spec = {"scaleTargetRef": {"kind": "Deployment", "name": "x-kb"}, "maxReplicas": 4}
+    scaler = kube_object("autoscaling/v2", "HorizontalPodAutoscaler", "h", spec=spec)
+    assert counts([custom("Kibana", count=1), scaler]) == {"x": (1, 5)}
