@@ -6,6 +6,8 @@ KUBE_VERSION ?= 1.34.3
 KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
 # The last client whose `get --raw` drops the path of the server's URL.
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
+# $(KUBE_DIR) has Helm 4.
+HELM_3 ?= .tools/helm-3.19.0/bin/helm
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT_DIR ?= .tools/actionlint-$(ACTIONLINT_VERSION)
 # Debian's package, unpacked and not installed, so that no service starts.
@@ -27,8 +29,9 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL)
-	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
+conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3)
+	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) \
+		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
 
 action: $(VENV)/.ready $(ACTIONLINT_DIR)/bin/actionlint
 	PATH="$(abspath $(ACTIONLINT_DIR))/bin:$$PATH" $(BIN)/python -m tests.action.lint
@@ -64,6 +67,9 @@ $(PROMETHEUS_BIN)/promtool:
 
 .tools/kubectl-%/bin/kubectl:
 	micromamba create -q -y -p $(abspath .tools/kubectl-$*) -c conda-forge kubernetes-client=$*
+
+.tools/helm-%/bin/helm:
+	micromamba create -q -y -p $(abspath .tools/helm-$*) -c conda-forge kubernetes-helm=$*
 
 $(VENV)/.ready: pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "podledger needs Python 3.11 or later: set PYTHON.")'

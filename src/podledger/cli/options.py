@@ -127,9 +127,10 @@ class Given:
     def read_options(self) -> ReadOptions:
         """For the subject."""
         settings = self.repository_settings
-        declared = []
+        declared, not_subject = [], [*self.states, *settings.state]
         for name, table in settings.environments.items():
             given = self.in_environment(name)
+            not_subject += [*table.state, *table.values]
             declared.append(
                 DeclaredEnvironment(
                     name=name,
@@ -146,6 +147,7 @@ class Given:
             namespace=self.namespace,
             exclude=self.exclude,
             excluded_by_settings=(Path(settings.folder), settings.exclude) if settings.exclude else None,
+            not_subject=not_subject,
             environments=declared,
             kinds_without_pods=self.kinds_without_pods,
             custom_pods=self.repository_settings.custom_pods,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -62,11 +62,19 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def from_sources(paths: Iterable[Path | None], entries: Sequence[Entry]) -> set[str]:
+    """From the folder that holds all the sources, so that they are the same in another copy of these."""
+    folders = {entry.source_folder for entry in entries if entry.path}
+    top = os.path.commonpath([real(folder) for folder in folders]) if folders else "/"
+    return {os.path.relpath(real(path), top) for path in paths if path}
+
+
 class Walk:
     """Lists sources by name, each thing once however many links lead to it. Hidden entries are left out."""
 
-    def __init__(self, is_excluded: Callable[[Path, Path], bool]) -> None:
-        """`is_excluded` takes a path and its source folder."""
+    def __init__(self, is_excluded: Callable[[Path, Path], bool], passed_over: Sequence[str]) -> None:
+        """`is_excluded` takes a path and its source folder. Neither holds for what the user names."""
+        self._passed_over = {real(Path(path)) for path in passed_over}
         self._is_excluded = is_excluded
         self._seen: set[Path] = set()
 
@@ -78,7 +86,7 @@ class Walk:
 
     def _entries(self, path: Path, source_folder: Path, is_named: bool) -> Iterator[Entry]:
         identity = real(path)
-        if identity in self._seen:
+        if identity in self._seen or (identity in self._passed_over and not is_named):
             return
         self._seen.add(identity)
         if is_helmfile(path):

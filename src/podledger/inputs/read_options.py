@@ -35,6 +35,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     """Globs, from a source folder or from the working folder."""
     excluded_by_settings: tuple[Path, Sequence[str]] | None = None
     """A folder, and globs from there."""
+    not_subject: Sequence[str] = ()
+    """The state and values that have been named. A source folder may hold them, and they are no part of it."""
     working_folder: Path = Path()
     environments: Sequence[DeclaredEnvironment] = ()
     separates: bool = True

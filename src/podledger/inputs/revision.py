@@ -110,6 +110,7 @@ class Revision:
             values=values(options.values),
             file_settings=[self._file_setting_then(text) for text in options.file_settings],
             charts=[*(str(folder) for folder in stores if folder.exists()), *options.charts],
+            not_subject=[str(in_copy(Path(path))) for path in options.not_subject],
             working_folder=in_copy(options.working_folder),
             excluded_by_settings=excluded and (in_copy(excluded[0]), excluded[1]),
             environments=[

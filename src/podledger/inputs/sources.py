@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from podledger.inputs.feeds import BrokenFeed, MappingFeed, PipeFeed, gitops_kinds, unreadable
-from podledger.inputs.folders import Entry, Walk, is_chart
+from podledger.inputs.folders import Entry, Walk, from_sources, is_chart
 from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.inventory import Inventory
@@ -32,7 +32,7 @@ def read(sources: Iterable[str], options: ReadOptions) -> Inventory:
 class Reader:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
-        self._walk = Walk(options.is_excluded())
+        self._walk = Walk(options.is_excluded(), options.not_subject)
         self._entries: list[Entry] = []
         self._pipes: dict[str, PipeFeed] = {}
 
@@ -86,7 +86,9 @@ class Reader:
             # Folders that define the same object may be environments.
             may_separate = self._options.separates and any(not entry.is_named for entry in self._entries)
             if not (collector.has_repeats and may_separate):
-                return collector.finish()
+                inventory = collector.finish()
+                inventory.roots = from_sources([entry.path for entry in self._entries], self._entries)
+                return inventory
         from podledger.inputs.expand.stage import expand
 
         return expand(self._entries, self._options)

@@ -117,20 +117,30 @@ class _Generators:
 
     def _matches(self, settings: Any, key: str, field: Source) -> list[tuple[PurePosixPath, Path]]:
         """Each by its name in the repository. An exclusion wins wherever it stands."""
-        url = str(descend(settings, ("repoURL",)))
-        globs = [(str(descend(entry, ("path",))), descend(entry, ("exclude",))) for entry in listed(settings, key)]
+        url, revision = str(descend(settings, ("repoURL",))), descend(settings, ("revision",))
+        globs = [
+            (str(descend(entry, ("path",))).lstrip("/") or ".", descend(entry, ("exclude",)))
+            for entry in listed(settings, key)
+        ]
         chosen: dict[PurePosixPath, Path] = {}
         for glob, is_exclusion in sorted(globs, key=lambda pair: bool(pair[1])):
             if is_exclusion:
                 chosen = {name: path for name, path in chosen.items() if not self._is_match(name, path, glob)}
                 continue
-            root = git_root(self._pointer, url, fixed_part(glob), field.at(key))
+            root = git_root(self._pointer, url, revision, self._known_part(glob), field.at(key), self._output)
             whole = self._pointer.checkout.inside(root, root, glob, field.at(key))
             # By default Argo CD leaves a glob of files to git, for which a star crosses folders.
             for path in matching(whole) if key == "directories" else _as_git_matches(root, glob):
                 name = PurePosixPath(path.relative_to(root).as_posix())
                 chosen[name] = self._pointer.checkout.inside(root, root, str(name), field.at(key))
         return sorted(chosen.items())
+
+    def _known_part(self, glob: str) -> str:
+        """A path by which the repository's root can be found."""
+        checkout = self._pointer.checkout
+        top = real(checkout.git_root or checkout.source_folder)
+        matches = [] if fixed_part(glob) else matching(top / glob)
+        return str(matches[0].relative_to(top)) if matches else fixed_part(glob)
 
     def _is_match(self, name: PurePosixPath, path: Path, glob: str) -> bool:
         if path.is_file():

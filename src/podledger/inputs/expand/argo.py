@@ -5,109 +5,37 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand import helm, kustomize
+from podledger.inputs.expand.argo_spec import (
+    ApplicationSource,
+    ApplicationSpec,
+    DirectorySettings,
+    HelmSettings,
+    KustomizeSettings,
+)
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
-from podledger.inputs.expand.checkout import without_login
+from podledger.inputs.expand.checkout import Remote, without_login
 from podledger.inputs.expand.kustomization import read_kustomization
 from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
-from podledger.inputs.expand.pointer import Pointer, note_revision
+from podledger.inputs.expand.pointer import Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
 from podledger.inputs.feeds import FileFeed, small_text
 from podledger.inputs.folders import MANIFEST_SUFFIXES, is_chart, real
 from podledger.inputs.repository import kustomization_in
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
-from podledger.model.meta import Record
 from podledger.model.source import Origin, Source
 
 IN_CLUSTER = "in-cluster"
 _OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
 _SKIP_FILE = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
-
-
-class _Parameter(Record):
-    name: str = ""
-    value: Any = ""
-    force_string: bool = False
-    path: str = ""
-
-
-class _Helm(Record):
-    release_name: str = ""
-    namespace: str = ""
-    value_files: tuple[str, ...] = ()
-    ignore_missing_value_files: bool = False
-    values: str = ""
-    values_object: dict[str, Any] | None = None
-    parameters: tuple[_Parameter, ...] = ()
-    file_parameters: tuple[_Parameter, ...] = ()
-    kube_version: str = ""
-    api_versions: tuple[str, ...] = ()
-    skip_tests: bool = False
-    skip_schema_validation: bool = False
-
-
-class _Replica(Record):
-    name: str = ""
-    count: int | str = 0
-
-
-class _Kustomize(Record):
-    name_prefix: str = ""
-    name_suffix: str = ""
-    namespace: str = ""
-    images: tuple[str, ...] = ()
-    replicas: tuple[_Replica, ...] = ()
-    common_labels: dict[str, str] = {}
-    label_without_selector: bool = False
-    label_include_templates: bool = False
-    common_annotations: dict[str, str] = {}
-    patches: tuple[dict[str, Any], ...] = ()
-    components: tuple[str, ...] = ()
-    ignore_missing_components: bool = False
-
-
-class _Directory(Record):
-    recurse: bool = False
-    include: str = ""
-    exclude: str = ""
-
-
-class _Plugin(Record):
-    name: str = ""
-
-
-class _Source(Record):
-    repo_url: str = msgspec.field(default="", name="repoURL")
-    path: str = ""
-    chart: str = ""
-    target_revision: Any = ""
-    ref: str = ""
-    helm: _Helm | None = None
-    kustomize: _Kustomize | None = None
-    directory: _Directory | None = None
-    plugin: _Plugin | None = None
-
-
-class _Destination(Record):
-    server: str = ""
-    name: str = ""
-    namespace: str = ""
-
-
-class _Spec(Record):
-    source: _Source | None = None
-    sources: tuple[_Source, ...] = ()
-    destination: _Destination = msgspec.field(default_factory=_Destination)
-    project: str = ""
 
 
 def destination(pointer: Pointer) -> str:
@@ -120,11 +48,11 @@ def destination(pointer: Pointer) -> str:
 
 
 def follow(pointer: Pointer, output: Output) -> None:
-    spec = pointer.spec(_Spec)
+    spec = pointer.spec(ApplicationSpec)
     sources = [(source, pointer.field("sources", index)) for index, source in enumerate(spec.sources)]
     if not sources and spec.source:
         sources = [(spec.source, pointer.field("source"))]
-    if not sources and "sourceHydrator" in pointer.manifest.raw.get("spec", ()):
+    if not sources and pointer.field("sourceHydrator").value():
         raise NotFollowed(assume("not-followed/source", source="sourceHydrator"))
     if not sources:
         raise pointer.error(pointer.field(), "this Application has no source", "add spec.source")
@@ -136,18 +64,20 @@ def follow(pointer: Pointer, output: Output) -> None:
                 output.assumptions.append(refusal.assumption)
 
 
-def git_root(pointer: Pointer, url: str, path: str, field: Source) -> Path:
+def git_root(pointer: Pointer, url: str, revision: Any, path: str, field: Source, output: Output) -> Path:
     """The folder that stands for the repository at `url`, of which `path` must exist."""
     if unknown := PLACEHOLDER.search(path):
         raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
     is_own = pointer.checkout.is_own(url, {url, *pointer.known.git_urls})
-    return pointer.checkout.root_for(path, field, is_own, url, pointer.root)
+    return pointer.checkout.root_for(path, field, Remote(url, str(revision or ""), is_own), pointer.root, output)
 
 
 class _Rendering:
     """Of one source."""
 
-    def __init__(self, pointer: Pointer, spec: _Spec, source: _Source, field: Source, output: Output) -> None:
+    def __init__(
+        self, pointer: Pointer, spec: ApplicationSpec, source: ApplicationSource, field: Source, output: Output
+    ) -> None:
         self.pointer, self.spec, self.source, self.field, self.output = pointer, spec, source, field, output
         self.checkout, self.context = pointer.checkout, pointer.context
         self.namespace = spec.destination.namespace or self.context.options.namespace or "default"
@@ -158,13 +88,14 @@ class _Rendering:
         if source.chart or source.repo_url.startswith("oci://"):
             self._remote_chart()
             return
-        root = git_root(self.pointer, source.repo_url, source.path, self.field.at("path"))
+        root = git_root(
+            self.pointer, source.repo_url, source.target_revision, source.path, self.field.at("path"), self.output
+        )
         folder = self.checkout.inside(root, root, source.path, self.field.at("path"))
         if not folder.is_dir():
             raise self.pointer.error(self.field.at("path"), f"{source.path} is no folder", "name a folder")
         if self.pointer.is_excluded(folder):
             return
-        note_revision(str(source.target_revision), self.output)
         self.source = source = self._with_overrides(folder)
         if source.plugin is not None:
             self.output.used.update(real(path) for path in (folder, *folder.rglob("*")))
@@ -182,7 +113,7 @@ class _Rendering:
         else:
             self._directory(root, folder)
 
-    def _with_overrides(self, folder: Path) -> _Source:
+    def _with_overrides(self, folder: Path) -> ApplicationSource:
         """Follows `mergeSourceParameters`."""
         raw = self.field.value()
         for name in (".argocd-source.yaml", f".argocd-source-{self.pointer.manifest.name}.yaml"):
@@ -191,7 +122,7 @@ class _Rendering:
                     key: overrides[key] for key in ("helm", "kustomize", "directory", "plugin") if key in overrides
                 }
                 raw = merged(raw, tools)
-        return decode(raw, _Source, self.field)
+        return decode(raw, ApplicationSource, self.field)
 
     def _substituted(self, text: str) -> str:
         """Argo CD's build environment. A variable that it lacks is empty."""
@@ -230,7 +161,7 @@ class _Rendering:
 
     def _helm(self, chart: Chart, root: Path | None) -> None:
         """Weakest first: value files, `valuesObject` or else `values`, parameters."""
-        given, field = self.source.helm or _Helm(), self.field.at("helm")
+        given, field = self.source.helm or HelmSettings(), self.field.at("helm")
         release = helm.Release(
             chart=chart,
             name=given.release_name or self.pointer.manifest.name,
@@ -268,7 +199,7 @@ class _Rendering:
         release.namespace = self.namespace  # objects that name none go to the destination's
         helm.add_rendered(rendered, release, self.output)
 
-    def _add_value_files(self, release: helm.Release, given: _Helm, root: Path | None) -> None:
+    def _add_value_files(self, release: helm.Release, given: HelmSettings, root: Path | None) -> None:
         for index, written in enumerate(given.value_files):
             field = self.field.at("helm", "valueFiles", index)
             if written.startswith(("http://", "https://")) and self.context.options.fetch:
@@ -305,17 +236,18 @@ class _Rendering:
         whole = checkout.inside(root, start, path, field)
         return [checkout.inside(root, start, os.path.relpath(match, start), field) for match in matching(whole)]
 
-    def _referenced_root(self, referenced: _Source, path: str, field: Source) -> Path:
-        # The file may be optional or a glob, so its top folder has to do.
-        for known in (fixed_part(path), path.lstrip("./").partition("/")[0]):
-            try:
-                return git_root(self.pointer, referenced.repo_url, known, field)
-            except (NotFollowed, InputError):
-                continue
-        return git_root(self.pointer, referenced.repo_url, ".", field)
+    def _referenced_root(self, referenced: ApplicationSource, path: str, field: Source) -> Path:
+        def root_with(known: str) -> Path:
+            return git_root(self.pointer, referenced.repo_url, referenced.target_revision, known, field, self.output)
+
+        # The file may be optional or a glob, and then its top folder has to do.
+        for known in (fixed_part(path), path.removeprefix("./").partition("/")[0]):
+            with suppress(NotFollowed, InputError):
+                return root_with(known)
+        return root_with(".")
 
     def _kustomize(self, root: Path, folder: Path) -> None:
-        given = self.source.kustomize or _Kustomize()
+        given = self.source.kustomize or KustomizeSettings()
         components = []
         for index, component in enumerate(given.components):
             path = self.checkout.inside(root, folder, component, self.field.at("kustomize", "components", index))
@@ -346,7 +278,7 @@ class _Rendering:
 
     def _directory(self, root: Path, folder: Path) -> None:
         """Follows `getPotentiallyValidManifests`."""
-        given, output = self.source.directory or _Directory(), self.output
+        given, output = self.source.directory or DirectorySettings(), self.output
         origin = Origin("directory", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
         output.folders.add(folder)
         for file in _files_in(folder, given.recurse):

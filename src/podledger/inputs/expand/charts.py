@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from podledger.inputs import programs
 from podledger.inputs.expand import versions
@@ -105,11 +105,11 @@ def chart_definition(chart: Path) -> dict[str, object]:
     return {}
 
 
-def archive_files(archive: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
-    """The regular files, without the chart's own folder in their names."""
+def archive_files(archive: Path, content: BinaryIO | None = None) -> Iterator[tuple[PurePosixPath, bytes]]:
+    """The regular files, without the chart's own folder in their names. `content` is for a nested archive."""
     unpacked = 0
     try:
-        with tarfile.open(archive, "r:gz") as members:
+        with tarfile.open(archive, "r:gz", content) as members:
             for member in members:
                 parts = PurePosixPath(member.name).parts
                 unpacked += member.size

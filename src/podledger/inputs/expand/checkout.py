@@ -8,8 +8,9 @@ import re
 from collections.abc import Collection
 from copy import copy
 from pathlib import Path
+from typing import NamedTuple
 
-from podledger.inputs.expand.output import NotFollowed
+from podledger.inputs.expand.output import NotFollowed, Output
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
 from podledger.model.errors import InputError, Problem
@@ -19,6 +20,16 @@ from podledger.model.source import Source, field_name
 _LEVELS_WITHOUT_GIT = 3
 """How far above a source folder a path is looked for, where no git repository bounds the search."""
 _REMOTE = re.compile(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
+_USUAL_REVISIONS = ("", "HEAD", "main", "master", "refs/heads/main", "refs/heads/master")
+"""The files at hand are taken to be what these will be."""
+
+
+class Remote(NamedTuple):
+    """A git repository as a Flux or Argo CD object names it."""
+
+    url: str
+    revision: str
+    is_own: bool | None
 
 
 class Checkout:
@@ -26,6 +37,8 @@ class Checkout:
 
     def __init__(self, source_folder: Path) -> None:
         self.source_folder = source_folder
+        self.others: Collection[Checkout] = ()
+        """Those of all the sources."""
         self._folder = real(source_folder)
         upwards = [self._folder, *self._folder.parents]
         self.git_root = next((folder for folder in upwards if os.path.lexists(folder / ".git")), None)
@@ -47,24 +60,40 @@ class Checkout:
             return True
         return False if bootstrap_url or any(repository_id(other) in own for other in urls_in_use) else None
 
-    def root_for(self, path: str, field: Source, is_own: bool | None, url: str, declared_in: Path | None) -> Path:
+    def root_for(self, path: str, field: Source, remote: Remote, declared_in: Path | None, output: Output) -> Path:
         """The folder that `path` starts from. `declared_in` is the real path of the root that led here."""
-        if is_own is False:
-            raise NotFollowed(assume("not-followed/repository", url=without_login(url)))
-        relative = posixpath.normpath(path.lstrip("/") or ".")
+        relative, url = posixpath.normpath(path.lstrip("/") or "."), without_login(remote.url)
         if relative.partition("/")[0] == "..":
             raise leaves_repository(path, field)
+        for other in self.others:
+            if other.git_root and other.git_root != self.git_root and repository_id(url) in other._remotes:
+                return other.git_root
+        if remote.is_own is False:
+            raise NotFollowed(assume("not-followed/repository", url=url))
+        is_pinned = remote.revision not in _USUAL_REVISIONS
+        is_certain = remote.is_own and not is_pinned
         # Every repository has ".", so that it exists here says nothing.
-        if relative == "." and (is_own or not self._remotes):
+        if relative == "." and is_certain:
             return self.git_root or self._folder
-        below = [folder for folder in (declared_in or self._folder).parents if folder.is_relative_to(self._folder)]
-        for folder in (*self._upwards, *reversed(below)) if relative != "." else ():
-            if os.path.exists(folder / relative):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-                return folder
-        if is_own:
+        root = None if relative == "." else self._folder_with(relative, declared_in)
+        if root is None and is_certain:
             fix = "write it from the root of the repository"
             raise InputError([Problem.at(field, f"the repository has no {path}", fix, field_name(field.path))])
-        raise NotFollowed(assume("not-followed/path", path=path, url=without_login(url)))
+        if root is None and remote.is_own:
+            raise NotFollowed(assume("not-followed/revision", path=relative, revision=remote.revision))
+        if root is None:
+            raise NotFollowed(assume("not-followed/path", path=relative, url=url))
+        if is_pinned:
+            output.assumptions.append(assume("git-source/revision", revision=remote.revision))
+        if not remote.is_own and self._remotes:
+            output.assumptions.append(assume("git-source/url", url=url))
+        return root
+
+    def _folder_with(self, path: str, declared_in: Path | None) -> Path | None:
+        """The source folder or the nearest above it. Else a repository within it, around the object."""
+        below = [folder for folder in (declared_in or self._folder).parents if folder.is_relative_to(self._folder)]
+        folders = (*self._upwards, *(folder for folder in below if os.path.lexists(folder / ".git")))
+        return next((folder for folder in folders if os.path.exists(folder / path)), None)  # noqa: PTH110
 
     def only(self, folder: Path) -> Checkout:
         """For the files of a chart that is not from this repository."""
@@ -74,7 +103,7 @@ class Checkout:
 
     def bound(self, root: Path) -> Path:
         """What no path may leave."""
-        return self.git_root or root
+        return self.git_root if self.git_root and root.is_relative_to(self.git_root) else root
 
     def inside(self, root: Path, start: Path, path: str, field: Source) -> Path:
         """`path` from `start`, or from `root` if it begins with a slash. Links are followed."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from podledger.inputs.expand.output import Manifest
-from podledger.inputs.expand.roots import Tree, is_pointer
+from podledger.inputs.expand.roots import POLICY_KINDS, Tree, is_pointer
 
 
 class Group(NamedTuple):
@@ -63,7 +63,7 @@ def _rivals(trees: Sequence[Tree]) -> list[list[Path]]:
     for manifests in definitions.values():
         first, *others = manifests.values()
         # Applications often repeat their namespace's policy.
-        is_policy = first.kind in ("ResourceQuota", "LimitRange")
+        is_policy = first.kind in POLICY_KINDS
         if others and not (is_policy and all(other.raw.get("spec") == first.raw.get("spec") for other in others)):
             rivals.append(sorted(manifests))
     return rivals

@@ -6,8 +6,9 @@ import posixpath
 import re
 from pathlib import Path
 
+from podledger.inputs.expand.checkout import Remote
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, listed
-from podledger.inputs.expand.pointer import Name, Pointer, note_revision
+from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
 from podledger.model.finding import assume
 from podledger.model.source import Source, descend
@@ -33,10 +34,15 @@ def locate(pointer: Pointer, name: Name, path: str, field: Source, output: Outpu
         bootstrap = pointer.find(Name("GitRepository", BOOTSTRAP, BOOTSTRAP))
         is_own = checkout.is_own(url, pointer.known.git_urls, bootstrap.text("spec", "url") if bootstrap else "")
     whole = posixpath.join(offset, path.lstrip("/")) if offset else path
-    root = checkout.root_for(whole, field, is_own, url or str(name), pointer.root)
-    for key in ("commit", "tag", "semver", "name") if source else ():
-        note_revision(source.text("spec", "ref", key) if source else "", output)
+    remote = Remote(url or str(name), _revision(source) if source and name.name != BOOTSTRAP else "", is_own)
+    root = checkout.root_for(whole, field, remote, pointer.root, output)
     return checkout.inside(root, root, offset, field), checkout.inside(root, root, whole, field)
+
+
+def _revision(repository: Manifest) -> str:
+    """In Flux's order of precedence."""
+    written = (repository.text("spec", "ref", key) for key in ("commit", "name", "semver", "tag", "branch"))
+    return next(filter(None, written), "")
 
 
 def _generated_from(generator: Manifest, artifact: Name) -> tuple[Name, str]:

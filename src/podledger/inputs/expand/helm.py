@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.inputs import api_versions, programs
-from podledger.inputs.expand.charts import Chart, archive_files, chart_definition, copied, folder_files
+from podledger.inputs.expand.chart_questions import Questions, questions_of
+from podledger.inputs.expand.charts import Chart, chart_definition, copied
 from podledger.inputs.expand.dependencies import Supplied, with_dependencies
 from podledger.inputs.expand.output import NotFollowed, Output, documents, first_mapping
 from podledger.inputs.expand.releases import installed_release
@@ -23,10 +24,6 @@ from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.source import FieldPath, Origin, Source
 from podledger.model.target import DEFAULT_VERSION
-
-_COMMENT = re.compile(rb"\{\{-?\s*/\*.*?\*/\s*-?\}\}", re.DOTALL)
-_LOOKUP = re.compile(rb'(?:\{\{-?|[(=|]|\b(?:if|with|range|not|and|or))\s*lookup\s+(?:"[^"]*"\s+"(\w+)"|[$.("])')
-_ADD_ON_API = re.compile(rb'APIVersions\.Has\s+"([\w-]+(?:\.[\w-]+)+)(?<!\.k8s\.io)/')
 
 
 class Release(Struct, kw_only=True):
@@ -130,6 +127,10 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     output.used |= remarks.used
     output.assumptions += remarks.assumptions
     arguments = [*_target_flags(release, context), *map(values_flag, release.chart.defaults), *release.flags]
+    questions = workspace.once(("questions", supplied.path), lambda: questions_of(supplied.path))
+    if questions.has_remote_schema and not context.options.fetch:
+        arguments.append("--skip-schema-validation")
+        output.assumptions.append(assume("helm-schema", chart=shown))
     if release.namespace:
         arguments.append(f"--namespace={release.namespace}")
     arguments += ["--", *filter(None, [release.name]), str(supplied.path.absolute())]
@@ -141,11 +142,13 @@ def render(release: Release, context: Context, output: Output) -> bytes:
             first, *others = supplied.lacking.values()
             output.assumptions += others
             raise NotFollowed(first) from None
+        if questions.has_remote_schema and "unknown flag: --skip-schema-validation" in failure.said:  # before 3.16
+            raise NotFollowed(assume("not-followed/schema", chart=shown)) from None
         if release.is_partly_known:
             raise NotFollowed(assume("not-followed/values", chart=shown, reason=failure.said)) from None
         raise InputError([failure.problem(shown)]) from None
     output.assumptions += [assumption for key, assumption in supplied.lacking.items() if key.encode() in rendered]
-    _note_questions(supplied.path, release, context, output)
+    _note_questions(questions, release, context, output)
     return rendered
 
 
@@ -173,37 +176,11 @@ def _minor(version: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _note_questions(chart: Path, release: Release, context: Context, output: Output) -> None:
-    """What the templates ask a cluster, which `helm template` cannot answer."""
-    looked_up, groups = context.workspace.once(("questions", chart), lambda: _questions(chart))
-    shown = release.chart.shown
-    if looked_up == {"Secret"}:
-        output.assumptions.append(assume("helm-lookup/secrets", chart=shown))
-    elif looked_up:
-        output.assumptions.append(assume("helm-lookup/objects", chart=shown))
+def _note_questions(questions: Questions, release: Release, context: Context, output: Output) -> None:
+    if questions.looked_up == {"Secret"}:
+        output.assumptions.append(assume("helm-lookup/secrets", chart=release.chart.shown))
+    elif questions.looked_up:
+        output.assumptions.append(assume("helm-lookup/objects", chart=release.chart.shown))
     given = {name.partition("/")[0] for name in (*release.api_versions, *context.options.api_versions)}
-    if context.state.api_versions is None and (unknown := groups - given):
+    if context.state.api_versions is None and (unknown := questions.api_groups - given):
         output.assumptions.append(assume("helm-api-versions", groups=tuple(sorted(unknown))))
-
-
-def _questions(chart: Path) -> tuple[set[str], set[str]]:
-    """The kinds that it looks up, and the API groups of add-ons that it asks for."""
-    kinds: set[str] = set()
-    groups: set[str] = set()
-    for template in _templates(chart):
-        if b"lookup" in template:
-            kinds.update(kind.decode() for kind in _LOOKUP.findall(_COMMENT.sub(b"", template)))
-        groups.update(group.decode() for group in _ADD_ON_API.findall(template))
-    return kinds, groups
-
-
-def _templates(chart: Path) -> Iterator[bytes]:
-    if not chart.is_dir():
-        yield from (content for name, content in archive_files(chart) if "templates" in name.parts)
-        return
-    for file in folder_files(chart):
-        parts = file.relative_to(chart).parts
-        if "templates" in parts:
-            yield file.read_bytes()
-        elif file.suffix == ".tgz" and parts[0] == "charts" and file.stat().st_size:
-            yield from _templates(file)

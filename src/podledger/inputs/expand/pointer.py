@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,16 +11,14 @@ from typing import NamedTuple, TypeVar
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand.checkout import Checkout
-from podledger.inputs.expand.output import Manifest, Output, listed
+from podledger.inputs.expand.output import Manifest, listed
 from podledger.inputs.expand.unknown import is_encrypted
 from podledger.inputs.expand.workspace import Context
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import assume
 from podledger.model.meta import Record
 from podledger.model.source import Source, descend, field_name
 
 T = TypeVar("T")
-_PINNED = re.compile(r"v?[0-9]+\.[0-9].*|[0-9a-f]{7,40}|refs/tags/.*|[<>=^~].*")
 _GROUPS = {"ConfigMap": "", "Secret": "", "ArtifactGenerator": "source.extensions.fluxcd.io"}
 _SOURCE_GROUP = "source.toolkit.fluxcd.io"
 
@@ -103,11 +100,6 @@ class Pointer(NamedTuple):
 
     def is_excluded(self, path: Path) -> bool:
         return self.context.is_excluded(self.checkout.shown(path), self.checkout.source_folder)
-
-
-def note_revision(revision: str, output: Output) -> None:
-    if _PINNED.fullmatch(revision):
-        output.assumptions.append(assume("git-revision", revision=revision))
 
 
 def data_of(manifest: Manifest) -> dict[str, str | None]:

@@ -15,6 +15,7 @@ from podledger.inputs.feeds import gitops_kinds, small_text
 from podledger.inputs.folders import Entry, real
 from podledger.model.meta import Key
 
+POLICY_KINDS = ("ResourceQuota", "LimitRange")
 _OBJECT = re.compile(r"""^(?=.*\bapiVersion["']?\s*:)(?=.*\bkind["']?\s*:)""", re.DOTALL)
 
 
@@ -96,7 +97,7 @@ class Tree:
     def definitions(self) -> Iterator[tuple[tuple[str | None, Key], Manifest]]:
         """The objects that make it an environment of its own if another root defines them too."""
         for manifest in self.manifests():
-            is_policy = manifest.kind in ("ResourceQuota", "LimitRange")
+            is_policy = manifest.kind in POLICY_KINDS
             if manifest.name and (is_policy or is_pointer(manifest) or manifest.has_pods):
                 cluster = None if manifest.cluster == "in-cluster" else manifest.cluster
                 yield (cluster, manifest.key), manifest

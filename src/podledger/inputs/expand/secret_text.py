@@ -41,11 +41,13 @@ def secret_documents(text: str) -> list[str]:
 
 
 def without_secrets(said: str, texts: list[str]) -> str:
-    words = set()
+    words: set[str] = set()
     for line in (line for text in texts for line in text.splitlines()):
         key = _KEY.match(line)
         if key is None or key[1] not in ("apiVersion", "kind"):
-            words.update(re.split(r"""[\s"'{}\[\],]+""", line[key.end() if key else 0 :]))
+            value = line[key.end() if key else 0 :]
+            # A value that starts with * or & is quoted without it.
+            words.update(re.split(r"""[\s"'{}\[\],]+""", value), re.findall(r"\w+", value))
     for word in list(words):
         words.add(base64.b64encode(word.encode(errors="replace")).decode() if len(word) >= _SHORTEST else "")
         with suppress(ValueError):

@@ -14,13 +14,14 @@ from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.environments import grouped, name_of
 from podledger.inputs.expand.following import Following
 from podledger.inputs.expand.output import Manifest, Output
-from podledger.inputs.expand.roots import Root, Tree, is_pointer
+from podledger.inputs.expand.roots import POLICY_KINDS, Root, Tree, is_pointer
 from podledger.inputs.expand.workspace import Context, Workspace
-from podledger.inputs.folders import Entry, Patterns, real
+from podledger.inputs.folders import Entry, Patterns, from_sources, real
 from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
 from podledger.model.errors import InputError, Problem
-from podledger.model.finding import assume
+from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
+from podledger.model.meta import Key
 
 
 class _Part(NamedTuple):
@@ -39,15 +40,17 @@ def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     for folder in options.charts:
         if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError([Problem("no such folder of charts", "check --charts", folder)])
-    checkout = cache(Checkout)
+    checkouts = {folder: Checkout(folder) for folder in {entry.source_folder for entry in entries}}
+    for checkout in checkouts.values():
+        checkout.others = checkouts.values()
     stores = [real(Path(folder)) for folder in options.charts]
-    roots = [Root(entry, checkout(entry.source_folder)) for entry in entries]
+    roots = [Root(entry, checkouts[entry.source_folder]) for entry in entries]
     roots = [root for root in roots if not _is_in_store(root, stores)]
     with Workspace() as workspace:
         parts = [piece for part in _parts(roots, options, workspace) for piece in _by_cluster(part, options)]
         if len(parts) > 1 and not options.separates:
             parts = [_Part((), list(dict.fromkeys(tree for part in parts for tree in part.trees)), [])]
-        return _inventory(parts, roots, options)
+        return _inventory(parts, entries, options)
 
 
 def _is_in_store(root: Root, stores: list[Path]) -> bool:
@@ -111,36 +114,43 @@ def _by_folder(trees: list[Tree]) -> list[_Part]:
 
 def _by_cluster(part: _Part, options: ReadOptions) -> list[_Part]:
     """What Argo CD or Flux sends to different clusters is never added up."""
-    clusters: dict[str, None] = {}
-    for output in (output for tree in part.trees for output in tree.outputs):
-        if any(manifest.has_pods for manifest in output.manifests) or (output.cluster and output.assumptions):
-            clusters[output.cluster or IN_CLUSTER] = None
+    clusters = _clusters(part)
     if not options.separates or not clusters:
         return [part]
     names = {each.name for each in options.environments}
     parts = []
     for cluster in clusters:
-        declared = cluster if cluster in names and part.declared is None else part.declared
-        is_one_of_several = len(clusters) > 1
-        own = {"names": (*part.names, cluster), "cluster": cluster} if is_one_of_several else {}
-        parts.append(part._replace(declared=declared, **own))  # type: ignore[arg-type]
+        piece = part._replace(declared=cluster) if cluster in names and part.declared is None else part
+        parts.append(piece._replace(names=(*part.names, cluster), cluster=cluster) if len(clusters) > 1 else piece)
     return parts
 
 
-def _inventory(parts: list[_Part], roots: list[Root], options: ReadOptions) -> Inventory:
-    sources = [real(root.entry.source_folder) for root in roots if root.path]
-    top = Path(os.path.commonpath(sources)) if sources else Path("/")
+def _clusters(part: _Part) -> list[str]:
+    """Those that get Pods or a policy, or that would if all had been followed."""
+    clusters: dict[str, None] = {}
+    for output in _outputs(part):
+        has_pods = any(manifest.has_pods for manifest in output.manifests)
+        has_policy = any(manifest.kind in POLICY_KINDS for manifest in output.manifests)
+        if has_pods or (output.cluster and (has_policy or (output.assumptions and not output.manifests))):
+            clusters[output.cluster or IN_CLUSTER] = None
+    return list(clusters)
+
+
+def _outputs(part: _Part) -> list[Output]:
+    return [output for tree in part.trees for output in tree.outputs]
+
+
+def _inventory(parts: list[_Part], entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     environments: dict[str, Inventory] = {}
     problems: dict[Problem, None] = {}
     for part in parts:
         collector = options.collector()
-        for output in (output for tree in part.trees for output in tree.outputs):
-            _collect(output, part.cluster, collector)
+        _collect(part, collector)
         problems.update(dict.fromkeys(collector.problems))
         if not problems:
             inventory = collector.finish()
             inventory.declared_environment, inventory.destination = part.declared, part.cluster
-            inventory.roots = {os.path.relpath(tree.place, top) for tree in part.own or part.trees if tree.place}
+            inventory.roots = from_sources((tree.place for tree in part.own or part.trees), entries)
             environments[": ".join(part.names)] = inventory
     if problems:
         raise InputError(problems)
@@ -153,27 +163,41 @@ def _inventory(parts: list[_Part], roots: list[Root], options: ReadOptions) -> I
     return whole
 
 
-def _collect(output: Output, cluster: str | None, collector: Collector) -> None:
-    collector.problems += output.problems
-    if cluster is None or output.cluster in (None, cluster):
-        collector.remark(output.findings, output.assumptions)
+def _collect(part: _Part, collector: Collector) -> None:
+    others = set(_clusters(part)) - {part.cluster} if part.cluster else set()
     namespace = collector.namespace
-    for manifest in output.manifests:
-        if _is_for(cluster, manifest):
+    applied: dict[Key, Manifest] = {}
+    for output in _outputs(part):
+        collector.problems += output.problems
+        if output.cluster not in others:
+            collector.remark(output.findings, output.assumptions)
+        for manifest in output.manifests:
+            if _destination(manifest) in others:
+                continue
             collector.namespace = manifest.default_namespace
             if manifest.is_followed:
                 collector.add_followed(manifest.raw, manifest.source)
             else:
                 collector.add(manifest.raw, manifest.source, manifest.in_folder)
-    collector.namespace = namespace
-    for feed in output.unparsed:
-        feed.read_into(collector)
+                collector.remark((), _overridden(manifest, applied))
+        collector.namespace = namespace
+        for feed in output.unparsed:
+            feed.read_into(collector)
 
 
-def _is_for(cluster: str | None, manifest: Manifest) -> bool:
-    """Of what names no cluster, Pods run where Argo CD does. A policy may be meant for any."""
-    if cluster is None:
-        return True
-    if manifest.cluster is None and not manifest.has_pods and not is_pointer(manifest):
-        return True
-    return (manifest.cluster or IN_CLUSTER) == cluster
+def _destination(manifest: Manifest) -> str | None:
+    """None for what every cluster gets. Pods that nothing sends elsewhere run where Argo CD does."""
+    if is_pointer(manifest):
+        return None
+    return manifest.cluster or (IN_CLUSTER if manifest.has_pods else None)
+
+
+def _overridden(manifest: Manifest, applied: dict[Key, Manifest]) -> list[Assumption]:
+    """Two pointers that fight over a workload in one cluster take turns, and only the last one's is judged."""
+    origin = manifest.source.document.origin
+    if not (origin and origin.declared_by and manifest.name and manifest.has_pods):
+        return []
+    earlier, applied[manifest.key] = applied.get(manifest.key), manifest
+    if earlier is None or earlier.raw.get("spec") == manifest.raw.get("spec"):
+        return []
+    return [assume("applied-twice", manifest.ref, file=earlier.source.file)]

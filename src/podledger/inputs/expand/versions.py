@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 _VERSION = re.compile(r"v?(\d{1,20}|[xX*])(?:\.(\d{1,20}|[xX*]))?(?:\.(\d{1,20}|[xX*]))?(?:-([\w.-]+))?(?:\+[\w.-]+)?")
-_COMPARISON = re.compile(r"(!=|>=|<=|=>|=<|~>|[=<>~^]?)\s*([^\s,]+)")
+_COMPARISON = re.compile(r"(!=|>=|<=|=>|=<|~>|[=<>~^]?)\s*([^\s,!=<>~^]+)")
 _ORDERS = {">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
 _SPELLINGS = {"=>": ">=", "=<": "<=", "~>": "~", "": "="}
 

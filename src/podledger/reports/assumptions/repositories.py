@@ -18,6 +18,11 @@ CASES = (
         "leave them out with --exclude, or name them as sources",
         leaves_out="file",
     ),
+    Case(
+        "applied-twice",
+        "{file} applies it to the same cluster too, and that version is not judged; leave one out with --exclude",
+        leaves_out="part",
+    ),
     Case("environments", "the input holds {count} environments, which have to be judged apart", leaves_out="file"),
     Case("chart-not-fetched/absent", f"the chart {{chart}} is not at hand; {_GET_IT}", leaves_out="object"),
     Case(
@@ -37,7 +42,13 @@ CASES = (
     ),
     Case("chart-version/cached", "the repository of {chart} did not answer, so {version} from the cache is used"),
     Case("chart-version/digest", "{chart} {version} from --charts is taken to have the digest that is asked for"),
-    Case("git-revision", "it follows {revision} of the repository, and the files at hand are read in its place"),
+    Case("git-source/revision", "it follows {revision} of the repository, and the files at hand are read in its place"),
+    Case("git-source/url", "{url} is no remote of this checkout, and is taken for it since the path exists here"),
+    Case(
+        "not-followed/revision",
+        "it takes {path} from {revision} of the repository; check that revision out, and run podledger there",
+        leaves_out="object",
+    ),
     Case("helm-release/recognised", "{chart} is rendered as the installed release {release}; see --release"),
     Case(
         "helm-release/none",
@@ -55,6 +66,12 @@ CASES = (
         "for the cluster's answers, pipe in helm template --dry-run=server",
         leaves_out="part",
     ),
+    Case("helm-schema", "the schema of {chart} refers to other files, so its values are checked only with --fetch"),
+    Case(
+        "not-followed/schema",
+        "this helm would download the schema of {chart}; add --fetch, or use Helm 3.16 or later",
+        leaves_out="object",
+    ),
     Case(
         "helm-api-versions",
         "charts are told that these APIs are not served: {groups}; see --api-versions, or give a new snapshot",
@@ -66,7 +83,7 @@ CASES = (
     ),
     Case(
         "not-followed/path",
-        "{path} is not here, so {url} is taken to be another repository; give a checkout of that as a further source",
+        "nothing shows that {path} of {url} is here; give a checkout with that remote as a source",
         leaves_out="object",
     ),
     Case("not-followed/source", f"podledger cannot read from {{source}}; {_PIPE_IT}", leaves_out="object"),

@@ -1,0 +1,17 @@
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: apps
+  namespace: flux-system
+spec:
+  interval: 10m
+  prune: true
+  sourceRef:
+    kind: GitRepository
+    name: flux-system
+  path: ./apps
+  targetNamespace: shop
+  postBuild:
+    substitute:
+      WEB_REPLICAS: "6"
+      WEB_MEMORY: 512m

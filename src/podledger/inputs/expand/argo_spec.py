@@ -1,0 +1,86 @@
+"""The fields of an Argo CD Application that bear on what it renders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from podledger.model.meta import Record
+
+
+class Parameter(Record):
+    name: str = ""
+    value: Any = ""
+    force_string: bool = False
+    path: str = ""
+
+
+class HelmSettings(Record):
+    release_name: str = ""
+    namespace: str = ""
+    value_files: tuple[str, ...] = ()
+    ignore_missing_value_files: bool = False
+    values: str = ""
+    values_object: dict[str, Any] | None = None
+    parameters: tuple[Parameter, ...] = ()
+    file_parameters: tuple[Parameter, ...] = ()
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    skip_tests: bool = False
+    skip_schema_validation: bool = False
+
+
+class Replica(Record):
+    name: str = ""
+    count: int | str = 0
+
+
+class KustomizeSettings(Record):
+    name_prefix: str = ""
+    name_suffix: str = ""
+    namespace: str = ""
+    images: tuple[str, ...] = ()
+    replicas: tuple[Replica, ...] = ()
+    common_labels: dict[str, str] = {}
+    label_without_selector: bool = False
+    label_include_templates: bool = False
+    common_annotations: dict[str, str] = {}
+    patches: tuple[dict[str, Any], ...] = ()
+    components: tuple[str, ...] = ()
+    ignore_missing_components: bool = False
+
+
+class DirectorySettings(Record):
+    recurse: bool = False
+    include: str = ""
+    exclude: str = ""
+
+
+class PluginSettings(Record):
+    name: str = ""
+
+
+class ApplicationSource(Record):
+    repo_url: str = msgspec.field(default="", name="repoURL")
+    path: str = ""
+    chart: str = ""
+    target_revision: Any = ""
+    ref: str = ""
+    helm: HelmSettings | None = None
+    kustomize: KustomizeSettings | None = None
+    directory: DirectorySettings | None = None
+    plugin: PluginSettings | None = None
+
+
+class Destination(Record):
+    server: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class ApplicationSpec(Record):
+    source: ApplicationSource | None = None
+    sources: tuple[ApplicationSource, ...] = ()
+    destination: Destination = msgspec.field(default_factory=Destination)
+    project: str = ""

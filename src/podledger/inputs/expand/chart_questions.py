@@ -1,0 +1,60 @@
+"""What a chart would ask of a cluster or of another server, as far as its files tell."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from podledger.inputs.expand.charts import archive_files, folder_files
+
+_COMMENT = re.compile(rb"\{\{-?\s*/\*.*?\*/\s*-?\}\}", re.DOTALL)
+_ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
+_LOOKUP = re.compile(rb'(?<![\w.$"-])lookup\s+(?:"[^"]*"\s+"(\w+)"|[$.("])')
+_ADD_ON_API = re.compile(rb'APIVersions\.Has\s+"([\w-]+(?:\.[\w-]+)+)(?<!\.k8s\.io)/')
+_OTHER_SCHEMA = re.compile(rb'"\$(?:ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)')
+_SCHEMA = "values.schema.json"
+_DEEPEST_SUBCHART = 10
+
+
+class Questions:
+    def __init__(self) -> None:
+        self.looked_up: set[str] = set()
+        """The kinds that it calls `lookup` for. One that is not written out is empty."""
+        self.api_groups: set[str] = set()
+        """Of the add-ons that it looks for in `.Capabilities`."""
+        self.has_remote_schema = False
+        """Helm would download a part of the schema of its values."""
+
+
+def questions_of(chart: Path) -> Questions:
+    questions = Questions()
+    for name, content in _with_subcharts(_files(chart), _DEEPEST_SUBCHART):
+        if name.name == _SCHEMA and _OTHER_SCHEMA.search(content):
+            questions.has_remote_schema = True
+        if "templates" not in name.parts:
+            continue
+        if b"lookup" in content:
+            for action in _ACTION.findall(_COMMENT.sub(b"", content)):
+                questions.looked_up.update(kind.decode() for kind in _LOOKUP.findall(action))
+        questions.api_groups.update(group.decode() for group in _ADD_ON_API.findall(content))
+    return questions
+
+
+def _files(chart: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
+    if not chart.is_dir():
+        yield from archive_files(chart)
+        return
+    for file in folder_files(chart):
+        name = PurePosixPath(file.relative_to(chart).as_posix())
+        if "templates" in name.parts or name.name == _SCHEMA or name.suffix == ".tgz":
+            yield name, file.read_bytes()
+
+
+def _with_subcharts(files: Iterable[tuple[PurePosixPath, bytes]], levels: int) -> Iterator[tuple[PurePosixPath, bytes]]:
+    for name, content in files:
+        if name.suffix == ".tgz" and name.parent.name == "charts" and content and levels:
+            yield from _with_subcharts(archive_files(Path(name), io.BytesIO(content)), levels - 1)
+        else:
+            yield name, content
