@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from podledger.analysis import cluster_quotas, coverage, gaps
 from podledger.analysis.ownership import Ownership
-from podledger.kube import limit_range, quota, releases, workload_validation
+from podledger.kube import disruption, limit_range, quota, releases, workload_validation
 from podledger.kube.admission import Policies
 from podledger.kube.requests import charge, resized
 from podledger.kube.selectors import selects
 from podledger.model.charge import Charge
+from podledger.model.disruption import PodDisruptionBudget
 from podledger.model.errors import InputError, Problem, unknown
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.hooks import is_helm_test
@@ -109,6 +110,7 @@ class Scenario:
         self.quotas = self._valid(ResourceQuota, quota.faults)
         """By namespace. A ClusterResourceQuota is one object, which stands in the list of each of its namespaces."""
         self._share_cluster_quotas()
+        self.budgets = self._valid(PodDisruptionBudget, disruption.faults)
         self._valid_autoscalers = self._valid(Autoscaler, self._autoscaler_faults)
         self._check_strategies()
         self._policies: dict[str, Policies] = {}

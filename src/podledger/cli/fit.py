@@ -56,6 +56,7 @@ def command(
     """
     require_nodes(given.platform)
     given.kinds = ("Pod", "Node", *WORKLOADS, *AUTOSCALERS, *POLICIES, "PersistentVolumeClaim", "StorageClass")
+    given.kinds += ("PodDisruptionBudget",)
     selection, strict = given.selection, is_strict(strict)
     question = partial(
         fit, selection=selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict

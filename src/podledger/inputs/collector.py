@@ -26,7 +26,7 @@ from podledger.model.meta import Followed, Installation, Key, Object, Ref, api_g
 from podledger.model.mutators import Instrumentation, InstrumentationSpec, SidecarCollector
 from podledger.model.node import KubeletConfiguration
 from podledger.model.pod import Pod, PodSpec
-from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
+from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import Document, Origin, Source, descend
 from podledger.model.workload import Workload
 
@@ -324,6 +324,7 @@ class Collector:
         if found.api_versions is not None:
             inventory.api_versions = found.api_versions
         inventory.snapshots.add(source.file)
+        inventory.not_kept |= KEPT_LATER.difference(found.kept)
         inventory.assumptions += (assume(SKIPPED_PODS, place=place) for place in found.skipped)
 
     def _store(self, key: Key, found: Object) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
+from podledger.model.disruption import PodDisruptionBudget
 from podledger.model.meta import Object
 from podledger.model.mutators import ClusterResourceOverride, Instrumentation, SidecarCollector, VerticalPodAutoscaler
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node, NodeMetrics, PodMetrics
@@ -44,6 +45,7 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "ClusterResourceQuota": ("quota.openshift.io/v1", ClusterResourceQuota),
     "RuntimeClass": ("node.k8s.io/v1", RuntimeClass),
     "PriorityClass": ("scheduling.k8s.io/v1", PriorityClass),
+    "PodDisruptionBudget": ("policy/v1", PodDisruptionBudget),
     "Namespace": ("v1", Namespace),
     "Service": ("v1", Service),
     "PersistentVolumeClaim": ("v1", PersistentVolumeClaim),

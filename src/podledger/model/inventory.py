@@ -40,6 +40,8 @@ class Inventory:
         """When a cluster was read, as an RFC 3339 time."""
         self.snapshots: set[str] = set()
         """The files that are snapshots, whose objects have lost the fields that no rule reads."""
+        self.not_kept: set[str] = set()
+        """Those of `snapshot.KEPT_LATER` that one of its snapshots is too old to have."""
         self.kinds_without_pods: set[tuple[str, str]] = set()
         """The groups and kinds among the objects that, by the user's word, make and change no Pod."""
         self.api_versions: tuple[str, ...] | None = None
@@ -65,6 +67,7 @@ class Inventory:
         self.findings += other.findings
         self.assumptions += other.assumptions
         self.snapshots |= other.snapshots
+        self.not_kept |= other.not_kept
         self.kinds_without_pods |= other.kinds_without_pods
         if self.taken_at is None:
             self.complete, self.gaps = other.complete, other.gaps

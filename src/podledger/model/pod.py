@@ -177,12 +177,17 @@ class CsiVolume(Record):
         return attributes is not None and attributes.gcsfuse_metadata_prefetch_on_mount in ("true", "True")
 
 
+class EmptyDir(Record):
+    """Only that there is one matters: a drain loses its data."""
+
+
 class Volume(Record):
     """Without its name, which differs between the Pods of one workload."""
 
     persistent_volume_claim: ClaimVolume | None = None
     ephemeral: EphemeralVolume | None = None
     csi: CsiVolume | None = None
+    empty_dir: EmptyDir | None = None
 
 
 class Named(Record):

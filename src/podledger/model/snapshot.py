@@ -13,6 +13,10 @@ SKIPPED_PODS = "skipped-pods"
 """The assumption that a header carries over."""
 EVALUATED_KEY = "podledgerEvaluated"
 """Marks a custom resource of which the snapshot kept all that its operator's rules, or its description, read."""
+BUDGETS = "disruption-budgets"
+EMPTY_DIRS = "empty-dirs"
+KEPT_LATER = frozenset({BUDGETS, EMPTY_DIRS})
+"""What the first snapshots did not keep. Where a header does not name one, it is unknown, and not absent."""
 
 
 class SnapshotHeader(Struct, rename="camel", omit_defaults=True):
@@ -26,3 +30,5 @@ class SnapshotHeader(Struct, rename="camel", omit_defaults=True):
     skipped: tuple[str, ...] = ()
     """The places of documents that may hold Pods and were not read."""
     api_versions: tuple[str, ...] | None = None
+    kept: tuple[str, ...] = ()
+    """Those of `KEPT_LATER` that it has."""

@@ -298,7 +298,8 @@ def _diagnosis(found: Diagnosis, priority: int, never: bool) -> Iterator[str]:
         victims = Counter(victim.shape.owner for victim in found.preemption.victims)
         named = listed([f"{counted(pods, 'Pod')} of {name}" for name, pods in victims.items()])
         yield f"Preemption would help: evicting {named} makes room on {found.preemption.node.name}."
-        yield "PodDisruptionBudgets were not evaluated, and may change whom the scheduler evicts."
+        if found.preemption.violations:
+            yield "That breaks a PodDisruptionBudget, which the scheduler respects only where it has a choice."
     elif never:
         yield "It cannot preempt: its preemptionPolicy is Never."
     elif found.has_lower_priority:

@@ -23,7 +23,7 @@ from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
 from podledger.model.pod import BETA_STORAGE_CLASS, Pod
 from podledger.model.policy import ClusterResourceQuota, Namespace
-from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
+from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
 from podledger.model.workload import KEDA_PAUSED, Workload
 
@@ -64,6 +64,7 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
         inventory.gaps,
         tuple(str(dict(each.facts)["place"]) for each in inventory.assumptions if each.case == SKIPPED_PODS),
         api_versions=inventory.api_versions,
+        kept=tuple(sorted(KEPT_LATER - inventory.not_kept)),
     )
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)

@@ -72,7 +72,7 @@ _RULES = (
     Rule(
         "invalid-policy",
         "error",
-        "The API server refuses a LimitRange, a ResourceQuota or an autoscaler",
+        "The API server refuses a LimitRange, a ResourceQuota, a PodDisruptionBudget or an autoscaler",
         "A policy that is not valid is never stored, so it is left out of every figure.",
         "correct the field that the finding names",
     ),

@@ -27,6 +27,7 @@ class Applied:
     """`lost` names nodes whose Pods must move, and `added` new ones, to which running DaemonSets extend.
 
     `before` is the cluster under the old side of a change. A question about quota alone needs no nodes.
+    Without `tries_pending`, Pods that are Pending now stay so.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Applied:
         added: Collection[str] = (),
         before: Applied | None = None,
         with_nodes: bool = True,
+        tries_pending: bool = True,
         on_pending: OnPending | None = None,
     ) -> None:
         self.ledger = ledger
@@ -46,6 +48,7 @@ class Applied:
         self.creation = Creation(state)
         self._placement = Placement(state, on_pending)
         self._lost, self._added = lost, added
+        self._tries_pending = tries_pending and not lost
         self.workloads: dict[Entry, Replicas] = {}
         """The reported templates, and any other that had Pods to place."""
         self._left_pending = 0
@@ -134,7 +137,7 @@ class Applied:
         for entry in self._live_entries(self.live_pods.without_node):
             for batch in self.live_pods.waiting(entry):
                 pod = batch.live[0].live
-                is_asked_about = not self._lost and pod is not None and self.scenario.is_reported(pod)
+                is_asked_about = self._tries_pending and pod is not None and self.scenario.is_reported(pod)
                 if batch.is_displaced or self.state.node(batch.nominated) or is_asked_about:
                     self._of_live(entry).batches.append(batch)
                 else:

@@ -41,7 +41,9 @@ class Batch:
 
     def pod(self, number: int) -> PodInfo:
         if self.live:
-            return PodInfo(self.shape, ordinal=self.live[number].ordinal, live=self.live[number].live)
+            pod = PodInfo(self.shape, ordinal=self.live[number].ordinal, live=self.live[number].live)
+            pod.is_ready = self.is_displaced
+            return pod
         ordinal = None if self.first_ordinal is None else self.first_ordinal + number
         return PodInfo(self.shape, only_on=self.nodes[number] if self.nodes else None, ordinal=ordinal)
 

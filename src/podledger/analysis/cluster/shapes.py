@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube import controllers
+from podledger.kube.disruption import is_ready
 from podledger.kube.releases import Features
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.shape import PodShape
@@ -63,7 +64,7 @@ def first_ordinal(entry: Entry) -> int | None:
 
 def live_infos(owner: Ref, pods: Iterable[Pod], scenario: Scenario) -> list[PodInfo]:
     """For those of one workload's Pods that have not finished. Pods that are alike share a shape."""
-    shapes: dict[tuple[object, ...], tuple[PodShape, bool]] = {}
+    shapes: dict[tuple[object, ...], tuple[PodShape, bool, bool]] = {}
     infos = []
     for pod in pods:
         if pod.is_finished:
@@ -76,10 +77,13 @@ def live_infos(owner: Ref, pods: Iterable[Pod], scenario: Scenario) -> list[PodI
             known = shapes[alike] = (
                 PodShape(owner, meta.labels, pod.spec, scenario.live_charge(pod).requests),
                 has_ordinal,
+                is_ready(pod.status),
             )
-        info = PodInfo(known[0], live=pod)
+        shape, has_ordinal, is_pod_ready = known
+        info = PodInfo(shape, live=pod)
+        info.is_ready = is_pod_ready
         info.is_terminating = meta.deletion_timestamp is not None
-        if known[1] and (suffix := meta.name.rpartition("-")[2]).isdecimal() and len(suffix) <= 10:
+        if has_ordinal and (suffix := meta.name.rpartition("-")[2]).isdecimal() and len(suffix) <= 10:
             info.ordinal = int(suffix)
         infos.append(info)
     return infos

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.budgets import Budgets
 from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
     ClaimRefused,
@@ -19,6 +20,7 @@ from podledger.analysis.cluster.refusals import (
 from podledger.analysis.ledger.existing import Existing
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaTracker, add_cost
 from podledger.analysis.ledger.quota_usage import CLAIM
+from podledger.kube.disruption import Denial, eviction_denial
 from podledger.kube.journal import Journal
 from podledger.kube.limit_range import validate_claim
 from podledger.kube.scheduler.kubelet import OTHER_OS, kubelet_refusal, runs_other_os
@@ -53,6 +55,9 @@ class ClusterState:
         self.quotas = QuotaTracker(existing, self.journal)
         nodes = scenario.nodes if with_nodes else ()
         self.scheduler = Scheduler(nodes, scenario.features, scenario, strategy=strategy, journal=self.journal)
+        self.budgets = Budgets(existing, self.scheduler)
+        if scenario.budgets:
+            self.scheduler.budgets_of = self.budgets.covering
         self.has_nodes = bool(nodes)
         """Without any, every Pod is taken to find one."""
         self.job_pods: list[PodInfo] = []
@@ -112,6 +117,15 @@ class ClusterState:
         """It is gone, with the claims of its ephemeral volumes."""
         self.quotas.release(self.cost_of(pod))
         self.scheduler.unbind(pod)
+
+    def evict(self, pod: PodInfo) -> Denial | None:
+        """Deletes a bound Pod, if its PodDisruptionBudgets allow that."""
+        has_started = pod.is_ready or pod.live is None or pod.live.status.phase != "Pending"
+        budgets = self.budgets.covering(pod.shape)
+        denial = eviction_denial(budgets, is_running=has_started and not pod.is_terminating, is_healthy=pod.is_healthy)
+        if denial is None:
+            self.delete_pod(pod)
+        return denial
 
     def cost_of(self, pod: PodInfo) -> Cost:
         own, claims = self._costs_of(pod)

@@ -22,7 +22,7 @@ class Existing:
     def __init__(self, entries: Entries) -> None:
         self.scenario = entries.scenario
         self.evaluator = Evaluator(self.scenario)
-        self._entries = entries
+        self.entries = entries
         self._usages: dict[str, Usages] = {}
 
     def inferred(self, namespace: str | None = None) -> Iterator[Entry]:
@@ -40,7 +40,7 @@ class Existing:
             is_running = not owner.is_live and "Pod" not in self.scenario.complete
         else:
             is_running = isinstance(owner, Workload) and self._is_running_unseen(owner)
-        return [entry for entry in self._entries.of(owner) if not entry.is_hook] if is_running else []
+        return [entry for entry in self.entries.of(owner) if not entry.is_hook] if is_running else []
 
     def _is_running_unseen(self, owner: Workload) -> bool:
         ownership, status = self.scenario.ownership, owner.status
@@ -102,7 +102,7 @@ class Existing:
     def usage_before_change(self, entry: Entry) -> Usages:
         """Of the steady Pods of its version on the old side of a change, which the state may not show."""
         earlier = self.scenario.earlier.objects.get(entry.owner.key)
-        versions = self._entries.of(earlier) if isinstance(earlier, Workload | Pod) else ()
+        versions = self.entries.of(earlier) if isinstance(earlier, Workload | Pod) else ()
         for version in versions:
             if version.key == entry.key and version.timing == "always":
                 return self.evaluator.of_entry(version).at(version.counts.steady)
@@ -119,7 +119,7 @@ class Existing:
             return inferred
         if CLAIM in self.scenario.complete or isinstance(stored, Pod) or not _may_make_claims(stored):
             return []
-        return [] if self.scenario.ownership.is_part_of_another(stored) else self._entries.of(stored)
+        return [] if self.scenario.ownership.is_part_of_another(stored) else self.entries.of(stored)
 
     def _inferred_usage(self, stored: Entry) -> Usages:
         if stored.admission.rejection:

@@ -15,7 +15,7 @@ _serials = count()
 class PodInfo:
     """One Pod, bound or not. Hashed by identity, and changed only by the Scheduler."""
 
-    __slots__ = ("is_terminating", "live", "node", "only_on", "ordinal", "serial", "shape")
+    __slots__ = ("is_ready", "is_terminating", "live", "node", "only_on", "ordinal", "serial", "shape")
 
     def __init__(
         self, shape: PodShape, *, only_on: str | None = None, ordinal: int | None = None, live: Pod | None = None
@@ -29,8 +29,15 @@ class PodInfo:
         """The Pod of the input, if it is one."""
         self.node: NodeInfo | None = None
         self.is_terminating = False
+        self.is_ready = True
+        """A new Pod is taken to be Ready once it is bound."""
         self.serial = next(_serials)
         """Older Pods have lower ones."""
+
+    @property
+    def is_healthy(self) -> bool:
+        """As a PodDisruptionBudget counts it."""
+        return self.is_ready and not self.is_terminating
 
 
 class NodeInfo:

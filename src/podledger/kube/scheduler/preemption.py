@@ -1,12 +1,13 @@
-"""Whom the scheduler would evict to make room (`plugins/defaultpreemption`), leaving out PodDisruptionBudgets."""
+"""Whom the scheduler would evict to make room (`plugins/defaultpreemption`)."""
 
 from __future__ import annotations
 
-from itertools import islice
+from collections import Counter
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from podledger.kube.disruption import Budget
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_list import NodeSet
 from podledger.kube.scheduler.node_table import whole_units
@@ -21,6 +22,8 @@ class Preemption(NamedTuple):
     node: NodeInfo
     victims: list[PodInfo]
     """Highest priority first."""
+    violations: int = 0
+    """How many of them a PodDisruptionBudget would not let go. To the scheduler that is only a preference."""
 
 
 class _Reclaimable(Struct, frozen=True):
@@ -50,12 +53,41 @@ def preemption(scheduler: Scheduler, pod: PodInfo, candidates: int = CANDIDATES)
 
     def on_node(node: NodeInfo) -> Preemption | None:
         lower = [other for other in node.pods if other.shape.priority < shape.priority]
-        lower.sort(key=lambda other: (-other.shape.priority, other.serial))
+        lower.sort(key=_importance)
+        violating = _violating(scheduler, lower)
+        # These get the first chance to stay.
+        lower.sort(key=lambda other: other not in violating)
         victims = _by_sums(pod, node, lower) if node.bit & plain else _by_trial(scheduler, pod, node, lower)
-        return Preemption(node, victims) if victims else None
+        violations = len(violating.intersection(victims))
+        return Preemption(node, sorted(victims, key=_importance), violations) if victims else None
 
-    possible = filter(None, map(on_node, scheduler.nodes.members(nodes)))
-    return min(islice(possible, candidates), key=_harm, default=None)
+    # Follows `DryRunPreemption`, which goes on until one of its candidates violates no budget.
+    possible: list[Preemption] = []
+    has_harmless = False
+    for option in filter(None, map(on_node, scheduler.nodes.members(nodes))):
+        possible.append(option)
+        has_harmless = has_harmless or not option.violations
+        if has_harmless and len(possible) >= candidates:
+            break
+    return min(possible, key=_harm, default=None)
+
+
+def _importance(pod: PodInfo) -> tuple[int, int]:
+    return -pod.shape.priority, pod.serial
+
+
+def _violating(scheduler: Scheduler, pods: list[PodInfo]) -> set[PodInfo]:
+    """Follows `filterPodsWithPDBViolation`, for which an empty selector, or a Pod without labels, matches nothing."""
+    taken: Counter[Budget] = Counter()
+    violating = set()
+    for pod in pods:
+        for budget in scheduler.budgets_of(pod.shape) if pod.shape.labels else ():
+            selector = budget.spec.selector
+            if selector and (selector.match_labels or selector.match_expressions):
+                taken[budget] += 1
+                if taken[budget] > budget.status.allowed:
+                    violating.add(pod)
+    return violating
 
 
 def _by_trial(scheduler: Scheduler, pod: PodInfo, node: NodeInfo, lower: list[PodInfo]) -> list[PodInfo]:
@@ -87,7 +119,7 @@ def _by_sums(pod: PodInfo, node: NodeInfo, lower: list[PodInfo]) -> list[PodInfo
     return victims
 
 
-def _harm(option: Preemption) -> tuple[int, int, int]:
+def _harm(option: Preemption) -> tuple[int, int, int, int]:
     """Follows `pickOneNodeForPreemption`."""
     priorities = [victim.shape.priority for victim in option.victims]
-    return priorities[0], sum(priority + 2**31 for priority in priorities), len(priorities)
+    return option.violations, priorities[0], sum(priority + 2**31 for priority in priorities), len(priorities)

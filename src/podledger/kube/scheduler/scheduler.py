@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from podledger.kube.disruption import Budget
 from podledger.kube.journal import Journal
 from podledger.kube.releases import Features
 from podledger.kube.scheduler.filters import FILTERS
@@ -13,7 +14,7 @@ from podledger.kube.scheduler.framework import Filter, FitError, Handle, Lister,
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_list import NodeList, NodeSet
 from podledger.kube.scheduler.node_table import NodeTable
-from podledger.kube.scheduler.pod_index import PodIndex, ShapePods
+from podledger.kube.scheduler.pod_index import PodIndex, PodSelector, ShapePods
 from podledger.kube.scheduler.scoring import Score, Strategy, score_of
 from podledger.kube.scheduler.shape import PodShape, bound_scoring_request
 from podledger.model.node import Node
@@ -50,6 +51,8 @@ class Scheduler:
         self.table = NodeTable(self.nodes)
         self.priorities: Counter[int] = Counter()
         """How many bound Pods have each."""
+        self.budgets_of: Callable[[PodShape], Sequence[Budget]] = lambda _: ()
+        """The PodDisruptionBudgets that cover a bound Pod, for preemption."""
         self._strategy = strategy
         self._index = PodIndex({namespace.name: namespace.metadata.labels for namespace in objects.of(Namespace)})
         handle = Handle(features, objects, self.nodes, self.table, self._index, self.journal)
@@ -64,6 +67,10 @@ class Scheduler:
     def _with(self, hook: str) -> list[Filter]:
         """The filters that write this hook. Calling the others for each of 150,000 Pods would be felt."""
         return [plugin for plugin in self.filters if getattr(type(plugin), hook) is not getattr(Filter, hook)]
+
+    def watch(self, selector: PodSelector, on_match: Callable[[ShapePods], None]) -> None:
+        """For a controller that counts bound Pods."""
+        self._index.watch(selector, on_match)
 
     # Changes. A fork of the journal takes each of them back.
 

@@ -78,7 +78,7 @@ BUILT_IN_KINDS: dict[str, dict[str, Bearing]] = {
     },
     "node.k8s.io": {"RuntimeClass": EVALUATED},
     "policy": {
-        "PodDisruptionBudget": BY_ITS_RULE,
+        "PodDisruptionBudget": EVALUATED,
         "PodSecurityPolicy": NO_BEARING,
     },
     "rbac.authorization.k8s.io": {

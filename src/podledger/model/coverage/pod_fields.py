@@ -114,11 +114,12 @@ VOLUME: dict[str, Bearing] = {
     "quobyte": EVALUATED,
     "scaleIO": EVALUATED,
     "storageos": EVALUATED,
-    # An emptyDir's sizeLimit is no request, and an inline CSI volume is not attached.
+    # A drain asks for leave to delete an emptyDir. Its sizeLimit is no request.
+    "emptyDir": EVALUATED,
+    # An inline CSI volume is not attached.
     "configMap": NO_BEARING,
     "csi": NO_BEARING,
     "downwardAPI": NO_BEARING,
-    "emptyDir": NO_BEARING,
     "image": NO_BEARING,
     "name": NO_BEARING,
     "projected": NO_BEARING,
