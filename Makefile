@@ -63,7 +63,7 @@ $(PROMETHEUS_BIN)/promtool:
 	@command -v apt-get >/dev/null || { echo "Set PROMETHEUS_BIN to a folder that has prometheus and promtool." >&2; exit 2; }
 	mkdir -p .tools/prometheus
 	cd .tools/prometheus && apt-get download -qq prometheus $$(apt-cache pkgnames promtool) && \
-		for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
+		for package in *.deb; do dpkg-deb --fsys-tarfile $$package | tar -x ./usr/bin && rm $$package; done
 
 .tools/kubectl-%/bin/kubectl:
 	micromamba create -q -y -p $(abspath .tools/kubectl-$*) -c conda-forge kubernetes-client=$*

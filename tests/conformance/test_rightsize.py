@@ -1,5 +1,6 @@
 """`rightsize` against a real Prometheus, whose series have each of the traps that real clusters set."""
 
+import base64
 import shlex
 import shutil
 import subprocess
@@ -225,6 +226,14 @@ def test_the_api_server_takes_the_kubectl_commands(patched, plane):
             kubectl(*shlex.split(line)[2:])
     items = yaml.safe_load(kubectl("get", "deploy,sts,hpa,runtimeclass", "-n", "shop", "-o", "yaml"))["items"]
     assert _sizes(yaml.safe_dump_all(items)) == patched[1]
+
+
+def test_a_private_ca_is_trusted_only_when_it_is_given(plane):
+    """The API server has such a certificate, and has no /api/v1/query_range."""
+    authority = yaml.safe_load(plane.kubeconfig.read_text())["clusters"][0]["cluster"]["certificate-authority-data"]
+    (plane.folder / "ca.pem").write_bytes(base64.b64decode(authority))
+    assert "not trusted" in run("rightsize", SHOP, "--prometheus", plane.url).err
+    assert "HTTP 403" in run("rightsize", SHOP, "--prometheus", plane.url, "--ca-file", plane.folder / "ca.pem").err
 
 
 def test_a_service_is_reached_through_kubectl(answer, database, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import yaml
 
 from tests.rightsize.histories import advise, history, rules, shown
 from tests.rightsize.test_holding import LARGE, LIGHT, hpa, utilization
-from tests.support import MI, ROOT, by_name, pod_spec, report, run, workload
+from tests.support import MI, ROOT, by_name, kube_object, pod_spec, report, run, workload
 
 EXAMPLE = ROOT / "examples/rightsize"
 WEB = """\
@@ -120,6 +120,26 @@ def test_a_patch_names_its_containers_and_repeats_an_autoscalers_other_metrics()
     app = {"name": "app", "resources": {"requests": {"cpu": "103m", "memory": "112Mi"}}}
     assert (web["metadata"], web["spec"]) == ({"name": "web"}, {"template": {"spec": {"containers": [app]}}})
     assert scaler["spec"] == {"metrics": [external, utilization(583)]}
+
+
+@pytest.mark.parametrize(("others", "documents"), [([], 2), ([{"type": "External"}], 0)])
+def test_a_snapshot_is_never_edited_and_gives_no_patch_that_would_lose_a_metric(others, documents, tmp_path):
+    file = tmp_path / "snapshot.json"
+    run("snapshot", "--state", [workload(spec=pod_spec(LARGE)), hpa(*others, utilization(60))], "--to", file)
+    before = file.read_bytes()
+    out = shown(LIGHT, file, "-o", "patch", "--write").out
+    assert (len(list(yaml.safe_load_all(out))), out.count("# kubectl patch")) == (documents, 2)
+    assert file.read_bytes() == before
+
+
+def test_a_rollout_is_sized_in_the_deployment_that_it_refers_to(tmp_path):
+    file = tmp_path / "web.yaml"
+    spec = {"replicas": 3, "workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}
+    rollout = json.dumps(kube_object("argoproj.io/v1alpha1", "Rollout", "web", spec=spec))
+    file.write_text(f"{WEB}---\n{rollout}\n")
+    answer = advise({"Rollout/web/app": LIGHT["app"]}, file, "--write")
+    assert answer["freed"]["requests"]["cpu"] == 2.691
+    assert file.read_text() == f"{ADVISED}---\n{rollout}\n"
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,13 @@ def test_an_oom_kill_outranks_the_peak_that_was_seen(killed_at, mebibytes):
     assert "web: app was OOM-killed" in shown(used, web).out
 
 
+def test_a_container_that_is_killed_at_once_needs_no_long_history():
+    web = workload(spec=pod_spec(None, {"memory": "512Mi"}))
+    assert recommended(advise({"app": (None, [MI], {"killed_pods": 1})}, web))["limits"] == {"memory": 640 * MI}
+    since_raised = {"app": (None, [MI], {"killed_pods": 1, "killed_at": 100.0 * MI})}
+    assert "OOM-killed" in containers(advise(since_raised, web))["app"]["reason"]
+
+
 def test_a_throttled_container_gets_a_higher_limit():
     web = workload(spec=pod_spec({"cpu": "100m", "memory": "1Gi"}, {"cpu": "200m"}))
     advice = recommended(advise({"app": (0.199, GI)}, web))

@@ -255,6 +255,27 @@ def test_pods_without_their_template_get_advice_that_is_marked_untried():
     assert not answer["complete"]
 
 
+def test_templates_that_share_a_containers_name_get_no_advice_for_it():
+    def job(name, other):
+        spec = pod_spec(containers=[container("app", LARGE), container(other, LARGE)])
+        return {"name": name, "template": {"spec": {"template": {"spec": spec}}}}
+
+    jobs = kube_object(
+        "jobset.x-k8s.io/v1alpha2", "JobSet", "web", spec={"replicatedJobs": [job("a", "x"), job("b", "y")]}
+    )
+    answer = advise({f"JobSet/web/{name}": LIGHT["app"] for name in ("app", "x", "y")}, jobs)
+    for advice in answer["workloads"]:
+        assert [each["recommended"] is None for each in advice["containers"]] == [True, False]
+    assert answer["freed"]["requests"]["cpu"] == 1.794
+
+
+def test_an_operators_pods_get_advice_and_no_patch():
+    server = kube_object("monitoring.coreos.com/v1", "Prometheus", "main", spec={"resources": {"requests": LARGE}})
+    used = {"StatefulSet/prometheus-main/prometheus": LIGHT["app"]}
+    assert advise(used, server)["freed"]["requests"]["cpu"] == 0.897
+    assert shown(used, server, "-o", "patch").out.startswith("# No patch: Prometheus default/main")
+
+
 def test_measured_overhead_is_tried_against_quota_and_the_rollout():
     pods = [PodOverhead("sandboxed", "memory", mebibytes * MI, "cgroups") for mebibytes in (150, 200, 250)]
     web = workload(spec=pod_spec({"memory": "100Mi"}, runtimeClassName="sandboxed"), replicas=2)

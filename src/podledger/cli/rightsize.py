@@ -15,6 +15,7 @@ from podledger.cli.output import aside, emit, write
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
 from podledger.cli.usage import usage_in, usage_option, usage_sources
+from podledger.inputs.history import TOKEN_VARIABLE
 from podledger.model.errors import InputError
 from podledger.render.cells import printable
 from podledger.render.formats import FORMATS
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
     from podledger.reports.rightsize.report import RightsizeReport
 
-_TOKEN_VARIABLE = "PODLEDGER_PROMETHEUS_TOKEN"
 _INPUT = [option for option in INPUT if option is not DRY_RUN]
 """A dry run would answer for the present templates alone, and the two sides would not compare."""
 
@@ -50,7 +50,7 @@ class _HistoryOptions(NamedTuple):
     metavar="NAMESPACE/NAME:PORT",
     help="With --cluster: read it from this Service, through your kubectl.",
 )
-@click.option("--token-file", type=PATH, metavar="FILE", help=f"A bearer token. Default: ${_TOKEN_VARIABLE}.")
+@click.option("--token-file", type=PATH, metavar="FILE", help=f"A bearer token. Default: ${TOKEN_VARIABLE}.")
 @click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this header too. Repeatable.")
 @click.option("--ca-file", type=PATH, metavar="FILE", help="Trust this CA for the server's certificate.")
 @click.option("--match", multiple=True, metavar="LABEL=VALUE", help="Pick one cluster of a server that has several.")
@@ -186,7 +186,7 @@ def _server(options: _HistoryOptions, given: Given) -> Server:
         if not colon:
             raise InputError("a --header has no colon", "write it like 'X-Scope-OrgID: shop'")
         headers[name.strip()] = value.strip()
-    token = read_token(options.token_file) if options.token_file else os.environ.get(_TOKEN_VARIABLE, "").strip()
+    token = read_token(options.token_file) if options.token_file else os.environ.get(TOKEN_VARIABLE, "").strip()
     return UrlServer(options.prometheus or "", token=token, headers=headers, ca_file=options.ca_file)
 
 

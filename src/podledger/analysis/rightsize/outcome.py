@@ -15,7 +15,7 @@ from podledger.analysis.rightsize.workloads import Adviser
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption, assume
 from podledger.model.history import METRICS, History
-from podledger.model.meta import Key
+from podledger.model.meta import Key, Object
 from podledger.model.quantity import GI, Amounts, summed
 from podledger.model.setting import Unwritten, Writer
 from podledger.model.usage import Usage
@@ -96,12 +96,15 @@ class Rightsizing:
             settings = advice.all_settings
             why: Unwritten | None = "no-field"
             if settings:
-                is_subject = all(self.scenario.in_subject(setting.object) for setting in settings)
-                why = writer.add(settings) if is_subject else "not-a-manifest"
+                is_manifest = all(self._is_manifest(setting.object) for setting in settings)
+                why = writer.add(settings) if is_manifest else "not-a-manifest"
             self.written[advice] = why is None
             if why:
                 self.unwritten[advice] = why
         writer.write()
+
+    def _is_manifest(self, owner: Object) -> bool:
+        return self.scenario.in_subject(owner) and owner.source.file not in self.scenario.subject.snapshots
 
     def _trial(self, workloads: Sequence[WorkloadAdvice]) -> Trial:
         by_holder: dict[Key, list[WorkloadAdvice]] = {}

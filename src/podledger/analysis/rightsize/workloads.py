@@ -104,6 +104,9 @@ class Adviser:
             return "hidden-by-sandbox"
         if is_blank or resource not in series or part.history is None:
             return "no-data"
+        limit = part.current.limits.get("memory")
+        if resource == "memory" and limit and part.history.killed_pods and (part.history.killed_at or limit) >= limit:
+            return None  # however briefly it ran, its limit is too low
         return (
             None if estimates.has_enough(series[resource], part.history.pods, part.runs_to_end) else "too-little-data"
         )

@@ -1,4 +1,7 @@
 """Usage history from a Prometheus-compatible server, or from a file that `--save` wrote.
 
-`servers` carries a request, `client` splits and retries queries, and `reading` says what is asked.
+`servers` carries a request, `client` splits and retries queries, `reading` says what is asked, and `folding` turns the
+samples into histograms.
 """
+
+TOKEN_VARIABLE = "PODLEDGER_PROMETHEUS_TOKEN"

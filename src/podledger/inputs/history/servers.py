@@ -19,12 +19,12 @@ import msgspec
 
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.files import encoding_of
+from podledger.inputs.history import TOKEN_VARIABLE
 from podledger.model.errors import InputError, Problem
 
 Trouble: TypeAlias = Literal["too-large", "passing", "unreachable", "refused"]
 """A smaller query may work; the same one may work later; nothing answered; or asking again is of no use."""
 
-TOKEN_VARIABLE = "PODLEDGER_PROMETHEUS_TOKEN"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LONGEST_GET = 4000
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")

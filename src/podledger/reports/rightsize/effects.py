@@ -25,7 +25,7 @@ def quota_table(title: str, changes: Sequence[QuotaChange]) -> Table:
 
 def node_facts(title: str, change: NodeChange) -> Facts:
     def said(fleet: Fleet) -> str:
-        cost = f"cost {money(fleet.cost)}" if change.is_priced else f"size {money(fleet.cost)} in cores"
+        cost = f"cost {money(fleet.cost)}" if change.is_priced else f"size {float(fleet.cost):,g} in cores"
         unplaced = f"; {counted(fleet.unplaced, 'Pod')} left out" if fleet.unplaced else ""
         return f"{counted(fleet.nodes, 'node')}, {cost}{unplaced}"
 

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from podledger.analysis.rightsize.outcome import Rightsizing
+from podledger.kube.autoscaling import utilization_targets
 from podledger.model.meta import Key, Object
 from podledger.model.setting import Setting, with_values
 from podledger.model.source import FieldPath, descend
+from podledger.model.workload import Autoscaler
 from podledger.reports.rightsize.wording import title_of
 
 _MERGED_BY_NAME = ("containers", "initContainers")
@@ -24,22 +26,35 @@ class Patch(NamedTuple):
 
 
 def patches(outcome: Rightsizing) -> list[Patch]:
+    snapshots = outcome.scenario.state.snapshots | outcome.scenario.subject.snapshots
     by_object: dict[Key, list[Setting]] = {}
+    kubectl_only: set[Key] = set()
     left_out = []
     for advice in outcome.workloads:
+        settings = advice.all_settings
         if advice.is_blocked:
             left_out.append(f"Held back: {title_of(advice)}, which {'is refused' if advice.rejection else 'stalls'}.")
-        elif advice.is_changed and not advice.all_settings:
+        elif advice.is_changed and not settings:
             left_out.append(f"No patch: {title_of(advice)}, whose values no known field sets.")
         else:
-            for setting in advice.all_settings:
+            for setting in settings:
                 by_object.setdefault(setting.object.key, []).append(setting)
-    snapshots = outcome.scenario.state.snapshots | outcome.scenario.subject.snapshots
-    made = [_patch(settings, settings[0].object.source.file in snapshots) for settings in by_object.values()]
+            # A workload must not be patched without its autoscaler.
+            if any(each.object.source.file in snapshots and _needs_more_than_a_snapshot(each) for each in settings):
+                kubectl_only.update(setting.object.key for setting in settings)
+    made = [_patch(settings, key in kubectl_only) for key, settings in by_object.items()]
     return [Patch(left_out, None), *made] if left_out else made
 
 
-def _patch(settings: Sequence[Setting], is_from_snapshot: bool) -> Patch:
+def _needs_more_than_a_snapshot(setting: Setting) -> bool:
+    """Whether a merge would replace a list, of whose items a snapshot keeps only some fields."""
+    owner = setting.object
+    if isinstance(owner, Autoscaler) and not owner.is_keda:
+        return len(utilization_targets(owner)) < len(owner.spec.metrics)
+    return owner.group not in _STRATEGIC_GROUPS and any(isinstance(step, int) for step in setting.path)
+
+
+def _patch(settings: Sequence[Setting], is_for_kubectl_only: bool) -> Patch:
     owner = settings[0].object
     written = owner.source.value()
     is_strategic = owner.group in _STRATEGIC_GROUPS
@@ -50,10 +65,8 @@ def _patch(settings: Sequence[Setting], is_from_snapshot: bool) -> Patch:
         comments = [_command(owner, "json", _operations(written, settings))]
     if owner.kind in ("Pod", "Job"):
         comments = [f"The API server does not let this change in a {owner.kind} that exists: create it again."]
-    if is_from_snapshot and not is_strategic and any(isinstance(step, int) for each in settings for step in each.path):
-        return Patch(
-            [*comments, "No Kustomize patch: it would replace a list, of which a snapshot has only part."], None
-        )
+    if is_for_kubectl_only:
+        return Patch([*comments, "For a Kustomize patch, give the manifests and not a snapshot."], None)
 
     # Kustomize finds an object by the namespace that its manifest names.
     metadata = {key: value for key in ("name", "namespace") if (value := descend(written, ("metadata", key)))}

@@ -65,6 +65,8 @@ def reason(part: ContainerAdvice, has_history: bool) -> str | None:
     for lack, resources in by_lack.items():
         start = "" if len(resources) == len(CAPPED) else f"{resources[0]}: "
         reasons.append(start + _lack(lack, resources, part, has_history))
+    if "memory" in part.lacks and part.history and part.history.killed_pods:
+        reasons.append("it was OOM-killed all the same")
     return "; ".join(reasons) or None
 
 
