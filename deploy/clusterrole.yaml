@@ -11,6 +11,7 @@ rules:
   - namespaces
   - nodes
   - persistentvolumeclaims
+  - persistentvolumes
   - pods
   - replicationcontrollers
   - resourcequotas
@@ -35,7 +36,7 @@ rules:
   resources: [priorityclasses]
   verbs: [list]
 - apiGroups: [storage.k8s.io]
-  resources: [storageclasses]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]

@@ -298,7 +298,10 @@ def test_a_running_daemon_set_extends_to_an_invented_node():
 @pytest.mark.parametrize(
     ("fields", "assumed"),
     [
-        ({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}, "volumes were not evaluated"),
+        (
+            {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+            "claim data is not in the input",
+        ),
         ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]}, "DRA resource claims"),
         ({"schedulerName": "volcano"}, "the scheduler volcano"),
         ({"containers": [container("app", {"ephemeral-storage": "1Gi"})]}, "enough disk"),

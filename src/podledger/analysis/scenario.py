@@ -41,6 +41,7 @@ from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
 
 if TYPE_CHECKING:
+    from podledger.kube.volumes.storage import Storage
     from podledger.model.dry_run import DryRun, TemplateKey
     from podledger.platforms.admission import PlatformAdmission
 
@@ -274,6 +275,12 @@ class Scenario:
     @cached_property
     def ownership(self) -> Ownership:
         return Ownership(self.objects, self.live_pods, self.of(Workload))
+
+    @cached_property
+    def storage(self) -> Storage:
+        from podledger.analysis.storage import storage_of
+
+        return storage_of(self)
 
     @cached_property
     def platform_admission(self) -> PlatformAdmission | None:

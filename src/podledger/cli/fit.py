@@ -9,7 +9,7 @@ import click
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
-from podledger.inputs.kinds import AUTOSCALERS, POLICIES, WORKLOADS
+from podledger.inputs.kinds import AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit, require_nodes
 
@@ -55,7 +55,16 @@ def command(
       podledger fit manifests/ --node 3x4cpu,16Gi --platform eks
     """
     require_nodes(given.platform)
-    given.kinds = ("Pod", "Node", *WORKLOADS, *AUTOSCALERS, *POLICIES, "PersistentVolumeClaim", "StorageClass")
+    given.kinds = (
+        "Pod",
+        "Node",
+        *WORKLOADS,
+        *AUTOSCALERS,
+        *POLICIES,
+        "PersistentVolumeClaim",
+        "StorageClass",
+        *VOLUMES,
+    )
     given.kinds += ("PodDisruptionBudget",)
     selection, strict = given.selection, is_strict(strict)
     question = partial(

@@ -19,6 +19,14 @@ from podledger.model.policy import (
     RuntimeClass,
     Service,
 )
+from podledger.model.storage import (
+    CSIDriver,
+    CSINode,
+    CSIStorageCapacity,
+    PersistentVolume,
+    StorageClass,
+    VolumeAttachment,
+)
 from podledger.model.workload import Autoscaler, Workload
 
 KINDS: dict[str, tuple[str, type[Object]]] = {
@@ -49,7 +57,12 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "Namespace": ("v1", Namespace),
     "Service": ("v1", Service),
     "PersistentVolumeClaim": ("v1", PersistentVolumeClaim),
-    "StorageClass": ("storage.k8s.io/v1", Object),
+    "PersistentVolume": ("v1", PersistentVolume),
+    "StorageClass": ("storage.k8s.io/v1", StorageClass),
+    "CSIDriver": ("storage.k8s.io/v1", CSIDriver),
+    "CSINode": ("storage.k8s.io/v1", CSINode),
+    "CSIStorageCapacity": ("storage.k8s.io/v1", CSIStorageCapacity),
+    "VolumeAttachment": ("storage.k8s.io/v1", VolumeAttachment),
     "Node": ("v1", Node),
     "PodMetrics": ("metrics.k8s.io/v1beta1", PodMetrics),
     "NodeMetrics": ("metrics.k8s.io/v1beta1", NodeMetrics),
@@ -78,6 +91,8 @@ HOOKS = ("MutatingWebhookConfiguration", "MutatingAdmissionPolicy")
 _MUTATORS = ("VerticalPodAutoscaler", "ClusterResourceOverride", "OpenTelemetryCollector", "Instrumentation")
 _QUOTAS = ("ResourceQuota", "ClusterResourceQuota")
 POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", *_QUOTAS, *HOOKS, *_MUTATORS)
+VOLUMES = ("PersistentVolume", "CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment")
+"""Only placing Pods needs these. Claims and their classes count for quota too."""
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
 AUTOSCALERS = tuple(kind for kind, (_, record) in KINDS.items() if record is Autoscaler)
 LISTED = tuple(kind for kind in KINDS if kind != "KubeletConfiguration")

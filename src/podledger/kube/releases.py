@@ -92,6 +92,9 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     balance_scores_improvement: bool
     match_label_keys_in_affinity: bool
     toleration_comparisons: bool
+    volume_affinity_reason_names_volume: bool
+    one_pod_claim_reason_counts_nodes: bool
+    attachments_count_against_limit: bool
     dra_extended_resources: bool
     # Controllers
     stateful_set_max_unavailable: bool
@@ -160,6 +163,9 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         balance_skips_best_effort=minor >= 33,
         balance_scores_improvement=minor >= 36,
         match_label_keys_in_affinity="MatchLabelKeysInPodAffinity" in on,
+        volume_affinity_reason_names_volume=minor >= 33,
+        one_pod_claim_reason_counts_nodes=minor >= 34,
+        attachments_count_against_limit=minor >= 32,
         toleration_comparisons="TaintTolerationComparisonOperators" in on,
         dra_extended_resources="DRAExtendedResource" in on,
         stateful_set_max_unavailable="MaxUnavailableStatefulSet" in on,

@@ -135,6 +135,10 @@ class ClaimSpec(Record):
     storage_class_name: str | None = None
     volume_attributes_class_name: str | None = None
     resources: Resources = field(default_factory=Resources)
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str | None = None
+    volume_name: str = ""
+    selector: LabelSelector | None = None
 
 
 BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"

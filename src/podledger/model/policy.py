@@ -133,6 +133,7 @@ class Service(Object, kw_only=True):
 
 
 class ClaimStatus(Record):
+    phase: str = ""
     allocated_resources: ResourceList = {}
 
 

@@ -25,6 +25,7 @@ from podledger.model.pod import BETA_STORAGE_CLASS, Pod
 from podledger.model.policy import ClusterResourceQuota, Namespace
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
+from podledger.model.storage import SELECTED_NODE
 from podledger.model.workload import KEDA_PAUSED, Workload
 
 _KEPT_PREFIXES = (
@@ -34,6 +35,7 @@ _KEPT_PREFIXES = (
     "meta.helm.sh/release-",
     *RECREATING,
     BETA_STORAGE_CLASS,
+    SELECTED_NODE,
     "kubernetes.io/config.",
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from podledger.analysis.cluster.volume_assumptions import of_volumes
 from podledger.analysis.coverage import of_placement
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.kube.validation import is_extended
+from podledger.kube.volumes.storage import has_claims
 from podledger.model.finding import Assumption, assume
 from podledger.model.pod import PodSpec
 from podledger.model.policy import Namespace
-from podledger.model.workload import Workload
 
 
-def of_pod_placement(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
+def of_pod_placement(entry: Entry, scenario: Scenario, with_volumes: bool = True) -> Iterator[Assumption]:
     """For every command that puts this template's Pods on nodes."""
     spec, controller, ref = entry.spec, entry.controller, entry.ref
-    claims = isinstance(controller, Workload) and controller.spec.volume_claim_templates
-    if claims or any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
+    if with_volumes:
+        yield from of_volumes(entry, scenario)
+    elif has_claims(spec, controller):
         yield assume("not-evaluated/volumes", ref)
     if spec.resource_claims:
         yield assume("not-evaluated/resource-claims", ref)

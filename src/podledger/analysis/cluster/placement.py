@@ -10,6 +10,7 @@ from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
 from podledger.analysis.cluster.state import ClusterState
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.model.workload import Workload
 
 OnPending: TypeAlias = Callable[[ClusterState, Replicas, PodInfo], None]
 """Hears of the first Pod of a template that gets no node, while the nodes are still as the scheduler saw them."""
@@ -45,7 +46,7 @@ class Placement:
             if replicas.is_placed:
                 self._replace(replicas, batch)
             else:
-                self._place(replicas, batch, [])
+                self._place(replicas, batch, {})
 
     def _replace(self, replicas: Replicas, batch: Batch) -> None:
         """New Pods take the places of the old ones where they can. A rollout that sticks leaves some old ones."""
@@ -54,7 +55,7 @@ class Placement:
         for pod in replicas.pods:
             scheduler.unbind(pod)
         replicas.pods = []
-        self._place(replicas, batch, [node for _, node in old])
+        self._place(replicas, batch, _homes(batch, old))
 
         missing = min(len(old), replicas.wanted) - len(batch.placed)
         method = replicas.entry.update(replicas.wanted, scheduler.features).method if missing > 0 else "none"
@@ -72,7 +73,7 @@ class Placement:
                 bound.append((pod, node))
         return bound
 
-    def _place(self, replicas: Replicas, batch: Batch, homes: list[NodeInfo]) -> None:
+    def _place(self, replicas: Replicas, batch: Batch, homes: dict[int, NodeInfo]) -> None:
         state = self._state
         nominated = state.node(batch.nominated)
         for number in range(batch.count):
@@ -81,7 +82,7 @@ class Placement:
             if nominated and not refusal:
                 state.scheduler.bind(pod, nominated)
             elif not refusal:
-                refusal = state.schedule(pod, homes[number] if number < len(homes) and not batch.nodes else None)
+                refusal = state.schedule(pod, None if batch.nodes else homes.get(number))
 
             if pod.node:
                 self._record(replicas, batch, number, pod, pod.node)
@@ -90,8 +91,18 @@ class Placement:
                 replicas.node_refusal, replicas.refused_pod = refusal, pod
                 if self._on_pending:
                     self._on_pending(state, replicas, pod)
-            if not batch.may_differ:
+            if not self._goes_on(replicas, batch, pod):
                 return
+
+    def _goes_on(self, replicas: Replicas, batch: Batch, refused: PodInfo) -> bool:
+        """Whether the next Pod is worth a try. A StatefulSet's have their own claims, but may wait for one another."""
+        state, controller = self._state, batch.shape.controller
+        if batch.may_differ or refused.ordinal is None or not isinstance(controller, Workload):
+            return batch.may_differ
+        has_run = bool(replicas.earlier or replicas.entry.pods) or state.existing.is_inferred(replicas.entry)
+        if not (has_run or controller.spec.pod_management_policy == "Parallel"):
+            return False
+        return refused.ordinal <= state.scenario.storage.last_ordinal(controller)
 
     def copy(self, original: Replicas, replicas: Replicas) -> None:
         """Binds its Pods to the nodes of the same names as those that the original's are on."""
@@ -124,11 +135,20 @@ class Placement:
             else:
                 if replicas.node_refusal is None:
                     replicas.node_refusal, replicas.refused_pod = refusal, pod
-                if not batch.may_differ:
+                if not self._goes_on(replicas, batch, pod):
                     break
             if successes == most:
                 break
         return successes
+
+
+def _homes(batch: Batch, old: Sequence[tuple[PodInfo, NodeInfo]]) -> dict[int, NodeInfo]:
+    """The node that each Pod's predecessor is on, by its number."""
+    first = batch.first_ordinal
+    homes = {}
+    for number, (pod, node) in enumerate(old):
+        homes[number if first is None or pod.ordinal is None else pod.ordinal - first] = node
+    return homes
 
 
 def _never_scheduled(batch: Batch) -> NodeRefusal | None:

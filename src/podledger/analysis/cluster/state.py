@@ -54,7 +54,9 @@ class ClusterState:
         self.journal = Journal()
         self.quotas = QuotaTracker(existing, self.journal)
         nodes = scenario.nodes if with_nodes else ()
-        self.scheduler = Scheduler(nodes, scenario.features, scenario, strategy=strategy, journal=self.journal)
+        self.scheduler = Scheduler(
+            nodes, scenario.features, scenario, strategy=strategy, journal=self.journal, storage=scenario.storage
+        )
         self.budgets = Budgets(existing, self.scheduler)
         if scenario.budgets:
             self.scheduler.budgets_of = self.budgets.covering

@@ -18,18 +18,16 @@ from podledger.kube import quota
 from podledger.kube.controllers import first_ordinal
 from podledger.kube.releases import Features
 from podledger.kube.requests import resized
+from podledger.kube.volumes.claim import default_class
 from podledger.model.meta import Key, Object
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, PodStatus
 from podledger.model.policy import PersistentVolumeClaim, ScopeRequirement
 from podledger.model.quantity import Amounts, add
+from podledger.model.storage import StorageClass
 from podledger.model.traits import traits_of
 from podledger.model.workload import Workload
 
 CLAIM = "PersistentVolumeClaim"
-_DEFAULT_CLASS_MARKS = (
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-)
 
 
 class QuotaUsage(Struct, frozen=True, eq=False):
@@ -201,11 +199,7 @@ class Evaluator:
 
     @cached_property
     def default_storage_class(self) -> str | None:
-        """Follows `GetDefaultClass`: the newest default StorageClass, and of those the first by name."""
-        classes = (each.metadata for each in self._scenario.objects.values() if each.kind == "StorageClass")
-        defaults = [meta for meta in classes if "true" in map(meta.annotations.get, _DEFAULT_CLASS_MARKS)]
-        defaults.sort(key=lambda meta: meta.name)
-        return max(defaults, key=lambda meta: meta.creation_timestamp or "9").name if defaults else None
+        return default_class(self._scenario.of(StorageClass))
 
     @cached_property
     def _ordinals(self) -> dict[tuple[str, str], list[int]]:

@@ -114,7 +114,7 @@ class Demand:
             self.refused.append(Unplaced(entry, wanted, "the API server refuses its Pods", entry.rejection.fix))
             return
         self.assumptions += entry.assumptions
-        self.assumptions += of_pod_placement(entry, self.scenario)
+        self.assumptions += of_pod_placement(entry, self.scenario, with_volumes=False)
         shape = shape_of(entry)
         if free := [name for name in CAPPED if name not in shape.requests]:
             self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))

@@ -10,11 +10,13 @@ from msgspec import Struct
 
 from podledger.kube.journal import Journal
 from podledger.kube.releases import Features
+from podledger.kube.scheduler.bindings import Bindings
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_list import NodeList, NodeSet
 from podledger.kube.scheduler.node_table import NodeTable
 from podledger.kube.scheduler.pod_index import PodIndex
 from podledger.kube.scheduler.shape import PodShape
+from podledger.kube.volumes.claim import ClaimProblem
 from podledger.model.meta import Object
 from podledger.model.node import Taint
 
@@ -33,6 +35,7 @@ class Reason(NamedTuple):
     resource: str = ""
     """The one that the node has too little of."""
     taint: Taint | None = None
+    claim: ClaimProblem | None = None
 
 
 Refusals: TypeAlias = Iterable[tuple[Reason, NodeSet]]
@@ -53,6 +56,7 @@ class Handle(Struct, frozen=True):
     table: NodeTable
     pods: PodIndex
     journal: Journal
+    bindings: Bindings
 
 
 class Filter:

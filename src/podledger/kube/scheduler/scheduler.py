@@ -9,6 +9,7 @@ from typing import NamedTuple
 from podledger.kube.disruption import Budget
 from podledger.kube.journal import Journal
 from podledger.kube.releases import Features
+from podledger.kube.scheduler.bindings import Bindings
 from podledger.kube.scheduler.filters import FILTERS
 from podledger.kube.scheduler.framework import Filter, FitError, Handle, Lister, Reason, Scope
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
@@ -17,6 +18,7 @@ from podledger.kube.scheduler.node_table import NodeTable
 from podledger.kube.scheduler.pod_index import PodIndex, PodSelector, ShapePods
 from podledger.kube.scheduler.scoring import Score, Strategy, score_of
 from podledger.kube.scheduler.shape import PodShape, bound_scoring_request
+from podledger.kube.volumes.storage import Storage
 from podledger.model.node import Node
 from podledger.model.policy import Namespace
 
@@ -42,6 +44,7 @@ class Scheduler:
         *,
         strategy: Strategy = "least-allocated",
         journal: Journal | None = None,
+        storage: Storage | None = None,
     ) -> None:
         self.features = features
         self.journal = journal or Journal()
@@ -55,7 +58,8 @@ class Scheduler:
         """The PodDisruptionBudgets that cover a bound Pod, for preemption."""
         self._strategy = strategy
         self._index = PodIndex({namespace.name: namespace.metadata.labels for namespace in objects.of(Namespace)})
-        handle = Handle(features, objects, self.nodes, self.table, self._index, self.journal)
+        self.bindings = Bindings(storage, self.nodes, self.journal)
+        handle = Handle(features, objects, self.nodes, self.table, self._index, self.journal, self.bindings)
         self.filters = [plugin(handle) for plugin in FILTERS]
         self._pre_filters = self._with("pre_filter")
         self._shape_listeners = self._with("shape_added")

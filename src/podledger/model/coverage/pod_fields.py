@@ -32,7 +32,7 @@ POD_SPEC: dict[str, Bearing] = {
     "topologySpreadConstraints": EVALUATED,
     "resourceClaims": BY_ITS_RULE,
     "schedulerName": BY_ITS_RULE,
-    "volumes": BY_ITS_RULE,
+    "volumes": EVALUATED,
     # A gang is placed whole or not at all. 1.35 calls the field workloadRef.
     "schedulingGroup": ON_PLACEMENT,
     "workloadRef": ON_PLACEMENT,
@@ -90,8 +90,8 @@ CONTAINER: dict[str, Bearing] = {
 }
 
 VOLUME: dict[str, Bearing] = {
-    "ephemeral": BY_ITS_RULE,
-    "persistentVolumeClaim": BY_ITS_RULE,
+    "ephemeral": EVALUATED,
+    "persistentVolumeClaim": EVALUATED,
     # The scheduler keeps two users of one such disk apart, or counts it against a node's attach limit.
     "awsElasticBlockStore": ON_PLACEMENT,
     "azureDisk": ON_PLACEMENT,

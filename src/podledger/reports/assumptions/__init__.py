@@ -25,6 +25,7 @@ AREAS = (
     "injectors",
     "operators",
     "cluster",
+    "volumes",
     "nodes",
     "platforms",
     "admission",

@@ -39,11 +39,6 @@ CASES = (
         "for them, and so leave other Pods Pending",
     ),
     Case(
-        "not-evaluated/volumes",
-        "volumes were not evaluated: a claim's zone, binding or attachment limit may rule out more nodes",
-        leaves_out="part",
-    ),
-    Case(
         "not-evaluated/resource-claims",
         "DRA resource claims were not evaluated, and may rule out more nodes",
         leaves_out="part",

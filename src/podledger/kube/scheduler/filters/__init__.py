@@ -8,8 +8,12 @@ from podledger.kube.scheduler.filters.node_name import NodeName
 from podledger.kube.scheduler.filters.node_ports import NodePorts
 from podledger.kube.scheduler.filters.node_resources import NodeResourcesFit
 from podledger.kube.scheduler.filters.node_unschedulable import NodeUnschedulable
+from podledger.kube.scheduler.filters.node_volume_limits import NodeVolumeLimits
 from podledger.kube.scheduler.filters.pod_topology_spread import PodTopologySpread
 from podledger.kube.scheduler.filters.taint_toleration import TaintToleration
+from podledger.kube.scheduler.filters.volume_binding import VolumeBinding
+from podledger.kube.scheduler.filters.volume_restrictions import VolumeRestrictions
+from podledger.kube.scheduler.filters.volume_zone import VolumeZone
 from podledger.kube.scheduler.framework import Filter
 
 FILTERS: tuple[type[Filter], ...] = (
@@ -19,6 +23,10 @@ FILTERS: tuple[type[Filter], ...] = (
     NodeAffinity,
     NodePorts,
     NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
     PodTopologySpread,
     InterPodAffinity,
 )

@@ -1,0 +1,129 @@
+"""Volumes, their classes, and what CSI drivers say of each node. A claim is in `policy`."""
+
+from __future__ import annotations
+
+from msgspec import field
+
+from podledger.model.meta import LabelSelector, Object, Record
+from podledger.model.pod import BETA_STORAGE_CLASS, NodeSelector, ResourceList
+from podledger.model.quantity import Milli
+
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+"""On a claim that is being provisioned for a node."""
+
+
+class ClaimRef(Record):
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class VolumeNodeAffinity(Record):
+    required: NodeSelector | None = None
+
+
+class CsiSource(Record):
+    """Its handle and attributes may name shares and Secrets."""
+
+    driver: str = ""
+
+
+class InTreeSource(Record):
+    """It matters only that it is there."""
+
+
+class PersistentVolumeSpec(Record):
+    capacity: ResourceList = {}
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    storage_class_name: str = ""
+    volume_attributes_class_name: str | None = None
+    claim_ref: ClaimRef | None = None
+    node_affinity: VolumeNodeAffinity | None = None
+    csi: CsiSource | None = None
+    aws_elastic_block_store: InTreeSource | None = None
+    azure_disk: InTreeSource | None = None
+    cinder: InTreeSource | None = None
+    gce_persistent_disk: InTreeSource | None = None
+    vsphere_volume: InTreeSource | None = None
+
+
+class PersistentVolumeStatus(Record):
+    phase: str = ""
+
+
+class PersistentVolume(Object, kw_only=True):
+    spec: PersistentVolumeSpec = field(default_factory=PersistentVolumeSpec)
+    status: PersistentVolumeStatus = field(default_factory=PersistentVolumeStatus)
+
+    @property
+    def class_name(self) -> str:
+        return self.metadata.annotations.get(BETA_STORAGE_CLASS, self.spec.storage_class_name)
+
+    @property
+    def size(self) -> int:
+        return self.spec.capacity.get("storage", 0)
+
+
+class TopologyRequirement(Record):
+    key: str = ""
+    values: tuple[str, ...] = ()
+
+
+class TopologyTerm(Record):
+    match_label_expressions: tuple[TopologyRequirement, ...] = ()
+
+
+class StorageClass(Object, kw_only=True):
+    provisioner: str = ""
+    """The API server requires one, so it is empty only where a snapshot kept nothing but the class's name."""
+    volume_binding_mode: str = "Immediate"
+    allowed_topologies: tuple[TopologyTerm, ...] = ()
+
+
+class VolumeLimit(Record):
+    count: int | None = None
+
+
+class NodeDriver(Record):
+    name: str = ""
+    topology_keys: tuple[str, ...] | None = None
+    allocatable: VolumeLimit | None = None
+
+
+class CSINodeSpec(Record):
+    drivers: tuple[NodeDriver, ...] | None = None
+
+
+class CSINode(Object, kw_only=True):
+    spec: CSINodeSpec = field(default_factory=CSINodeSpec)
+
+
+class CSIDriverSpec(Record):
+    attach_required: bool = True
+    storage_capacity: bool = False
+
+
+class CSIDriver(Object, kw_only=True):
+    spec: CSIDriverSpec = field(default_factory=CSIDriverSpec)
+
+
+class CSIStorageCapacity(Object, kw_only=True):
+    storage_class_name: str = ""
+    node_topology: LabelSelector | None = None
+    capacity: Milli | None = None
+    maximum_volume_size: Milli | None = None
+
+
+class AttachmentSource(Record):
+    persistent_volume_name: str = ""
+
+
+class VolumeAttachmentSpec(Record):
+    attacher: str = ""
+    node_name: str = ""
+    source: AttachmentSource = field(default_factory=AttachmentSource)
+
+
+class VolumeAttachment(Object, kw_only=True):
+    spec: VolumeAttachmentSpec = field(default_factory=VolumeAttachmentSpec)
