@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver import bounds, search
 from podledger.analysis.plan.solver.columns import Master, dive
 from podledger.analysis.plan.solver.greedy import pack
@@ -29,9 +29,9 @@ class Instance:
         self.rooms.append((dice.randint(9, 14), dice.randint(9, 14), 5))
         self.most.append([dice.choice((1, MANY, MANY)) for _ in range(items)])
         self.prices = [cpu * 10 + memory * 5 + dice.randint(1, 60) for cpu, memory, _ in self.rooms]
-        self.foes = [pair for pair in itertools.combinations(range(items), 2) if dice.random() < 0.2]
+        self.conflicts = [pair for pair in itertools.combinations(range(items), 2) if dice.random() < 0.2]
         conflicts = np.zeros((items, items), bool)
-        for one, other in self.foes:
+        for one, other in self.conflicts:
             conflicts[one, other] = conflicts[other, one] = True
         arrays = map(np.array, (self.rooms, self.sizes, self.demand, self.most))
         self.problem = Problem(self.prices, *arrays, conflicts)
@@ -42,7 +42,7 @@ class Instance:
         return (
             all(amount <= room for amount, room in zip(used, self.rooms[kind], strict=True))
             and all(count <= most for count, most in zip(pods, self.most[kind], strict=True))
-            and not any(pods[one] and pods[other] for one, other in self.foes)
+            and not any(pods[one] and pods[other] for one, other in self.conflicts)
         )
 
     def _splits(self, demand, kind):
@@ -70,7 +70,7 @@ class Instance:
 @pytest.mark.parametrize("seed", range(25))
 def test_the_plan_and_the_bound_are_the_optimum(seed):
     case = Instance(seed)
-    found = search.solve(case.problem, Budget(600))
+    found = search.solve(case.problem, Deadline(600))
     case.assert_valid(found.packing)
     assert found.cost == case.problem.cost(found.packing) == found.bound == case.cheapest(case.demand)
 
@@ -79,30 +79,30 @@ def test_the_plan_and_the_bound_are_the_optimum(seed):
 def test_the_steps_for_larger_instances_reach_it_too(seed, monkeypatch):
     monkeypatch.setattr(search, "every_pattern", lambda problem: None)
     case = Instance(seed)
-    found = search.solve(case.problem, Budget(600))
+    found = search.solve(case.problem, Deadline(600))
     case.assert_valid(found.packing)
     assert found.bound <= case.cheapest(case.demand) == found.cost
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_column_generation_and_each_bound_keep_to_their_side(seed):
-    case, budget = Instance(seed), Budget(600)
+    case, deadline = Instance(seed), Deadline(600)
     problem, least = case.problem, case.cheapest(case.demand)
-    *_, (pooled, _) = bounds.Pooled(problem).relax(budget)
+    *_, (pooled, _) = bounds.Pooled(problem).relax(deadline)
     master = Master(problem, pack(problem), pooled.values, np.random.default_rng(seed))
-    master.improve(budget)
-    case.assert_valid(dive(master, budget))
+    master.improve(deadline)
+    case.assert_valid(dive(master, deadline))
     any_values = np.random.default_rng(seed).random(len(case.demand))
     for proof in (
         bounds.by_totals(problem),
         pooled,
-        master.prove(pooled.values, budget),
-        master.prove(any_values, budget),
+        master.prove(pooled.values, deadline),
+        master.prove(any_values, deadline),
     ):
         assert 0 < problem.bound(proof.weight(problem)) <= least
 
 
-class Countdown(Budget):
+class Countdown(Deadline):
     """Runs out after so many looks at the clock, wherever the search then is."""
 
     def __init__(self, looks):
@@ -131,7 +131,7 @@ def test_both_are_valid_wherever_the_time_runs_out(seed, looks, monkeypatch):
 @pytest.mark.parametrize("seed", range(10))
 def test_a_spare_covers_the_loss_of_any_node_and_no_cheaper_fleet_is_below_the_bound(seed):
     case = Instance(seed)
-    found = solve_with_spares(case.problem, 1, Budget(600))
+    found = solve_with_spares(case.problem, 1, Deadline(600))
     kinds = (*np.repeat(found.packing.kinds, found.packing.counts).tolist(), *found.spares)
     assert case.survives(kinds)
     assert found.bound <= found.cost == sum(case.prices[kind] for kind in kinds)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.scenario import Scenario
 from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
 from podledger.cli.output import emit
@@ -84,12 +84,12 @@ def command(
     scenarios = given.scenarios()
 
     def search(scenario: Scenario) -> BaseReport:
-        budget = Budget(time_limit / len(scenarios))
-        with Progress() as progress, _ctrl_c_ends(budget):
+        deadline = Deadline(time_limit / len(scenarios))
+        with Progress() as progress, _ctrl_c_ends(deadline):
             return plan(
                 scenario,
                 given.selection,
-                budget=budget,
+                deadline=deadline,
                 machines=catalogue,
                 size=size,
                 spare_nodes=spare_nodes,
@@ -102,11 +102,11 @@ def command(
 
 
 @contextmanager
-def _ctrl_c_ends(budget: Budget) -> Iterator[None]:
+def _ctrl_c_ends(deadline: Deadline) -> Iterator[None]:
     """The first Ctrl-C ends the search, and a second one the program."""
 
     def interrupt(*_: object) -> None:
-        budget.interrupt()
+        deadline.interrupt()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     before = signal.signal(signal.SIGINT, interrupt)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Demand, Size
 from podledger.analysis.plan.planner import Plan
 from podledger.analysis.plan.spending import ServerlessBill, serverless_bill
@@ -28,7 +28,7 @@ def plan(
     scenario: Scenario,
     selection: Selection,
     *,
-    budget: Budget,
+    deadline: Deadline,
     machines: Catalogue | None = None,
     size: Size = "steady",
     spare_nodes: int = 0,
@@ -42,7 +42,7 @@ def plan(
         scenario = scenario.varied(target=replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None))
     demand = Demand(scenario, size)
     bills = _serverless_bills(demand, asked, prices) if prices else []
-    best = Plan(demand, machines, budget, spares=spare_nodes, zones=list(dict.fromkeys(zones)), tell=progress)
+    best = Plan(demand, machines, deadline, spares=spare_nodes, zones=list(dict.fromkeys(zones)), tell=progress)
     return PlanReport(best, selection, bills, failed=bool(best.unplaced))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.offers import GI_PER_CORE, Offer
@@ -90,11 +91,11 @@ class PlanReport(BaseReport):
 
     def _listed(self, pods: Iterable[tuple[Group, int]]) -> list[tuple[Group, int]]:
         """One pair for each workload that the filters show."""
-        joined: dict[int, tuple[Group, int]] = {}
+        joined: dict[Entry, tuple[Group, int]] = {}
         for group, count in pods:
             owner = group.entry.owner
             if self.selection.shows(owner.namespace, owner.metadata.labels, group.entry.labels):
-                joined[id(group.entry)] = (group, count + joined.get(id(group.entry), (group, 0))[1])
+                joined[group.entry] = (group, count + joined.get(group.entry, (group, 0))[1])
         return sorted(joined.values(), key=lambda pair: (pair[0].entry.owner.namespace, pair[0].entry.name))
 
     def _bill_cost(self, bill: ServerlessBill) -> Fraction:
@@ -325,7 +326,7 @@ class PlanReport(BaseReport):
                 yield "The search was interrupted, and this is the best plan that it had."
             elif plan.was_cut_short:
                 yield "The search ran out of time; a higher --time-limit may narrow the gap."
-            if any(tie.kind != "anti-affinity" or tie.is_wide for tie in plan.rules.ties):
+            if any(rule.kind != "anti-affinity" or rule.is_wide for rule in plan.rules.topology_rules):
                 yield "The bound leaves out spread, pod affinity and rules between zones, so it may be out of reach."
         if len(self.nodes) > _MOST_NODES:
             yield f"Kubernetes supports {_MOST_NODES:,} nodes in one cluster."

@@ -23,7 +23,7 @@ class PlannedNode:
 
 def take_turns(rules: Rules, groups: Iterable[Group], step: Callable[[Group], bool]) -> None:
     """Calls `step` until it binds no more Pods. Groups with a spread or affinity rule go first, as far as they can."""
-    demanding = {tie.owner for tie in rules.ties if tie.kind != "anti-affinity"}
+    demanding = {rule.owner for rule in rules.topology_rules if rule.kind != "anti-affinity"}
     ordered = sorted(groups, key=lambda group: not group.is_daemon)
     early = [group for group in ordered if group in demanding or group.is_daemon]
     for waiting in (early, ordered):
@@ -39,7 +39,7 @@ def check(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
     for name, node in named.items():
         for group, count in (*((daemon, daemon.pods) for daemon in node.offer.daemons), *node.pods.items()):
             waiting[group][name] = count
-    spreading = {tie.owner for tie in rules.ties if tie.kind == "spread"}
+    spreading = {rule.owner for rule in rules.topology_rules if rule.kind == "spread"}
 
     def step(group: Group) -> bool:
         left, bound = waiting[group], False

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.bundles import Bundle, settled_bundles, whole_bundles
 from podledger.analysis.plan.check import PlannedNode, check
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.formulation import Formulation
-from podledger.analysis.plan.pieces import Piece, settled_pieces, whole_pieces
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags
 from podledger.analysis.plan.solver.search import Watch
@@ -43,21 +43,23 @@ def lay_out(
     pods: Counter[Group],
     offers: Flags,
     spares: int,
-    budget: Budget,
+    deadline: Deadline,
     watch: Watch | None = None,
     quickly: bool = False,
 ) -> Layout:
     """Each group must fit one of the offers. The bound comes from `rules` alone, without the rules that span nodes."""
-    pieces, unplaced = settled_pieces(rules, pods, offers)
+    bundles, unplaced = settled_bundles(rules, pods, offers)
     held = Counter[Group]()
-    for piece in pieces:
-        held.update({group: count * piece.times for group, count in piece.members.items()})
-    loose = whole_pieces(rules, held, offers)
-    is_zoned = any(tie.is_wide and tie.kind == "spread" for tie in rules.ties) and not _same(pieces, loose)
-    is_narrowed = not _same(pieces, loose) or bool(spreads_of(rules, pieces, ()))
+    for bundle in bundles:
+        held.update({group: count * bundle.times for group, count in bundle.members.items()})
+    loose = whole_bundles(rules, held, offers)
+    is_zoned = any(rule.is_wide and rule.kind == "spread" for rule in rules.topology_rules) and not _same(
+        bundles, loose
+    )
+    is_narrowed = not _same(bundles, loose) or bool(spreads_of(rules, bundles, ()))
 
     relaxed = Formulation(rules, loose)
-    fleet = solve_with_spares(relaxed.problem, spares, budget.share(0.3 if is_narrowed else 1), watch, quickly)
+    fleet = solve_with_spares(relaxed.problem, spares, deadline.share(0.3 if is_narrowed else 1), watch, quickly)
     bound, like = Fraction(fleet.bound, rules.scale), relaxed.nodes(fleet)
 
     def checked(nodes: list[PlannedNode]) -> Layout:
@@ -74,17 +76,17 @@ def lay_out(
     for stretch in (*_STRETCHES[: 1 if quickly else None], None):
         is_sound = best is not None and len(best.unplaced) == len(unplaced)
         if best and (
-            not is_narrowed or (is_sound and (best.cost <= fleet.cost / rules.scale * 1.01 or not budget.left))
+            not is_narrowed or (is_sound and (best.cost <= fleet.cost / rules.scale * 1.01 or not deadline.left))
         ):
             break
-        spreads = spreads_of(rules, pieces, like if stretch else (), stretch or 1)
+        spreads = spreads_of(rules, bundles, like if stretch else (), stretch or 1)
         levels = tuple((spread.level, spread.nodes) for spread in spreads)
-        if levels in tried or not (narrowed := Formulation(rules, pieces, spreads)).problem.is_solvable:
+        if levels in tried or not (narrowed := Formulation(rules, bundles, spreads)).problem.is_solvable:
             continue
         tried.add(levels)
         share = 0.4 if any(spread.level for spread in spreads) else 0.9
         found = checked(
-            narrowed.nodes(solve_with_spares(narrowed.problem, spares, budget.share(share), report, quickly))
+            narrowed.nodes(solve_with_spares(narrowed.problem, spares, deadline.share(share), report, quickly))
         )
         best = min(best or found, found, key=lambda layout: layout.rank)
         like = list(best.nodes if len(best.unplaced) == len(unplaced) else found.nodes)
@@ -93,7 +95,7 @@ def lay_out(
 
 def _refused(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
     """What the scheduler refuses. Where no rule looks beyond a Pod's own node, a few nodes are checked at a time."""
-    if not rules.ties or any(tie.is_wide or tie.kind != "anti-affinity" for tie in rules.ties):
+    if not rules.topology_rules or any(rule.is_wide or rule.kind != "anti-affinity" for rule in rules.topology_rules):
         return check(rules, nodes)
     batches: list[list[PlannedNode]] = [[]]
     kinds: set[Group] = set()
@@ -106,8 +108,8 @@ def _refused(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
     return [refusal for batch in batches for refusal in check(rules, batch)]
 
 
-def _same(pieces: Sequence[Piece], others: Sequence[Piece]) -> bool:
-    def outline(found: Sequence[Piece]) -> set[object]:
-        return {(frozenset(piece.members.items()), piece.times, piece.offers.tobytes()) for piece in found}
+def _same(bundles: Sequence[Bundle], others: Sequence[Bundle]) -> bool:
+    def outline(found: Sequence[Bundle]) -> set[object]:
+        return {(frozenset(bundle.members.items()), bundle.times, bundle.offers.tobytes()) for bundle in found}
 
-    return outline(pieces) == outline(others)
+    return outline(bundles) == outline(others)

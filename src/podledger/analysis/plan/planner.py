@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from podledger.analysis.plan import catalogues
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Demand, Group, Unplaced
 from podledger.analysis.plan.layout import Layout, lay_out
 from podledger.analysis.plan.offers import GI_PER_CORE, Offers
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
-from podledger.analysis.plan.ties import label_keys, ties_of
+from podledger.analysis.plan.topology_rules import label_keys, topology_rules_of
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine_type import ARCH, ZONE, Catalogue
 
@@ -35,7 +35,7 @@ class Plan:
         self,
         demand: Demand,
         catalogue: Catalogue | None,
-        budget: Budget,
+        deadline: Deadline,
         *,
         spares: int = 0,
         zones: Sequence[str] = (),
@@ -43,13 +43,13 @@ class Plan:
     ) -> None:
         self.demand, self.spares, self._tell = demand, spares, tell
         scenario = demand.scenario
-        ties = ties_of(demand.groups, scenario)
-        self._keys = label_keys(demand.groups, ties)
+        topology_rules = topology_rules_of(demand.groups, scenario)
+        self._keys = label_keys(demand.groups, topology_rules)
         if catalogue is None:
             catalogue = catalogues.of_nodes(scenario.nodes, self._keys)
         self.catalogue = catalogue if catalogue.types else catalogues.ladder()
         self._offers = Offers(self.catalogue, scenario, demand.groups, self._keys, zones)
-        self.rules = rules = Rules(demand.groups, ties, self._offers.usable, scenario)
+        self.rules = rules = Rules(demand.groups, topology_rules, self._offers.usable, scenario)
         self._pods = Counter({group: group.pods for group in rules.groups if rules.fitting[group].any()})
         self.left_out = {
             name: why for name, why in self._offers.left_out.items() if all(name != o.name for o in rules.offers)
@@ -66,14 +66,14 @@ class Plan:
         everything = np.ones(len(rules.offers), bool)
         is_only = len({offer.name for offer in rules.offers}) == 1
         to_check = self._pods.total() * _CHECK_SECONDS_PER_POD
-        own_time = budget.share(0.75 if candidates and not is_only else 0.95, reserve=to_check)
+        own_time = deadline.share(0.75 if candidates and not is_only else 0.95, reserve=to_check)
         self.layout = lay_out(rules, self._pods, everything, spares, own_time, self._watch)
         self.was_cut_short = not own_time.left
         if is_only and candidates:
             self.singles = dict.fromkeys(candidates, self.layout)
         else:
-            self._rank(candidates, budget.share(0.85), own_time.overrun)
-        self.is_interrupted = budget.is_interrupted
+            self._rank(candidates, deadline.share(0.85), own_time.overrun)
+        self.is_interrupted = deadline.is_interrupted
         homeless = (rules.why_not(g, range(len(rules.offers))) for g in rules.groups if g not in self._pods)
         self.unplaced = [*demand.refused, *homeless, *self.layout.unplaced]
         self.cost = self.layout.cost
@@ -105,17 +105,17 @@ class Plan:
                     self.unfit_alone[name] = rules.why_not(group, where(offers))
         return found
 
-    def _rank(self, candidates: dict[str, Flags], budget: Budget, least_seconds: float) -> None:
+    def _rank(self, candidates: dict[str, Flags], deadline: Deadline, least_seconds: float) -> None:
         """`least_seconds` is what one layout takes beyond its search."""
         names = list(candidates)[:_RANKED]
         is_quick = len(self._pods) <= _QUICK_WORKLOADS and self._pods.total() <= _QUICK_PODS
         found = {}
         for index, name in enumerate(names):
-            if budget.left <= 2 * least_seconds and not (is_quick and index < _RANKED_IN_HASTE):
+            if deadline.left <= 2 * least_seconds and not (is_quick and index < _RANKED_IN_HASTE):
                 self.has_untried_types = True
                 break
             self._tell(f"trying {name} alone, {index + 1} of {len(names)}")
-            share = budget.share(1 / (len(names) - index))
+            share = deadline.share(1 / (len(names) - index))
             alone = lay_out(self.rules, self._pods, candidates[name], self.spares, share, quickly=True)
             if alone.rank[0] > self.layout.rank[0]:
                 self.unfit_alone[name] = alone.unplaced[0]
@@ -128,7 +128,7 @@ class Plan:
                 break
 
     def _zones(self, layout: Layout) -> int:
-        is_spread = any(tie.kind == "spread" and tie.key == ZONE for tie in self.rules.ties)
+        is_spread = any(rule.kind == "spread" and rule.key == ZONE for rule in self.rules.topology_rules)
         return len({node.offer.labels.get(ZONE) for node in layout.nodes}) if is_spread else 0
 
     def _assumed(self) -> Iterator[Assumption]:
@@ -139,10 +139,10 @@ class Plan:
             yield from self._offers.assumptions[name]
         if any(offer.labels[ARCH] != "amd64" for offer in used):
             yield assume("machine-details/not-amd64")
-        for tie in self.rules.ties:
-            if tie.kind == "anti-affinity" and any(tie.key not in offer.labels for offer in used):
+        for rule in self.rules.topology_rules:
+            if rule.kind == "anti-affinity" and any(rule.key not in offer.labels for offer in used):
                 yield assume(
-                    "machine-details/no-zone" if tie.key == ZONE else "machine-details/no-label",
-                    tie.owner.entry.ref,
-                    key=tie.key,
+                    "machine-details/no-zone" if rule.key == ZONE else "machine-details/no-label",
+                    rule.owner.entry.ref,
+                    key=rule.key,
                 )

@@ -12,7 +12,7 @@ import numpy as np
 from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.offers import AMPLE, Offer
 from podledger.analysis.plan.solver.problem import MANY, Flags, Ints, copies, where
-from podledger.analysis.plan.ties import Tie
+from podledger.analysis.plan.topology_rules import TopologyRule
 from podledger.analysis.scenario import Scenario
 from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.scheduler.shape import HostPort, clashes, host_ports
@@ -32,12 +32,13 @@ class Rules:
     def __init__(
         self,
         groups: Sequence[Group],
-        ties: Sequence[Tie],
+        topology_rules: Sequence[TopologyRule],
         offers: Sequence[Offer],
         scenario: Scenario,
     ) -> None:
         self.groups = [group for group in groups if not group.is_daemon]
-        self.ties, self.offers, self.scenario, self.features = ties, offers, scenario, scenario.features
+        self.topology_rules, self.offers = topology_rules, offers
+        self.scenario, self.features = scenario, scenario.features
         self.scale = lcm(*(offer.price.denominator for offer in offers))
         self.prices = [int(offer.price * self.scale) for offer in offers]
         self._resources = in_order(["pods", *(name for group in self.groups for name in group.shape.requests)])
@@ -46,15 +47,15 @@ class Rules:
         )
         # A request that overflows is still more than any room.
         self.sizes = {g: np.array(self._vector(g.shape.requests | {"pods": 1000}, 2 * AMPLE)) for g in self.groups}
-        self.foes: dict[Group, set[Group]] = {group: set() for group in self.groups}
+        self.conflicts: dict[Group, set[Group]] = {group: set() for group in self.groups}
         """Other groups that may not share its node."""
         self.most: dict[Group, Ints] = {group: np.full(len(offers), MANY) for group in self.groups}
         """By offer: the Pods that one node may hold, room aside."""
         self._barred: defaultdict[Group, dict[int, str]] = defaultdict(dict)
         self._filter()
         self._keep_ports_apart()
-        for tie in ties:
-            self._apply(tie)
+        for rule in topology_rules:
+            self._apply(rule)
         self.fitting: dict[Group, Flags] = {
             group: np.minimum(self.most[group], copies(self.rooms, self.sizes[group])) > 0 for group in self.groups
         }
@@ -93,26 +94,26 @@ class Rules:
 
     def _part(self, one: Group, other: Group) -> None:
         if one is not other:
-            self.foes[one].add(other)
-            self.foes[other].add(one)
+            self.conflicts[one].add(other)
+            self.conflicts[other].add(one)
 
-    def _apply(self, tie: Tie) -> None:
-        keyed = np.array([tie.key in offer.labels for offer in self.offers], bool)
-        if tie.kind != "anti-affinity":
-            for index in () if tie.owner.is_daemon else where(~keyed):
-                self._bar(tie.owner, index, f"its {tie.kind} rule needs the node label {tie.key}")
+    def _apply(self, rule: TopologyRule) -> None:
+        keyed = np.array([rule.key in offer.labels for offer in self.offers], bool)
+        if rule.kind != "anti-affinity":
+            for index in () if rule.owner.is_daemon else where(~keyed):
+                self._bar(rule.owner, index, f"its {rule.kind} rule needs the node label {rule.key}")
             return
-        for other in tie.matched:
-            workloads = [group for group in (tie.owner, other) if not group.is_daemon]
+        for other in rule.matched:
+            workloads = [group for group in (rule.owner, other) if not group.is_daemon]
             if len(workloads) == 1:
-                daemon = other if other.is_daemon else tie.owner
+                daemon = other if other.is_daemon else rule.owner
                 for index in where(keyed):
                     if daemon in self.offers[index].daemons:
                         self._bar(workloads[0], index, f"anti-affinity keeps it from {daemon.entry.ref}")
-            elif workloads and other is tie.owner:
+            elif workloads and other is rule.owner:
                 self.most[other] = np.minimum(self.most[other], np.where(keyed, 1, MANY))
             elif workloads and keyed.all():
-                self._part(tie.owner, other)
+                self._part(rule.owner, other)
 
     def why_not(self, group: Group, among: Sequence[int]) -> Unplaced:
         """For a group that none of these offers holds."""

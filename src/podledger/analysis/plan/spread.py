@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from podledger.analysis.plan.bundles import Bundle
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Group
-from podledger.analysis.plan.pieces import Piece
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
-from podledger.analysis.plan.ties import Tie
+from podledger.analysis.plan.topology_rules import TopologyRule
 from podledger.kube.scheduler.filters.pod_topology_spread import PodTopologySpread
 from podledger.kube.scheduler.scheduler import Scheduler
 
@@ -31,48 +31,50 @@ class Spread(NamedTuple):
     """The group whose Pods make up the level."""
     level: int = 0
     nodes: int = 0
-    """How many nodes each of the filler's pieces must have at least."""
+    """How many nodes each of the filler's bundles must have at least."""
 
 
-def spreads_of(rules: Rules, pieces: Sequence[Piece], like: Sequence[PlannedNode], stretch: float = 1) -> list[Spread]:
+def spreads_of(
+    rules: Rules, bundles: Sequence[Bundle], like: Sequence[PlannedNode], stretch: float = 1
+) -> list[Spread]:
     """With levels that suit `stretch` times as many nodes as `like` has."""
-    demanding = {tie.owner for tie in rules.ties if tie.kind != "anti-affinity"}
+    demanding = {rule.owner for rule in rules.topology_rules if rule.kind != "anti-affinity"}
     pods = Counter[Group]()
-    for piece in pieces:
-        pods.update({group: count * piece.times for group, count in piece.members.items()})
+    for bundle in bundles:
+        pods.update({group: count * bundle.times for group, count in bundle.members.items()})
     fleet = Counter(node.offer for node in like)
     found: dict[tuple[frozenset[Group], int], Spread] = {}
     levelled: set[Group] = set()
-    for tie, counted in _counted_offers(rules):
-        assert tie.constraint is not None
+    for rule, counted in _counted_offers(rules):
+        assert rule.constraint is not None
         # Pods that are only counted can be bound after those that do the counting.
-        groups = [group for group in tie.matched if group in demanding and pods[group]]
-        skew, total = max(1, tie.constraint.max_skew), sum(pods[group] for group in groups)
-        if tie.owner not in groups or total <= skew or (frozenset(groups), skew) in found:
+        groups = [group for group in rule.matched if group in demanding and pods[group]]
+        skew, total = max(1, rule.constraint.max_skew), sum(pods[group] for group in groups)
+        if rule.owner not in groups or total <= skew or (frozenset(groups), skew) in found:
             continue
         spread = Spread(frozenset(groups), skew, counted, max(groups, key=pods.__getitem__))
-        own = [piece for piece in pieces if spread.filler in piece.members]
+        own = [bundle for bundle in bundles if spread.filler in bundle.members]
         nodes = sum(fleet[rules.offers[index]] for index in where(counted & rules.fitting[spread.filler]))
-        nodes = -(-max(round(nodes * stretch), tie.constraint.min_domains or 1) // len(own))
-        level = min(-(-total // (nodes * len(own))) - skew, min(piece.times for piece in own) // nodes)
-        if like and level > 0 and levelled.isdisjoint(groups) and all(piece.members.total() == 1 for piece in own):
+        nodes = -(-max(round(nodes * stretch), rule.constraint.min_domains or 1) // len(own))
+        level = min(-(-total // (nodes * len(own))) - skew, min(bundle.times for bundle in own) // nodes)
+        if like and level > 0 and levelled.isdisjoint(groups) and all(bundle.members.total() == 1 for bundle in own):
             spread = spread._replace(level=level, nodes=nodes)
         levelled |= spread.groups
         found[spread.groups, skew] = spread
     return list(found.values())
 
 
-def _counted_offers(rules: Rules) -> Iterator[tuple[Tie, Flags]]:
-    ties = [tie for tie in rules.ties if tie.kind == "spread" and not tie.is_wide]
-    if not ties:
+def _counted_offers(rules: Rules) -> Iterator[tuple[TopologyRule, Flags]]:
+    topology_rules = [rule for rule in rules.topology_rules if rule.kind == "spread" and not rule.is_wide]
+    if not topology_rules:
         return
     nodes = [offer.named(str(index)) for index, offer in enumerate(rules.offers)]
     scheduler = Scheduler(nodes, rules.features, rules.scenario)
     plugin = next(each for each in scheduler.filters if isinstance(each, PodTopologySpread))
-    for tie in ties:
-        assert tie.constraint is not None
-        counted = plugin.counted_nodes(tie.constraint, tie.owner.shape)
-        yield tie, np.array([bool(node.bit & counted) for node in scheduler.nodes.infos])
+    for rule in topology_rules:
+        assert rule.constraint is not None
+        counted = plugin.counted_nodes(rule.constraint, rule.owner.shape)
+        yield rule, np.array([bool(node.bit & counted) for node in scheduler.nodes.infos])
 
 
 def trim(spread: Spread, nodes: Sequence[PlannedNode], surplus: int) -> None:

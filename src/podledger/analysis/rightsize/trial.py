@@ -130,12 +130,12 @@ def _quota_use(scenario: Scenario) -> dict[tuple[Ref, str, int], int]:
 
 def _plan(scenario: Scenario, planning: Planning) -> Plan:
     # The solver takes long to import.
-    from podledger.analysis.plan.budget import Budget
+    from podledger.analysis.plan.deadline import Deadline
     from podledger.analysis.plan.demand import Demand
     from podledger.analysis.plan.planner import Plan
 
     planning.tell("planning nodes")
-    return Plan(Demand(scenario, "steady"), planning.machines, Budget(planning.seconds))
+    return Plan(Demand(scenario, "steady"), planning.machines, Deadline(planning.seconds))
 
 
 def _fleet(plan: Plan) -> Fleet:

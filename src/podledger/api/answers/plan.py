@@ -71,7 +71,7 @@ def plan(
 ) -> PlanResult:
     """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file."""
     # The solver takes long to import.
-    from podledger.analysis.plan.budget import Budget
+    from podledger.analysis.plan.deadline import Deadline
     from podledger.inputs.machines.catalogue import read_machines
     from podledger.questions import plan as question
 
@@ -88,4 +88,6 @@ def plan(
         spare_nodes=spare_nodes,
         zones=texts(zones),
     )
-    return PlanResult(for_each(scenarios, lambda scenario: ask(scenario, budget=Budget(time_limit / len(scenarios)))))
+    return PlanResult(
+        for_each(scenarios, lambda scenario: ask(scenario, deadline=Deadline(time_limit / len(scenarios))))
+    )

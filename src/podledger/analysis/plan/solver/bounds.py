@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.problem import Flags, Floats, Ints, Problem, where
 from podledger.analysis.plan.solver.program import Program
 
@@ -93,19 +93,19 @@ class Pooled:
     def cheaper_than(self, cost: int) -> None:
         self.program.row(self.nodes, self.problem.weights, most=self.problem.weight(cost - self.problem.price_step / 2))
 
-    def cheapest(self, budget: Budget) -> tuple[Ints | None, float]:
+    def cheapest(self, deadline: Deadline) -> tuple[Ints | None, float]:
         """With whole nodes: the cheapest fleet found, and a weight that none is below."""
-        outcome = self.program.search(budget, nodes=300)
+        outcome = self.program.search(deadline, nodes=300)
         return None if outcome.values is None else np.rint(outcome.values[self.nodes]).astype(np.int64), outcome.bound
 
-    def relax(self, budget: Budget) -> Iterator[tuple[Proof, Floats]]:
+    def relax(self, deadline: Deadline) -> Iterator[tuple[Proof, Floats]]:
         """With fractions of nodes: ever better proofs of the least cost, each with the nodes of each kind.
 
         Few of the limits on one item for one node ever bind, so each is added only once it is broken.
         """
         problem = self.problem
         capped = np.zeros(len(self._pods), bool)
-        while solved := self.program.relax(budget, or_last=True):
+        while solved := self.program.relax(deadline, or_last=True):
             amounts, duals = solved
             values = np.maximum(duals[: len(problem.demand)], 0)
             rents = np.maximum(-duals[len(values) :][: problem.rooms.size], 0).reshape(problem.rooms.shape)
@@ -117,7 +117,7 @@ class Pooled:
             capped |= broken
 
 
-def fractional_ceilings(problem: Problem, values: Floats, budget: Budget) -> Floats:
+def fractional_ceilings(problem: Problem, values: Floats, deadline: Deadline) -> Floats:
     """What each kind holds if Pods may be cut up: one linear program, whose duals are the best rents."""
     program = Program()
     rooms = np.maximum(problem.rooms, 1)
@@ -125,6 +125,6 @@ def fractional_ceilings(problem: Problem, values: Floats, budget: Budget) -> Flo
         pods = program.variables(-values, most)
         for shares in (problem.sizes * (most > 0)[:, None] / room).T:
             program.row(pods, shares, most=1)
-    solved = program.relax(budget)
+    solved = program.relax(deadline)
     rents = np.zeros(rooms.shape) if solved is None else np.maximum(-solved[1], 0).reshape(rooms.shape) / rooms
     return ceilings(problem, values, rents)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.bounds import Proof, fractional_ceilings
 from podledger.analysis.plan.solver.exact import best_fill
 from podledger.analysis.plan.solver.greedy import fill, pack
@@ -41,8 +41,8 @@ class Master:
         found: Floats = pods @ self.values / self.problem.weights[kinds]
         return found
 
-    def _solve(self, budget: Budget) -> bool:
-        solved = self._program.relax(budget)
+    def _solve(self, deadline: Deadline) -> bool:
+        solved = self._program.relax(deadline)
         if solved is None:
             return False
         self.amounts, self.values = solved[0], np.maximum(solved[1], 0)
@@ -55,11 +55,11 @@ class Master:
             self.patterns, self.amounts = self.patterns.rows(kept), self.amounts[kept]
         return True
 
-    def improve(self, budget: Budget, floor: float = 0.0, gain: float = _GAIN, patience: int = 6) -> None:
+    def improve(self, deadline: Deadline, floor: float = 0.0, gain: float = _GAIN, patience: int = 6) -> None:
         """Adds quickly found patterns until they gain too little, or the weight is near a known `floor`."""
         history: list[float] = []
         trust = 0.8
-        while self._solve(budget):
+        while self._solve(deadline):
             history.append(self.weight)
             stalled = len(history) > patience and history[-patience - 1] - self.weight < gain * self.weight
             if stalled or self.weight <= floor * (1 + gain):
@@ -76,15 +76,15 @@ class Master:
             lanes = np.array(list(better.values()), np.int64)
             self._add(kinds[lanes], pods[lanes])
 
-    def prove(self, proven: Floats, budget: Budget) -> Proof:
+    def prove(self, proven: Floats, deadline: Deadline) -> Proof:
         """Finds ceilings by exact search, for values between the present and `proven` ones. Keeps what it finds."""
         problem, values = self.problem, 0.6 * self.values + 0.4 * proven
         self.guide = values
-        ceilings, ratio = fractional_ceilings(problem, values, budget), 1.0
+        ceilings, ratio = fractional_ceilings(problem, values, deadline), 1.0
         for kind in np.argsort(-ceilings / problem.weights):
-            if ceilings[kind] <= ratio * problem.weights[kind] or not budget.left:
+            if ceilings[kind] <= ratio * problem.weights[kind] or not deadline.left:
                 break
-            pods, ceiling = best_fill(problem, values, kind, budget)
+            pods, ceiling = best_fill(problem, values, kind, deadline)
             ceilings[kind] = min(ceilings[kind], ceiling)
             ratio = max(ratio, ceilings[kind] / problem.weights[kind])
             if pods is not None and pods @ self.values > problem.weights[kind] * (1 + 1e-7):
@@ -92,7 +92,7 @@ class Master:
         return Proof(values, ceilings)
 
 
-def dive(master: Master, budget: Budget) -> Packing:
+def dive(master: Master, deadline: Deadline) -> Packing:
     """Buys the whole nodes of the fractional plan, solves again for the Pods that are left, and so on."""
     problem, bought = master.problem, master.problem.nothing()
     best, guide, total = None, master.values, master.weight
@@ -107,14 +107,14 @@ def dive(master: Master, budget: Budget) -> Packing:
         whole = bought.plus(rest.lifted(start))
         if best is None or problem.cost(whole) < problem.cost(best):
             best = whole
-        if not len(rest.items) or not budget.left:
+        if not len(rest.items) or not deadline.left:
             return problem.tidied(best)
         pods = np.minimum(patterns.pods[:, rest.items], rest.demand)
         yields = pods @ guide[rest.items] / problem.weights[patterns.kinds]
         known = Packing(patterns.kinds, pods, 0 * patterns.counts).rows((yields > 0.9) | (amounts > counts))
         step = Master(rest, start.plus(known), guide[rest.items], master.random)
         floor = float(guide[rest.items] @ rest.demand)
-        step.improve(budget.share(0.3), floor, min(0.01, _GAIN * total / max(floor, 1e-9)), patience=3)
+        step.improve(deadline.share(0.3), floor, min(0.01, _GAIN * total / max(floor, 1e-9)), patience=3)
         patterns, amounts = rest.lifted(step.patterns), step.amounts
 
 

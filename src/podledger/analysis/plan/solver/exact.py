@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.problem import Floats, Ints, Packing, Problem, where
 from podledger.analysis.plan.solver.program import Program
 
@@ -35,12 +35,12 @@ def every_pattern(problem: Problem) -> Packing | None:
     return found
 
 
-def choose(problem: Problem, patterns: Packing, budget: Budget) -> tuple[Packing | None, float]:
+def choose(problem: Problem, patterns: Packing, deadline: Deadline) -> tuple[Packing | None, float]:
     """The cheapest packing made of these patterns, and a weight that none made of them is below."""
     program = Program()
     program.cover(problem.demand)
     program.columns(problem.weights[patterns.kinds], patterns.pods, whole=True)
-    outcome = program.search(budget, nodes=1000)
+    outcome = program.search(deadline, nodes=1000)
     packing = None if outcome.values is None else patterns.times(np.rint(outcome.values).astype(np.int64))
     return packing if packing and (packing.held >= problem.demand).all() else None, outcome.bound
 
@@ -60,17 +60,17 @@ def _add_node(program: Program, problem: Problem, kind: int, costs: Floats, most
     return pods
 
 
-def best_fill(problem: Problem, values: Floats, kind: int, budget: Budget) -> tuple[Ints | None, float]:
+def best_fill(problem: Problem, values: Floats, kind: int, deadline: Deadline) -> tuple[Ints | None, float]:
     """A valuable set of Pods for one node, and a ceiling on the value of any."""
     program = Program()
     variables = _add_node(program, problem, kind, -values, problem.most[kind] * (values > 0))
-    outcome = program.search(budget, nodes=300, gap=5e-4)
+    outcome = program.search(deadline, nodes=300, gap=5e-4)
     pods = None if outcome.values is None else np.rint(outcome.values[variables]).astype(np.int64)
     ceiling = -outcome.bound if np.isfinite(outcome.bound) else np.inf
     return pods if pods is not None and problem.holders(pods)[kind] else None, ceiling
 
 
-def seat(problem: Problem, fleet: Ints, budget: Budget) -> tuple[Packing | None, bool]:
+def seat(problem: Problem, fleet: Ints, deadline: Deadline) -> tuple[Packing | None, bool]:
     """The Pods on so many nodes of each kind, if a way is found, and whether it is proven that there is none."""
     program = Program()
     kinds = np.repeat(np.arange(len(fleet)), fleet)
@@ -78,7 +78,7 @@ def seat(problem: Problem, fleet: Ints, budget: Budget) -> tuple[Packing | None,
     variables = np.array([_add_node(program, problem, kind, free, problem.most[kind]) for kind in kinds.tolist()])
     for item, demand in enumerate(problem.demand):
         program.row(variables[:, item], 1, least=demand, most=demand)
-    outcome = program.search(budget, nodes=200)
+    outcome = program.search(deadline, nodes=200)
     if outcome.values is None:
         return None, outcome.bound == np.inf
     packing = Packing(kinds, np.rint(outcome.values[variables]).astype(np.int64), np.ones(len(kinds), np.int64))

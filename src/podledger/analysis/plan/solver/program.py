@@ -1,4 +1,4 @@
-"""Linear and integer programs, solved by HiGHS on one thread and within a budget."""
+"""Linear and integer programs, solved by HiGHS on one thread and by a deadline."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import highspy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.problem import Floats, Ints
 
 _STATUS = highspy.HighsModelStatus
@@ -74,14 +74,14 @@ class Program:
     def drop(self, variables: Ints) -> None:
         self._highs.deleteCols(len(variables), variables)
 
-    def relax(self, budget: Budget, or_last: bool = False) -> tuple[Floats, Floats] | None:
+    def relax(self, deadline: Deadline, or_last: bool = False) -> tuple[Floats, Floats] | None:
         """The values and the rows' duals at the optimum of a linear program, or if asked where time ran out."""
         highs = self._highs
-        while budget.left:
-            self.set(time_limit=highs.getRunTime() + min(budget.left, _SLICE), presolve="off")
+        while deadline.left:
+            self.set(time_limit=highs.getRunTime() + min(deadline.left, _SLICE), presolve="off")
             highs.run()
             status = highs.getModelStatus()
-            if status == _STATUS.kOptimal or (status == _STATUS.kTimeLimit and or_last and not budget.left):
+            if status == _STATUS.kOptimal or (status == _STATUS.kTimeLimit and or_last and not deadline.left):
                 solution = highs.getSolution()
                 values, duals = np.array(solution.col_value), np.array(solution.row_dual)
                 return (values, duals) if solution.dual_valid and np.isfinite(duals).all() else None
@@ -89,13 +89,13 @@ class Program:
                 break
         return None
 
-    def search(self, budget: Budget, nodes: int, gap: float = 0.0) -> Outcome:
+    def search(self, deadline: Deadline, nodes: int, gap: float = 0.0) -> Outcome:
         """Branch and bound, over at most so many nodes of its tree."""
-        if not budget.left:
+        if not deadline.left:
             return Outcome(None, -np.inf)
         highs = self._highs
-        self.set(time_limit=budget.left, mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=0.0)
-        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(not budget.left))
+        self.set(time_limit=deadline.left, mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=0.0)
+        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(not deadline.left))
         highs.run()
         highs.cbMipInterrupt.clear()
         status, info = highs.getModelStatus(), highs.getInfo()

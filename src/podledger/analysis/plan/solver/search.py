@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.bounds import Pooled, Proof, by_totals
 from podledger.analysis.plan.solver.columns import Master, dive
 from podledger.analysis.plan.solver.exact import choose, every_pattern, seat
@@ -35,12 +35,12 @@ class Solution(NamedTuple):
     bound: int
 
 
-def solve(problem: Problem, budget: Budget, watch: Watch | None = None, quickly: bool = False) -> Solution:
+def solve(problem: Problem, deadline: Deadline, watch: Watch | None = None, quickly: bool = False) -> Solution:
     """The problem must be solvable. `quickly` leaves out the steps that gain least for their time."""
     if not problem.demand.any():
         return Solution(problem.nothing(), 0, 0)
     search = _Search(Part(problem, kinds=problem.useful_kinds()), watch)
-    search.run(budget, quickly)
+    search.run(deadline, quickly)
     return Solution(search.problem.lifted(search.best), search.cost, search.bound)
 
 
@@ -71,51 +71,51 @@ class _Search:
             self._proof = proof.scaled(self.problem)
             self._raise_bound(proof.weight(self.problem))
 
-    def _is_open(self, budget: Budget, gap: float = 0.0) -> bool:
-        return bool(budget.left) and self.cost - self.bound > gap * self.bound
+    def _is_open(self, deadline: Deadline, gap: float = 0.0) -> bool:
+        return bool(deadline.left) and self.cost - self.bound > gap * self.bound
 
-    def run(self, budget: Budget, quickly: bool) -> None:
+    def run(self, deadline: Deadline, quickly: bool) -> None:
         problem = self.problem
-        if self._is_open(budget) and (patterns := every_pattern(problem)):
-            packing, weight = choose(problem, patterns, budget.share(0.5))
+        if self._is_open(deadline) and (patterns := every_pattern(problem)):
+            packing, weight = choose(problem, patterns, deadline.share(0.5))
             self._offer(packing)
             self._raise_bound(weight)
-        if self._is_open(budget):
-            self._pool(budget.share(0.4))
+        if self._is_open(deadline):
+            self._pool(deadline.share(0.4))
         # With a handful of nodes, what matters is which ones; with many, how well each is filled.
         is_tiny = self._is_small() and problem.demand.sum() <= _HANDFUL_OF_PODS
         if is_tiny:
-            self._search_fleets(budget.share(0.5), quickly)
-        if not self._is_open(budget, 5 * _NEAR if quickly else _NEAR):
+            self._search_fleets(deadline.share(0.5), quickly)
+        if not self._is_open(deadline, 5 * _NEAR if quickly else _NEAR):
             return
         master = Master(problem, self.best, self._proof.values, self._random)
-        master.improve(budget.share(0.4), self._proof.weight(problem))
-        self._offer(dive(master, budget.share(0.8)))
-        if self._is_small() and not is_tiny and self._is_open(budget, _NEAR):
-            self._search_fleets(budget.share(0.5), quickly)
+        master.improve(deadline.share(0.4), self._proof.weight(problem))
+        self._offer(dive(master, deadline.share(0.8)))
+        if self._is_small() and not is_tiny and self._is_open(deadline, _NEAR):
+            self._search_fleets(deadline.share(0.5), quickly)
         if not quickly:
-            self._prove_values(master, budget.share(0.5))
-            self._rework(master.values, budget)
+            self._prove_values(master, deadline.share(0.5))
+            self._rework(master.values, deadline)
 
-    def _search_fleets(self, budget: Budget, quickly: bool) -> None:
-        if self._is_open(budget):
-            self._prove_fleets(budget.share(0.5), 1 if quickly else 40)
-            self._try_fleets(budget, 300 if quickly else 1500)
+    def _search_fleets(self, deadline: Deadline, quickly: bool) -> None:
+        if self._is_open(deadline):
+            self._prove_fleets(deadline.share(0.5), 1 if quickly else 40)
+            self._try_fleets(deadline, 300 if quickly else 1500)
 
     def _is_small(self) -> bool:
         problem = self.problem
         nodes = problem.weight(self.bound) / problem.weights.max()
         return bool(nodes <= _FEW_NODES and problem.demand.sum() <= _FEW_PODS and problem.most.size <= _FEW_PAIRS)
 
-    def _pool(self, budget: Budget) -> None:
+    def _pool(self, deadline: Deadline) -> None:
         """The bound of pooled room, and its fleet filled evenly."""
         nodes = np.zeros(len(self.problem.prices))
-        for proof, amounts in Pooled(self.problem).relax(budget):
+        for proof, amounts in Pooled(self.problem).relax(deadline):
             self._learn(proof)
             nodes = amounts
         for extra in (1, 1.005, 1.01, 1.02, 1.04) if len(nodes) == 1 else (1,):
             fleet = np.ceil(nodes * extra - 1e-6).astype(np.int64)
-            if budget.left and 0 < fleet @ self.problem.weights < self.problem.weight(self.cost):
+            if deadline.left and 0 < fleet @ self.problem.weights < self.problem.weight(self.cost):
                 self._offer(pack(self.problem, fleet))
 
     def _fleets(self, slack: float = 0.0) -> Pooled:
@@ -124,56 +124,56 @@ class _Search:
         pooled.cheaper_than(self.cost)
         return pooled
 
-    def _fill(self, fleet: Ints, steps: int, budget: Budget) -> bool:
-        packing = squeeze(self.problem, fleet, steps, self._random, budget) if fleet.sum() <= 3 * _FEW_NODES else None
+    def _fill(self, fleet: Ints, steps: int, deadline: Deadline) -> bool:
+        packing = squeeze(self.problem, fleet, steps, self._random, deadline) if fleet.sum() <= 3 * _FEW_NODES else None
         self._offer(packing)
         return packing is not None
 
-    def _prove_fleets(self, budget: Budget, tries: int) -> None:
+    def _prove_fleets(self, deadline: Deadline, tries: int) -> None:
         """Takes fleets from the cheapest up, for as long as each is proven too small."""
         pooled = self._fleets()
         for _ in range(tries):
-            fleet, weight = pooled.cheapest(budget)
+            fleet, weight = pooled.cheapest(deadline)
             self._raise_bound(weight)
-            if fleet is None or not self._is_open(budget):
+            if fleet is None or not self._is_open(deadline):
                 return
             is_small = fleet.sum() * len(self.problem.demand) <= _FEW_SEATS
-            if self._fill(fleet, 100 if is_small else 500, budget) or not is_small:
+            if self._fill(fleet, 100 if is_small else 500, deadline) or not is_small:
                 return
-            packing, is_impossible = seat(self.problem, fleet, budget)
+            packing, is_impossible = seat(self.problem, fleet, deadline)
             self._offer(packing)
             if not is_impossible:
                 return
             pooled.exclude(fleet)
 
-    def _try_fleets(self, budget: Budget, steps: int) -> None:
+    def _try_fleets(self, deadline: Deadline, steps: int) -> None:
         """Takes fleets with more and more room to spare, until one is filled."""
         tried = set()
         for slack in (0.003, 0.008, 0.015, 0.03, 0.05, 0.08, 0.15):
-            fleet = self._fleets(slack).cheapest(budget)[0] if self._is_open(budget) else None
-            if fleet is None or (fleet.tobytes() not in tried and self._fill(fleet, steps, budget)):
+            fleet = self._fleets(slack).cheapest(deadline)[0] if self._is_open(deadline) else None
+            if fleet is None or (fleet.tobytes() not in tried and self._fill(fleet, steps, deadline)):
                 return
             tried.add(fleet.tobytes())
 
-    def _prove_values(self, master: Master, budget: Budget) -> None:
+    def _prove_values(self, master: Master, deadline: Deadline) -> None:
         """Raises the bound towards the fractional plan's cost. This matters where a node holds few Pods."""
         problem, before = self.problem, master.weight
         for _ in range(8):
-            if not self._is_open(budget, _NEAR) or master.weight <= problem.weight(self.bound) * (1 + _NEAR):
+            if not self._is_open(deadline, _NEAR) or master.weight <= problem.weight(self.bound) * (1 + _NEAR):
                 break
-            self._learn(master.prove(self._proof.values, budget))
-            master.improve(budget)
-        if self._is_open(budget, _NEAR) and master.weight < before * (1 - _NEAR):
-            self._offer(dive(master, budget))
-        if self._is_open(budget, _NEAR) and self._is_small():
+            self._learn(master.prove(self._proof.values, deadline))
+            master.improve(deadline)
+        if self._is_open(deadline, _NEAR) and master.weight < before * (1 - _NEAR):
+            self._offer(dive(master, deadline))
+        if self._is_open(deadline, _NEAR) and self._is_small():
             pooled = self._fleets()
             pooled.tighten(self._proof)
-            self._raise_bound(pooled.cheapest(budget)[1])
+            self._raise_bound(pooled.cheapest(deadline)[1])
 
-    def _rework(self, values: Floats, budget: Budget) -> None:
+    def _rework(self, values: Floats, deadline: Deadline) -> None:
         """Empties a few nodes, the most wasteful ones most often, and looks for a cheaper fleet for their Pods."""
         problem, failures = self.problem, 0
-        while failures < 4 and self._is_open(budget, 2 * _NEAR) and self.best.counts.sum() > 2:
+        while failures < 4 and self._is_open(deadline, 2 * _NEAR) and self.best.counts.sum() > 2:
             best, before = self.best, self.cost
             waste = np.maximum(problem.weights[best.kinds] - best.pods @ values, 0) + 1e-3
             count = min(int(self._random.integers(3, 12)), len(waste))
@@ -184,6 +184,6 @@ class _Search:
             inner = _Search(Part(part, kinds=part.useful_kinds()))
             inner.cost = min(inner.cost, problem.cost(emptied))
             if inner._is_small():
-                inner._try_fleets(budget, 400)
+                inner._try_fleets(deadline, 400)
             self._offer(best.times(best.counts - taken).plus(part.lifted(inner.problem.lifted(inner.best))))
             failures = 0 if self.cost < before * (1 - _NEAR / 20) else failures + 1

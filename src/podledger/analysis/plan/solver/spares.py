@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.problem import Packing, Part, Problem
 from podledger.analysis.plan.solver.search import Watch, solve
 
@@ -26,10 +26,10 @@ class Fleet(NamedTuple):
 
 
 def solve_with_spares(
-    problem: Problem, spares: int, budget: Budget, watch: Watch | None = None, quickly: bool = False
+    problem: Problem, spares: int, deadline: Deadline, watch: Watch | None = None, quickly: bool = False
 ) -> Fleet:
     if not (spares and problem.demand.any()):
-        packing, cost, bound = solve(problem, budget, watch, quickly)
+        packing, cost, bound = solve(problem, deadline, watch, quickly)
         return Fleet(packing, [], cost, bound)
     prices = np.array(problem.prices, object)
     needed = max(min(prices[column > 0]) for column in problem.most.T[problem.demand > 0])
@@ -38,7 +38,7 @@ def solve_with_spares(
     bounds, rest = [], 0
     while levels:
         part = Part(problem, kinds=np.flatnonzero(prices <= levels[-1]))
-        found = solve(part, budget.share(max(0.3, 1 / len(levels))), quickly=quickly or len(levels) > _FEW_PRICES)
+        found = solve(part, deadline.share(max(0.3, 1 / len(levels))), quickly=quickly or len(levels) > _FEW_PRICES)
         rest, packing = max(rest, found.bound), part.lifted(found.packing)
         idle = _stand_ins(problem, packing) * spares
         cost = found.cost + sum(prices[idle])
@@ -51,7 +51,7 @@ def solve_with_spares(
         best = best._replace(bound=min([*bounds, *(rest + spares * price for price in levels[:1])]))
         if watch:
             watch(best.cost, best.bound)
-        if not budget.left or rest + spares * needed >= best.cost:
+        if not deadline.left or rest + spares * needed >= best.cost:
             break
     assert best is not None
     return best

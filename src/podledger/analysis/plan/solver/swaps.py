@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podledger.analysis.plan.budget import Budget
+from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.solver.problem import Flags, Ints, Packing, Problem
 
 _MOST_PARTNERS = 400
@@ -18,7 +18,9 @@ def _admits(problem: Problem, kind: int, pods: Ints) -> Flags:
     return np.append(found, True)
 
 
-def squeeze(problem: Problem, fleet: Ints, steps: int, random: np.random.Generator, budget: Budget) -> Packing | None:
+def squeeze(
+    problem: Problem, fleet: Ints, steps: int, random: np.random.Generator, deadline: Deadline
+) -> Packing | None:
     """A limit that stays broken weighs more and more, which leads the search out of dead ends."""
     kinds = np.repeat(np.arange(len(fleet)), fleet)
     sizes = np.vstack((problem.sizes, np.zeros((1, problem.rooms.shape[1]), np.int64)))
@@ -48,7 +50,7 @@ def squeeze(problem: Problem, fleet: Ints, steps: int, random: np.random.Generat
         over = np.flatnonzero((excess > 0).any(axis=1))
         if not len(over):
             return Packing(kinds, pods[:, :-1], np.ones(len(kinds), np.int64))
-        if not budget.left:
+        if not deadline.left:
             break
         node = over[random.integers(len(over))]
         leaving = np.flatnonzero(pods[node, :-1])

@@ -5,10 +5,10 @@ from __future__ import annotations
 from time import monotonic
 
 
-class Budget:
-    """Wall time, which can be shared out among steps and cut short from outside."""
+class Deadline:
+    """When the search must end. The time left can be shared out among steps, and cut short from outside."""
 
-    def __init__(self, seconds: float, whole: Budget | None = None) -> None:
+    def __init__(self, seconds: float, whole: Deadline | None = None) -> None:
         self._end = monotonic() + seconds
         self._whole = whole or self
         self.is_interrupted = False
@@ -25,6 +25,6 @@ class Budget:
         """Seconds past the end, which steps that cannot be cut short have taken."""
         return max(0.0, monotonic() - self._end)
 
-    def share(self, fraction: float, reserve: float = 0.0) -> Budget:
+    def share(self, fraction: float, reserve: float = 0.0) -> Deadline:
         """Of what is left, once `reserve` seconds are set aside."""
-        return Budget(max(0.0, self.left - reserve) * fraction, self._whole)
+        return Deadline(max(0.0, self.left - reserve) * fraction, self._whole)

@@ -25,7 +25,7 @@ from podledger.model.pod import Affinity, PodAffinity, PodAffinityTerm
 Domain = tuple[str | None, ...]
 
 
-class Piece(NamedTuple):
+class Bundle(NamedTuple):
     """Pods that stay together on one node, so many times over, on some of the offers."""
 
     members: Counter[Group]
@@ -33,13 +33,13 @@ class Piece(NamedTuple):
     offers: Flags
 
 
-def whole_pieces(rules: Rules, pods: Counter[Group], offers: Flags) -> list[Piece]:
-    return [Piece(Counter({group: 1}), count, offers & rules.fitting[group]) for group, count in pods.items() if count]
+def whole_bundles(rules: Rules, pods: Counter[Group], offers: Flags) -> list[Bundle]:
+    return [Bundle(Counter({group: 1}), count, offers & rules.fitting[group]) for group, count in pods.items() if count]
 
 
-def settled_pieces(rules: Rules, pods: Counter[Group], offers: Flags) -> tuple[list[Piece], list[Unplaced]]:
-    pieces, unplaced = _Zoning(rules, pods, offers).best()
-    return _bundled(rules, pieces, unplaced), unplaced
+def settled_bundles(rules: Rules, pods: Counter[Group], offers: Flags) -> tuple[list[Bundle], list[Unplaced]]:
+    bundles, unplaced = _Zoning(rules, pods, offers).best()
+    return _joined(rules, bundles, unplaced), unplaced
 
 
 def _without_node_rules(shape: PodShape) -> PodShape:
@@ -67,20 +67,22 @@ class _Zoning:
     def __init__(self, rules: Rules, pods: Counter[Group], offers: Flags) -> None:
         self._rules, self._pods, self._offers = rules, +pods, offers
         self._keys: defaultdict[Group, list[str]] = defaultdict(list)
-        for tie in rules.ties:
-            for group in (tie.owner, *tie.matched) if tie.is_wide else ():
-                if (group in self._pods or group.is_daemon) and tie.key not in self._keys[group]:
-                    self._keys[group].append(tie.key)
+        for rule in rules.topology_rules:
+            for group in (rule.owner, *rule.matched) if rule.is_wide else ():
+                if (group in self._pods or group.is_daemon) and rule.key not in self._keys[group]:
+                    self._keys[group].append(rule.key)
 
-    def best(self) -> tuple[list[Piece], list[Unplaced]]:
+    def best(self) -> tuple[list[Bundle], list[Unplaced]]:
         """A domain in which a Pod cannot run blocks its spread, so a second try buys nothing there."""
-        pieces, stuck = self._deal(self._offers)
+        bundles, stuck = self._deal(self._offers)
         narrower = self._offers.copy()
         for group in stuck:
             narrower &= np.any([self._within(group, domain) for domain in self._homes(group, self._offers)], axis=0)
         if (narrower != self._offers).any() and all((self._rules.fitting[g] & narrower).any() for g in self._pods):
-            pieces, stuck = min((pieces, stuck), self._deal(narrower), key=lambda r: sum(u.pods for u in r[1].values()))
-        return pieces, list(stuck.values())
+            bundles, stuck = min(
+                (bundles, stuck), self._deal(narrower), key=lambda r: sum(u.pods for u in r[1].values())
+            )
+        return bundles, list(stuck.values())
 
     def _domain(self, group: Group, offer: int) -> Domain:
         return tuple(self._rules.offers[offer].labels.get(key) for key in self._keys[group])
@@ -95,12 +97,12 @@ class _Zoning:
             homes.setdefault(self._domain(group, offer), str(offer))
         return homes
 
-    def _deal(self, offers: Flags) -> tuple[list[Piece], dict[Group, Unplaced]]:
+    def _deal(self, offers: Flags) -> tuple[list[Bundle], dict[Group, Unplaced]]:
         rules = self._rules
-        tied = [group for group in self._pods if group in self._keys]
-        pieces = whole_pieces(rules, Counter({g: n for g, n in self._pods.items() if g not in self._keys}), offers)
-        if not tied:
-            return pieces, {}
+        constrained = [group for group in self._pods if group in self._keys]
+        bundles = whole_bundles(rules, Counter({g: n for g, n in self._pods.items() if g not in self._keys}), offers)
+        if not constrained:
+            return bundles, {}
         used = where(offers & np.any([rules.fitting[group] for group in self._pods], axis=0))
         scheduler = Scheduler([rules.offers[i].named(str(i)) for i in used], rules.features, rules.scenario)
         nodes = scheduler.nodes.by_name
@@ -109,11 +111,16 @@ class _Zoning:
             nodes[str(offer)].free["pods"] = AMPLE
             for daemon in (found for found in rules.offers[offer].daemons if found in shapes):
                 scheduler.bind(PodInfo(shapes[daemon]), nodes[str(offer)])
-        homes = {group: self._homes(group, offers) for group in tied}
-        dealt = {group: Counter[Domain]() for group in tied}
-        spreading = {tie.owner for tie in rules.ties if tie.kind == "spread" and tie.is_wide}
+        homes = {group: self._homes(group, offers) for group in constrained}
+        dealt = {group: Counter[Domain]() for group in constrained}
+        spreading = {rule.owner for rule in rules.topology_rules if rule.kind == "spread" and rule.is_wide}
         # Pods that are drawn to one another on a node can only meet if they are in the same domains.
-        spreading |= {g for tie in rules.ties if tie.kind == "affinity" and tie.owner in spreading for g in tie.matched}
+        spreading |= {
+            g
+            for rule in rules.topology_rules
+            if rule.kind == "affinity" and rule.owner in spreading
+            for g in rule.matched
+        }
 
         def step(group: Group) -> bool:
             counts, before = dealt[group], dealt[group].total()
@@ -127,37 +134,37 @@ class _Zoning:
                 counts[domain] += 1
             return counts.total() > before
 
-        take_turns(rules, tied, step)
+        take_turns(rules, constrained, step)
         stuck = {}
         for group, counts in dealt.items():
             fitting = offers & rules.fitting[group]
-            pieces += (Piece(Counter({group: 1}), n, fitting & self._within(group, d)) for d, n in counts.items())
+            bundles += (Bundle(Counter({group: 1}), n, fitting & self._within(group, d)) for d, n in counts.items())
             if left := self._pods[group] - counts.total():
                 pod = PodInfo(shapes[group])
                 why = {reason.text for name in homes[group].values() for reason in scheduler.reasons(pod, nodes[name])}
                 keys = " and ".join(self._keys[group])
                 reason = f"no {keys} on offer takes another Pod ({', '.join(sorted(why))})"
                 stuck[group] = Unplaced(group.entry, left, reason, "offer more zones, or loosen that rule")
-        return pieces, stuck
+        return bundles, stuck
 
 
-def _bundled(rules: Rules, pieces: list[Piece], unplaced: list[Unplaced]) -> list[Piece]:
+def _joined(rules: Rules, bundles: list[Bundle], unplaced: list[Unplaced]) -> list[Bundle]:
     """Joins each Pod that must share a node with another to one such Pod, as evenly as fits."""
-    anchors = {t.owner: t.matched for t in rules.ties if t.kind == "affinity" and not t.is_wide}
-    settled = [piece for piece in pieces if not piece.members.keys() & anchors.keys()]
-    waiting = [piece for piece in pieces if piece.members.keys() & anchors.keys()]
+    anchors = {t.owner: t.matched for t in rules.topology_rules if t.kind == "affinity" and not t.is_wide}
+    settled = [bundle for bundle in bundles if not bundle.members.keys() & anchors.keys()]
+    waiting = [bundle for bundle in bundles if bundle.members.keys() & anchors.keys()]
     while waiting:
         left = []
-        for piece in waiting:
-            (group,) = piece.members
-            beside = piece.offers & [any(g in offer.daemons for g in anchors[group]) for offer in rules.offers]
+        for bundle in waiting:
+            (group,) = bundle.members
+            beside = bundle.offers & [any(g in offer.daemons for g in anchors[group]) for offer in rules.offers]
             if beside.any():
-                settled.append(piece._replace(offers=beside))
-            elif times := _join(rules, piece, anchors[group], settled):
-                left.append(piece._replace(times=times))
-        if sum(piece.times for piece in left) == sum(piece.times for piece in waiting):
+                settled.append(bundle._replace(offers=beside))
+            elif times := _join(rules, bundle, anchors[group], settled):
+                left.append(bundle._replace(times=times))
+        if sum(bundle.times for bundle in left) == sum(bundle.times for bundle in waiting):
             # The first Pod of a group that is drawn to itself may go anywhere.
-            there = {group for piece in settled for group in piece.members}
+            there = {group for bundle in settled for group in bundle.members}
             starters = (
                 i for i, p in enumerate(left) for g in p.members if g in anchors[g] and there.isdisjoint(anchors[g])
             )
@@ -165,27 +172,27 @@ def _bundled(rules: Rules, pieces: list[Piece], unplaced: list[Unplaced]) -> lis
                 break
             settled.append(left[first]._replace(times=1))
             left[first] = left[first]._replace(times=left[first].times - 1)
-        waiting = [piece for piece in left if piece.times]
-    for piece in waiting:
+        waiting = [bundle for bundle in left if bundle.times]
+    for bundle in waiting:
         reason = "no place was found beside a Pod that its pod affinity asks for"
         unplaced += (
-            Unplaced(g.entry, piece.times, reason, "give that Pod, or a larger machine") for g in piece.members
+            Unplaced(g.entry, bundle.times, reason, "give that Pod, or a larger machine") for g in bundle.members
         )
     return settled
 
 
-def _join(rules: Rules, piece: Piece, anchors: list[Group], settled: list[Piece]) -> int:
-    """Adds one Pod of `piece` to each settled piece that has an anchor and room. Returns how many are left."""
-    (group,), left = piece.members, piece.times
+def _join(rules: Rules, bundle: Bundle, anchors: list[Group], settled: list[Bundle]) -> int:
+    """Adds one Pod of `bundle` to each settled bundle that has an anchor and room. Returns how many are left."""
+    (group,), left = bundle.members, bundle.times
     for index, host in enumerate(list(settled)):
-        if not left or host.members.keys().isdisjoint(anchors) or rules.foes[group] & host.members.keys():
+        if not left or host.members.keys().isdisjoint(anchors) or rules.conflicts[group] & host.members.keys():
             continue
-        members = host.members + piece.members
+        members = host.members + bundle.members
         size = sum(rules.sizes[member] * count for member, count in members.items())
-        offers = host.offers & piece.offers & (rules.rooms >= size).all(axis=1) & (rules.most[group] >= members[group])
+        offers = host.offers & bundle.offers & (rules.rooms >= size).all(axis=1) & (rules.most[group] >= members[group])
         if offers.any():
             times = min(left, host.times)
-            settled[index] = Piece(members, times, offers)
+            settled[index] = Bundle(members, times, offers)
             if times < host.times:
                 settled.append(host._replace(times=host.times - times))
             left -= times

@@ -15,7 +15,9 @@ from podledger.model.pod import TopologySpreadConstraint
 from podledger.model.policy import Namespace
 
 
-class Tie(NamedTuple):
+class TopologyRule(NamedTuple):
+    """One required rule of `owner`, with its topologyKey and the groups that its selector matches."""
+
     kind: Literal["spread", "affinity", "anti-affinity"]
     owner: Group
     key: str
@@ -28,7 +30,7 @@ class Tie(NamedTuple):
         return self.key != HOSTNAME
 
 
-def ties_of(groups: Sequence[Group], scenario: Scenario) -> list[Tie]:
+def topology_rules_of(groups: Sequence[Group], scenario: Scenario) -> list[TopologyRule]:
     """The scheduler's own selectors do the matching."""
     features = scenario.features
     index = PodIndex({namespace.name: namespace.metadata.labels for namespace in scenario.of(Namespace)})
@@ -41,22 +43,23 @@ def ties_of(groups: Sequence[Group], scenario: Scenario) -> list[Tie]:
         candidates = [groups[position] for position in sorted(positions[each] for each in shapes)]
         return [group for group in candidates if all(s.matches(group.shape, index.namespace_labels) for s in selectors)]
 
-    ties: list[Tie] = []
+    rules: list[TopologyRule] = []
     for group in groups:
         shape = group.shape
         for constraint in hard_constraints(shape):
             counted = matched([counted_pods(constraint, shape)])
-            ties.append(Tie("spread", group, constraint.topology_key, counted, constraint))
+            rules.append(TopologyRule("spread", group, constraint.topology_key, counted, constraint))
         wanted = [selector_of(term, shape, features) for term in shape.affinity]
-        ties += (Tie("affinity", group, term.topology_key, matched(wanted)) for term in shape.affinity)
+        rules += (TopologyRule("affinity", group, term.topology_key, matched(wanted)) for term in shape.affinity)
         for term in shape.anti_affinity:
-            ties.append(Tie("anti-affinity", group, term.topology_key, matched([selector_of(term, shape, features)])))
-    return ties
+            avoided = matched([selector_of(term, shape, features)])
+            rules.append(TopologyRule("anti-affinity", group, term.topology_key, avoided))
+    return rules
 
 
-def label_keys(groups: Sequence[Group], ties: Sequence[Tie]) -> set[str]:
+def label_keys(groups: Sequence[Group], rules: Sequence[TopologyRule]) -> set[str]:
     """The node labels that have a bearing on where the Pods may run."""
-    keys = {tie.key for tie in ties}
+    keys = {rule.key for rule in rules}
     for spec in (group.shape.spec for group in groups):
         keys |= spec.node_selector.keys()
         if spec.affinity and spec.affinity.node_affinity and (required := spec.affinity.node_affinity.required):
