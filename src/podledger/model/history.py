@@ -28,7 +28,7 @@ WHOLE_POD = ""
 STEP = 300
 """Seconds between samples."""
 MOST_SLOTS = 168
-SLOTS_PER_PERIOD = 6
+SLOTS_PER_PERIOD = 14
 BUCKETS = 4096
 # Each bucket ends 1% above the last, from a tenth of a millicore up to 45 TiB. Saved histories depend on these.
 _FIRST_END, _GROWTH = 1e-4, 1.01
