@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 PATIENCE = 180
 CLUSTER_SCOPED = {"Namespace", "Node", "PriorityClass", "RuntimeClass", "ClusterRole", "ClusterRoleBinding"}
 CLUSTER_SCOPED |= {"CustomResourceDefinition", "PersistentVolume", "StorageClass", "MutatingWebhookConfiguration"}
+CLUSTER_SCOPED |= {"CSIDriver", "CSINode", "VolumeAttachment"}
 GROUPS = {
     "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
     "batch/v1": ("Job", "CronJob"),

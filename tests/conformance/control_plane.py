@@ -33,6 +33,8 @@ __all__ = ["CONTROLLERS", "ControlPlane", "Refused", "program", "wait_until"]
 
 CONTROLLERS = ("resourcequota", "deployment", "replicaset", "daemonset", "statefulset", "job")
 START_PATIENCE = 400
+# A claim that is stored just before its volume would otherwise wait 15 s for the next round.
+_QUICK_BINDER = "--pvclaimbinder-sync-period=1s"
 METRIC = re.compile(r"^kube_pod_resource_(request|limit)\{(.*)\} (\S+)$", re.MULTILINE)
 
 
@@ -180,7 +182,7 @@ class ControlPlane:
         as_client += ["--kube-api-qps=2000", "--kube-api-burst=2000", f"--feature-gates={self.feature_gates}"]
         if self._controllers:
             controllers = f"--controllers={','.join(self._controllers)}"
-            self._run("kube-controller-manager", *as_client, "--secure-port=0", controllers)
+            self._run("kube-controller-manager", *as_client, "--secure-port=0", controllers, _QUICK_BINDER)
         if self._wants_scheduler:
             self._run(
                 "kube-scheduler",

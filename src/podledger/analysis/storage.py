@@ -29,12 +29,17 @@ _CLAIM = "PersistentVolumeClaim"
 
 def storage_of(scenario: Scenario) -> Storage:
     claims, volumes = _as_stored(scenario, PersistentVolumeClaim), _as_stored(scenario, PersistentVolume)
-    classes = _as_stored(scenario, StorageClass)
+    volumes = [volume for volume in volumes if not _is_bare(volume)]
+    classes = scenario.of(StorageClass)
+
+    def is_new(storage_class: StorageClass) -> bool:
+        return scenario.stored(storage_class) is None
+
     described: set[str] = set()
     if not (scenario.complete or scenario.gaps):
         described.update(volume.class_name for volume in volumes)
-        described.update(each.name for each in classes if each.metadata.uid or not scenario.in_subject(each))
-    binder = Binder(claims, volumes, classes, lambda kind: is_listed(scenario, kind), described)
+        described.update(each.name for each in classes if not is_new(each))
+    binder = Binder(claims, volumes, classes, lambda kind: is_listed(scenario, kind), is_new, described)
 
     capacities = scenario.of(CSIStorageCapacity)
     has_capacities = is_listed(scenario, "CSIStorageCapacity") or (
@@ -76,8 +81,10 @@ def _as_stored(scenario: Scenario, kind: type[T]) -> list[T]:
     objects = []
     for given in scenario.of(kind):
         stored = scenario.state.objects.get(given.key)
-        is_stored = isinstance(stored, kind) and (stored.metadata.uid or kind is not StorageClass)
-        # Of a class that is applied again, the manifest says more than an older snapshot kept.
-        is_bare = isinstance(stored, StorageClass) and not stored.provisioner
-        objects.append(stored if isinstance(stored, kind) and is_stored and not is_bare else given)
+        objects.append(stored if isinstance(stored, kind) and not _is_bare(stored) else given)
     return objects
+
+
+def _is_bare(item: Object) -> bool:
+    """An older snapshot kept only a volume's metadata. The API server requires a capacity."""
+    return isinstance(item, PersistentVolume) and not item.spec.capacity

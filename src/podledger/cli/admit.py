@@ -26,6 +26,7 @@ def command(given: Given) -> None:
     Example:
       podledger admit web.yaml --state limitrange.yaml
     """
+    given.leave_out_volumes()
     ledgers = {name: Ledger(scenario, given.selection) for name, scenario in given.scenarios().items()}
     pods, findings = [], []
     for name, ledger in ledgers.items():

@@ -69,6 +69,7 @@ def command(given: Given, name: str | None, kubelet_config: str | None, prices: 
     Example:
       podledger explain manifests/ --name web --node-memory 16Gi
     """
+    given.leave_out_volumes()
     ledgers = {key: Ledger(scenario, given.selection) for key, scenario in given.scenarios().items()}
     if kubelet_config is not None:
         node["settings"] = given_settings(read_kubelet_config(kubelet_config), kubelet_config)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.cli.progress import Progress
-from podledger.inputs.kinds import HOOKS, LISTED, METRICS, OPERATED_WITH
+from podledger.inputs.kinds import HOOKS, LISTED, METRICS, OPERATED_WITH, VOLUMES
 from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
@@ -247,6 +247,10 @@ class Given:
         if named and not self.cluster:
             raise InputError(f"--{named[0][0]} is for a cluster, which is read only with --cluster", "add --cluster")
         return [f"--{name}={value}" for name, value in named if name != "request-timeout"]
+
+    def leave_out_volumes(self) -> None:
+        """For a command that places no Pod on the cluster's nodes."""
+        self.kinds = tuple(kind for kind in self.kinds if kind not in VOLUMES)
 
     def scenarios(self) -> dict[str | None, Scenario]:
         """One for each environment. Reads both roles, and reports the problems of both at once."""

@@ -72,6 +72,7 @@ def command(
       podledger plan manifests/ --machines machines.csv --spare-nodes 1
       podledger plan --cluster --platform openshift --platform-version 4.20
     """
+    given.leave_out_volumes()
     # The matrices are small, and a pool of threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from podledger.inputs.machines.catalogue import read_machines

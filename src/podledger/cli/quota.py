@@ -39,6 +39,7 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
     Example:
       podledger quota chart/ -n shop -o resourcequota --margin 20%
     """
+    given.leave_out_volumes()
     share = _share(margin, given.output)
     if given.output != "resourcequota":
         emit(given.answer(partial(quota, selection=given.selection, max_rollouts=max_rollouts)), given.output)

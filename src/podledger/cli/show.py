@@ -37,4 +37,5 @@ def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
       helm template . | podledger show --sort-by cpu
       podledger show web.yaml --platform fargate --price cpu=0.04,memory=0.0045
     """
+    given.leave_out_volumes()
     emit(given.answer(partial(show, selection=given.selection, sort_by=sort_by, prices=prices)), given.output)

@@ -23,6 +23,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """How its controller replaces Pods: by scaling two ReplicaSets, ordinal by ordinal, or node by node."""
     is_stepped_exactly: bool = True
     """False if its rollout has pauses, canary steps or hooks that are not followed."""
+    can_recreate: bool = False
+    """Whether `spec.strategy.type` may be `Recreate`."""
     surge_path: FieldPath = ()
     """Where maxSurge and maxUnavailable are written."""
     has_deployer: bool = False
@@ -51,6 +53,7 @@ TRAITS = {
     "Deployment": Traits(
         short_name="deploy",
         surge_path=("spec", "strategy", "rollingUpdate"),
+        can_recreate=True,
         stepping="replica-sets",
         revision_label="pod-template-hash",
         child=_REPLICA_SET,
@@ -66,6 +69,7 @@ TRAITS = {
         short_name="dc",
         has_deployer=True,
         surge_path=("spec", "strategy", "rollingParams"),
+        can_recreate=True,
         stepping="replica-sets",
         is_stepped_exactly=False,
         child=("v1", "ReplicationController"),

@@ -24,6 +24,7 @@ from podledger.model.remedy import Edit, Remedy
 from podledger.model.source import Source
 from podledger.model.workload import Workload
 from podledger.reports import rollouts
+from podledger.reports.claims import claim_fix, naming_claims
 from podledger.reports.refusals import needs_text, node_refusal_text
 from podledger.reports.words import amounts
 
@@ -98,12 +99,12 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     which = f"{failure.pods} of its {failure.wanted} Pods {'fits' if failure.pods == 1 else 'fit'}"
     if not entry.counts.steady:
         which = "it is at zero replicas, and its first Pod fits"
-    reason = node_refusal_text(failure.refusal).rstrip(".")
+    reason = naming_claims(node_refusal_text(failure.refusal).rstrip("."), failure.refusal)
     message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
         return finding("no-node-fits", message, entry.ref, entry.locate("os"), _select_os(entry))
     if not failure.short:
-        fix = "loosen its placement rules, or add a node that meets them"
+        fix = claim_fix(failure.refusal) or "loosen its placement rules, or add a node that meets them"
         return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix)
 
     resource, request = next(iter(failure.short.items()))

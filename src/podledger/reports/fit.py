@@ -31,6 +31,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
+from podledger.reports import claims
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
@@ -205,6 +206,7 @@ def _outcome_data(outcome: WorkloadFit, features: Features) -> dict[str, Any]:
         "waiting": outcome.waiting,
         "perNode": outcome.per_node,
         "reason": _reason(outcome, features),
+        "claims": claims.problems_data(outcome.refusal),
         "remedies": [remedy.data() for remedy in worded(_remedies(outcome))],
     } | dict.fromkeys(("nearest", "preemption", "headroom"))
     if outcome.assumptions:
@@ -261,7 +263,9 @@ def _way_out(outcome: WorkloadFit) -> str:
         return f"add a node, or free {amounts(nearest.short)} on {nearest.node} for the next Pod"
     if diagnosis.taints:
         return f"tolerate the taint {next(iter(diagnosis.taints)).key}"
-    return "loosen the rule that keeps it off the nodes, or add a node that meets it"
+    return (
+        claims.claim_fix(outcome.refusal) or "loosen the rule that keeps it off the nodes, or add a node that meets it"
+    )
 
 
 def _question(outcome: WorkloadFit) -> str:
@@ -277,6 +281,7 @@ def _why(outcome: WorkloadFit, features: Features) -> Iterator[str]:
     if isinstance(outcome.refusal, AdmissionRefusal | QuotaRefusal):
         text = f"No more Pods are created: {text}" if outcome.placed else f"No Pod is created: {text}"
     yield f"{text[0].upper()}{text[1:].removesuffix('.')}."
+    yield from claims.sentences(outcome.refusal)
     if outcome.diagnosis and pod:
         yield from _diagnosis(outcome.diagnosis, pod.shape.priority, pod.shape.spec.preemption_policy == "Never")
     if outcome.waiting:

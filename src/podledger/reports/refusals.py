@@ -7,6 +7,7 @@ from typing import assert_never
 
 from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
+    ClaimInUse,
     ClaimRefused,
     Gated,
     KubeletRefusal,
@@ -44,6 +45,8 @@ def node_refusal_text(refusal: NodeRefusal) -> str:
             return f"it waits for the claim of an ephemeral volume, which is refused: {refusal.rejection.cause}"
         case KubeletRefusal():
             return f"its nodeName skips the scheduler, and the kubelet of {refusal.node} fails it: {refusal.reason}"
+        case ClaimInUse():
+            return f"claim {refusal.claim.name} is ReadWriteOncePod, and another Pod has it"
         case Gated():
             return f"SchedulingGated: it waits for {', '.join(refusal.gates)}"
         case NoController():

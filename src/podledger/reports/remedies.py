@@ -69,7 +69,7 @@ def _deletions(edits: Sequence[Edit]) -> str:
 def _field(edit: Edit) -> str:
     """As short as is clear: `requests.cpu`, `maxSurge`."""
     is_amount = edit.path[-2:-1] in (("requests",), ("limits",))
-    return field_name(edit.path[-2:] if is_amount else edit.path[-1:])
+    return field_name(edit.path[-2:] if is_amount or edit.path[-1:] == ("type",) else edit.path[-1:])
 
 
 def _holder(edit: Edit) -> str:

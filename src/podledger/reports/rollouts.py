@@ -10,6 +10,7 @@ from podledger.analysis.rollout.steps import Run, Step
 from podledger.kube.quota import ONE, Excess
 from podledger.model.quantity import exact
 from podledger.model.report import Moment, Timeline
+from podledger.reports.claims import naming_claims
 from podledger.reports.refusals import node_refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import listed
@@ -62,7 +63,7 @@ def _why(plan: RolloutPlan, block: Block | None) -> str:
         return f"quota {first.name} refuses the next {refusal.kind} ({needs})"
 
     assert block.pod is not None
-    says = f" ({node_refusal_text(refusal).rstrip('.')})" if refusal else ""
+    says = f" ({naming_claims(node_refusal_text(refusal).rstrip('.'), refusal)})" if refusal else ""
     if plan.entry.traits.has_ordinals and not block.pod.is_new:
         name = plan.pod_name(block.pod.slot)
         return f"the old Pod {name} is Pending, and the controller waits for it to be Ready{says}"

@@ -14,6 +14,7 @@ from podledger.analysis.checks.rules import RULES
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.rollout import shared_claims
 from podledger.model.finding import SEVERITIES, Finding
 
 
@@ -30,7 +31,8 @@ class Gate:
             if not found.namespace or selection.shows(found.namespace, found.metadata.labels)
         ]
         ignores = Ignores(scenario, ignored)
-        capacity = Capacity(Applied(ledger))
+        applied = Applied(ledger)
+        capacity = Capacity(applied)
         every = [
             *(
                 f
@@ -44,6 +46,7 @@ class Gate:
             *runtime_classes.findings(ledger, selection),
             *updates.findings(scenario, shown),
             *claims.findings(ledger, shown),
+            *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
             *ignores.slips(shown),
         ]
         every = list(injected.with_causes(every, ledger))

@@ -49,7 +49,7 @@ _RULES = (
         "error",
         "The next rollout stalls, even if only the image changes",
         "The steady state fits, but quota or the nodes leave no room for the new Pod that must be ready before an old "
-        "one may go.",
+        "one may go, or the old Pod holds a ReadWriteOncePod claim.",
         "make room for the surge, or set maxSurge to 0 and maxUnavailable to 1",
     ),
     Rule(
@@ -84,6 +84,15 @@ _RULES = (
         "preempt other Pods. The controller backs off after each refusal, so the rollout can take minutes, with fewer "
         "Pods serving.",
         "make room for the surge and for the terminating Pods",
+    ),
+    Rule(
+        "claim-multi-attach",
+        "warning",
+        "Pods on two nodes may need one ReadWriteOnce claim",
+        "The scheduler ignores ReadWriteOnce, and the volume is attached to one node only. A second replica, or the "
+        "new Pod of a rolling update, that goes to another node stays in ContainerCreating. It is not reported for "
+        "Pods that are held to one node, nor for a volume that is known to need no attaching.",
+        "set the strategy to Recreate, or give each Pod its own claim",
     ),
     Rule(
         "os-not-selected",

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from podledger.kube.quota import Excess
 from podledger.kube.scheduler.framework import FitError
+from podledger.kube.volumes.claim import Claim
 from podledger.model.charge import Rejection
 from podledger.model.pod import PodSpec
 from podledger.model.remedy import Remedy
@@ -50,6 +51,12 @@ class ClaimRefused(Struct, frozen=True):
     rejection: Rejection
 
 
+class ClaimInUse(Struct, frozen=True):
+    """Another Pod has its ReadWriteOncePod claim. Where there are Nodes, the scheduler says this."""
+
+    claim: Claim
+
+
 class Gated(Struct, frozen=True):
     gates: tuple[str, ...]
 
@@ -59,5 +66,5 @@ class NoController(Struct, frozen=True):
 
 
 CreationRefusal: TypeAlias = AdmissionRefusal | QuotaRefusal
-NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | ClaimRefused | Gated | NoController
+NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | ClaimRefused | ClaimInUse | Gated | NoController
 Refusal: TypeAlias = CreationRefusal | NodeRefusal

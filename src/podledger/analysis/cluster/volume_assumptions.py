@@ -21,7 +21,7 @@ def of_volumes(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
     names: dict[str, dict[str, None]] = {}
     for claim in _claims(entry, scenario):
         if case := _case(claim, entry, scenario):
-            names.setdefault(case, {})[claim.name or "of an ephemeral volume"] = None
+            names.setdefault(case, {})[claim.name or "(ephemeral)"] = None
     for case, claims in names.items():
         shown = list(claims)[:_NAMES_SHOWN]
         if len(claims) > _NAMES_SHOWN:
@@ -46,7 +46,8 @@ def _claims(entry: Entry, scenario: Scenario) -> Iterator[Claim]:
 
 
 def _case(claim: Claim, entry: Entry, scenario: Scenario) -> str | None:
-    if claim.unknown == "not-kept":
+    is_unlisted = claim.unknown == "free-volumes" and scenario.complete and scenario.could_list("PersistentVolume")
+    if claim.unknown == "not-kept" or is_unlisted:
         return "not-evaluated/volumes-not-kept"
     if claim.unknown == "used-claim":
         return "not-evaluated/claim"

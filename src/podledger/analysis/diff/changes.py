@@ -15,6 +15,7 @@ from podledger.analysis.diff.updates import UpdateRefusal, as_finding, update_re
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rollout import shared_claims
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario, Selection
@@ -79,6 +80,9 @@ class Diff:
             if change.refusal
         }
         self.findings = [*refused.values(), *(each for each in self.findings if each.object not in refused)]
+        for change in self.changes:
+            if change.after and change.rollout:
+                self.findings += shared_claims.findings(change.after, applied.state)
         self.assumptions = list(dict.fromkeys([*applied.assumptions, *then.assumptions, *self._assumptions()]))
 
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:

@@ -31,14 +31,25 @@ def headroom(state: ClusterState, shape: PodShape, next_ordinal: int | None = No
             added += 1
         for node in scheduler.nodes.members(scheduler.feasible(pod, scopes=("node",))):
             limits[next(iter(node.shortfall(shape)), None) or scheduler.reasons(pod, node)[0]] += 1
+        limits.update(_by_claims(state, pod))
     return Headroom(added, dict(limits.most_common()))
+
+
+def _by_claims(state: ClusterState, pod: PodInfo) -> dict[str | Reason, int]:
+    """Free volumes run out as room does, so the nodes that lack one count although they are not eligible."""
+    if not state.scheduler.bindings.has_claims(pod.shape):
+        return {}
+    refusals = state.scheduler.refusals(pod, state.scheduler.nodes.all, ("node",))
+    return {
+        reason: nodes.bit_count() for reason, nodes in refusals if reason.claim and reason.claim.kind == "no-volume"
+    }
 
 
 def _by_division(state: ClusterState, pod: PodInfo) -> Headroom:
     """For Pods that have no bearing on one another but the room that they take."""
     scheduler = state.scheduler
     nodes = scheduler.feasible(pod, scopes=("node",))
-    limits: Counter[str | Reason] = Counter()
+    limits: Counter[str | Reason] = Counter(_by_claims(state, pod))
     for reason, refused in scheduler.refusals(pod, nodes, ("neighbours", "domains")):
         limits[reason] += refused.bit_count()
         nodes &= ~refused

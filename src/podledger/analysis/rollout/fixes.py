@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.edits import lower_request
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.plan import RolloutPlan
 from podledger.analysis.rollout.steps import RaiseQuota, Run, run
 from podledger.kube.controllers import Update
@@ -60,7 +61,7 @@ class Fixer:
         return self._alternatives(plan)
 
     def _alternatives(self, plan: RolloutPlan) -> list[Remedy]:
-        searches = (self._quota, self._strategy, self._nodes, self._request)
+        searches = (self._quota, self._recreate, self._strategy, self._nodes, self._request)
         remedies = [fixed.remedy for search in searches if (fixed := search(plan))]
         if remedies or not plan.limits:
             return remedies
@@ -92,6 +93,13 @@ class Fixer:
                 edits = [raise_quota(limit.quota.ref, limit.key, old, new) for limit, old, new in changes if new > old]
                 return _Fixed(Remedy(tuple(edits)), raised)
         return None
+
+    def _recreate(self, plan: RolloutPlan) -> _Fixed | None:
+        """For a claim that the old Pod must let go of first."""
+        claims = self._state.scheduler.bindings.shared(plan.new.shape)
+        remedy = recreate(plan.entry) if plan.replaces and any(claim.is_for_one_pod for claim in claims) else None
+        recreated = replace(plan, update=Update("recreate", 0, len(plan.slots)))
+        return _Fixed(remedy, recreated) if remedy and self._helps(recreated) else None
 
     def _strategy(self, plan: RolloutPlan) -> _Fixed | None:
         entry = plan.entry
@@ -169,6 +177,17 @@ class Fixer:
         spec, edit = lowered
         smaller = PodShape(shape.owner, shape.labels, spec, charge(spec, features).requests, shape.controller)
         return _Fixed(Remedy((edit,)), replace(plan, new=Revision(smaller)))
+
+
+def recreate(entry: Entry) -> Remedy | None:
+    """None for a kind that has no such strategy."""
+    if not entry.traits.can_recreate or entry.controller is not entry.owner:
+        return None
+    edits = [Edit("set", entry.ref, ("spec", "strategy", "type"), "Recreate")]
+    # The API server refuses Recreate beside the settings of a rolling update.
+    if entry.owner.source.at(*entry.traits.surge_path).value() is not None:
+        edits.append(Edit("remove", entry.ref, entry.traits.surge_path))
+    return Remedy(tuple(edits), has_downtime=True)
 
 
 def _size(read: Reader) -> Values:

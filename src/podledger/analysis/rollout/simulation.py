@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.refusals import QuotaRefusal, Refusal
+from podledger.analysis.cluster.refusals import ClaimInUse, QuotaRefusal, Refusal
 from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.quota_tracker import Cost
 from podledger.analysis.rollout.plan import RolloutPlan, Slot
@@ -120,7 +120,7 @@ class Simulation:
             if not self._overcomes(created):
                 return None
         pod = self._add(created, slot, is_new=revision is self.plan.new)
-        if self._state.has_nodes:
+        if self._state.has_nodes or self._claim_in_use(pod):
             self._queue(pod)
         else:
             self._start(pod)
@@ -147,8 +147,8 @@ class Simulation:
             while queue:
                 pod = queue[0]
                 if pod.state == "pending":
-                    refusal = self._state.schedule(pod.info) if self._state.has_nodes else None
-                    if pod.info.node is None:
+                    refusal = self._state.schedule(pod.info) if self._state.has_nodes else self._claim_in_use(pod)
+                    if refusal or (pod.info.live and not pod.info.node):
                         self.block = self.block or Block(refusal, pod)
                         break
                     self._start(pod)
@@ -192,6 +192,15 @@ class Simulation:
         for limit in self.plan.limits:
             if (limit.quota.key, limit.key) in needed:
                 self._state.quotas.set_hard(limit, needed[limit.quota.key, limit.key])
+
+    def _claim_in_use(self, pod: Replica) -> ClaimInUse | None:
+        """This keeps a Pod Pending whatever the nodes, so it is known without any."""
+        shared = self._state.scheduler.bindings.shared
+        for claim in shared(pod.info.shape):
+            for other in self._replicas.values() if claim.is_for_one_pod else ():
+                if other.state not in ("pending", "gone") and claim in shared(other.info.shape):
+                    return ClaimInUse(claim)
+        return None
 
     def _overcomes(self, refusal: Refusal) -> bool:
         if self._is_elastic and isinstance(refusal, QuotaRefusal):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_pod_placement
 from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost, add_cost
 from podledger.analysis.rollout.fixes import Fixer
@@ -20,6 +21,7 @@ from podledger.analysis.rollout.steps import Run, run
 from podledger.kube import controllers
 from podledger.kube.controllers import Update
 from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.shape import PodShape
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.workload import Workload
@@ -96,10 +98,15 @@ class Rollouts:
     def _may_be_hindered(self, new: Entry) -> bool:
         if self._state.has_nodes or self._state.quotas.limits(new.owner.namespace) or new.admission.rejection:
             return True
+        if new.spec.volumes and self._has_claim_for_one_pod(shape_of(new)):
+            return True
         controller = new.controller
         if not (new.traits.has_ordinals and isinstance(controller, Workload)):
             return False
         return bool(controllers.partition(controller)) or any(map(is_unscheduled, new.pods))
+
+    def _has_claim_for_one_pod(self, shape: PodShape) -> bool:
+        return any(claim.is_for_one_pod for claim in self._state.scheduler.bindings.shared(shape))
 
     def _is_roomy(self, plan: RolloutPlan) -> bool:
         """Whether there is plainly room for all old and all new Pods at once, which spares stepping them."""
@@ -111,7 +118,7 @@ class Rollouts:
         if plan.limits and state.quotas.excess(self._most_quota(plan)):
             return False
         if not state.has_nodes:
-            return True
+            return not self._has_claim_for_one_pod(shape)
         shapes = {shape, *(pod.shape for pod in plan.existing)}
         if plan.entry.traits.is_per_node or shape.spec.node_name or any(map(state.scheduler.keeps_alike_apart, shapes)):
             return False

@@ -12,7 +12,8 @@ from podledger.model.storage import SELECTED_NODE, PersistentVolume, StorageClas
 
 
 class Binder:
-    """`is_listed` says of a kind whether what the input lacks does not exist.
+    """`is_listed` says of a kind whether what the input lacks does not exist, and `is_new` of a class whether it is
+    only now being applied.
 
     `described` names the classes whose free volumes are taken to be all in the input, although no cluster says so.
     """
@@ -23,6 +24,7 @@ class Binder:
         volumes: Sequence[PersistentVolume],
         classes: Sequence[StorageClass],
         is_listed: Callable[[str], bool],
+        is_new: Callable[[StorageClass], bool],
         described: set[str],
     ) -> None:
         self.volumes = {volume.name: volume for volume in volumes}
@@ -30,6 +32,7 @@ class Binder:
         self._classes = {each.name: each for each in classes}
         self._default_class = default_class(classes)
         self._is_listed = is_listed
+        self._is_new = is_new
         self._described = described
         self._candidates: dict[str, list[PersistentVolume]] = {}
 
@@ -80,7 +83,7 @@ class Binder:
         can_provision = storage_class is not None and storage_class.provisioner != NO_PROVISIONER
         if storage_class and given and given.status.phase == "Pending" and not waits:
             # Its provisioner has had its chance, unless the class is only now being applied.
-            can_provision = can_provision and not storage_class.metadata.uid
+            can_provision = can_provision and self._is_new(storage_class)
         return Claim(
             name=name,
             spec=spec,
