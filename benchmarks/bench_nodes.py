@@ -26,7 +26,7 @@ def run(folder):
             _nodes(folder, count, unique=True),
             _nodes(folder, count // 10),
         )
-        yield ratio(f"{count:,} Pods, against a scan by msgspec", ours, scan, 4)
+        yield ratio(f"{count:,} Pods, against a scan by msgspec", ours, scan, 2)
         yield Figure(f"{count:,} Pods, peak MiB", ours.mib, most_mib)
         yield ratio(f"{count:,} Pods of unique shapes, against shared ones", unique, ours, 2)
         yield Figure(f"{count:,} Pods of unique shapes, peak MiB", unique.mib, most_mib)

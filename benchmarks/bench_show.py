@@ -10,7 +10,7 @@ def run(folder):
         return [PODLEDGER, "show", path], [kube_program("kubectl"), "label", "--local", "-f", path, "x=y", "-o", "name"]
 
     start, kubectl = side_by_side(*pair(1), rounds=15)
-    yield ratio("one small manifest, against kubectl label --local", start, kubectl, 2.5)
+    yield ratio("one small manifest, against kubectl label --local", start, kubectl, 2)
     ours, kubectl, tenfold = side_by_side(*pair(1900), pair(19000)[0])
     yield ratio("5 MB of manifests, against kubectl label --local", ours, kubectl, 1)
     # Start-up is taken off, since it would hide growth that is worse than linear.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from typing import TextIO
 
 import click
 
+from podledger.cli.streams import terminal_width
 from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding
@@ -32,7 +32,7 @@ def emit(report: BaseReport, name: str) -> None:
 
         shown = as_page(report)
     write(
-        render(shown, name, width=shutil.get_terminal_size().columns, colour=has_colour(sys.stdout)),
+        render(shown, name, width=terminal_width(), colour=has_colour(sys.stdout)),
         name in ("table", "wide"),
     )
     if name == "csv":

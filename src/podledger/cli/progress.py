@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 
+from podledger.cli.streams import terminal_width
 from podledger.render.cells import printable
 
 
@@ -20,7 +20,7 @@ class Progress:
         if self._wanted:
             self._drawn = bool(text)
             # A line that wraps could not be erased.
-            sys.stderr.write(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}")
+            sys.stderr.write(f"\r\x1b[K{printable(text)[: terminal_width() - 1]}")
             sys.stderr.flush()
 
     def __enter__(self) -> Progress:

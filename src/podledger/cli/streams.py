@@ -12,6 +12,8 @@ import os
 import sys
 from typing import Any, TextIO
 
+_DEFAULT_WIDTH = 80
+
 
 class Outlet(io.RawIOBase):
     """Standard output or error. It never raises, and drops whatever follows its first failure."""
@@ -85,3 +87,14 @@ def guard_streams() -> tuple[Outlet, Outlet]:
     output, errors = Outlet(sys.stdout), Outlet(sys.stderr)
     sys.stdout, sys.stderr = output.as_text(line_buffering=False), errors.as_text(line_buffering=True)
     return output, errors
+
+
+def terminal_width() -> int:
+    """As `shutil.get_terminal_size` has it, without the three compression libraries that shutil imports."""
+    columns = os.environ.get("COLUMNS", "").strip()
+    if columns.isdecimal() and int(columns):
+        return int(columns)
+    try:
+        return os.get_terminal_size(1).columns or _DEFAULT_WIDTH
+    except OSError:
+        return _DEFAULT_WIDTH

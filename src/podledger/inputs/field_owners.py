@@ -5,7 +5,6 @@ An apply removes only what an earlier apply set. It leaves the rest, such as a l
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from podledger.model.meta import LAST_APPLIED, Object
@@ -35,6 +34,8 @@ def set_by_others(stored: Object, raw: dict[str, Any], spec: PodSpec, at: FieldP
 
 def _last_applied(text: str, at: FieldPath) -> set[ResourceField] | None:
     """Client-side apply's record. None if it cannot be read."""
+    import json
+
     try:
         spec = descend(json.loads(text), at)
     except (ValueError, RecursionError):
@@ -52,6 +53,8 @@ def _last_applied(text: str, at: FieldPath) -> set[ResourceField] | None:
 
 def _is_anothers(field: ResourceField, managers: list[Any], at: FieldPath) -> bool:
     """By `managedFields`, for Helm and server-side apply. Whoever owns the container's name is taken to apply it."""
+    import json
+
     key = "k:" + json.dumps({"name": field.container}, separators=(",", ":"))
     is_owned = False
     for manager in managers:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,7 +41,7 @@ def checked(kept: Installation | None) -> Installation | None:
     for name, (form, _) in COMPONENTS[kept.component].settings.items():
         with suppress(KeyError, ValueError):
             text = kept.values[name]
-            values[name] = text and as_setting(json.loads(text) if form == "selectors" else text, form)
+            values[name] = text and as_setting(msgspec.json.decode(text) if form == "selectors" else text, form)
     return Installation(kept.component, values, kept.revision)
 
 

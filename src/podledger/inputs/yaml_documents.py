@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Iterator
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
-import yaml
+from msgspec import Struct
 
 from podledger.inputs.collector import Collector
 from podledger.inputs.limits import STREAM_BYTES, TOO_DEEP, UNRENDERED
 from podledger.inputs.skipped import text_may_hold_pods
-from podledger.inputs.yaml_values import YamlError, build, lines
+from podledger.inputs.yaml_values import YamlError, build, lines, parse_errors
 from podledger.model.errors import Problem
 from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
@@ -65,7 +65,7 @@ class YamlDocument:
         return descend(self._root, path)
 
 
-class _Piece(NamedTuple):
+class _Piece(Struct):
     text: str
     line: int
     is_item: bool = False
@@ -104,7 +104,7 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
         try:
             repeated = document.parse()
             _refuse_odd_spaces(text, document.value(()))
-        except (YamlError, yaml.YAMLError) as error:
+        except parse_errors() as error:
             if lenient and not re.search(r"\b(apiVersion|kind)\b", text):
                 into.skip(
                     Source(Plain(file, line=piece.line)),
@@ -219,6 +219,8 @@ def _refuse_odd_spaces(text: str, root: Any) -> None:
     if text.isascii() or not any(space in text for space in _ODD_SPACE):
         return
     if isinstance(root, str):
+        import yaml
+
         raise yaml.YAMLError
     for path, line in lines(text).items():
         if any(space in str(path[-1]) for space in _ODD_SPACE):
@@ -227,6 +229,8 @@ def _refuse_odd_spaces(text: str, root: Any) -> None:
 
 def _explained(error: Exception, text: str) -> tuple[int, str, str]:
     """Never quotes the text, which may be a Secret's."""
+    import yaml
+
     if isinstance(error, YamlError):
         return error.line, error.message, error.fix
     if isinstance(error, yaml.reader.ReaderError):
@@ -266,4 +270,6 @@ def _explained(error: Exception, text: str) -> tuple[int, str, str]:
 
 def _unquoted(problem: str) -> str:
     """libyaml quotes none of the text. PyYAML's own parser, used where libyaml is missing, does."""
+    import yaml
+
     return problem if yaml.__with_libyaml__ else re.sub(r"""\s*(['"]).*\1""", "", problem)

@@ -52,6 +52,11 @@ def _row(line: str) -> _Row | None:
     return len(indent), len(indent) + len(dash), key, mark if has_value else "nested", value
 
 
+def is_blank(text: str) -> bool:
+    """Only spaces and plain comments, as before a file's first `---`."""
+    return all(len(line) <= _LONGEST_LINE and _row(line) is _BLANK for line in text.split("\n"))
+
+
 def read_regular(text: str) -> tuple[dict[str, Any], int] | None:
     """The mapping and the line on which it starts, or None if the text is not all regular."""
     lines = text.split("\n")

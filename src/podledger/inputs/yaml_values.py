@@ -1,7 +1,7 @@
 """One YAML document to plain data, as kubectl reads it (sigs.k8s.io/yaml on go-yaml v2).
 
 Built from the parser's events: PyYAML's own loaders resolve scalars and merge keys differently, and crash on deep
-nesting.
+nesting. PyYAML is a tenth of start-up, so it is imported only for a document that `read_regular` leaves to it.
 """
 
 from __future__ import annotations
@@ -9,19 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import yaml
-from yaml.events import (
-    AliasEvent,
-    DocumentEndEvent,
-    MappingEndEvent,
-    MappingStartEvent,
-    ScalarEvent,
-    SequenceEndEvent,
-    SequenceStartEvent,
-)
-
 from podledger.inputs.limits import MAX_ALIASED, MAX_DEPTH, TOO_DEEP, UNRENDERED
-from podledger.inputs.yaml_regular import read_regular
+from podledger.inputs.yaml_regular import is_blank, read_regular
 from podledger.inputs.yaml_scalars import STARTS_NUMBER, WORDS, resolve_number
 from podledger.model.source import FieldPath
 
@@ -38,7 +27,16 @@ class YamlError(Exception):
         self.fix = fix
 
 
+def parse_errors() -> tuple[type[Exception], ...]:
+    """What `build` raises. As an `except` clause, this is not called until there is an error."""
+    import yaml
+
+    return YamlError, yaml.YAMLError
+
+
 def _events(text: str) -> Iterator[Any]:
+    import yaml
+
     loader: Callable[[str], Any] = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return iter(loader(text).get_event, None)
 
@@ -53,11 +51,14 @@ def _key(value: Any, line: int) -> str:
 
 def build(text: str) -> tuple[Any, int, list[tuple[int, str, int]]]:
     """The value, the line on which it starts, and each repeated key as (line, key, depth)."""
-    regular = read_regular(text)
-    return (*regular, []) if regular else from_events(text)
+    if regular := read_regular(text):
+        return *regular, []
+    return (None, 0, []) if is_blank(text) else from_events(text)
 
 
 def from_events(text: str) -> tuple[Any, int, list[tuple[int, str, int]]]:
+    from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
+
     top: list[Any] = []
     current: Any = top
     key: Any = _NO_KEY
@@ -166,6 +167,16 @@ class _Anchors:
 
 def lines(text: str) -> dict[FieldPath, int]:
     """The line, from 0, of every key and list item of a document that `build` has accepted."""
+    from yaml import (
+        AliasEvent,
+        DocumentEndEvent,
+        MappingEndEvent,
+        MappingStartEvent,
+        ScalarEvent,
+        SequenceEndEvent,
+        SequenceStartEvent,
+    )
+
     found: dict[FieldPath, int] = {}
     # Each open collection: its path, and its next index, or for a mapping its pending key.
     paths: list[FieldPath] = []

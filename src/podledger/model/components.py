@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 from podledger.model.pod import Side
 
 Form: TypeAlias = Literal["quantity", "switch", "number", "text", "selectors"]
 """A value is kept as text: a quantity, or nothing for none; `true` or `false`; label selectors as a JSON list."""
 
 
-class InConfigMap(NamedTuple):
+class InConfigMap(Struct, frozen=True):
     name: str
     key: str
     path: tuple[str, ...] = ()
@@ -23,7 +25,7 @@ class InConfigMap(NamedTuple):
     """None if the program then has a default of its own."""
 
 
-class InProgram(NamedTuple):
+class InProgram(Struct, frozen=True):
     """In a container of a Deployment or StatefulSet. With neither `flag` nor `env`, it is the image's tag."""
 
     image: str
@@ -34,7 +36,7 @@ class InProgram(NamedTuple):
     """It outranks the flag."""
 
 
-class InObject(NamedTuple):
+class InObject(Struct, frozen=True):
     """In the custom resource that sets the component up."""
 
     kind: str
@@ -47,7 +49,7 @@ class Setting(NamedTuple):
     """None if only podledger.toml can state it."""
 
 
-class Component(NamedTuple):
+class Component(Struct, frozen=True):
     settings: dict[str, Setting]
     api_group: str = ""
     """A cluster that does not serve this group is not asked for the component's ConfigMaps."""

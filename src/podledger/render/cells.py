@@ -9,12 +9,13 @@ from podledger.model.finding import SEVERITIES, Caveat, Finding
 from podledger.model.quantity import exact, human, spoken
 from podledger.model.report import Amount, Cell, Gauge, Headline, Prose, Section, Tag
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+"""Not compiled here: that is slow, and most runs never need it."""
 
 
 def printable(text: str) -> str:
     """Control and direction characters from the input are shown as escapes, so that they stay text."""
-    return text if text.isprintable() else _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_UNSAFE, lambda match: ascii(match[0])[1:-1], text)
 
 
 def percent(gauge: Gauge) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
@@ -76,6 +75,8 @@ def _doubtful(amounts: ResourceList) -> Iterator[tuple[str, Milli]]:
 
 
 def _judged(name: str, milli: Milli, ref: Ref, source: Source, is_ceiling: bool) -> Iterator[Finding]:
+    from podledger.analysis.checks.rules import finding  # `show` needs the catalogue only for a slip
+
     written = source.value()
     text = str(milli if written is None else written).strip()
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
