@@ -206,6 +206,25 @@ def test_on_acs_a_written_limit_is_raised_with_the_request():
     assert rules(advise({"app": (0.2, 100 * MI)}, web, "--platform", "acs")) == []
 
 
+def test_on_acs_memory_that_came_with_the_cpu_stays_when_the_cpu_falls():
+    web = workload(spec=pod_spec({"cpu": "1", "memory": "64Mi"}))
+    (advice,) = advise({"app": (0.01, 900 * MI)}, web, "--platform", "acs")["workloads"]
+    assert advice["billed"] == {"current": {"cpu": 1, "memory": GI}, "recommended": {"cpu": 0.25, "memory": GI}}
+
+
+def test_a_mutator_that_replaces_the_advice_is_flagged():
+    enabled = {"clusterresourceoverrides.admission.autoscaling.openshift.io/enabled": "true"}
+    percents = {"podResourceOverride": {"spec": {"cpuRequestToLimitPercent": 25}}}
+    override = kube_object("operator.autoscaling.openshift.io/v1", "ClusterResourceOverride", "cluster", spec=percents)
+    objects = [
+        workload(spec=pod_spec(LARGE, {"cpu": "2"})),
+        kube_object("v1", "Namespace", "default", labels=enabled),
+        override,
+    ]
+    answer = advise(LIGHT, objects)
+    assert (rules(answer), answer["freed"]["requests"]["cpu"]) == (["advice-overruled"], 0)
+
+
 def test_on_autopilot_anti_affinity_keeps_its_least_request():
     term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}

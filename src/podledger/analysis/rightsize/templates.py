@@ -44,6 +44,8 @@ class TemplateEdit:
                 changed = [each for each in CAPPED if each in changed or (each in moving and (POD, each) in sizes)]
             if changed:
                 self._advised[name], self._changed[name] = (present, advised), changed
+        if self._changed and entry.bill and entry.bill.changes:
+            self._pin_adjusted(sizes)
 
         template = entry.pod_set.template
         spec = replace(
@@ -59,6 +61,16 @@ class TemplateEdit:
             annotations |= added
         self.pod_set = copy(entry.pod_set)
         self.pod_set.template = PodTemplate(replace(template.metadata, annotations=annotations), spec)
+
+    def _pin_adjusted(self, sizes: Sizes) -> None:
+        """What a platform added to one request would go when another falls, so it is written down."""
+        written = resources_of(self._entry.pod_set.template.spec)
+        for name, present in resources_of(self._entry.spec).items():
+            for resource in CAPPED if name in written else ():
+                is_adjusted = present.requests.get(resource) != written[name].requests.get(resource)
+                if is_adjusted and resource not in self._changed.setdefault(name, []):
+                    self._changed[name].append(resource)
+                    self._advised[name] = (present, sized_resources(present, name, sizes))
 
     def _containers(self, field: str, containers: tuple[Container, ...]) -> tuple[Container, ...]:
         edited = []

@@ -18,7 +18,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.history import WHOLE_POD, History
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig, KubeletConfiguration
-from podledger.model.pod import Container
+from podledger.model.pod import Container, Resources
 from podledger.model.usage import Usage
 from podledger.model.workload import PodSet, Workload
 
@@ -199,13 +199,19 @@ class Adviser:
                 part.is_unwritten = part.name in edit.unwritten
                 is_tried = part.recommended not in (None, part.current) and not (part.is_injected and part.is_unwritten)
                 # A serverless platform's own adjustments are part of its bill.
-                part.is_overridden = is_tried and not after.bill and stored.get(part.name) != part.recommended
+                part.is_overridden = is_tried and not after.bill and not _has_sizes(stored.get(part.name), part)
 
         advice.held_by_init = held_by_init(spec, self._features)
         scaler = self._scenario.autoscaler_of(entry.owner)
         advice.targets = autoscalers.new_targets(scaler, entry.spec, spec, self._features)
         if scaler and autoscalers.is_woken(scaler, entry.spec, spec, self._features):
             self.assumptions.append(assume("autoscaler-wakes", entry.ref, autoscaler=f"{scaler.kind} {scaler.name}"))
+
+
+def _has_sizes(stored: Resources | None, part: ContainerAdvice) -> bool:
+    """Of the resources that have advice. Admission may default others."""
+    sizes = {(part.name, resource): size for resource, size in part.sizes.items()}
+    return stored is not None and sizing.sized_resources(stored, part.name, sizes) == stored
 
 
 def _with_roles(entry: Entry) -> list[tuple[Container, Role]]:
