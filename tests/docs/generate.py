@@ -5,6 +5,7 @@ import textwrap
 
 import click
 
+from podledger.cli.help import meaning
 from podledger.cli.main import COMMANDS, main
 from tests.docs import rule_reference
 from tests.support import ROOT
@@ -22,8 +23,7 @@ def _rows(options):
     def row(option):
         value = option.metavar or "|".join(getattr(option.type, "choices", ()))
         written = f"{', '.join(option.opts)} {value}".strip()
-        text = option.help + (" Repeatable." if option.multiple else "")
-        return "| `{}` | {} |".format(*(cell.replace("|", "\\|") for cell in (written, text)))
+        return "| `{}` | {} |".format(*(cell.replace("|", "\\|") for cell in (written, meaning(option))))
 
     return ["| Option | Meaning |", "|---|---|", *map(row, options), ""] if options else []
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from podledger import __version__
-from podledger.cli.main import COMMANDS
-from tests.support import case, report, run
+from podledger.cli.main import COMMANDS, JOBS
+from tests.support import ROOT, case, report, run
 
 
 def test_show_is_the_default_and_options_may_come_first():
@@ -52,6 +52,21 @@ def test_every_help_has_an_example(command):
     assert f"podledger {command}" in run(command, "--help").out.partition("Example")[2]
 
 
+def test_help_lists_each_command_once_under_a_job():
+    sections = run("--help").out.split("\n\n")
+    listed = {lines[0]: [line.split()[0] for line in lines[1:]] for lines in map(str.splitlines, sections)}
+    assert listed["Gate a change:"] == ["check", "diff"]
+    assert sorted(name for job in JOBS for name in listed[f"{job}:"]) == sorted(COMMANDS)
+
+
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"completion"}))
+def test_help_has_a_commands_own_options_first_and_says_which_repeat(command):
+    text = " ".join(run(command, "--help").out.split())
+    assert text.index("Options:") < text.index("--help") < text.index("(the state):") < text.index("--kubeconfig FILE")
+    assert "policies. Repeatable." in text
+    assert "Repeatable. Repeatable." not in text
+
+
 @pytest.mark.parametrize(
     ("words", "offered"),
     [
@@ -67,3 +82,9 @@ def test_completion(words, offered):
         [sys.executable, "-m", "podledger"], env=os.environ | variables, capture_output=True, text=True
     )
     assert done.stdout == f"plain,{offered}\n"
+
+
+@pytest.mark.parametrize("command", ["nodes", "pressure"])
+def test_a_nodes_name_may_be_a_pattern(command):
+    nodes = report(command, "--state", ROOT / "examples/small-cluster.yaml", "--name", "*-[12]")["nodes"]
+    assert sorted(node["name"] for node in nodes) == ["worker-1", "worker-2"]

@@ -8,13 +8,14 @@ import click
 from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import Ledger
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import aside, write
 from podledger.render.data import to_json, to_yaml
 from podledger.reports.stored_pods import stored_pod
 
 
-@click.command("admit")
+@click.command("admit", cls=Command)
 @shared(output("yaml", "json"), *INPUT)
 def command(given: Given) -> None:
     """What Pod would the API server store?

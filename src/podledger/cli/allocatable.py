@@ -10,6 +10,7 @@ from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import MachineOptions
 from podledger.analysis.allocatable.waterfall import Allocation
 from podledger.analysis.scenario import Scenario
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.inputs.kubelet_config import read_kubelet_config
@@ -20,7 +21,7 @@ from podledger.render.formats import FORMATS
 from podledger.reports.allocatable import AllocatableReport
 
 
-@click.command("allocatable")
+@click.command("allocatable", cls=Command)
 @click.option("--cpu", metavar="N", help="The machine's cores.")
 @click.option("--memory", metavar="CAPACITY", help="Its memory as the kernel reports it: a Node's status.capacity.")
 @click.option(

@@ -12,6 +12,7 @@ from podledger.analysis.checks.baseline import Baseline
 from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
 from podledger.analysis.scenario import Scenario
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import strict_option
@@ -23,7 +24,7 @@ from podledger.render.formats import FORMATS
 from podledger.reports.base import BaseReport
 
 
-@click.command("check")
+@click.command("check", cls=Command)
 @click.option(
     "--fail-on",
     type=click.Choice(FAIL_ON),
@@ -46,7 +47,8 @@ def command(
     """Is anything wrong? The CI gate.
 
     Finds Pods that admission refuses, replicas that quota or the nodes won't hold, rollouts that stall and unit slips.
-    To leave out one object's finding, annotate it with podledger/ignore: RULE.
+    To leave out one object's finding, annotate it with podledger/ignore: RULE. Exits with 1 if a
+    finding is an error; see --fail-on.
 
     \b
     Example:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
@@ -20,7 +21,7 @@ from podledger.reports.base import BaseReport
 _FORMS = "give OLD NEW, or NEW with --state or --cluster, or --base REV with the sources"
 
 
-@click.command("diff")
+@click.command("diff", cls=Command)
 @click.option("--base", metavar="REV", help="Compare the sources with what they were at this git revision.")
 @strict_option
 @shared(output(), *INPUT)
@@ -28,7 +29,8 @@ def command(given: Given, base: str | None, strict: bool | None) -> None:
     """What does the change cost, and does its rollout finish?
 
     Compares OLD with NEW, NEW with the state, or the working tree with a git revision, and steps each rollout against
-    quota and nodes. If NEW has several sources, give each with -f. Exits with 1 if a rollout stalls.
+    quota and nodes. If NEW has several sources, give each with -f. Exits with 1 if a rollout stalls or an
+    update is refused.
 
     \b
     Example:

@@ -10,6 +10,7 @@ from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import given_amount
 from podledger.analysis.ledger.cgroups import DRIVERS, NodeOptions
 from podledger.analysis.ledger.charges import Ledger
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
@@ -28,9 +29,11 @@ def _capacity(context: click.Context, parameter: click.Parameter, text: str | No
     return given_amount(parameter.opts[0], text, may_be_zero=parameter.name == "swap")
 
 
-@click.command("explain")
+@click.command("explain", cls=Command)
 @click.option("--name", metavar="NAME", help="One workload, as web or deploy/web. Default: every workload.")
-@click.option("--cgroup", "version", type=click.Choice(["v2", "v1"]), default="v2", help="Default: v2.")
+@click.option(
+    "--cgroup", "version", type=click.Choice(["v2", "v1"]), default="v2", help="The node's cgroup version. Default: v2."
+)
 @click.option(
     "--cpu-weight",
     "formula",
@@ -39,23 +42,30 @@ def _capacity(context: click.Context, parameter: click.Parameter, text: str | No
     help="The runtime's formula: linear before runc 1.3.2 and crun 1.23. Default: quadratic.",
 )
 @click.option(
-    "--cgroup-driver", "driver", type=click.Choice(DRIVERS), help="Default: the kubelet configuration's, else both."
+    "--cgroup-driver",
+    "driver",
+    type=click.Choice(DRIVERS),
+    help="The kubelet's driver. Default: that of its configuration, else both.",
 )
 @click.option(
     "--node-memory",
     "memory",
     callback=_capacity,
     metavar="CAPACITY",
-    help="For oom_score_adj. Default: that of the Pod's Node in the input.",
+    help="The node's memory, for oom_score_adj. Default: that of the Pod's Node in the input.",
 )
 @click.option(
-    "--node-swap", "swap", callback=_capacity, metavar="CAPACITY", help="For LimitedSwap. Default: the Node's."
+    "--node-swap",
+    "swap",
+    callback=_capacity,
+    metavar="CAPACITY",
+    help="The node's swap, for LimitedSwap. Default: the Node's.",
 )
 @click.option(
     "--kubelet-config",
     type=PATH,
     metavar="FILE",
-    help="Kubelet settings, such as MemoryQoS or the CPU manager. Default: those in the input.",
+    help="The kubelet's settings, such as MemoryQoS or the CPU manager. Default: those in the input.",
 )
 @price_option
 @shared(output(*FORMATS, "svg"), *INPUT)

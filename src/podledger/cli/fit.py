@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
@@ -14,7 +15,7 @@ from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit, require_nodes
 
 
-@click.command("fit")
+@click.command("fit", cls=Command)
 @click.option(
     "--node",
     "pools",

@@ -10,6 +10,7 @@ from importlib import import_module
 import click
 
 from podledger import __version__
+from podledger.cli.help import write_sections
 from podledger.cli.streams import guard_streams
 from podledger.model.errors import InputError, Problem, nearest
 
@@ -30,6 +31,13 @@ COMMANDS = (
     "completion",
 )
 """Each is the `command` of the module of its name, imported when it runs."""
+JOBS = {
+    "See what manifests are charged": ("show", "explain", "admit", "quota"),
+    "Gate a change": ("check", "diff"),
+    "Look into a cluster": ("nodes", "fit", "drain", "pressure", "snapshot"),
+    "Cut the cost": ("rightsize", "plan", "allocatable"),
+    "Set up": ("completion",),
+}
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
@@ -42,6 +50,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"podledger.cli.{cmd_name}").command
         return command
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {}
+        for job, names in JOBS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            sections[job] = [(str(command.name), command.get_short_help_str(70)) for command in commands]
+        options = filter(None, (option.get_help_record(ctx) for option in self.get_params(ctx)))
+        write_sections(formatter, {**sections, "Options": list(options)})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing and not args:
@@ -78,13 +94,17 @@ def _with_command_first(args: list[str]) -> list[str]:
 def main() -> None:
     """What Kubernetes charges each Pod, and why, before kubectl apply.
 
-    With no command, podledger runs show. It exits with 0 for an answer, 1 for an answer that is a failure, and 2 for
-    bad usage or input, or when it could not give its answer.
+    Give it what you would apply: files, folders, charts or a whole repository. Add what the cluster already has with
+    --state FILE or --cluster. With no command it runs show, and COMMAND --help has each command's options.
+
+    It exits with 0 for an answer, 1 for an answer that is a failure, and 2 for bad usage or input, or when it could not
+    give its answer.
 
     \b
     Example:
       helm template . | podledger
-      podledger explain manifests/ --name web
+      podledger check . --state cluster.json
+      podledger nodes --cluster
     """
 
 

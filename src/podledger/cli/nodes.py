@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from podledger.analysis.scenario import Scenario
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.usage import answer_with_usage, usage_option
@@ -14,7 +15,7 @@ from podledger.questions.nodes import nodes
 from podledger.reports.nodes import Depth, NodesReport
 
 
-@click.command("nodes")
+@click.command("nodes", cls=Command)
 @click.option("--name", "names", multiple=True, metavar="NODE", help="Show this node in detail. * matches any text.")
 @click.option("--pods", is_flag=True, help="List the Pods of each node.")
 @click.option("--containers", is_flag=True, help="List the Pods of each node, and their containers.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +12,7 @@ import click
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario, Selection
+from podledger.cli.help import SharedOption
 from podledger.cli.progress import Progress
 from podledger.inputs.kinds import HOOKS, LISTED, METRICS, OPERATED_WITH, VOLUMES
 from podledger.inputs.read_options import DeclaredEnvironment
@@ -340,59 +341,71 @@ def _keep(context: click.Context, parameter: click.Parameter, value: Any) -> Non
     context.meta[str(parameter.name)] = value  # as it was typed, whatever defaults are mixed in later
 
 
-def _option(*names: str, **settings: Any) -> Decorator:
-    return click.option(*names, expose_value=False, callback=_keep, **settings)
+def _option(*names: str, heading: str = "Options", **settings: Any) -> Decorator:
+    return click.option(*names, cls=SharedOption, heading=heading, expose_value=False, callback=_keep, **settings)
+
+
+_of_subject = partial(_option, heading="What you would apply (the subject)")
+_of_charts = partial(_option, heading="Helm charts")
+_of_state = partial(_option, heading="What the cluster already has (the state)")
+_filter = partial(_option, heading="What to show")
+_of_target = partial(_option, heading="Whose rules apply (the target)")
 
 
 PATH = click.Path(allow_dash=True, readable=False)
 """For completion only: the reader words the errors."""
 
 HELM = (
-    _option("--values", multiple=True, type=PATH, metavar="FILE", help="A values file for a Helm chart."),
-    _option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A value for a Helm chart."),
-    _option("--set-string", "string_settings", multiple=True, metavar="KEY=TEXT", help="The same, always as text."),
-    _option("--set-json", "json_settings", multiple=True, metavar="KEY=JSON", help="The same, as JSON."),
-    _option("--set-file", "file_settings", multiple=True, metavar="KEY=FILE", help="The same, from a file."),
-    _option("--release", metavar="NAME", help="The chart's release. Default: the one in the state that it matches."),
-    _option(
-        "--api-versions", multiple=True, metavar="API,API", help="What charts are told is served, beyond the target's."
+    _of_charts("--values", multiple=True, type=PATH, metavar="FILE", help="A values file for a Helm chart."),
+    _of_charts("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A value for a Helm chart."),
+    _of_charts("--set-string", "string_settings", multiple=True, metavar="KEY=TEXT", help="The same, always as text."),
+    _of_charts("--set-json", "json_settings", multiple=True, metavar="KEY=JSON", help="The same, as JSON."),
+    _of_charts("--set-file", "file_settings", multiple=True, metavar="KEY=FILE", help="The same, from a file."),
+    _of_charts("--release", metavar="NAME", help="The release's name. Default: the one in the state that it matches."),
+    _of_charts("--api-versions", multiple=True, metavar="API,API", help="More APIs for a chart's .Capabilities."),
+    _of_charts(
+        "--charts",
+        multiple=True,
+        type=PATH,
+        metavar="DIR",
+        help="A folder of the charts that releases and dependencies name.",
     ),
-    _option("--charts", multiple=True, type=PATH, metavar="DIR", help="Where charts from a repository are found."),
-    _option("--fetch", is_flag=True, help="Download charts with your helm, and remote Kustomize bases."),
+    _of_charts("--fetch", is_flag=True, help="Download charts with your helm, and remote Kustomize bases."),
 )
 SUBJECT = (
     click.argument("sources", nargs=-1, type=PATH, metavar="[SOURCE]...", expose_value=False, callback=_keep),
-    _option(
+    _of_subject(
         "-f",
         "--filename",
         "files",
         multiple=True,
         type=PATH,
         metavar="SOURCE",
-        help="A file, a folder, a chart, a Kustomize folder, or - for standard input.",
+        help="As SOURCE: a file, a folder, a chart, a Kustomize folder, a Flux or Argo CD repository, or - for "
+        "standard input.",
     ),
-    _option("--exclude", multiple=True, metavar="GLOB", help="Leave these paths of a folder out."),
-    _option("--environment", metavar="NAME", help="Of several overlays or clusters, take this one alone."),
+    _of_subject("--exclude", multiple=True, metavar="GLOB", help="Leave these paths of a folder out."),
+    _of_subject("--environment", metavar="NAME", help="Of several overlays or clusters, take this one alone."),
     *HELM,
-    _option("--include-tests", is_flag=True, help="Count what helm test creates, too."),
+    _of_charts("--include-tests", is_flag=True, help="Count what helm test creates, too."),
 )
 STATE_SOURCES = (
-    _option(
+    _of_state(
         "--state",
         "states",
         multiple=True,
         type=PATH,
         metavar="SOURCE",
-        help="What is already there: Nodes, Pods, workloads, policies.",
+        help="A snapshot, a dump or manifests of Nodes, Pods, workloads and policies.",
     ),
-    _option("--cluster", is_flag=True, help="Read the state from a cluster, through your kubectl or oc."),
-    _option("--context", metavar="NAME", help="The kubeconfig context for --cluster."),
-    _option("--kubeconfig", type=PATH, metavar="FILE", help="The kubeconfig for --cluster."),
-    _option("--as", "as_user", metavar="USER", help="Read the cluster as this user."),
-    _option("--as-group", "as_groups", multiple=True, metavar="GROUP", help="With --as, as a member of this group."),
-    _option("--request-timeout", metavar="TIME", help="For each request to the cluster, such as 30s. Default: 2m."),
+    _of_state("--cluster", is_flag=True, help="Read the state from a cluster, through your kubectl or oc."),
+    _of_state("--context", metavar="NAME", help="The kubeconfig context for --cluster."),
+    _of_state("--kubeconfig", type=PATH, metavar="FILE", help="The kubeconfig for --cluster."),
+    _of_state("--as", "as_user", metavar="USER", help="Read the cluster as this user."),
+    _of_state("--as-group", "as_groups", multiple=True, metavar="GROUP", help="With --as, as a member of this group."),
+    _of_state("--request-timeout", metavar="TIME", help="For each request to the cluster, such as 30s. Default: 2m."),
 )
-DRY_RUN = _option(
+DRY_RUN = _of_state(
     "--dry-run",
     type=click.Choice(("none", "server")),
     default="none",
@@ -402,7 +415,7 @@ DRY_RUN = _option(
 STATE = (
     *STATE_SOURCES,
     DRY_RUN,
-    _option(
+    _of_state(
         "--node-count",
         type=click.IntRange(0),
         metavar="N",
@@ -410,23 +423,23 @@ STATE = (
     ),
 )
 FILTERS = (
-    _option("-n", "--namespace", metavar="NAME", help="Show this namespace, and put objects that name none in it."),
-    _option("-A", "--all-namespaces", is_flag=True, help="Show every namespace, even with -n."),
-    _option("-l", "--selector", metavar="SELECTOR", help="Show what has these labels, such as app=web."),
+    _filter("-n", "--namespace", metavar="NAME", help="Show this namespace, and put objects that name none in it."),
+    _filter("-A", "--all-namespaces", is_flag=True, help="Show every namespace, even with -n."),
+    _filter("-l", "--selector", metavar="SELECTOR", help="Show what has these labels, such as app=web."),
 )
 NAMESPACE_ONLY = _option(
     "-n", "--namespace", metavar="NAME", help="For objects that name none, and to read if you may not read them all."
 )
 """`-n` where nothing is filtered."""
 TARGET = (
-    _option(
+    _of_target(
         "--kube-version",
         metavar="VERSION",
-        help=f"{VERSIONS[0]} to {VERSIONS[-1]}. Default: the cluster's, else {DEFAULT_VERSION}.",
+        help=f"Kubernetes {VERSIONS[0]} to {VERSIONS[-1]}. Default: the cluster's, else {DEFAULT_VERSION}.",
     ),
-    _option("--feature-gates", multiple=True, metavar="A=true,B=false", help="Gates that differ from the defaults."),
-    _option("--platform", default="upstream", metavar="NAME", help=f"{', '.join(PLATFORMS)}. Default: upstream."),
-    _option("--platform-version", metavar="VERSION", help="The platform's release, where its rules depend on one."),
+    _of_target("--feature-gates", multiple=True, metavar="A=true,B=false", help="Gates that differ from the defaults."),
+    _of_target("--platform", default="upstream", metavar="NAME", help=f"{', '.join(PLATFORMS)}. Default: upstream."),
+    _of_target("--platform-version", metavar="VERSION", help="The platform's release, where its rules depend on one."),
 )
 INPUT = (*SUBJECT, *STATE, *FILTERS, *TARGET)
 

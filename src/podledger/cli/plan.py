@@ -12,6 +12,7 @@ import click
 
 from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.scenario import Scenario
+from podledger.cli.help import Command
 from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
 
 
-@click.command("plan")
+@click.command("plan", cls=Command)
 @click.option(
     "--machines",
     type=PATH,
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     type=click.FloatRange(0),
     default=10,
     metavar="SECONDS",
-    help="Then, or at Ctrl-C, take the best plan so far. Default: 10.",
+    help="How long to search. Then, or at Ctrl-C, the best plan so far is taken. Default: 10.",
 )
 @price_option
 @shared(output(), *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)

@@ -7,6 +7,7 @@ import click
 from podledger.analysis.allocatable.kubelet_settings import cluster_settings, given_settings
 from podledger.analysis.pressure.nodes import Pressure
 from podledger.analysis.scenario import Scenario
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.usage import answer_with_usage, usage_option
@@ -16,10 +17,12 @@ from podledger.model.usage import Usage
 from podledger.reports.pressure import PressureReport
 
 
-@click.command("pressure")
+@click.command("pressure", cls=Command)
 @usage_option
-@click.option("--kubelet-config", type=PATH, metavar="FILE", help="The kubelets' settings, for their thresholds.")
-@click.option("--name", "names", multiple=True, metavar="NODE", help="Show this node alone, and all its Pods.")
+@click.option("--kubelet-config", type=PATH, metavar="FILE", help="The kubelet's settings, for its thresholds.")
+@click.option(
+    "--name", "names", multiple=True, metavar="NODE", help="Show this node, and all its Pods. * matches any text."
+)
 @shared(output(), *INPUT)
 def command(given: Given, usage_files: tuple[str, ...], kubelet_config: str | None, names: tuple[str, ...]) -> None:
     """Who is evicted first?

@@ -10,6 +10,7 @@ from textwrap import wrap
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
@@ -23,7 +24,7 @@ from podledger.reports.assumptions import caveats, left_out
 _WIDTH = 100
 
 
-@click.command("quota")
+@click.command("quota", cls=Command)
 @click.option(
     "--max-rollouts", type=click.IntRange(0), metavar="N", help="How many workloads roll at once. Default: all."
 )

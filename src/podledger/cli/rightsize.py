@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
+from podledger.cli.help import Command
 from podledger.cli.options import DRY_RUN, INPUT, PATH, Given, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.cli.prices import price_option
@@ -43,7 +44,7 @@ class _HistoryOptions(NamedTuple):
     load: str | None
 
 
-@click.command("rightsize")
+@click.command("rightsize", cls=Command)
 @click.option("--prometheus", metavar="URL", help="Read the history from this Prometheus-compatible server.")
 @click.option(
     "--prometheus-service",
@@ -51,7 +52,7 @@ class _HistoryOptions(NamedTuple):
     help="With --cluster: read it from this Service, through your kubectl.",
 )
 @click.option("--token-file", type=PATH, metavar="FILE", help=f"A bearer token. Default: ${TOKEN_VARIABLE}.")
-@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this header too. Repeatable.")
+@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this header too.")
 @click.option("--ca-file", type=PATH, metavar="FILE", help="Trust this CA for the server's certificate.")
 @click.option("--match", multiple=True, metavar="LABEL=VALUE", help="Pick one cluster of a server that has several.")
 @click.option("--history", metavar="LENGTH", help="How far to look back. Default: 7d.")
@@ -68,14 +69,17 @@ class _HistoryOptions(NamedTuple):
 )
 @click.option("--name", "names", multiple=True, metavar="NAME", help="Advise on this workload alone, and show why.")
 @click.option(
-    "--machines", type=PATH, metavar="FILE", help="As for plan. Default: the types of the Nodes in the input."
+    "--machines",
+    type=PATH,
+    metavar="FILE",
+    help="The machine types, as for plan. Default: those of the Nodes in the input.",
 )
 @click.option(
     "--time-limit",
     type=click.FloatRange(0),
     default=2,
     metavar="SECONDS",
-    help="For each plan of the nodes. Default: 2.",
+    help="How long to search for each plan of the nodes. Default: 2.",
 )
 @price_option
 @click.option("--write", "writes", is_flag=True, help="Put the advice into the plain manifests among the sources.")

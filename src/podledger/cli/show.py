@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
 
 
-@click.command("show")
+@click.command("show", cls=Command)
 @click.option(
     "--sort-by",
     type=click.Choice(list(SORT_KEYS)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import NAMESPACE_ONLY, PATH, STATE_SOURCES, SUBJECT, Given, shared
 from podledger.cli.output import aside, write
 from podledger.inputs.cluster.snapshot_file import check_destination, save
@@ -11,7 +12,7 @@ from podledger.inputs.kinds import LISTED
 from podledger.reports.snapshot import snapshot_lines
 
 
-@click.command("snapshot")
+@click.command("snapshot", cls=Command)
 @click.option(
     "--to", type=PATH, default="-", metavar="FILE", help="A new file, or a snapshot. Default: standard output."
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from podledger.analysis.allocatable.kubelet_settings import Settings, configuration_of
@@ -103,10 +104,14 @@ class Pressure:
         placed = Residents(scenario)
         known = {node.name: node for node in scenario.nodes}
         everywhere = dict.fromkeys([*known, *placed.by_node])
-        if missing := [name for name in names if name not in everywhere]:
-            raise unknown("node", missing[0], everywhere)
+        chosen: list[str] = []
+        for pattern in names:
+            matches = [pattern] if pattern in everywhere else [n for n in everywhere if fnmatchcase(n, pattern)]
+            if not matches:
+                raise unknown("node", pattern, everywhere)
+            chosen += matches
         self.nodes: list[NodePressure] = []
-        for name in dict.fromkeys(names) or everywhere:
+        for name in dict.fromkeys(chosen) or everywhere:
             pods, node = placed.by_node.get(name, []), known.get(name)
             if selection != Selection() and not any(self.shows(pod) for pod, _ in pods):
                 continue
