@@ -241,6 +241,7 @@ def test_a_line_that_environments_share_gets_one_annotation():
 def test_every_format_and_the_library_name_the_same_line():
     file, line = marked({"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": SLIP})
     assert f"{file}:{line}" in run("check", "base").out
+    assert f"- {file}:{line}: " in run("show", "base").out
     assert f"file={file},line={line}," in run("check", "base", "-o", "github").out
     assert f'"startLine": {line}' in run("check", "base", "-o", "sarif").out
     assert str(podledger.check("base").findings[0].source) == f"{file}:{line}"

@@ -25,7 +25,7 @@ _MOST_PROBLEMS = 200
 
 def emit(report: BaseReport, name: str) -> None:
     """Print the report, and exit with 1 if its answer is a failure."""
-    report.findings = at_written_lines(report.findings)
+    report.move_findings(at_written_lines)
     shown: Report = report
     if name == "html":
         from podledger.reports.pages import as_page

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -33,6 +33,10 @@ class BaseReport(Report):
         self.caveats = caveats(self.assumptions)
         self.has_failure = failed
         self.failed = failed or (strict and not self.complete)
+
+    def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
+        """`move` gives each the line that a person would edit."""
+        self.findings = move(self.findings)
 
     def verdict(self) -> Headline | None:
         """The answer, as far as it was looked at."""

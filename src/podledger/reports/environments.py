@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -28,6 +28,11 @@ class JoinedReport(BaseReport):
         self.findings = named({name: report.findings for name, report in reports.items()})
         caveats = named({name: report.caveats for name, report in reports.items()})
         self.caveats = sorted(caveats, key=lambda caveat: not caveat.leaves_out)
+
+    def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
+        super().move_findings(move)
+        for report in self.reports.values():
+            report.move_findings(move)
 
     def verdict(self) -> Headline:
         count = len(self.reports)

@@ -115,6 +115,10 @@ class LedgerReport(BaseReport):
     def verdict(self) -> Headline | None:
         return ledger_headline(self.entries, [*self.findings, *self.slips], self.ledger.scenario.features, self.prices)
 
+    def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
+        super().move_findings(move)
+        self.slips = list(move(self.slips))
+
     @cached_property
     def slips(self) -> list[Finding]:
         """Quantities such as `memory: 512m`, which are charged as written and are hardly meant."""
