@@ -8,7 +8,7 @@ from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario
 from podledger.inputs.collector import Collector
-from podledger.inputs.mappings import read_mapping
+from podledger.inputs.mappings import as_feed
 from podledger.model.inventory import Inventory
 from podledger.model.quantity import parse
 from podledger.model.target import Target
@@ -23,7 +23,7 @@ KIND = st.sampled_from(["Deployment", "StatefulSet", "DaemonSet"])
 
 def ledger_of(items):
     collector = Collector()
-    read_mapping(items, "<test>", collector)
+    as_feed(items, "<test>").read_into(collector)
     return Ledger(Scenario(collector.finish(), Inventory(), Target()))
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from podledger.analysis.scenario import Scenario
 from podledger.cli.options import PATH, Given
 from podledger.inputs.usage import is_usage, read_usage
-from podledger.model.errors import InputError, Problem
+from podledger.model.errors import InputError, NotAnObject, Problem
 from podledger.model.pod import Pod
 from podledger.model.usage import Usage
 from podledger.questions.environments import for_each
@@ -69,6 +69,6 @@ def usage_in(scenario: Scenario, measured: Sequence[str], namespace: str | None,
 
 def _with_hint(problem: Problem) -> Problem:
     """Usage in a pipe of its own, or in a form that was not recognised, went to the reader of manifests."""
-    if not problem.message.startswith("this is no Kubernetes object"):
+    if not isinstance(problem, NotAnObject):
         return problem
     return replace(problem, fix=f"{problem.fix}; if it is usage, give it with --usage")

@@ -19,7 +19,7 @@ from podledger.model.coverage import ON_NEW_PODS, REPORTED
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS, is_built_in
 from podledger.model.coverage.kinds import kind_bearing, names_for
-from podledger.model.errors import InputError, Problem, nearest
+from podledger.model.errors import InputError, NotAnObject, Problem, nearest
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Followed, Installation, Key, Object, Ref, api_group
@@ -194,7 +194,7 @@ class Collector:
             if not keys:
                 fix = "give a manifest, or the output of helm template or kubectl get -o json"
             raise InputError(
-                [Problem.at(source, f"this is no Kubernetes object: it has no {' or '.join(lacking)}", fix)]
+                [NotAnObject.at(source, f"this is no Kubernetes object: it has no {' or '.join(lacking)}", fix)]
             )
         for key, pattern, example in (("apiVersion", _API_VERSION, "apps/v1"), ("kind", _KIND, "Deployment")):
             if not (isinstance(raw[key], str) and pattern.fullmatch(raw[key])):

@@ -9,7 +9,7 @@ from typing import IO, BinaryIO
 
 from podledger.inputs.collector import Collector
 from podledger.inputs.limits import STREAM_BYTES
-from podledger.model.errors import Problem
+from podledger.model.errors import BrokenYaml, Problem
 from podledger.model.source import Plain, Source
 
 _MARKS = (
@@ -86,7 +86,7 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
         read_yaml(text, file, into, lenient)
     finally:
         text.detach()
-    if json_problem and any(found.message.startswith("broken YAML") for found in into.problems[before:]):
+    if json_problem and any(isinstance(problem, BrokenYaml) for problem in into.problems[before:]):
         into.problems[before:] = [json_problem]
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from podledger.inputs.collector import Collector
 from podledger.inputs.feeds import MappingFeed
 from podledger.inputs.kinds import KINDS
 from podledger.inputs.limits import MAX_DEPTH, TOO_DEEP
@@ -16,10 +15,6 @@ from podledger.model.errors import InputError
 
 def is_client_model(value: object) -> bool:
     return isinstance(getattr(value, "attribute_map", None), dict)
-
-
-def read_mapping(value: object, name: str, into: Collector) -> None:
-    as_feed(value, name).read_into(into)
 
 
 def as_feed(value: object, name: str) -> MappingFeed:

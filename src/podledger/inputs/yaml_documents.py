@@ -12,7 +12,7 @@ from podledger.inputs.collector import Collector
 from podledger.inputs.limits import STREAM_BYTES, TOO_DEEP, UNRENDERED
 from podledger.inputs.skipped import text_may_hold_pods
 from podledger.inputs.yaml_values import YamlError, build, lines, parse_errors
-from podledger.model.errors import Problem
+from podledger.model.errors import BrokenYaml, Problem
 from podledger.model.source import FieldPath, Origin, Plain, Source, descend
 
 _INVISIBLE = "\ufeff\u200b\u2028\u2029\x85"
@@ -112,8 +112,10 @@ def read_yaml(stream: TextIO, file: str, into: Collector, lenient: bool = False)
                     text_may_hold_pods(text),
                 )
             elif _CONTENT.search(text):  # a directive alone, before its ---, is no fault
-                line, message, fix = _explained(error, text)
-                into.problems.append(Problem(message, fix, file, piece.line + line, None, template))
+                cause = _known_cause(error, text)
+                line, message, fix = cause or _parsers_complaint(error, text)
+                kind = Problem if cause else BrokenYaml
+                into.problems.append(kind(message, fix, file, piece.line + line, None, template))
             continue
         if repeated:
             places = [(key, depth, Source(Plain(file, None, piece.line + n, template))) for n, key, depth in repeated]
@@ -227,7 +229,7 @@ def _refuse_odd_spaces(text: str, root: Any) -> None:
             raise YamlError(line, *_PASTED)
 
 
-def _explained(error: Exception, text: str) -> tuple[int, str, str]:
+def _known_cause(error: Exception, text: str) -> tuple[int, str, str] | None:
     """Never quotes the text, which may be a Secret's."""
     import yaml
 
@@ -245,7 +247,7 @@ def _explained(error: Exception, text: str) -> tuple[int, str, str]:
     if mark and "nesting depth" in str(error):  # libyaml's own bound, which it meets as it looks ahead
         return mark.line, *TOO_DEEP
     rows = text.split("\n")
-    line = min(mark.line if mark else len(rows), len(text.rstrip("\n").split("\n")) - 1)
+    line = _line_of(error, text)
     for number, row in enumerate(rows[: line + 1]):
         if re.match(r"[^#\"']*(?<!\$)\{\{", row) and (number >= line - 3 or row.startswith("{{")):
             return number, *UNRENDERED
@@ -259,6 +261,17 @@ def _explained(error: Exception, text: str) -> tuple[int, str, str]:
             return number, "this is a merge conflict marker", "resolve the conflict"
     if re.match(r" *\t", rows[line]):
         return line, "a tab is used for indentation", "indent with spaces"
+    return None
+
+
+def _line_of(error: Exception, text: str) -> int:
+    last = text.rstrip("\n").count("\n")
+    mark = getattr(error, "problem_mark", None)
+    return min(mark.line, last) if mark else last
+
+
+def _parsers_complaint(error: Exception, text: str) -> tuple[int, str, str]:
+    line = _line_of(error, text)
     context, context_mark = getattr(error, "context", None), getattr(error, "context_mark", None)
     message = f"broken YAML: {_unquoted(getattr(error, 'problem', 'unreadable'))}"
     if context and context_mark:

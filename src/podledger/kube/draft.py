@@ -42,12 +42,15 @@ class Draft:
         containers = self.spec.containers if owner[0] == "containers" else self.spec.init_containers
         return containers[int(owner[1])].resources
 
-    def fill(self, owner: FieldPath, side: Side, values: Mapping[str, Milli], by: str) -> list[str]:
+    def fill(
+        self, owner: FieldPath, side: Side, values: Mapping[str, Milli], by: str, is_from_limit_range: bool = False
+    ) -> list[str]:
         """Set those of `values` that are absent, and return their names."""
         present = self.resources(owner).side(side)
         missing = {name: milli for name, milli in values.items() if name not in present}
         if missing:
-            self.changes += self._write(owner, side, missing, by)
+            written = self._write(owner, side, missing, by)
+            self.changes += (replace(change, is_from_limit_range=is_from_limit_range) for change in written)
         return list(missing)
 
     def overwrite(self, owner: FieldPath, side: Side, values: Mapping[str, Milli], by: str) -> None:

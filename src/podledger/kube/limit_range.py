@@ -84,11 +84,12 @@ def mutate(draft: Draft, limit_ranges: Sequence[LimitRange]) -> None:
     """Give each container the defaults that it lacks. Where LimitRanges disagree, the first in the input wins."""
     for position, limit_range in enumerate(limit_ranges):
         said = []
+        by = f"LimitRange {limit_range.name}"
         defaults = {side: _defaults(limit_range, side) for side in SIDES}
         for owner, container in draft.spec.located():
             role = "container" if owner[0] == "containers" else "init container"
             for side in SIDES:
-                if filled := draft.fill(owner, side, defaults[side], f"LimitRange {limit_range.name}"):
+                if filled := draft.fill(owner, side, defaults[side], by, is_from_limit_range=True):
                     said.append(f"{', '.join(sorted(filled))} {side[:-1]} for {role} {container.name}")
                     _note_conflicts(draft, owner, side, filled, limit_range, limit_ranges[position + 1 :])
         if said:

@@ -163,10 +163,6 @@ def covers_claim(scopes: Iterable[ScopeRequirement], spec: ClaimSpec) -> bool:
     return all(s.scope_name == "VolumeAttributesClass" and _names(s, spec.volume_attributes_class_name) for s in scopes)
 
 
-def covers_object(scopes: Sequence[ScopeRequirement], found: Object) -> bool:
-    return covers_claim(scopes, found.spec) if isinstance(found, PersistentVolumeClaim) else not scopes
-
-
 def _names(scope: ScopeRequirement, name: str | None) -> bool:
     return holds(Requirement("name", scope.operator, scope.values), {"name": name} if name else {})
 

@@ -53,6 +53,7 @@ class Change(Struct, frozen=True):
     value: str
     by: str
     """The object or the rule that supplied it."""
+    is_from_limit_range: bool = False
 
 
 class Remark(Struct, frozen=True):

@@ -31,6 +31,14 @@ class Problem(Struct, frozen=True):
         return f"{text}\n  fix: {self.fix}" if self.fix else text
 
 
+class BrokenYaml(Problem, frozen=True):
+    """The parser gave up, and no likelier cause is known."""
+
+
+class NotAnObject(Problem, frozen=True):
+    """A document that has no apiVersion or no kind."""
+
+
 class InputError(Exception):
     """The input or an option cannot be used. `problems` lists everything that was found wrong."""
 

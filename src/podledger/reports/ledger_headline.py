@@ -15,6 +15,7 @@ from podledger.kube.requests import CAPPED
 from podledger.model.finding import Finding
 from podledger.model.quantity import Amounts, human
 from podledger.model.report import Headline
+from podledger.model.traits import traits_of
 from podledger.reports.bills import bill_totals, size_of, total_cost
 from podledger.reports.headlines import about_finding
 from podledger.reports.words import amounts, counted, cpu_and_memory, listed
@@ -54,7 +55,7 @@ def ledger_headline(
 
 def pod_headline(entry: Entry, findings: Sequence[Finding], features: Features) -> Headline:
     """Of one workload's Pod."""
-    subject = entry_title(entry) if entry.owner.kind == "Pod" else f"A Pod of {entry_title(entry)}"
+    subject = entry_title(entry) if traits_of(entry.owner.kind).is_bare_pod else f"A Pod of {entry_title(entry)}"
     if entry.rejection:
         return about_finding(Headline(f"{subject} is refused", "bad"), findings)
     verdict = f"{subject} is charged {amounts(entry.charge.requests) or 'nothing: it has no requests'}"

@@ -11,7 +11,7 @@ from podledger.analysis.nodes.rows import NodeRows
 from podledger.analysis.pressure.nodes import Pressure
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
-from podledger.model.report import Bar, Bars, Group, Prose, Section, Table
+from podledger.model.report import Bar, Bars, Group, Prose, Section
 from podledger.model.usage import Usage
 from podledger.reports.node_headline import fullness
 from podledger.reports.node_sections import NodeSections
@@ -24,51 +24,39 @@ _NOT_OF_THE_ORDER = ("eviction-thresholds", "oom-one-process", "usage-shared-out
 
 def node_page(report: NodesReport) -> tuple[Sequence[Section], Sequence[Assumption]]:
     rows = report._rows
-    sections = list(report.sections("page"))
     if not rows.nodes:
-        return sections, ()
+        return report.sections("page"), ()
+    parts = NodeSections(rows, "page")
+    has_pods = report._depth != "nodes"
     orders, assumptions = _eviction_orders(rows)
     bars: dict[str, list[Bar]] = {node.name: [] for node in rows.nodes}
-    pods: dict[str, list[Section]] = {f"Pods on {node.name}": [] for node in rows.nodes}
-    overview = next(section for section in sections if isinstance(section, Table))
-    totals: list[Section] = []
-    rest: list[Section] = []
-    kept = totals
-    for section in sections:
-        if isinstance(section, Bars) and section.title.endswith("of each node"):
-            kept = rest
-            for bar in section.bars:
-                bars[bar.label].append(bar)
-        elif section.title in pods:
-            pods[section.title].append(section)
-        elif section is not overview:
-            kept.append(section)
+    for of_resource in parts.bars():
+        for bar in of_resource.bars:
+            bars[bar.label].append(bar)
 
-    nodes = {node.name: node for node in rows.nodes}
-    tables = NodeSections(rows, "page")
-    details = {
-        name: Group(
-            name,
-            [
-                Bars("", [replace(bar, label="") for bar in own], are_sums=True),
-                tables.resources_of(nodes[name]),
-                *orders.get(f"Node {name}", ()),
-                *pods[f"Pods on {name}"],
-            ],
-        )
-        for name, own in bars.items()
-    }
-    each = [Bars("Each node", [bar for own in bars.values() for bar in own], are_sums=True)]
-    listed = list(overview.rows)
+    details = []
+    for node in rows.nodes:
+        own = Bars("", [replace(bar, label="") for bar in bars[node.name]], are_sums=True)
+        sections: list[Section] = [own, parts.resources_of(node), *orders.get(node.name, ())]
+        if has_pods and (pods := parts.pods_on(node, report._depth == "containers")).rows:
+            sections.append(pods)
+        details.append(Group(node.name, sections))
+
+    (overview,) = parts.overview()
+    order = list(range(len(rows.nodes)))
     if not rows.is_sorted:
-        listed.sort(key=lambda row: -fullness(nodes[str(row[0])])[0])
-    overview = replace(overview, rows=listed, details=[details[str(row[0])] for row in listed])
-    tiles, *totals = totals
-    return [tiles, *(each if any(bars.values()) else ()), overview, *totals, *rest], assumptions
+        order.sort(key=lambda index: -fullness(rows.nodes[index])[0])
+    overview = replace(overview, rows=[overview.rows[i] for i in order], details=[details[i] for i in order])
+
+    page: list[Section] = [parts.headline()]
+    if any(bars.values()):
+        page.append(Bars("Each node", [bar for own in bars.values() for bar in own], are_sums=True))
+    page += [overview, *parts.warnings(), *parts.totals(), *parts.groups(has_pods, report._grouped), parts.legend()]
+    return page, assumptions
 
 
 def _eviction_orders(rows: NodeRows) -> tuple[dict[str, list[Section]], list[Assumption]]:
-    """By the title that `pressure` gives the node."""
+    """By the node's name."""
     scenario, usage = rows.fills.scenario, Usage()
     names = [node.name for node in rows.nodes]
     try:
@@ -77,10 +65,7 @@ def _eviction_orders(rows: NodeRows) -> tuple[dict[str, list[Section]], list[Ass
     except InputError as error:
         # What `pressure` cannot answer must not cost the reader the rest of the page.
         why = Prose("Eviction order", [f"Not known: {error.problems[0].message}."], "dim")
-        return {f"Node {name}": [why] for name in names}, []
-    orders = {
-        group.title: [section for section in group.sections if section.title.startswith("Eviction order")]
-        for group in PressureReport(pressure, is_narrowed=True).sections("page")
-        if isinstance(group, Group)
-    }
-    return orders, [found for found in pressure.assumptions if found.id not in _NOT_OF_THE_ORDER]
+        return {name: [why] for name in names}, []
+    tables = PressureReport(pressure, is_narrowed=True)
+    orders = {node.name: list(tables.eviction_orders(node, "page")) for node in pressure.nodes if node.residents}
+    return orders, [each for each in pressure.assumptions if each.id not in _NOT_OF_THE_ORDER]

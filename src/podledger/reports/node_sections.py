@@ -63,31 +63,52 @@ class NodeSections:
             )
             return
         if view == "page":
-            yield self._headline()
-        if self._more:
-            yield Prose(
-                "", ["Not all Pods could be listed: a figure with + is a lower bound, and free is unknown."], "warn"
-            )
+            yield self.headline()
+        yield from self.warnings()
         if view != "page" and rows.is_named and len(rows.nodes) <= _MOST_DETAILED:
             for node in rows.nodes:
                 title = ", ".join([f"Node {node.name}", *node.status])
                 yield Group(title, [*self._detail("", node.fill), Facts("", self._node_facts(node))])
         else:
             if view == "page" or not grouped:
-                yield from self._overview("Nodes", "Node", [(n.name, n.fill, _remark(n)) for n in rows.nodes])
-            yield from self._detail(f"In total, on {counted(len(rows.nodes), 'node')}", rows.total)
-            yield Facts("", self._largest())
-        if view == "page" and rows.total.free is not None:
-            for name in self._resources[:-1]:
-                if fills := [(node.name, name, node.fill) for node in rows.nodes if node.fill.capacity.get(name)]:
-                    yield _bars(f"{_TITLES.get(name, name)} of each node", fills)
-        if rows.group_by and (grouped or not pods):
-            yield from self._groups(rows.group_by)
+                yield from self.overview()
+            yield from self.totals()
+        if view == "page":
+            yield from self.bars()
+        yield from self.groups(pods, grouped)
         if pods:
-            yield from (table for node in rows.nodes if (table := self._pods(node, containers)).rows)
-        yield Prose("", [" ".join(self._legend())], "dim")
+            yield from (table for node in rows.nodes if (table := self.pods_on(node, containers)).rows)
+        yield self.legend()
 
-    def _headline(self) -> Facts:
+    def warnings(self) -> Iterator[Prose]:
+        if self._more:
+            text = "Not all Pods could be listed: a figure with + is a lower bound, and free is unknown."
+            yield Prose("", [text], "warn")
+
+    def overview(self) -> Iterator[Table]:
+        """On a page it is one table."""
+        return self._overview("Nodes", "Node", [(node.name, node.fill, _remark(node)) for node in self._rows.nodes])
+
+    def totals(self) -> Iterator[Section]:
+        yield from self._detail(f"In total, on {counted(len(self._rows.nodes), 'node')}", self._rows.total)
+        yield Facts("", self._largest())
+
+    def bars(self) -> Iterator[Bars]:
+        """One for each resource, whose bars are labelled with the nodes' names."""
+        if self._rows.total.free is None:
+            return
+        for name in self._resources[:-1]:
+            if fills := [(node.name, name, node.fill) for node in self._rows.nodes if node.fill.capacity.get(name)]:
+                yield _bars(f"{_TITLES.get(name, name)} of each node", fills)
+
+    def groups(self, pods: bool, grouped: bool) -> Iterator[Section]:
+        if self._rows.group_by and (grouped or not pods):
+            yield from self._groups(self._rows.group_by)
+
+    def legend(self) -> Prose:
+        return Prose("", [" ".join(self._legend())], "dim")
+
+    def headline(self) -> Facts:
         total = self._rows.total
         items: list[tuple[str, Cell]] = [("Nodes", total.nodes), ("Pods", total.pods)]
         for name, title in _TITLES.items():
@@ -207,7 +228,7 @@ class NodeSections:
         title = f"{'Selected Pods' if rows.filters_pods else 'Pods'} by {group_by}"
         yield _without_empty(Table(title, columns + self._figure_columns(), body, subject=1))
 
-    def _pods(self, node: NodeFill, containers: bool) -> Table:
+    def pods_on(self, node: NodeFill, containers: bool) -> Table:
         body: list[list[Cell]] = []
         of_pods = set()
         for (pod, share), fill in self._rows.pods_of(node):

@@ -170,9 +170,7 @@ class PressureReport(BaseReport):
             yield Prose("", lines, "warn")
         if view == "page" and node.capacity and not node.at_limits:
             yield _usage_bar(node, node.capacity)
-        for signal, order in self._orders(node).items():
-            if signal == MEMORY or view != "table" or _ORDERS[signal][0] == "ephemeral-storage":
-                yield self._order_table(node, signal, order, most)
+        yield from self.eviction_orders(node, view, most)
         if near := self._shown(node.near_limit):
             columns = [Column("Pod"), Column("Container"), Column("Uses"), Column("Limit"), Column("Share", 1)]
             rows: list[list[Cell]] = [
@@ -182,6 +180,11 @@ class PressureReport(BaseReport):
             yield Table(f"At {NEAR_PERCENT}% of a memory limit or more", columns, rows, notes=_more(near, most))
         if victims := self._shown(node.oom_order):
             yield _oom_table(node, victims, most and most // 2)
+
+    def eviction_orders(self, node: NodePressure, view: View, most: int | None = None) -> Iterator[Section]:
+        for signal, order in self._orders(node).items():
+            if signal == MEMORY or view != "table" or _ORDERS[signal][0] == "ephemeral-storage":
+                yield self._order_table(node, signal, order, most)
 
     def _order_table(self, node: NodePressure, signal: str, order: list[Ranked], most: int | None) -> Section:
         resource, words = _ORDERS[signal]

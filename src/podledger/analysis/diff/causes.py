@@ -86,7 +86,7 @@ def _resized(name: str, old: _Part, new: _Part, before: Entry, after: Entry) -> 
 
 def _supplier(entry: Entry, path: FieldPath) -> str:
     changes = entry.admission.changes
-    return next((c.by for c in changes if c.path == path and c.by.startswith("LimitRange")), "")
+    return next((c.by for c in changes if c.path == path and c.is_from_limit_range), "")
 
 
 def _from_to(resource: str, was: Mapping[str, int], now: Mapping[str, int]) -> str:

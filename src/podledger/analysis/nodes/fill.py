@@ -17,6 +17,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.node import Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod, PodSpec, PodStatus
 from podledger.model.quantity import Amounts, add
+from podledger.model.traits import traits_of
 from podledger.model.usage import Usage
 from podledger.model.workload import Workload
 
@@ -172,7 +173,7 @@ class NodeFills:
                 continue
             is_daemon = False
             for owner in pod.metadata.owner_references:
-                is_daemon |= owner.kind == "DaemonSet"
+                is_daemon |= traits_of(owner.kind).is_per_node
             if not status.phase:
                 (entry,) = entries.of(pod)
                 self.findings += findings_of(entry)
