@@ -122,3 +122,8 @@ def test_all_of_a_new_folder_is_new():
 def test_bad_usage(args, words):
     result = run("check", *args)
     assert (result.code, words in result.err) == (2, True)
+
+
+def test_a_helm_test_among_the_sources_makes_no_old_finding_new():
+    write("k8s/test.yaml", pod("smoke", {"cpu": "1"}, annotations={"helm.sh/hook": "test"}))
+    assert checked("k8s") == ([], 1)

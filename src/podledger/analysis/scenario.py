@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis import cluster_quotas, coverage, gaps
+from podledger.analysis.namespace_updates import as_applied
 from podledger.analysis.ownership import Ownership
 from podledger.kube import disruption, limit_range, quota, releases, workload_validation
 from podledger.kube.admission import Policies
@@ -88,6 +89,9 @@ class Scenario:
         self.assumptions: list[Assumption] = [*subject.assumptions, *state.assumptions]
         if not include_tests:
             subject, state = (self._without_tests(subject), state) if subject else (subject, self._without_tests(state))
+        if subject and state:
+            subject, assumed = as_applied(subject, state, self.earlier)
+            self.assumptions += assumed
         self.subject = subject
         self.state = state
         if target.platform not in PLATFORMS:
@@ -190,8 +194,17 @@ class Scenario:
         if problems:
             raise InputError(problems)
 
+    def is_about(self, subject: Inventory) -> bool:
+        """Whether it was made from that inventory. `self.subject` may be an edited copy."""
+        return self._given[0] is subject
+
     def varied(
-        self, *, subject: Inventory | None = None, state: Inventory | None = None, target: Target | None = None
+        self,
+        *,
+        subject: Inventory | None = None,
+        state: Inventory | None = None,
+        target: Target | None = None,
+        earlier: Inventory | None = None,
     ) -> Scenario:
         """The same question about another subject, state or target."""
         own_subject, own_state, own_target = self._given
@@ -202,7 +215,7 @@ class Scenario:
             self.node_count,
             include_tests=self._include_tests,
             configured=self.configured,
-            earlier=self.earlier,
+            earlier=self.earlier if earlier is None else earlier,
         )
         other.dry_runs = self.dry_runs
         return other

@@ -36,7 +36,7 @@ def scenarios(given: Given, name: str) -> tuple[dict[str | None, tuple[Scenario,
         try:
             sides = paired(revision.read(sources, given.read_options()), given.subject).values()
             for key, now in today.items():
-                before = next((before for before, after in sides if after is now.subject), None)
+                before = next((before for before, after in sides if now.is_about(after)), None)
                 if before:
                     state = _state_then(given.in_environment(now.subject.declared_environment), revision, now.state)
                     pairs[key] = now, given.with_dry_runs(now.varied(subject=before, state=state))

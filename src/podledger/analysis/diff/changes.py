@@ -28,7 +28,7 @@ from podledger.model.pod import Pod
 from podledger.model.source import FieldPath, field_name
 from podledger.model.workload import Autoscaler, Workload
 
-_POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass"})
+_POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass", "Namespace"})
 
 
 class Change(Struct, frozen=True):
@@ -53,8 +53,7 @@ class Diff:
     """With no `old`, the subject is compared with the state, from which applying it removes nothing."""
 
     def __init__(self, old: Inventory | None, plain: Scenario, selection: Selection | None = None) -> None:
-        plain = plain.varied()
-        plain.earlier = old or Inventory()
+        plain = plain.varied(earlier=old or Inventory())
         self._then = then = plain.varied(subject=plain.earlier)
         self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
         self._before, ledger = Ledger(then, selection), Ledger(now, selection)

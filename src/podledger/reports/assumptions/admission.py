@@ -4,6 +4,16 @@ from podledger.reports.assumptions.case import Case
 
 CASES = (
     Case(
+        "namespace-labels/kept",
+        "{keys}, which it has and its manifest lacks, is taken to stay: an apply removes only what an earlier apply "
+        "set; if yours did, compare the two versions with podledger diff",
+    ),
+    Case(
+        "namespace-labels/removed",
+        "{keys}, which it has in the state and lacks in the subject, is taken to be removed; if it stays, as what "
+        "kubectl label set does, write it in the subject too",
+    ),
+    Case(
         "pod-security-unchecked/template",
         "its Namespace enforces Pod Security {policy}, which was not evaluated: an operator writes the security "
         "context of its Pods, or the snapshot did not keep it",
