@@ -54,6 +54,9 @@ rules:
   - config-deployment
   - config-features
   verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  verbs: [list]
 - apiGroups: [metrics.k8s.io]
   resources: [nodes, pods]
   verbs: [list]

@@ -12,7 +12,9 @@ PATIENCE = 180
 CLUSTER_SCOPED = {"Namespace", "Node", "PriorityClass", "RuntimeClass", "ClusterRole", "ClusterRoleBinding"}
 CLUSTER_SCOPED |= {"CustomResourceDefinition", "PersistentVolume", "StorageClass", "MutatingWebhookConfiguration"}
 CLUSTER_SCOPED |= {"CSIDriver", "CSINode", "VolumeAttachment"}
+CLUSTER_SCOPED |= {"DeviceClass", "ResourceSlice"}
 GROUPS = {
+    "resource.k8s.io/v1": ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate"),
     "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
     "batch/v1": ("Job", "CronJob"),
     "autoscaling/v2": ("HorizontalPodAutoscaler",),

@@ -302,7 +302,7 @@ def test_a_running_daemon_set_extends_to_an_invented_node():
             {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
             "claim data is not in the input",
         ),
-        ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]}, "DRA resource claims"),
+        ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]}, "ResourceClaim gpu is not in"),
         ({"schedulerName": "volcano"}, "the scheduler volcano"),
         ({"containers": [container("app", {"ephemeral-storage": "1Gi"})]}, "enough disk"),
     ],

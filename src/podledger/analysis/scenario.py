@@ -42,6 +42,7 @@ from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
 
 if TYPE_CHECKING:
+    from podledger.kube.dra.catalogue import DeviceCatalogue
     from podledger.kube.volumes.storage import Storage
     from podledger.model.dry_run import DryRun, TemplateKey
     from podledger.platforms.admission import PlatformAdmission
@@ -294,6 +295,12 @@ class Scenario:
         from podledger.analysis.storage import storage_of
 
         return storage_of(self)
+
+    @cached_property
+    def devices(self) -> DeviceCatalogue:
+        from podledger.kube.dra.catalogue import DeviceCatalogue
+
+        return DeviceCatalogue(self)
 
     @cached_property
     def platform_admission(self) -> PlatformAdmission | None:

@@ -10,7 +10,7 @@ from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
-from podledger.inputs.kinds import AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
+from podledger.inputs.kinds import AUTOSCALERS, DEVICES, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit, require_nodes
 
@@ -65,6 +65,7 @@ def command(
         "PersistentVolumeClaim",
         "StorageClass",
         *VOLUMES,
+        *DEVICES,
     )
     given.kinds += ("PodDisruptionBudget",)
     selection, strict = given.selection, is_strict(strict)

@@ -9,7 +9,7 @@ from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.usage import answer_with_usage, usage_option
-from podledger.inputs.kinds import METRICS, POLICIES, WORKLOADS
+from podledger.inputs.kinds import DEVICES, METRICS, POLICIES, WORKLOADS
 from podledger.model.usage import Usage
 from podledger.questions.nodes import nodes
 from podledger.reports.nodes import Depth, NodesReport
@@ -48,7 +48,7 @@ def command(
       podledger nodes --state dump.json --name worker-1 --containers
     """
     has_subject = bool(given.sources or given.files or (given.cluster and given.states))
-    given.kinds = ("Node", "Pod", *METRICS, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
+    given.kinds = ("Node", "Pod", *METRICS, *DEVICES, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
     selection = given.selection
     depth: Depth = "containers" if containers else "pods" if pods else "nodes"
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from podledger.inputs import templates
 from podledger.inputs.decoding import decode, decode_array
 from podledger.inputs.installations import checked, installation_of
-from podledger.inputs.kinds import KINDS, OPT_IN, OTHER_VERSION, UNLISTED, is_cluster_scoped
+from podledger.inputs.kinds import DEVICES, KINDS, OPT_IN, OTHER_VERSION, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.shapes import Shapes
@@ -209,7 +209,7 @@ class Collector:
         kind, written = raw["kind"], raw["apiVersion"]
         group = api_group(written)
         api_version, record = KINDS.get(kind, (written, UNLISTED.get((group, kind), Object)))
-        if group != api_group(api_version) and "." in group:
+        if (group != api_group(api_version) or (kind in DEVICES and written != api_version)) and "." in group:
             api_version, record = written, Object
         is_unknown = kind not in KINDS and kind not in BUILT_IN_KINDS[""]
         if is_unknown and "." not in group and (guess := nearest(kind, KINDS, 0.85)):

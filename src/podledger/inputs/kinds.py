@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
+from podledger.model.devices import DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice
 from podledger.model.disruption import PodDisruptionBudget
 from podledger.model.meta import Object
 from podledger.model.mutators import ClusterResourceOverride, Instrumentation, SidecarCollector, VerticalPodAutoscaler
@@ -64,6 +65,10 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "CSIStorageCapacity": ("storage.k8s.io/v1", CSIStorageCapacity),
     "VolumeAttachment": ("storage.k8s.io/v1", VolumeAttachment),
     "Node": ("v1", Node),
+    "DeviceClass": ("resource.k8s.io/v1", DeviceClass),
+    "ResourceSlice": ("resource.k8s.io/v1", ResourceSlice),
+    "ResourceClaim": ("resource.k8s.io/v1", ResourceClaim),
+    "ResourceClaimTemplate": ("resource.k8s.io/v1", ResourceClaimTemplate),
     "PodMetrics": ("metrics.k8s.io/v1beta1", PodMetrics),
     "NodeMetrics": ("metrics.k8s.io/v1beta1", NodeMetrics),
     "KubeletConfiguration": ("kubelet.config.k8s.io/v1beta1", KubeletConfiguration),
@@ -87,6 +92,8 @@ UNLISTED: dict[tuple[str, str], type[Object]] = {
 METRICS = ("NodeMetrics", "PodMetrics")
 OPT_IN = ("MutatingAdmissionPolicy",)
 """Built in, but served only where it is turned on, in a version that depends on the release."""
+DEVICES = ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
+"""Served from 1.34. The versions before that have other fields, and are not looked into."""
 HOOKS = ("MutatingWebhookConfiguration", "MutatingAdmissionPolicy")
 _MUTATORS = ("VerticalPodAutoscaler", "ClusterResourceOverride", "OpenTelemetryCollector", "Instrumentation")
 _QUOTAS = ("ResourceQuota", "ClusterResourceQuota")

@@ -22,11 +22,12 @@ from podledger.kube.validation import (
     is_standard_quota_key,
 )
 from podledger.model.charge import Rejection
+from podledger.model.devices import GROUP, RESOURCE_CLAIM, ResourceClaim, ResourceClaimSpec
 from podledger.model.errors import nearest
 from podledger.model.meta import Object, Requirement
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, Side
 from podledger.model.policy import PersistentVolumeClaim, ResourceQuota, ScopeRequirement, Service
-from podledger.model.quantity import Amounts, BinaryMilli, Milli, is_bytes, whole
+from podledger.model.quantity import Amounts, BinaryMilli, Milli, add, is_bytes, whole
 from podledger.model.remedy import Edit, Remedy, raise_quota
 from podledger.model.source import FieldPath
 
@@ -119,6 +120,8 @@ def object_usage(found: Object, features: Features) -> dict[str, int]:
     if isinstance(found, PersistentVolumeClaim):
         allocated = found.status.allocated_resources.get("storage", 0) if features.claims_charge_allocated else 0
         return claim_usage(found.spec, allocated)
+    if isinstance(found, ResourceClaim) and found.spec:
+        return resource_claim_usage(found.spec)
     usage = {count_key(found.group, found.kind): ONE}
     if not found.group and plural(found.kind) in COUNTED_KINDS:
         usage[plural(found.kind)] = ONE
@@ -137,6 +140,30 @@ def claim_usage(spec: ClaimSpec, allocated: int = 0) -> dict[str, int]:
     if spec.storage_class_name:
         usage |= {f"{spec.storage_class_name}.storageclass.storage.k8s.io/{key}": milli for key, milli in usage.items()}
     return usage | {"count/persistentvolumeclaims": ONE}
+
+
+def device_key(device_class: str) -> str:
+    return f"{device_class}.deviceclass.{GROUP}/devices"
+
+
+def is_device_key(key: str) -> bool:
+    return key.endswith(device_key(""))
+
+
+def device_usage(spec: ResourceClaimSpec) -> dict[str, int]:
+    """Follows `claimEvaluator.Usage`: each request counts for the most that it may get of each class."""
+    usage: dict[str, int] = {}
+    for request in spec.devices.requests:
+        most: dict[str, int] = {}
+        for option in request.options.values():
+            key = device_key(option.device_class_name)
+            most[key] = max(most.get(key, 0), ONE * option.most)
+        add(usage, most)
+    return usage
+
+
+def resource_claim_usage(spec: ResourceClaimSpec) -> dict[str, int]:
+    return {count_key(GROUP, RESOURCE_CLAIM): ONE} | device_usage(spec)
 
 
 def covers_pod(scopes: Iterable[ScopeRequirement], spec: PodSpec, features: Features) -> bool:

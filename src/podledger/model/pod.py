@@ -198,6 +198,14 @@ class Named(Record):
     name: str = ""
 
 
+class PodResourceClaim(FrozenRecord, frozen=True):
+    """One of the last two is set, except in a snapshot that did not keep them."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
 NOT_EVALUATED_KEY = "podledger/notEvaluated"
 SECURITY_KEY = "podledger/security"
 
@@ -222,7 +230,7 @@ class PodSpec(Record, eq=False):
     host_network: bool = False
     scheduler_name: str = "default-scheduler"
     scheduling_gates: tuple[Named, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
     volumes: tuple[Volume, ...] = ()
     os: Named | None = None
     active_deadline_seconds: int | None = None

@@ -72,7 +72,7 @@ def entry_data(entry: Entry, prices: Prices | None = None) -> dict[str, Any]:
         "qosClass": entry.qos.name,
         "qosReason": entry.qos.reason,
         "pod": {
-            "requests": numbers(entry.charge.requests),
+            "requests": numbers(entry.requests),
             "limits": numbers(entry.charge.limits),
             "uncapped": list(entry.uncapped),
         },
@@ -156,7 +156,8 @@ class LedgerReport(BaseReport):
             found = entry_data(entry, self.prices)
             found |= {"file": found["source"]["file"], "line": found["source"]["line"]}
             row = [*(found[key] for key in keys[:10]), " ".join(entry.uncapped), entry.steady.pods, entry.peak.pods]
-            sides = [side for part in (entry.charge, entry.steady, entry.peak) for side in (part.requests, part.limits)]
+            sides = [entry.requests, entry.charge.limits]
+            sides += [side for part in (entry.steady, entry.peak) for side in (part.requests, part.limits)]
             row += [number(side[name]) if name in side else None for name in resources for side in sides]
             if bill := entry.bill:
                 parts = (bill.asked, bill.billed, bill.waste, bill.trim)
@@ -291,7 +292,7 @@ class LedgerReport(BaseReport):
         rows: list[list[Cell]] = []
         for entry in self.entries:
             for name in (name for name in resources if name in entry.peak.requests or name in entry.peak.limits):
-                parts = (entry.charge.requests, entry.charge.limits, entry.steady.requests, entry.peak.requests)
+                parts = (entry.requests, entry.charge.limits, entry.steady.requests, entry.peak.requests)
                 rows.append(
                     [entry.owner.namespace, entry_label(entry), name, *(cells(part, [name])[0] for part in parts)]
                 )

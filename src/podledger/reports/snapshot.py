@@ -17,6 +17,7 @@ from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_K
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import pod_security
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
+from podledger.model.devices import POD_CLAIM_NAME
 from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
@@ -45,6 +46,7 @@ _KEPT_PREFIXES = (
     pod_security.APP_ARMOR_ANNOTATION,
     *pod_security.SECCOMP_ANNOTATIONS,
     KEDA_PAUSED,
+    POD_CLAIM_NAME,
     "autoscaling.knative.dev/",
     "queue.sidecar.serving.knative.dev/",
     "strimzi.io/node-pools",

@@ -277,6 +277,9 @@ class Applied:
         scenario = self.scenario
         if self.live_pods.unknown_nodes:
             yield assume("unknown-nodes", nodes=len(self.live_pods.unknown_nodes))
+        claims_devices = self._added and any(each.entry.spec.resource_claims for each in self.workloads.values())
+        if claims_devices and not scenario.devices.unknown_devices:
+            yield assume("device-count/invented")
         if self._left_pending:
             yield assume("state-pending", pods=self._left_pending)
         is_pod_list_given = "Pod" in scenario.complete or "Pod" in scenario.gaps or scenario.live_pods

@@ -23,14 +23,23 @@ def of_pod_placement(entry: Entry, scenario: Scenario, with_volumes: bool = True
     elif has_claims(spec, controller):
         yield assume("not-evaluated/volumes", ref)
     if spec.resource_claims:
-        yield assume("not-evaluated/resource-claims", ref)
-    elif scenario.features.dra_extended_resources and any(map(is_extended, entry.charge.requests)):
+        yield from of_devices(entry, scenario)
+    if scenario.features.dra_extended_resources and any(map(is_extended, entry.charge.requests)):
         yield assume("not-evaluated/extended-resources", ref)
     if spec.scheduler_name not in ("", "default-scheduler"):
         yield assume("not-evaluated/scheduler", ref, name=spec.scheduler_name)
     if _selects_namespaces_by_label(spec) and not scenario.of(Namespace):
         yield assume("not-evaluated/namespace-selector", ref)
     yield from of_placement(spec, ref)
+
+
+def of_devices(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
+    namespace, catalogue = entry.owner.namespace, scenario.devices
+    pods = [pod for pod in entry.pods if not pod.is_finished] if entry.is_live else []
+    assumed: dict[Assumption, None] = {} if pods else dict.fromkeys(catalogue.assumptions(namespace, entry.spec))
+    for pod in pods:
+        assumed |= dict.fromkeys(catalogue.assumptions(namespace, pod.spec, pod))
+    return (assumption.about(entry.ref) for assumption in assumed)
 
 
 def _selects_namespaces_by_label(spec: PodSpec) -> bool:

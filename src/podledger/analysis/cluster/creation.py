@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.state import ClusterState
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_assumptions import may_be_counted
 from podledger.analysis.ledger.quota_tracker import Cost, add_cost
 from podledger.analysis.ledger.quota_usage import QuotaNeed, Usages
 from podledger.kube.quota import is_pod_key
+from podledger.model.devices import GROUP, RESOURCE_CLAIM
 from podledger.model.meta import Key, Object
 
 _MOST_REPLICAS = 2**31 - 1
@@ -127,6 +129,8 @@ class Creation:
         entry = replicas.entry
         if refused := self.refused_workload(entry.owner):
             return 0, refused.refusal
+        if refused := self._refused_shared_claim(entry):
+            return 0, refused.refusal
         if entry.rejection:
             is_for_room = not (entry.admission.rejection or self._quotas.unspecified(entry.owner.namespace, entry.spec))
             refusal = self.refusal_of(need, 1) if is_for_room else None
@@ -138,6 +142,16 @@ class Creation:
         """Unless a quota's status may count it already."""
         refused = self.refused_objects.get(owner.key) if self.refused_objects else None
         return None if refused is None or may_be_counted(owner, self._state.scenario) else refused
+
+    def _refused_shared_claim(self, entry: Entry) -> RefusedObject | None:
+        """Pods that name a ResourceClaim wait for it."""
+        for claim in entry.spec.resource_claims:
+            refused = self.refused_objects.get(
+                (GROUP, RESOURCE_CLAIM, entry.owner.namespace, claim.resource_claim_name)
+            )
+            if refused and self.refused_workload(refused.object):
+                return refused
+        return None
 
     def refusal_of(self, need: QuotaNeed, number: int) -> QuotaRefusal | None:
         """Of the replica with this number, counted from 1, while none of those before it is charged."""

@@ -30,6 +30,7 @@ from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.kube.scheduler.shape import PodShape
 from podledger.model.charge import Rejection
+from podledger.model.devices import RESOURCE_CLAIM
 from podledger.model.node import Node
 from podledger.model.traits import traits_of
 
@@ -104,9 +105,13 @@ class ClusterState:
         own, claims = self._costs_of(pod)
         if excess := self.quotas.excess(own):
             return QuotaRefusal("Pod", excess, revision.shape.spec)
+        devices = self._cost_of_devices(pod)
+        if excess := self.quotas.excess(devices):
+            return QuotaRefusal(RESOURCE_CLAIM, excess)
         if refusal := self.create(CLAIM, claims):
             return refusal
         self.quotas.charge(own)
+        self.quotas.charge(devices)
         return pod
 
     def add_pod(self, pod: PodInfo, node: NodeInfo | None) -> None:
@@ -131,7 +136,16 @@ class ClusterState:
 
     def cost_of(self, pod: PodInfo) -> Cost:
         own, claims = self._costs_of(pod)
-        return add_cost(dict(own), claims) if claims else own
+        devices = self._cost_of_devices(pod)
+        return add_cost(add_cost(dict(own), claims), devices) if claims or devices else own
+
+    def _cost_of_devices(self, pod: PodInfo) -> Cost:
+        """Of the ResourceClaims that are made for it."""
+        shape = pod.shape
+        if not shape.spec.resource_claims:
+            return {}
+        claims = self.existing.evaluator.resource_claims(shape.namespace, shape.spec, pod.live)
+        return self.quotas.cost(shape.namespace, [(claim, 1) for claim in claims])
 
     def _costs_of(self, pod: PodInfo) -> tuple[Cost, Cost]:
         """Of the Pod itself, and of its ephemeral volumes."""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis.admission import chain, serverless
 from podledger.analysis.admission.deployer import admit_deployer
 from podledger.analysis.admission.request import Request
+from podledger.analysis.ledger.devices import devices_of, with_devices
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads import adapter_of
@@ -164,7 +165,7 @@ class Entries:
         traits = traits_of(controller.kind)
         timing = timing_of(owner, traits, is_live=False)
         assumed = dict.fromkeys((*pod_set.assumptions, *admission.assumptions, *counts.assumptions))
-        return Entry(
+        entry = Entry(
             owner=owner,
             controller=controller,
             traits=traits,
@@ -183,6 +184,7 @@ class Entries:
             peak=Totals().plus(each, counts.peak),
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
         )
+        return self._with_devices(entry) if admission.spec.resource_claims else entry
 
     def _live(
         self, owner: Object, controller: Object, pods: Sequence[Pod], counts: Counts, role: str | None = None
@@ -204,7 +206,7 @@ class Entries:
         bill = serverless.live_bill(Request(scenario, owner, pod_set, pods), spec, charges)
         assumed = (*counts.assumptions, *(bill.assumptions if bill else ()))
         traits = traits_of(controller.kind)
-        return Entry(
+        entry = Entry(
             owner=owner,
             controller=controller,
             traits=traits,
@@ -223,6 +225,17 @@ class Entries:
             peak=steady.plus(each, counts.peak - steady.pods) if counts.peak > steady.pods else steady,
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
         )
+        return self._with_devices(entry, newest) if any(spec.resource_claims for spec, _ in shapes) else entry
+
+    def _with_devices(self, entry: Entry, newest: Pod | None = None) -> Entry:
+        namespace = entry.owner.namespace
+        pods = [pod for pod in entry.pods if not pod.is_finished] if entry.is_live else []
+        running = [devices_of(self.scenario, namespace, pod.spec, pod) for pod in pods]
+        entry.devices = each = devices_of(self.scenario, namespace, entry.spec, newest)
+        entry.steady, entry.peak = with_devices(entry.steady, running, each), with_devices(entry.peak, running, each)
+        assumed = (assumption.about(entry.ref) for devices in (each, *running) for assumption in devices.assumptions)
+        entry.assumptions = tuple(dict.fromkeys((*entry.assumptions, *assumed)))
+        return entry
 
     def _deployer(self, owner: Object, traits: Traits) -> Admission | None:
         if not (traits.has_deployer and isinstance(owner, Workload) and owner.pod_sets):

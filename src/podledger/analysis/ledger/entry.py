@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from podledger.analysis.admission.injectors.catalogue import injector_of
+from podledger.analysis.ledger.devices import Devices
 from podledger.analysis.workloads import adapter_of
 from podledger.analysis.workloads.adapter import Counts
 from podledger.analysis.workloads.timing import HOOK_TIMINGS, Timing
@@ -16,6 +17,7 @@ from podledger.model.charge import Admission, Bill, Charge, Qos, Rejection, Tota
 from podledger.model.finding import Assumption
 from podledger.model.meta import Key, Object, Ref
 from podledger.model.pod import Pod, PodSpec
+from podledger.model.quantity import Amounts
 from podledger.model.source import FieldPath, Source
 from podledger.model.traits import Traits
 from podledger.model.workload import PodSet, Workload
@@ -50,6 +52,13 @@ class Entry(Struct, kw_only=True, eq=False):
     assumptions: tuple[Assumption, ...]
     deployer: Admission | None = None
     """The Pod that runs a DeploymentConfig's rollout. Quota counts it meanwhile."""
+    devices: Devices | None = None
+    """Those that a Pod claims. `steady` and `peak` count them among the requests, and `charge` does not."""
+
+    @property
+    def requests(self) -> Amounts:
+        """Of one Pod, with its devices."""
+        return {**self.charge.requests, **self.devices.requests} if self.devices else self.charge.requests
 
     @property
     def key(self) -> tuple[Key, str | None]:

@@ -12,6 +12,7 @@ from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_usage import CLAIM, Evaluator, Usages
 from podledger.analysis.workloads.timing import timing_of
+from podledger.model.devices import RESOURCE_CLAIM
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
 from podledger.model.traits import traits_of
@@ -124,11 +125,13 @@ class Existing:
     def _inferred_usage(self, stored: Entry) -> Usages:
         if stored.admission.rejection:
             return []
-        pod, *claims = self.evaluator.of_entry(stored).added(stored.counts.steady)
+        pod, *others = self.evaluator.of_entry(stored).added(stored.counts.steady)
+        devices = [part for part in others if part[0].kind == RESOURCE_CLAIM]
+        claims = [part for part in others if part[0].kind != RESOURCE_CLAIM]
         has_pods = stored in self._inferred_of(stored.owner)
         if CLAIM in self.scenario.complete or not (has_pods or stored.is_live):
             claims = []
-        return [pod, *claims] if has_pods else claims
+        return [pod, *devices, *claims] if has_pods else claims
 
     @cached_property
     def _by_namespace(self) -> dict[str, list[Object]]:

@@ -8,6 +8,7 @@ from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.quota_tracker import QuotaLimit, QuotaTracker
 from podledger.analysis.scenario import Scenario
 from podledger.kube import quota
+from podledger.model.devices import GROUP, RESOURCE_CLAIM, ResourceClaim
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object
 from podledger.model.policy import PersistentVolumeClaim
@@ -49,6 +50,10 @@ def _of_limits(ledger: Ledger, namespace: str, limits: Sequence[QuotaLimit]) -> 
             yield assume("quota-used", limit.quota.ref)
         if limit.key in _ALSO_MADE:
             yield assume("quota-objects/added", limit.quota.ref)
+        if quota.is_device_key(limit.key):
+            for given in ledger.reported_objects(namespace):
+                if given.key[:2] == (GROUP, RESOURCE_CLAIM) and not (isinstance(given, ResourceClaim) and given.spec):
+                    yield assume("not-evaluated/device-object", given.ref, kind=given.kind, name=given.name)
         if ".storageclass." in limit.key and _has_claim_without_class(ledger, namespace):
             yield assume("storage-class-unknown", limit.quota.ref)
 

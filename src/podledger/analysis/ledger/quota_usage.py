@@ -19,6 +19,7 @@ from podledger.kube.controllers import first_ordinal
 from podledger.kube.releases import Features
 from podledger.kube.requests import resized
 from podledger.kube.volumes.claim import default_class
+from podledger.model.devices import RESOURCE_CLAIM, ResourceClaim, ResourceClaimSpec
 from podledger.model.meta import Key, Object
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, PodStatus
 from podledger.model.policy import PersistentVolumeClaim, ScopeRequirement
@@ -96,6 +97,7 @@ class Evaluator:
         self._pods: dict[PodSpec, QuotaUsage] = {}
         self._live_pods: dict[tuple[PodSpec, PodStatus, bool], QuotaUsage] = {}
         self._kinds: dict[tuple[str, str], QuotaUsage] = {}
+        self._resource_claims: dict[ResourceClaimSpec, QuotaUsage] = {}
         self._needs: dict[Entry, QuotaNeed] = {}
 
     def pod(self, spec: PodSpec) -> QuotaUsage:
@@ -112,7 +114,27 @@ class Evaluator:
         return self._live_pods[shape]
 
     def live_pods(self, pods: Iterable[Pod]) -> Usages:
-        return list(Counter(map(self.live_pod, pods)).items())
+        """With the ResourceClaims that were made for them."""
+        pods = list(pods)
+        usages = Counter(map(self.live_pod, pods))
+        for pod in pods:
+            if pod.spec.resource_claims:
+                usages.update(self.resource_claims(pod.namespace, pod.spec, pod))
+        return list(usages.items())
+
+    def resource_claims(self, namespace: str, spec: PodSpec, live: Pod | None = None) -> list[QuotaUsage]:
+        """Those that are made from templates for one Pod, and go when it ends."""
+        if not spec.resource_claims:
+            return []
+        catalogue, usages = self._scenario.devices, []
+        has_no_others = live is not None and (live.is_finished or catalogue.is_listed(RESOURCE_CLAIM, namespace))
+        for claim in catalogue.claims_of(namespace, spec, live).known:
+            if not claim.is_shared and (claim.stored or not has_no_others):
+                if claim.spec not in self._resource_claims:
+                    usage = QuotaUsage(RESOURCE_CLAIM, quota.resource_claim_usage(claim.spec))
+                    self._resource_claims[claim.spec] = usage
+                usages.append(self._resource_claims[claim.spec])
+        return usages
 
     def claim(self, spec: ClaimSpec) -> QuotaUsage:
         """Of one that is yet to be made, and so gets the default class."""
@@ -143,6 +165,8 @@ class Evaluator:
 
     def of_object(self, owner: Object) -> QuotaNeed:
         """With the revisions or Jobs that it must have, where the input lacks them."""
+        if isinstance(owner, ResourceClaim) and self._scenario.devices.is_made_for_a_pod(owner):
+            return QuotaNeed(owner, None, [PerReplica(self.object(owner), existing=1)])  # it counts with its Pod
         each = [PerReplica(self.object(owner))]
         child = self.child(owner)
         if child is None or not isinstance(owner, Workload):
@@ -156,6 +180,8 @@ class Evaluator:
             staying = entry.pods if entry.is_live else [pod for pod in entry.pods if pod.is_finished]
             finished = sum(pod.is_finished for pod in staying)
             each = [PerReplica(self.pod(entry.spec), len(staying) - finished), *self.claims(entry)]
+            for claim in self.resource_claims(entry.owner.namespace, entry.spec):
+                each.append(PerReplica(claim, len(staying) - finished))
             more = _finished_pods(entry) - finished
             history = [(_finished(entry.spec), more)] if more > 0 else []
             self._needs[entry] = QuotaNeed(

@@ -20,7 +20,21 @@ def totals(entries: Iterable[Entry]) -> tuple[Totals, Totals]:
         steady = steady.plus(_sum(entry.steady for entry in members))
         has_hooks = any(entry.is_hook for entry in members)
         peak = peak.plus(_peak_with_hooks(members) if has_hooks else _sum(entry.peak for entry in members))
+        steady = steady.plus(_counted_again(entry for entry in members if entry.steady.pods), -1)
+        peak = peak.plus(_counted_again(entry for entry in members if entry.peak.pods and not entry.is_hook), -1)
     return steady, peak
+
+
+def _counted_again(entries: Iterable[Entry]) -> Totals:
+    """The devices of a ResourceClaim that several workloads of one namespace share."""
+    seen: set[str] = set()
+    again: dict[str, int] = {}
+    for entry in entries:
+        for name, amounts in entry.devices.shared.items() if entry.devices else ():
+            if name in seen:
+                add(again, amounts)
+            seen.add(name)
+    return Totals(0, again)
 
 
 def _sum(parts: Iterable[Totals]) -> Totals:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import findings_of
 from podledger.analysis.ledger.entries import Entries
@@ -13,6 +14,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, charge, held_by_init, resized, scheduled
 from podledger.kube.selectors import untolerated
+from podledger.model.devices import ResourceSlice
 from podledger.model.finding import Assumption, assume
 from podledger.model.node import Node, NodeMetrics, PodMetrics
 from podledger.model.pod import Pod, PodSpec, PodStatus
@@ -20,6 +22,9 @@ from podledger.model.quantity import Amounts, add
 from podledger.model.traits import traits_of
 from podledger.model.usage import Usage
 from podledger.model.workload import Workload
+
+if TYPE_CHECKING:
+    from podledger.analysis.nodes.devices import NodeDevices
 
 _NOTHING: Amounts = {}
 
@@ -130,6 +135,7 @@ class NodeFills:
             self.findings += usage.findings
             self._metrics |= {key: pod.metrics() for key, pod in usage.pods.items() if pod.memory is not None}
             self._measured |= {name: node.amounts for name, node in usage.nodes.items() if node.amounts}
+        self._devices: NodeDevices | None = None
         bound = self._bind()
         known = {node.name: node for node in scenario.nodes}
         self.nodes = [self._node(name, known.get(name), bound.get(name, [])) for name in sorted(known or bound)]
@@ -138,6 +144,15 @@ class NodeFills:
         for node in self.nodes:
             self._strand(node)
         self.assumptions += self._assumed(bound, known)
+        if self._devices:
+            self.assumptions += self._devices.assumptions
+
+    def _node_devices(self) -> NodeDevices:
+        if self._devices is None:
+            from podledger.analysis.nodes.devices import NodeDevices
+
+            self._devices = NodeDevices(self.scenario)
+        return self._devices
 
     def metrics_of(self, pod: Pod) -> PodMetrics | None:
         return self._metrics.get((pod.metadata.namespace, pod.metadata.name))
@@ -185,6 +200,8 @@ class NodeFills:
                 share = shares[shape] = _share(resized(pod.spec, status, features), status, is_daemon, features)
             else:
                 share = seen
+            if pod.spec.resource_claims:
+                share = replace(share, requests={**share.requests, **self._node_devices().of_pod(pod)})
             bound.setdefault(pod.node_name, []).append((pod, share))
         return bound
 
@@ -197,10 +214,19 @@ class NodeFills:
             self._measure(fill, bound)
         if node is not None:
             fill.allocatable = scheduled(node.allocatable)
+            if self.scenario.of(ResourceSlice):
+                self._count_devices(name, fill)
             fill.capacity = fill.allocatable | scheduled(node.status.capacity)
             if self.is_whole:
                 fill.free = {key: max(0, milli - fill.requested(key)) for key, milli in fill.allocatable.items()}
         return NodeFill(name=name, node=node, bound=bound, fill=fill)
+
+    def _count_devices(self, node: str, fill: Fill) -> None:
+        """A device may be allocated through another class, or to a Pod that the input lacks."""
+        present, allocated = self._node_devices().of_node(node)
+        fill.allocatable |= present
+        for key, milli in allocated.items():
+            fill.requests[key] = min(present[key], max(milli, fill.requests.get(key, 0)))
 
     def _strand(self, node: NodeFill) -> None:
         if (free := node.fill.free) is not None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
 from podledger.analysis.cluster.assumptions import of_pod_placement
 from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.charges import Ledger
@@ -57,6 +59,11 @@ def _covers(large: Entry, small: Entry) -> bool:
     rules = [(spec.node_selector, spec.affinity, spec.tolerations) for spec in (large.spec, small.spec)]
     is_larger = all(milli <= large.charge.requests.get(name, 0) for name, milli in small.charge.requests.items())
     return is_larger and large.peak.pods >= small.peak.pods and rules[0] == rules[1] and not large.rejection
+
+
+def _without_claims(spec: PodSpec) -> PodSpec:
+    """Nothing says which devices a machine would publish."""
+    return replace(spec, resource_claims=()) if spec.resource_claims else spec
 
 
 class Demand:
@@ -114,8 +121,11 @@ class Demand:
             self.refused.append(Unplaced(entry, wanted, "the API server refuses its Pods", entry.rejection.fix))
             return
         self.assumptions += entry.assumptions
-        self.assumptions += of_pod_placement(entry, self.scenario, with_volumes=False)
-        shape = shape_of(entry)
+        if entry.spec.resource_claims:
+            self.assumptions.append(assume("not-evaluated/planned-devices", entry.ref))
+        unclaimed = replace(entry, admission=replace(entry.admission, spec=_without_claims(entry.spec)))
+        self.assumptions += of_pod_placement(unclaimed, self.scenario, with_volumes=False)
+        shape = shape_of(unclaimed)
         if free := [name for name in CAPPED if name not in shape.requests]:
             self.assumptions.append(assume("no-requests", entry.ref, resources=" or ".join(free)))
         if entry.traits.is_per_node:
@@ -125,7 +135,8 @@ class Demand:
         for pod in entry.pods if entry.is_live else ():
             if not pod.is_finished and (requests := self.scenario.live_charge(pod).requests) != entry.charge.requests:
                 if (key := frozenset(requests.items())) not in others:
-                    others[key] = Group(entry, PodShape(shape.owner, shape.labels, pod.spec, requests), 0)
+                    spec = _without_claims(pod.spec)
+                    others[key] = Group(entry, PodShape(shape.owner, shape.labels, spec, requests), 0)
                 others[key].pods += 1
                 wanted -= 1
         yield from others.values()

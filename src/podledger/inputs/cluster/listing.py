@@ -19,7 +19,16 @@ from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.cluster.operator_kinds import ApiResources, Resource, operator_resources
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import KINDS, METRICS, OPERATED_WITH, OPT_IN, OTHER_VERSION, is_cluster_scoped, plural
+from podledger.inputs.kinds import (
+    DEVICES,
+    KINDS,
+    METRICS,
+    OPERATED_WITH,
+    OPT_IN,
+    OTHER_VERSION,
+    is_cluster_scoped,
+    plural,
+)
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
@@ -213,11 +222,13 @@ class _Reader:
         # An add-on's API may be absent or down while the cluster is well.
         add_on = kind in (*METRICS, *OPT_IN) or not is_built_in(group)
         absent = _Listing([], Gap("unavailable") if kind in METRICS else None)
-        if add_on and groups is not None and group not in groups:
+        if (add_on or kind in DEVICES) and groups is not None and group not in groups:
             return absent
         try:
             return self._of_add_on(kind) if add_on else self._as_allowed(kind, PAUSES)
         except Failure as failure:
+            if kind in DEVICES and failure.reason == "NotFound":
+                return absent
             if not add_on:
                 raise _error(plural(kind), failure) from None
             return absent if failure.reason == "NotFound" else _Listing([], Gap("unavailable"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -19,6 +19,9 @@ from podledger.kube.scheduler.shape import PodShape
 from podledger.kube.volumes.claim import ClaimProblem
 from podledger.model.meta import Object
 from podledger.model.node import Taint
+
+if TYPE_CHECKING:
+    from podledger.kube.dra.catalogue import DeviceCatalogue
 
 T = TypeVar("T", bound=Object)
 Scope: TypeAlias = Literal["node", "room", "neighbours", "domains"]
@@ -46,6 +49,9 @@ class Lister(Protocol):
 
     def of(self, kind: type[T]) -> Sequence[T]: ...
 
+    @property
+    def devices(self) -> DeviceCatalogue: ...
+
 
 class Handle(Struct, frozen=True):
     """What the scheduler lends its filters."""
@@ -63,6 +69,8 @@ class Filter:
     """One scheduler plugin. Only `refusals` must be written."""
 
     scope: Scope = "node"
+    counts_victims_out = True
+    """False if preemption takes no account of what its victims would give back."""
 
     def __init__(self, handle: Handle) -> None:
         self.handle = handle

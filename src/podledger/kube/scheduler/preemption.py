@@ -44,6 +44,9 @@ def preemption(scheduler: Scheduler, pod: PodInfo, candidates: int = CANDIDATES)
     if shape.spec.preemption_policy == "Never" or not scheduler.has_lower_priority(shape.priority):
         return None
     nodes = scheduler.feasible(pod, scopes=("node",))
+    for plugin in scheduler.filters:
+        for _, refused in () if plugin.counts_victims_out else plugin.refusals(pod, nodes):
+            nodes &= ~refused
     # Priorities between the same two bound ones have the same victims, and so share their columns.
     above = 1 + max(other for other, pods in scheduler.priorities.items() if pods and other < shape.priority)
     for resource, milli in shape.demand.items():

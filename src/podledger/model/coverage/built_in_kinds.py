@@ -88,15 +88,15 @@ BUILT_IN_KINDS: dict[str, dict[str, Bearing]] = {
         "RoleBinding": NO_BEARING,
     },
     "resource.k8s.io": {
-        "DeviceClass": BY_ITS_RULE,
+        "DeviceClass": EVALUATED,
         "DeviceTaintRule": BY_ITS_RULE,
         "PodSchedulingContext": BY_ITS_RULE,
-        "ResourceClaim": BY_ITS_RULE,
+        "ResourceClaim": EVALUATED,
         "ResourceClaimParameters": BY_ITS_RULE,
-        "ResourceClaimTemplate": BY_ITS_RULE,
+        "ResourceClaimTemplate": EVALUATED,
         "ResourceClass": BY_ITS_RULE,
         "ResourceClassParameters": BY_ITS_RULE,
-        "ResourceSlice": BY_ITS_RULE,
+        "ResourceSlice": EVALUATED,
     },
     # A gang acts through the Pods that name it, and those are reported.
     "scheduling.k8s.io": {

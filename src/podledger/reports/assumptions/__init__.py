@@ -26,6 +26,7 @@ AREAS = (
     "operators",
     "cluster",
     "volumes",
+    "devices",
     "nodes",
     "platforms",
     "admission",

@@ -39,11 +39,6 @@ CASES = (
         "for them, and so leave other Pods Pending",
     ),
     Case(
-        "not-evaluated/resource-claims",
-        "DRA resource claims were not evaluated, and may rule out more nodes",
-        leaves_out="part",
-    ),
-    Case(
         "not-evaluated/extended-resources",
         "DRA was not evaluated: it may serve an extended resource that a Node does not list",
     ),

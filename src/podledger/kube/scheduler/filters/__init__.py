@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from podledger.kube.scheduler.filters.dynamic_resources import DynamicResources
 from podledger.kube.scheduler.filters.inter_pod_affinity import InterPodAffinity
 from podledger.kube.scheduler.filters.node_affinity import NodeAffinity
 from podledger.kube.scheduler.filters.node_name import NodeName
@@ -29,5 +30,6 @@ FILTERS: tuple[type[Filter], ...] = (
     VolumeZone,
     PodTopologySpread,
     InterPodAffinity,
+    DynamicResources,
 )
 """In upstream's order, since a node is counted under the first filter that refuses it."""
