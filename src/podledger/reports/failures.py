@@ -25,7 +25,7 @@ from podledger.model.source import Source
 from podledger.model.workload import Workload
 from podledger.reports import rollouts
 from podledger.reports.claims import claim_fix, naming_claims
-from podledger.reports.refusals import needs_text, node_refusal_text
+from podledger.reports.refusals import device_fix, needs_text, node_refusal_text
 from podledger.reports.words import amounts
 
 _PLACEMENT_FIELDS = ("nodeName", "nodeSelector", "affinity", "topologySpreadConstraints", "volumes", "resourceClaims")
@@ -104,7 +104,8 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
         return finding("no-node-fits", message, entry.ref, entry.locate("os"), _select_os(entry))
     if not failure.short:
-        fix = claim_fix(failure.refusal) or "loosen its placement rules, or add a node that meets them"
+        fix = claim_fix(failure.refusal) or device_fix(failure.refusal)
+        fix = fix or "loosen its placement rules, or add a node that meets them"
         return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix)
 
     resource, request = next(iter(failure.short.items()))

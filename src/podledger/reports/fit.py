@@ -35,7 +35,7 @@ from podledger.reports import claims
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
-from podledger.reports.refusals import refusal_text
+from podledger.reports.refusals import device_fix, refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
 
@@ -264,7 +264,9 @@ def _way_out(outcome: WorkloadFit) -> str:
     if diagnosis.taints:
         return f"tolerate the taint {next(iter(diagnosis.taints)).key}"
     return (
-        claims.claim_fix(outcome.refusal) or "loosen the rule that keeps it off the nodes, or add a node that meets it"
+        claims.claim_fix(outcome.refusal)
+        or device_fix(outcome.refusal)
+        or "loosen the rule that keeps it off the nodes, or add a node that meets it"
     )
 
 

@@ -62,3 +62,10 @@ def needs_text(excesses: Sequence[Excess]) -> str:
         allowed = f"{excess.quota.kind} {excess.quota.name} allows {human(key, excess.hard)}"
         parts.append(f"{key} needs {human(key, excess.needed)}, and {allowed}")
     return "; ".join(parts)
+
+
+def device_fix(refusal: Refusal | None) -> str:
+    """Empty unless the Pod's ResourceClaims rule out a node."""
+    if isinstance(refusal, Unschedulable) and any(reason.field == "resourceClaims" for reason in refusal.error.reasons):
+        return "check the requests and selectors of its resource claims, or free or add devices that meet them"
+    return ""
