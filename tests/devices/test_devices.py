@@ -142,7 +142,7 @@ def test_show_and_nodes_count_devices():
 
 def test_a_snapshot_keeps_devices_and_one_that_did_not_refuses_nothing(tmp_path):
     path = tmp_path / "snapshot.json"
-    path.write_text(run("snapshot", "--state", [*cluster(2), template(), *running("a", "n1", "gpu-0")]).stdout)
+    path.write_text(run("snapshot", "--state", [*cluster(2), template(), *running("a", "n1", "gpu-0")]).out)
     assert fit([trainer(2)], path)[0]["placed"] == 1
     older = json.loads(path.read_text())
     for item in older["items"]:
