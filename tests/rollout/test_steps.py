@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rollout.changes import APART, app, ending, nodes, outcome, retagged, running
-from tests.support import container, limit_range, node, report, resource_quota, run
+from tests.support import container, limit_range, node, pod_spec, report, resource_quota, run, workload
 
 CLAIMS = [{"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "10Gi"}}}}]
 
@@ -54,6 +54,15 @@ def test_a_job_only_delays_a_rollout(limit):
     found = outcome(app(), None, [limit, app("1", kind="CronJob", name="report")])
     assert found["verdict"] == "slow"
     assert "a Job or a hook has finished" in found["reason"]
+
+
+@pytest.mark.parametrize("limit", [cpu_quota("2"), node(cpu="2")], ids=["quota", "node"])
+def test_the_room_that_a_job_leaves_is_given_out_once(limit):
+    """The Job holds 1500m of 2 cores. Afterwards there is room for five Pods of 400m, and not for six."""
+    job = workload("report", pod_spec({"cpu": "1500m"}), kind="Job")
+    added = [workload(name, pod_spec({"cpu": "400m"}), replicas=3) for name in ("first", "second")]
+    changes = report("diff", added, "--state", [limit, job])["changes"]
+    assert [(change["rollout"] or {}).get("verdict") for change in changes] == [None, "stalls"]
 
 
 def test_status_used_already_counts_the_old_pods():

@@ -111,6 +111,13 @@ class Creation:
         if replicas.charged:
             add_cost(add_cost(self._state.job_cost(replicas.entry.owner.namespace), before, -1), replicas.charged)
 
+    def charge_at_best(self, replicas: Replicas) -> None:
+        """Adds the Pods that get in only once Jobs have finished."""
+        if replicas.created_at_best > replicas.created:
+            need = self.need_of(replicas)
+            more = add_cost(self._cost(need, replicas.created_at_best), self._cost(need, replicas.created), -1)
+            self._quotas.charge(more)
+
     def attempt(self, replicas: Replicas, holds: bool = True) -> tuple[int, AdmissionRefusal | QuotaRefusal | None]:
         """Charges as many as get in, in the place of what it `holds`. It leaves `replicas` as it is."""
         entry = replicas.entry

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -60,6 +60,9 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
     """Of one ordinal."""
     claimed: frozenset[Slot] = frozenset()
     """The ordinals that have theirs."""
+
+    start_waiting: Callable[[], None]
+    """Once Jobs have finished, gives the earlier workloads that waited for them their steady share."""
 
     limits: Sequence[QuotaLimit] = ()
     hard: Sequence[int] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -114,6 +115,7 @@ def make_plan(
         pod_cost=state.cost_of(PodInfo(revision.shape)),
         claims=claims,
         claimed=claimed,
+        start_waiting=partial(applied.start_waiting_before, replicas),
         limits=limits,
         hard=[limit.hard for limit in limits],
     )

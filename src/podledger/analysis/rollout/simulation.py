@@ -172,6 +172,8 @@ class Simulation:
             return False
         self._has_tried_jobs = True
         self.has_waited_for_jobs = self._state.finish_jobs([self.plan.new.shape.namespace])
+        if self.has_waited_for_jobs:
+            self.plan.start_waiting()
         return self.has_waited_for_jobs
 
     def preempt(self) -> bool:
