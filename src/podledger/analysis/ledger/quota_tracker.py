@@ -65,7 +65,7 @@ class QuotaTracker:
     def _limits_of(self, policy: ResourceQuota) -> list[QuotaLimit]:
         """The namespaces of a ClusterResourceQuota get the same ones."""
         if policy.key not in self._by_quota:
-            limits = self._by_quota[policy.key] = [QuotaLimit(policy, key) for key in policy.spec.hard]
+            limits = self._by_quota[policy.key] = [QuotaLimit(policy, key) for key in sorted(policy.spec.hard)]
             counted: dict[str, int] = {}
             for namespace in self._scenario.namespaces_of(policy):
                 add(counted, amounts_within(self._existing.usage(namespace), policy.scopes, self._scenario.features))
