@@ -113,7 +113,9 @@ def test_pages(plane, monkeypatch):
 
 def test_the_cluster_role_is_enough(plane):
     header = json.loads(run("snapshot", *as_user(plane, "reader")).out)["podledger"]
-    assert header["gaps"].keys() == {"NodeMetrics", "PodMetrics"} and len(header["complete"]) == 19
+    assert header["gaps"].keys() == {"NodeMetrics", "PodMetrics"}
+    assert header["complete"] == json.loads(run("snapshot", *as_user(plane, "admin")).out)["podledger"]["complete"]
+    assert {"Node", "Pod", "Deployment", "PodDisruptionBudget", "CSINode"} <= set(header["complete"])
 
 
 @pytest.mark.parametrize("how", ["context", "flag", "impersonation"])
