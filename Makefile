@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# The release of the real control plane, from conda-forge, and where its programs go.
+# The release of the real control plane, which is the newest that conda-forge has, and where its programs go.
 KUBE_VERSION ?= 1.34.3
 KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
+# The oldest release that is tested, and the comparisons whose answers depend on the release.
+OLDEST_KUBE_VERSION := 1.29.4
+BY_RELEASE := admission fit plugins quantities quota recording rollout templates updates
+CONFORMANCE_TESTS ?= tests/conformance
 # The last client whose `get --raw` drops the path of the server's URL.
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
 # $(KUBE_DIR) has Helm 4.
@@ -15,7 +19,7 @@ PROMETHEUS_BIN ?= $(abspath .tools/prometheus/usr/bin)
 export PROMETHEUS_BIN
 BIOME_VERSION := 2.6.11
 
-.PHONY: example test lint action conformance browser benchmark docs kubernetes prometheus
+.PHONY: example test lint action conformance conformance-oldest recordings browser benchmark docs kubernetes prometheus
 
 example: $(VENV)/.ready
 	@$(BIN)/podledger examples/shop.yaml
@@ -31,7 +35,13 @@ lint: $(VENV)/.ready
 
 conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3)
 	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) \
-		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile tests/conformance
+		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile $(CONFORMANCE_TESTS)
+
+conformance-oldest:
+	$(MAKE) conformance KUBE_VERSION=$(OLDEST_KUBE_VERSION) CONFORMANCE_TESTS="$(BY_RELEASE:%=tests/conformance/test_%.py)"
+
+recordings: $(VENV)/.ready kubernetes
+	KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/python -m tests.conformance.recording $(FILES)
 
 action: $(VENV)/.ready $(ACTIONLINT_DIR)/bin/actionlint
 	PATH="$(abspath $(ACTIONLINT_DIR))/bin:$$PATH" $(BIN)/python -m tests.action.lint

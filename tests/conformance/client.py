@@ -120,6 +120,9 @@ class Client:
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
         return self.request("PATCH", f"{_path_to(item)}/{subresource}".rstrip("/"), changes, content_type)
 
+    def replace(self, item):
+        return self.request("PUT", _path_to(item), item)
+
     def patch_status(self, item, status):
         return self.patch(item, {"status": status}, "status")
 

@@ -1,5 +1,6 @@
 """What the tests of admission share: our answer for a running control plane, and the server's in the same form."""
 
+import math
 import os
 
 from hypothesis import Phase, settings
@@ -15,9 +16,14 @@ STORED_FIELDS = ("resources", "overhead", "nodeSelector", "tolerations")
 STORED_FIELDS += ("priority", "priorityClassName", "preemptionPolicy")
 
 
+def scaled(count):
+    """$CONFORMANCE_SCALE multiplies the number of generated cases."""
+    return math.ceil(count * float(os.environ.get("CONFORMANCE_SCALE", 1)))
+
+
 def examples(count):
-    """$CONFORMANCE_SCALE multiplies the number of cases. A failing one is not shrunk, which would take minutes."""
-    return settings(max_examples=int(count * float(os.environ.get("CONFORMANCE_SCALE", 1))), phases=[Phase.generate])
+    """A failing case is not shrunk, which would take minutes."""
+    return settings(max_examples=scaled(count), phases=[Phase.generate])
 
 
 def target_of(plane):

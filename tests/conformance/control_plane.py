@@ -12,6 +12,7 @@ either, unless `controllers` names them. $KUBE_FEATURE_GATES, as in `PodLevelRes
 
 import base64
 import ctypes
+import functools
 import http.client
 import itertools
 import json
@@ -23,13 +24,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.conformance.client import Client, Refused, wait_until
 
-__all__ = ["CONTROLLERS", "ControlPlane", "Refused", "program", "wait_until"]
+__all__ = ["CONTROLLERS", "ControlPlane", "Refused", "program", "release", "wait_until"]
 
 CONTROLLERS = ("resourcequota", "deployment", "replicaset", "daemonset", "statefulset", "job")
 START_PATIENCE = 400
@@ -44,6 +46,13 @@ def program(name):
     if not os.environ.get("KUBE_BIN") or not os.access(path, os.X_OK):
         raise FileNotFoundError(f"{name} is not in $KUBE_BIN. `make conformance` installs it and sets the variable.")
     return path
+
+
+@functools.cache
+def release():
+    """That of the programs in $KUBE_BIN, as in "1.34"."""
+    printed = subprocess.run([program("kube-apiserver"), "--version"], capture_output=True, text=True, check=True)
+    return re.search(r"\d+\.\d+", printed.stdout)[0]
 
 
 def _free_ports(count):
@@ -151,6 +160,24 @@ class ControlPlane:
             except Refused as refusal:
                 if refusal.code != 404:
                     raise
+
+    def await_scheduling(self, pod):
+        """The node that the scheduler chose for a stored Pod and None, or None and the scheduler's message."""
+
+        def decided():
+            stored = self.api.get("Pod", pod["metadata"]["name"], pod["metadata"]["namespace"])
+            if "nodeName" in stored["spec"]:
+                return stored["spec"]["nodeName"], None
+            conditions = stored["status"].get("conditions", ())
+            return next(((None, each["message"]) for each in conditions if each.get("reason") == "Unschedulable"), None)
+
+        return wait_until(decided, "the scheduler")
+
+    def cut_back_off(self, kind, namespaces=None):
+        """Any change to its object makes a controller try again at once."""
+        for item in self.api.list(kind):
+            if namespaces is None or item["metadata"]["namespace"] in namespaces:
+                self.api.patch(item, {"metadata": {"annotations": {"example.invalid/tried": str(time.time())}}})
 
     def scheduler_figures(self):
         """The scheduler's own count, as {(namespace, pod): {"requests": {resource: amount}, "limits": {...}}}.

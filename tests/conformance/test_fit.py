@@ -1,11 +1,10 @@
 """`fit` against the real scheduler, one replica at a time, on generated clusters."""
 
-import os
-
 import pytest
 
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.node_table import OneNode
+from tests.conformance.comparison import scaled
 from tests.conformance.control_plane import wait_until
 from tests.fit.clusters import HOST, NAMESPACES, cluster, namespaces, scheduler_and_shapes
 from tests.support import by_name, node, pod, priority_class, report
@@ -29,21 +28,6 @@ def stored(plane):
         plane.api.delete(found)
 
 
-def verdict(plane, created):
-    """The node that the scheduler chose, or its message."""
-
-    def decided():
-        found = plane.api.get("Pod", created["metadata"]["name"], created["metadata"]["namespace"])
-        said = [c["message"] for c in found["status"].get("conditions", ()) if c.get("reason") == "Unschedulable"]
-        return (
-            (found["spec"].get("nodeName"), None if found["spec"].get("nodeName") else said[0])
-            if found["spec"].get("nodeName") or said
-            else None
-        )
-
-    return wait_until(decided, "the scheduler")
-
-
 def build(plane, stored, nodes, pods):
     """Returns the Pods as the API server has them."""
     stored += [plane.add_node(found) for found in nodes]
@@ -60,7 +44,7 @@ def build(plane, stored, nodes, pods):
     return live
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FIT_CLUSTERS", "120"))))
+@pytest.mark.parametrize("seed", range(scaled(120)))
 def test_the_scheduler_takes_one_of_our_best_nodes_and_fails_in_our_words(plane, stored, seed):
     nodes, pods, subject = cluster(seed)
     state = nodes + build(plane, stored, nodes, pods)
@@ -68,7 +52,7 @@ def test_the_scheduler_takes_one_of_our_best_nodes_and_fails_in_our_words(plane,
     score = scheduler.score(shape)
     for number in range(MOST_REPLICAS):
         stored.append(plane.api.create(subject | {"metadata": subject["metadata"] | {"name": f"subject-{number}"}}))
-        chosen, message = verdict(plane, stored[-1])
+        chosen, message = plane.await_scheduling(stored[-1])
         feasible = {
             each.name: score(OneNode(each)) for each in scheduler.nodes.members(scheduler.feasible(PodInfo(shape)))
         }

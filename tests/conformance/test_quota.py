@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from tests.conformance.comparison import attempt, in_thousandths, within
+from tests.conformance.comparison import attempt, in_thousandths, scaled, within
 from tests.conformance.control_plane import wait_until
 from tests.support import (
     container,
@@ -128,7 +128,7 @@ def await_refusal(plane, namespace):
     return wait_until(refusal, "a refused Pod")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(scaled(6)))
 def test_steady_needs_are_what_the_quota_controller_counts(plane, namespace, seed):
     roomy = dict.fromkeys(POD_KEYS, "1P")
     quotas = [
@@ -155,7 +155,7 @@ def test_steady_needs_are_what_the_quota_controller_counts(plane, namespace, see
     assert counted() == needs
 
 
-@pytest.mark.parametrize("seed", range(6, 10))
+@pytest.mark.parametrize("seed", range(6, 6 + scaled(4)))
 def test_everything_deploys_and_rolls_under_the_printed_quota(plane, namespace, seed):
     chart = drawn_chart(seed)
     plane.add_quota(printed_quota(plane, namespace, chart), namespace)
@@ -192,7 +192,7 @@ def test_the_printed_quota_holds_old_pods_that_are_larger(plane, namespace):
     await_pods(plane, namespace, v2=3)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(scaled(5)))
 def test_as_many_replicas_get_in_as_we_say_and_the_same_keys_stop_the_next(plane, namespace, seed):
     draw = random.Random(seed)
     hard = {"requests.cpu": f"{draw.randint(20, 40)}00m", "limits.memory": f"{draw.randint(4, 9)}Gi", "pods": 6}

@@ -1,7 +1,7 @@
 """Generated rollouts, through the real controllers and scheduler, against the verdict of `podledger diff`.
 
 The test plays the kubelet: it makes bound Pods Ready and removes terminating ones. All rollouts run side by side, each
-in a namespace and on nodes of its own. $ROLLOUT_SEED and $ROLLOUT_CASES draw others.
+in a namespace and on nodes of its own. A larger $CONFORMANCE_SCALE adds batches, each with a control plane.
 """
 
 import copy
@@ -13,11 +13,12 @@ import time
 import pytest
 
 from podledger.model.quantity import parse
-from tests.conformance.control_plane import wait_until
+from tests.conformance.comparison import scaled
+from tests.conformance.control_plane import ControlPlane, wait_until
 from tests.support import container, node, pod_spec, report, resource_quota, run, sidecar, workload
 
 CONTROL_PLANE = {"scheduler": True, "controllers": True}
-SEED, CASES = int(os.environ.get("ROLLOUT_SEED", "5")), int(os.environ.get("ROLLOUT_CASES", "36"))
+FIRST_SEED, CASES = 5, 36
 KINDS = ("Deployment", "Deployment", "StatefulSet", "DaemonSet")
 STILL = 2
 """Seconds for which a stuck rollout must stay as it is, while its controller is made to try again."""
@@ -124,14 +125,6 @@ def remove(plane, pod):
         plane.api.delete(stored)
 
 
-def cut_back_off(plane, namespaces):
-    """Any change to its object makes a controller try again at once."""
-    for kind in ("ReplicaSet", "StatefulSet", "DaemonSet"):
-        for found in plane.api.list(kind):
-            if found["metadata"]["namespace"] in namespaces:
-                plane.api.patch(found, {"metadata": {"annotations": {"example.invalid/tried": str(time.time())}}})
-
-
 def drive(plane, wanted, still=0):
     """Until every rollout has the counts that are wanted of it, and has had them for `still` seconds."""
     since = nudged = time.monotonic()
@@ -145,7 +138,9 @@ def drive(plane, wanted, still=0):
         now = time.monotonic()
         since = now if wrong else since
         if now - nudged > 0.7:
-            cut_back_off(plane, {case.name for case in wanted if case in wrong or (still and case.stalls)})
+            namespaces = {case.name for case in wanted if case in wrong or (still and case.stalls)}
+            for kind in ("ReplicaSet", "StatefulSet", "DaemonSet"):
+                plane.cut_back_off(kind, namespaces)
             nudged = time.monotonic()
         return not wrong and now - since >= still
 
@@ -155,17 +150,20 @@ def drive(plane, wanted, still=0):
         pytest.fail("\n".join(f"wanted {wanted[case]}, found {counts} in {case}" for case, counts in wrong.items()))
 
 
-@pytest.fixture(scope="module")
-def started(plane):
-    draw = random.Random(SEED)
-    cases = [Rollout(f"rollout-{n}", draw, ("quota", "nodes")[n % 2]) for n in range(CASES)]
-    for case in cases:
+@pytest.fixture
+def own_plane():
+    with ControlPlane(**CONTROL_PLANE) as plane:
+        yield plane
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + scaled(1)))
+def test_the_real_controllers_end_where_we_say_and_our_fixes_unstick_them(own_plane, seed):
+    plane, draw = own_plane, random.Random(seed)
+    started = [Rollout(f"rollout-{n}", draw, ("quota", "nodes")[n % 2]) for n in range(CASES)]
+    for case in started:
         case.create(plane)
-    drive(plane, {case: (0, case.replicas, 0) for case in cases})
-    return cases
+    drive(plane, {case: (0, case.replicas, 0) for case in started})
 
-
-def test_the_real_controllers_end_where_we_say_and_our_fixes_unstick_them(plane, started):
     from_cluster = report("diff", [case.new for case in started], "--state", stored_objects(plane))["changes"]
     verdicts = {change["namespace"]: change["rollout"]["verdict"] for change in from_cluster}
     assert verdicts == {case.name: case.ours["verdict"] for case in started}
@@ -176,12 +174,12 @@ def test_the_real_controllers_end_where_we_say_and_our_fixes_unstick_them(plane,
     judged = [case for case in started if not case.is_spoilt]
     assert len(judged) >= CASES * 0.8
     assert {(case.limit, case.stalls) for case in judged} == {(a, b) for a in ("quota", "nodes") for b in (True, False)}
-    assert {case.kind for case in judged if case.stalls} == set(KINDS)
+    assert seed != FIRST_SEED or {case.kind for case in judged if case.stalls} == set(KINDS)
 
     # A lower request is a new template, and so another rollout.
     fixes = {case: [fix for fix in case.ours["fixes"] if not fix.startswith("lower")] for case in judged if case.stalls}
     chosen = {case: found[n % len(found)] for n, (case, found) in enumerate(fixes.items()) if found}
-    assert {advice.split()[0] for advice in chosen.values()} == {"raise", "set", "add"}
+    assert seed != FIRST_SEED or {advice.split()[0] for advice in chosen.values()} == {"raise", "set", "add"}
     for case, advice in chosen.items():
         case.fix(plane, advice)
     drive(plane, {case: (case.replicas, 0, 0) for case in chosen})

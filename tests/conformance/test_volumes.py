@@ -1,11 +1,11 @@
 """Generated claims and volumes against the real scheduler and volume binder, one Pod at a time."""
 
-import os
 import random
 
 import pytest
 
 from tests.conformance.client import path_of
+from tests.conformance.comparison import scaled
 from tests.conformance.control_plane import wait_until
 from tests.support import by_name, node, pod, report
 from tests.volumes import objects
@@ -139,7 +139,7 @@ class World:
         self.api.delete(probe)
 
 
-@pytest.fixture(params=range(int(os.environ.get("VOLUME_CLUSTERS", "8"))))
+@pytest.fixture(params=range(scaled(8)))
 def world(plane, request):
     made = World(plane, request.param)
     yield made

@@ -1,0 +1,20 @@
+"""The script that makes the recordings gets their answers again."""
+
+import pytest
+
+from tests.conformance.control_plane import release
+from tests.conformance.recording.recorders import answered
+from tests.support import ROOT, recorded
+
+ANSWERS = ("expected", "refusal")
+SAMPLES = {"admission": 10, "pod-security": 80, "fit": 6, "fit-volumes": 3, "rollout": 5}
+
+
+@pytest.mark.parametrize(("kind", "count"), SAMPLES.items())
+def test_real_programs_give_the_recorded_answers(kind, count):
+    name = f"{kind}-{release()}"
+    if not (ROOT / f"tests/data/recorded/{name}.jsonl").exists():
+        pytest.skip(f"there is no recording {name}")
+    cases = recorded(name)[:count]
+    questions = [{key: value for key, value in case.items() if key not in ANSWERS} for case in cases]
+    assert answered(name, questions) == cases
