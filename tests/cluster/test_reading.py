@@ -296,3 +296,10 @@ def test_an_operators_kind_that_may_not_be_listed_is_named(kubectl):
     for within in ("", "/namespaces/home"):
         kubectl.always(f"/apis/serving.knative.dev/v1{within}/services?limit=10000", refusal("Forbidden"))
     assert "Services of serving.knative.dev could not be listed" in " ".join(run("show", "--cluster").out.split())
+
+
+@pytest.mark.parametrize(("reason", "complete"), [("NotFound", True), ("Forbidden", False)])
+def test_a_server_without_dra_is_no_error_but_one_that_will_not_list_it_leaves_a_gap(kubectl, reason, complete):
+    kubectl.serves("resource.k8s.io")
+    kubectl.always("/apis/resource.k8s.io/v1/resourceslices?limit=10000", refusal(reason))
+    assert report("nodes", "--cluster")["complete"] == complete
