@@ -158,3 +158,7 @@ def test_a_plan_says_that_it_leaves_devices_out(tmp_path):
     (machines := tmp_path / "machines.csv").write_text("name,cpu,memory,price\nsmall,4,8Gi,1\n")
     answer = report("plan", [trainer(2), template(), device_class()], "--state", cluster(0), "--machines", machines)
     assert answer["cost"] == 1 and not answer["complete"] and "a plan does not evaluate DRA" in said(answer)
+
+
+def test_a_suggested_quota_has_devices_for_the_surge():
+    assert f'{KEY}: "8"' in run("quota", [trainer(3), template(option(2))], "-o", "resourcequota").out.replace("'", '"')

@@ -29,9 +29,10 @@ class Sized(NamedTuple):
 
 
 def is_capacity(key: str) -> bool:
-    """A key for compute, storage or addresses, under its usual name. The others count objects, or are aliases."""
+    """A key for compute, devices, storage or addresses, under its usual name. Others count objects, or are aliases."""
     named = key in ("pods", "persistentvolumeclaims", "services.loadbalancers", "services.nodeports")
-    return named or key.startswith(("requests.", "limits.")) or ".storageclass.storage.k8s.io/" in key
+    is_of_class = ".storageclass.storage.k8s.io/" in key or quota.is_device_key(key)
+    return named or is_of_class or key.startswith(("requests.", "limits."))
 
 
 def sized(namespace: NamespaceQuota, margin: Fraction = Fraction(0)) -> Iterator[Sized]:
