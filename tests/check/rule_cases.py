@@ -79,6 +79,13 @@ CASES = {
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
     ),
+    "budget-blocks-drain": Case(
+        pod(SMALL).replace("{name: web}", "{name: web, labels: {app: web}}")
+        + "---\napiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\n"
+        "spec:\n  selector: {matchLabels: {app: web}}\n  minAvailable: 1 # here\n",
+        ("minAvailable: 1", "minAvailable: 0"),
+        "minAvailable 1 needs 1 Ready Pod, and there is only 1",
+    ),
     "claim-refused": Case(
         "---\napiVersion: v1\nkind: LimitRange\nmetadata: {name: sizes}\n"
         "spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 5Gi}}]}\n"

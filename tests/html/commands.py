@@ -14,6 +14,7 @@ COMMANDS = {
     "nodes": ("nodes", _CLUSTER, "--pods"),
     "pressure": ("pressure", ROOT / "examples/busy-node.yaml", "--usage", ROOT / "examples/busy-node-top.txt"),
     "fit": ("fit", _SHOP, "--state", _CLUSTER),
+    "drain": ("drain", "--state", ROOT / "examples/drain.yaml"),
     "plan": ("plan", _SHOP, "--machines", ROOT / "examples/machines.csv"),
     "rightsize": (
         "rightsize",

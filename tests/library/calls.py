@@ -17,6 +17,7 @@ SHOP, CLUSTER, APP, QUOTA, OLD, NEW, MACHINES = (
         "machines.csv",
     )
 )
+DRAIN = str(ROOT / "examples/drain.yaml")
 USED, HISTORY = (str(ROOT / "examples/rightsize" / name) for name in ("shop.yaml", "history.json"))
 
 
@@ -49,6 +50,8 @@ CALLS = [
         {"nodes": "2x2cpu,8Gi", "strategy": "most-allocated", "drain": ["new-1"]},
         ["--node=2x2cpu,8Gi", "--strategy=most-allocated", "--drain=new-1"],
     ),
+    Call("drain", [], {"state": DRAIN}, ["--state", DRAIN]),
+    Call("drain", [DRAIN], {"names": "a*", "strict": True}, ["--name=a*", "--strict"]),
     Call("nodes", [], {"state": CLUSTER, "pods": True}, ["--state", CLUSTER, "--pods"]),
     Call("nodes", [CLUSTER], {"group_by": "namespace", "sort_by": "cpu"}, ["--group-by=namespace", "--sort-by=cpu"]),
     Call("plan", [SHOP], {"machines": MACHINES, "size": "peak"}, ["--machines", MACHINES, "--size=peak"]),

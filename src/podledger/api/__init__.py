@@ -2,6 +2,7 @@
 
 from podledger.api.answers.check import CheckResult, check
 from podledger.api.answers.diff import DiffResult, diff
+from podledger.api.answers.drain import DrainResult, drain
 from podledger.api.answers.fit import FitResult, fit
 from podledger.api.answers.nodes import NodesResult, nodes
 from podledger.api.answers.plan import PlanResult, plan
@@ -19,6 +20,7 @@ __all__ = [
     "Allocatable",
     "CheckResult",
     "DiffResult",
+    "DrainResult",
     "Finding",
     "FitResult",
     "InputError",
@@ -35,6 +37,7 @@ __all__ = [
     "charge",
     "check",
     "diff",
+    "drain",
     "fit",
     "load",
     "nodes",

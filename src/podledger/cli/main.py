@@ -23,6 +23,7 @@ COMMANDS = (
     "diff",
     "nodes",
     "fit",
+    "drain",
     "pressure",
     "allocatable",
     "plan",

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from podledger.analysis.checks.failures import (
     AutoscalerOverQuota,
+    BudgetAllowsNothing,
     Failure,
     HistoryOverQuota,
     NoNodeFits,
@@ -24,9 +25,10 @@ from podledger.model.remedy import Edit, Remedy
 from podledger.model.source import Source
 from podledger.model.workload import Workload
 from podledger.reports import rollouts
+from podledger.reports.budgets import demand_text
 from podledger.reports.claims import claim_fix, naming_claims
 from podledger.reports.refusals import device_fix, needs_text, node_refusal_text
-from podledger.reports.words import amounts
+from podledger.reports.words import amounts, listed
 
 _PLACEMENT_FIELDS = ("nodeName", "nodeSelector", "affinity", "topologySpreadConstraints", "volumes", "resourceClaims")
 """Of several that rule nodes out, the first is pointed at."""
@@ -44,6 +46,8 @@ def finding_of(failure: Failure) -> Finding:
             return _autoscaler_over_quota(failure)
         case HistoryOverQuota():
             return _history_over_quota(failure)
+        case BudgetAllowsNothing():
+            return _budget_allows_nothing(failure)
         case QuotaBelowUse():
             return _quota_below_use(failure)
         case NoNodeFits():
@@ -55,6 +59,16 @@ def finding_of(failure: Failure) -> Finding:
         case RolloutHindered():
             return _rollout_hindered(failure)
     assert_never(failure)
+
+
+def _budget_allows_nothing(failure: BudgetAllowsNothing) -> Finding:
+    given, status = failure.budget.object, failure.status
+    workloads = listed([f"{workload.kind} {workload.name}" for workload in failure.workloads], 3)
+    message = f"it lets no Pod of {workloads} be evicted, so a drain stalls: {demand_text(failure.budget, status)}"
+    if status.expected:
+        message += f", and there {'is' if status.healthy == 1 else 'are'} only {status.healthy:,}"
+    source = given.source.at("spec", "minAvailable" if given.spec.max_unavailable is None else "maxUnavailable")
+    return finding("budget-blocks-drain", message, given.ref, source, remedies=failure.remedies)
 
 
 def _replicas_over_quota(failure: ReplicasOverQuota) -> Finding:

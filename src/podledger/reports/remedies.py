@@ -31,10 +31,10 @@ def with_advice(finding: Finding) -> Finding:
 
 def _remedy(remedy: Remedy) -> str:
     settings = [edit for edit in remedy.edits if edit.action == "set"]
-    deletions = [edit for edit in remedy.edits if edit.action == "delete"]
-    phrases = [_edit(edit) for edit in remedy.edits if edit.action not in ("set", "delete")]
-    if settings:
-        phrases.append(_settings(settings))
+    deletions = [edit for edit in remedy.edits if edit.action == "delete" and edit.object.kind == "Pod"]
+    phrases = [_edit(edit) for edit in remedy.edits if edit.action != "set" and edit not in deletions]
+    for holder in dict.fromkeys(edit.object for edit in settings):
+        phrases.append(_settings([edit for edit in settings if edit.object == holder]))
     text = " and ".join(phrases)
     if remedy.has_downtime:
         text += " (no Pod is Ready for a while)"
@@ -47,6 +47,8 @@ def _edit(edit: Edit) -> str:
     if edit.action == "add":
         nodes = "a node" if edit.new == 1 else f"{edit.new} nodes"
         return f"add {nodes} like {edit.object.name}"
+    if edit.action == "delete":
+        return f"delete {_holder(edit)}"
     if edit.action == "remove":
         return f"remove {_field(edit)} of {_holder(edit)}"
     start = "" if edit.old is None else f" from {edit.old}"

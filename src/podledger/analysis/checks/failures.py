@@ -6,13 +6,15 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.budgets import TrackedBudget
 from podledger.analysis.cluster.refusals import NodeRefusal, QuotaRefusal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.result import RolloutResult
+from podledger.kube.disruption import BudgetStatus
 from podledger.kube.quota import Excess
-from podledger.model.meta import Object
+from podledger.model.meta import Object, Ref
 from podledger.model.quantity import Amounts
-from podledger.model.remedy import Edit
+from podledger.model.remedy import Edit, Remedy
 from podledger.model.workload import Autoscaler
 
 
@@ -74,8 +76,17 @@ class RolloutHindered(Struct, frozen=True):
     """It is the rollout of this change, whose Pods differ in size from those that run."""
 
 
+class BudgetAllowsNothing(Struct, frozen=True):
+    budget: TrackedBudget
+    status: BudgetStatus
+    """With every Pod Ready."""
+    workloads: list[Ref]
+    remedies: list[Remedy]
+
+
 Failure: TypeAlias = (
     ObjectOverQuota
+    | BudgetAllowsNothing
     | ReplicasOverQuota
     | AutoscalerOverQuota
     | HistoryOverQuota

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from podledger.analysis.checks import autoscalers, claims, injected, pods, runtime_classes, units
+from podledger.analysis.checks import autoscalers, budgets, claims, injected, pods, runtime_classes, units
 from podledger.analysis.checks.capacity import Capacity
 from podledger.analysis.checks.failures import Failure
 from podledger.analysis.checks.ignoring import Ignores
@@ -41,6 +41,7 @@ class Gate:
             ),
             *units.findings(ledger.entries, shown),
             *map(word, capacity.failures),
+            *map(word, budgets.failures(ledger, applied.state, shown)),
             *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
             *autoscalers.findings(ledger, shown),
             *runtime_classes.findings(ledger, selection),

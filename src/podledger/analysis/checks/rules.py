@@ -119,6 +119,14 @@ _RULES = (
         "raise the quota, or lower the history limit",
     ),
     Rule(
+        "budget-blocks-drain",
+        "warning",
+        "A PodDisruptionBudget can never allow an eviction",
+        "Even with every replica Ready it allows none, so `kubectl drain` and a node upgrade wait for ever. An "
+        "autoscaled workload is judged at its steady count. A budget that an operator owns is left to that operator.",
+        "add a replica, lower minAvailable or raise maxUnavailable",
+    ),
+    Rule(
         "autoscaler-without-request",
         "warning",
         "An autoscaler lacks the request that it divides by",

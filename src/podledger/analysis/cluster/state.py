@@ -32,6 +32,7 @@ from podledger.kube.scheduler.shape import PodShape
 from podledger.model.charge import Rejection
 from podledger.model.devices import RESOURCE_CLAIM
 from podledger.model.node import Node
+from podledger.model.pod import Pod
 from podledger.model.traits import traits_of
 
 _FEW_CANDIDATES = 3
@@ -96,12 +97,12 @@ class ClusterState:
         return None
 
     def create_pod(
-        self, revision: Revision, *, only_on: str | None = None, ordinal: int | None = None
+        self, revision: Revision, *, only_on: str | None = None, ordinal: int | None = None, live: Pod | None = None
     ) -> PodInfo | CreationRefusal:
-        """With the claims of its ephemeral volumes. The Pod has no node yet."""
+        """With the claims of its ephemeral volumes. The Pod has no node yet. `live` is the one that it replaces."""
         if revision.rejection:
             return AdmissionRefusal(revision.rejection)
-        pod = PodInfo(revision.shape, only_on=only_on, ordinal=ordinal)
+        pod = PodInfo(revision.shape, only_on=only_on, ordinal=ordinal, live=live)
         own, claims = self._costs_of(pod)
         if excess := self.quotas.excess(own):
             return QuotaRefusal("Pod", excess, revision.shape.spec)

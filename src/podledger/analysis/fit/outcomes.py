@@ -23,7 +23,7 @@ from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.kube.selectors import parse_selector, selects
 from podledger.model.errors import InputError, unknown
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 
 
 class WorkloadFit(Struct, frozen=True):
@@ -88,8 +88,21 @@ class Fit:
             shown |= {replicas.entry: replicas for replicas in moved}
         self.outcomes = [self._outcome(replicas) for replicas in shown.values()]
         self.assumptions = list(applied.assumptions)
+        if self.loses_guarded_pods:
+            self.assumptions.append(assume("budgets-ignored"))
         for outcome in self.outcomes:
             self.assumptions += (*outcome.entry.assumptions, *outcome.assumptions)
+
+    @property
+    def loses_guarded_pods(self) -> bool:
+        """Whether a PodDisruptionBudget covers a Pod of the lost nodes. That binds a drain, and not a loss."""
+        lost, budgets = set(self.lost), self.applied.state.budgets
+        for namespace in self.scenario.budgets if lost else ():
+            for budget in budgets.in_namespace(namespace):
+                for member in budget.members:
+                    if not member.live or any(pod.node_name in lost and not pod.is_finished for pod in member.live):
+                        return True
+        return False
 
     def _diagnose(self, state: ClusterState, replicas: Replicas, pod: PodInfo) -> None:
         if isinstance(replicas.node_refusal, Unschedulable):

@@ -28,6 +28,7 @@ AREAS = (
     "volumes",
     "devices",
     "nodes",
+    "drain",
     "platforms",
     "admission",
     "usage",

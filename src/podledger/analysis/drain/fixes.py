@@ -1,0 +1,187 @@
+"""The smallest changes that let a drain finish. None is offered until the steps have been run with it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from podledger.analysis.cluster.budgets import TrackedBudget
+from podledger.analysis.cluster.refusals import QuotaRefusal, Unschedulable
+from podledger.analysis.cluster.shapes import first_ordinal
+from podledger.analysis.drain.budget_edits import MoreReplicas, loosened, more_replicas, spec_edits
+from podledger.analysis.drain.controllers import Controllers
+from podledger.analysis.drain.results import Blocker, NodeDrain
+from podledger.analysis.drain.steps import Steps
+from podledger.kube.disruption import ALWAYS_ALLOW
+from podledger.kube.quota import Excess
+from podledger.kube.scheduler.filters.node_unschedulable import CORDON
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.model.disruption import BudgetSpec
+from podledger.model.machine_type import HOSTNAME
+from podledger.model.meta import Ref
+from podledger.model.node import Node
+from podledger.model.remedy import Edit, Remedy
+
+_MOST_ROUNDS = 8
+"""Each round mends all that blocks, and may lay bare something else."""
+
+
+class _Changes(Struct):
+    specs: dict[TrackedBudget, BudgetSpec] = field(default_factory=dict)
+    deleted: dict[TrackedBudget, None] = field(default_factory=dict)
+    replicas: dict[TrackedBudget, tuple[MoreReplicas, PodInfo]] = field(default_factory=dict)
+    """With a Pod that the new ones are like."""
+    quotas: dict[tuple[Ref, str], tuple[str, Excess]] = field(default_factory=dict)
+    """By quota and key: a namespace that it covers, and its new amount as `needed`."""
+    nodes: list[NodeInfo] = field(default_factory=list)
+    """One is added like each of these."""
+
+    def edits(self) -> list[Edit]:
+        edits = [more.edit for more, _ in self.replicas.values()]
+        for budget, spec in self.specs.items():
+            edits += spec_edits(budget, spec)
+        edits += (Edit("delete", budget.object.ref) for budget in self.deleted)
+        edits += (excess.edit for _, excess in self.quotas.values())
+        edits += (Edit("add", like.node.ref, new=self.nodes.count(like)) for like in dict.fromkeys(self.nodes))
+        return edits
+
+
+class Fixer:
+    """For nodes that are drained together."""
+
+    def __init__(self, controllers: Controllers, nodes: Sequence[NodeInfo], first_run: list[NodeDrain]) -> None:
+        self._controllers = controllers
+        self._state = controllers.state
+        self._nodes = nodes
+        self._first_run = first_run
+
+    def remedies(self) -> list[Remedy]:
+        """More replicas come first, since they leave the budget's promise as it is."""
+        may_scale = any(blocker.denial == "budget" for drain in self._first_run for blocker in drain.blockers)
+        remedies: list[Remedy] = []
+        for with_replicas in (True, False) if may_scale else (False,):
+            remedy = self._search(with_replicas)
+            if remedy and remedy not in remedies:
+                remedies.append(remedy)
+        return remedies
+
+    def _search(self, with_replicas: bool) -> Remedy | None:
+        changes = _Changes()
+        drains: list[NodeDrain] | None = self._first_run
+        for _ in range(_MOST_ROUNDS):
+            if drains is None or not self._improve(changes, drains, with_replicas):
+                break
+            drains = self._run(changes)
+        # A fix that ends the stall by leaving Pods without a place is none.
+        if drains is None or any(drain.has_failed for drain in drains):
+            return None
+        guarded = {member.entry.ref for budget in (*changes.specs, *changes.deleted) for member in budget.members}
+        has_downtime = any(workload in guarded for drain in drains for workload in drain.outages)
+        return Remedy(tuple(changes.edits()), has_downtime)
+
+    def _improve(self, changes: _Changes, drains: list[NodeDrain], with_replicas: bool) -> bool:
+        """Room for the replacements is seen to first: a budget that waits for them is doing its job."""
+        if self._raise_quotas(changes, drains) or self._add_nodes(changes, drains):
+            return True
+        before = changes.edits()
+        for drain in drains:
+            for blocker in drain.blockers:
+                self._unblock(changes, blocker, with_replicas)
+        return changes.edits() != before
+
+    def _raise_quotas(self, changes: _Changes, drains: list[NodeDrain]) -> bool:
+        raised: dict[tuple[Ref, str], tuple[str, Excess]] = {}
+        for drain in drains:
+            for pending in drain.pending:
+                for excess in pending.refusal.excesses if isinstance(pending.refusal, QuotaRefusal) else ():
+                    key = (excess.quota.ref, excess.key)
+                    used = raised[key][1].needed if key in raised else excess.used
+                    needed = used + excess.requested * len(pending.pods)
+                    hard = excess.quota.spec.hard[excess.key]
+                    raised[key] = pending.pods[0].shape.namespace, replace(excess, hard=hard, needed=needed)
+        changes.quotas |= raised
+        return bool(raised)
+
+    def _add_nodes(self, changes: _Changes, drains: list[NodeDrain]) -> bool:
+        """The fewest nodes, each like a drained one, that do as much good as any number of them."""
+        models = [node for node, drain in zip(self._nodes, drains, strict=True) if _unschedulable([drain])]
+        if not models:
+            return False
+        offered = models * (_unschedulable(drains) // len(models) + 1)
+
+        def shortfall(count: int) -> tuple[int, int]:
+            trial = self._run(replace(changes, nodes=changes.nodes + offered[:count])) or drains
+            return _unschedulable(trial), sum(drain.stuck_pods for drain in trial)
+
+        best = shortfall(len(offered))
+        if best[0] >= _unschedulable(drains):
+            return False
+        changes.nodes += offered[: 1 + bisect_left(range(1, len(offered)), True, key=lambda n: shortfall(n) <= best)]
+        return True
+
+    def _unblock(self, changes: _Changes, blocker: Blocker, with_replicas: bool) -> None:
+        if blocker.denial == "several-budgets":
+            # The widest one stays, so that no Pod is left without a budget.
+            kept = max(blocker.budgets, key=lambda each: (each.budget.pods, each.status.allowed))
+            changes.deleted |= {each.budget: None for each in blocker.budgets if each is not kept}
+            return
+        budget, status = blocker.budgets[0]
+        if budget.object.metadata.controller or blocker.waits_for:
+            return  # its operator would undo an edit; or the fault is not the budget's
+        spec = changes.specs.get(budget, budget.spec)
+        if blocker.denial == "unready":
+            changes.specs[budget] = replace(spec, unhealthy_pod_eviction_policy=ALWAYS_ALLOW)
+        elif with_replicas and (more := more_replicas(budget, status.healthy, self._state.scenario)):
+            changes.replicas.setdefault(budget, (more, blocker.pods[0]))
+        elif looser := loosened(budget, spec, status.healthy, 1):
+            changes.specs[budget] = looser
+
+    def _run(self, changes: _Changes) -> list[NodeDrain] | None:
+        """None if the added replicas themselves do not run."""
+        state = self._state
+        with state.fork():
+            for budget, spec in changes.specs.items():
+                state.journal.set(budget, "spec", spec)
+            state.journal.set(state.budgets, "deleted", frozenset(changes.deleted))
+            for namespace, excess in changes.quotas.values():
+                for limit in state.quotas.limits(namespace):
+                    if limit.quota is excess.quota and limit.key == excess.key:
+                        state.quotas.set_hard(limit, excess.needed)
+            for number, like in enumerate(changes.nodes):
+                state.add_node(_fresh_copy(like, number), like)
+            steps = Steps(self._controllers, self._nodes)
+            for budget, (more, model) in changes.replicas.items():
+                if not self._scale_up(budget, more, model, steps):
+                    return None
+            return steps.run()
+
+    def _scale_up(self, budget: TrackedBudget, more: MoreReplicas, model: PodInfo, steps: Steps) -> bool:
+        state, first = self._state, first_ordinal(more.entry)
+        state.journal.set(budget, "pods", budget.pods + more.added)
+        state.journal.set(budget, "scale", (budget.scale or 0) + more.added)
+        revision = self._controllers.new_revision(model, more.entry)
+        for number in range(more.added):
+            ordinal = None if first is None else first + more.entry.counts.steady + number
+            pod = state.create_pod(revision, ordinal=ordinal)
+            if not isinstance(pod, PodInfo) or state.schedule(pod):
+                return False
+            steps.count_ready(pod)
+        return True
+
+
+def _unschedulable(drains: list[NodeDrain]) -> int:
+    return sum(len(each.pods) for drain in drains for each in drain.pending if isinstance(each.refusal, Unschedulable))
+
+
+def _fresh_copy(like: NodeInfo, number: int) -> Node:
+    """Not cordoned, even if the drain has begun."""
+    node, name = like.node, f"{like.name} ({number})"
+    taints = tuple(taint for taint in node.spec.taints if taint.key != CORDON.key)
+    return replace(
+        node,
+        metadata=replace(node.metadata, name=name, labels=like.labels | {HOSTNAME: name}),
+        spec=replace(node.spec, unschedulable=False, taints=taints),
+    )

@@ -1,0 +1,82 @@
+"""What became of the drain of one node."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct, field
+
+from podledger.analysis.cluster.budgets import TrackedBudget
+from podledger.analysis.cluster.refusals import Refusal
+from podledger.kube.disruption import BudgetStatus, Denial
+from podledger.kube.kubectl_drain import Flag
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.model.meta import Ref
+from podledger.model.remedy import Remedy
+
+
+class WaitsForOrdinal(Struct, frozen=True):
+    """An OrderedReady StatefulSet creates no Pod while one of a lower ordinal is not Ready."""
+
+    ordinal: int
+
+
+NotReplaced: TypeAlias = Refusal | WaitsForOrdinal
+
+
+class Pending(Struct):
+    """Pods of one workload that were evicted or preempted, and whose replacements do not run."""
+
+    workload: Ref
+    pods: list[PodInfo]
+    refusal: NotReplaced
+
+
+class BudgetAtStall(NamedTuple):
+    budget: TrackedBudget
+    status: BudgetStatus
+
+
+class Blocker(Struct):
+    """Pods of one workload that the eviction API keeps refusing, for one reason."""
+
+    denial: Denial
+    workload: Ref
+    pods: list[PodInfo]
+    budgets: list[BudgetAtStall]
+    waits_for: list[Ref]
+    """The workloads under its budget whose replacements do not run."""
+
+
+class NodeDrain(Struct):
+    name: str
+    evicted: int = 0
+    blockers: list[Blocker] = field(default_factory=list)
+    pending: list[Pending] = field(default_factory=list)
+    flags: dict[Flag, dict[Ref, None]] = field(default_factory=dict)
+    """Those that kubectl asks for, each with the workloads that call for it."""
+    outages: dict[Ref, None] = field(default_factory=dict)
+    """The workloads that have no Ready Pod, for a while or for good."""
+    preempted: dict[Ref, None] = field(default_factory=dict)
+    returning: dict[Ref, None] = field(default_factory=dict)
+    """The workloads whose replacements come back to a drained node, since they tolerate the cordon or name it."""
+    restarts_unready: dict[Ref, None] = field(default_factory=dict)
+    """The workloads with a Pod that was not Ready, and whose replacement is taken to be."""
+    remedies: list[Remedy] | None = None
+    """Alternatives for the whole drain that it is part of. None if none was looked for."""
+
+    @property
+    def verdict(self) -> Literal["completes", "stalls"]:
+        return "stalls" if self.blockers else "completes"
+
+    @property
+    def stuck_pods(self) -> int:
+        return sum(len(blocker.pods) for blocker in self.blockers)
+
+    @property
+    def pending_pods(self) -> int:
+        return sum(len(pending.pods) for pending in self.pending)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.blockers or self.pending)

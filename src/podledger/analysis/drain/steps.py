@@ -1,0 +1,200 @@
+"""One `kubectl drain`, in rounds: evict what the budgets allow, replace it, and try the rest again."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from podledger.analysis.cluster.refusals import Unschedulable
+from podledger.analysis.drain.controllers import Controllers, controller_kind, is_mirror
+from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, NotReplaced, Pending, WaitsForOrdinal
+from podledger.kube.disruption import Denial
+from podledger.kube.kubectl_drain import treatment
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.model.meta import Ref
+from podledger.model.traits import traits_of
+
+
+class _Replacement:
+    """One that does not run yet."""
+
+    __slots__ = ("drain", "new", "old", "only_on", "refusal")
+
+    def __init__(self, old: PodInfo, drain: NodeDrain, only_on: str | None) -> None:
+        self.old = old
+        self.drain = drain
+        self.only_on = only_on
+        self.new: PodInfo | None = None
+        """Once it is created."""
+        self.refusal: NotReplaced | None = None
+
+
+class Steps:
+    """It changes the cluster's state, and so is meant for a fork."""
+
+    def __init__(self, controllers: Controllers, nodes: Sequence[NodeInfo]) -> None:
+        self._controllers = controllers
+        self._state = controllers.state
+        self._nodes = nodes
+        self._drained = sum(node.bit for node in nodes)
+        self._waiting: list[_Replacement] = []
+        self._ready_change: Counter[Ref] = Counter()
+        self._unready_ordinals: dict[Ref, set[int]] = {}
+        self.moved: list[PodInfo] = []
+        """The Pods for which a replacement was sought."""
+
+    def count_ready(self, pod: PodInfo) -> None:
+        """One that a trial has added before the drain."""
+        self._ready_change[pod.shape.owner] += 1
+
+    def run(self) -> list[NodeDrain]:
+        """As kubectl does, it cordons all the nodes, and then drains one after another."""
+        for node in self._nodes:
+            self._state.scheduler.cordon(node)
+        drains = [self._drain(node) for node in self._nodes]
+        for replacement in self._waiting:
+            _note_pending(replacement)
+        return drains
+
+    def _drain(self, node: NodeInfo) -> NodeDrain:
+        drain = NodeDrain(node.name, evicted=self._controllers.finished[node.name])
+        remaining = self._to_evict(node, drain)
+        denials: dict[PodInfo, Denial] = {}
+        while remaining:
+            denials = {}
+            for pod in remaining:
+                if denial := self._state.evict(pod):
+                    denials[pod] = denial
+                else:
+                    drain.evicted += 1
+                    self._lose(pod, node, drain)
+            if len(denials) == len(remaining):
+                break
+            self._replace()
+            # One that was preempted meanwhile is gone.
+            remaining = [pod for pod in denials if pod.node]
+        drain.blockers = self._blockers({pod: denials[pod] for pod in remaining})
+        return drain
+
+    def _to_evict(self, node: NodeInfo, drain: NodeDrain) -> list[PodInfo]:
+        pods = []
+        for pod in node.pods:
+            is_only_nominated = pod.live is not None and not pod.live.node_name and not pod.is_ready
+            if is_only_nominated:
+                continue
+            is_evicted, flags = treatment(pod.shape.spec, controller_kind(pod), is_mirror=is_mirror(pod))
+            for flag in flags:
+                drain.flags.setdefault(flag, {})[pod.shape.owner] = None
+            if is_evicted:
+                pods.append(pod)
+        return sorted(pods, key=_as_listed)
+
+    def _lose(self, pod: PodInfo, node: NodeInfo, drain: NodeDrain) -> _Replacement | None:
+        """The Pod has left its node, and its controller will want another."""
+        owner, kind = pod.shape.owner, controller_kind(pod)
+        traits = traits_of(kind or "Pod")
+        if pod.is_healthy:
+            self._ready_change[owner] -= 1
+            if self._controllers.ready[owner] + self._ready_change[owner] <= 0 and not traits.runs_to_completion:
+                drain.outages[owner] = None
+        # A terminating Pod has its successor already, unless that needs its name.
+        if kind is None or (pod.is_terminating and not traits.has_ordinals):
+            return None
+        if not pod.is_ready:
+            drain.restarts_unready[owner] = None
+        if pod.ordinal is not None and (stateful_set := self._controllers.ordered_set(pod)):
+            self._unready_in(stateful_set).add(pod.ordinal)
+        replacement = _Replacement(pod, drain, node.name if traits.is_per_node or is_mirror(pod) else None)
+        self._waiting.append(replacement)
+        self.moved.append(pod)
+        return replacement
+
+    def _unready_in(self, stateful_set: Ref) -> set[int]:
+        if stateful_set not in self._unready_ordinals:
+            self._unready_ordinals[stateful_set] = set(self._controllers.unready_ordinals.get(stateful_set, ()))
+        return self._unready_ordinals[stateful_set]
+
+    def _replace(self) -> None:
+        """Until no more start: one Pod may wait for another, by affinity or by ordinal, and victims join the queue."""
+        while self._waiting:
+            queue = sorted(self._waiting, key=lambda each: (-each.old.shape.priority, each.old.ordinal or 0))
+            self._waiting = []
+            refused = [replacement for replacement in queue if not self._start(replacement)]
+            self._waiting += refused
+            if len(refused) == len(queue):
+                return
+
+    def _start(self, replacement: _Replacement) -> bool:
+        old, drain = replacement.old, replacement.drain
+        stateful_set = self._controllers.ordered_set(old)
+        replacement.refusal = self._create(replacement, stateful_set)
+        new = replacement.new
+        if new is None:
+            return False
+        replacement.refusal = self._state.schedule(new)
+        if isinstance(replacement.refusal, Unschedulable):
+            self._make_room(new, drain)
+        if new.node is None:
+            return False
+
+        self._ready_change[old.shape.owner] += 1
+        if stateful_set and old.ordinal is not None:
+            self._unready_in(stateful_set).discard(old.ordinal)
+        if new.node.bit & self._drained:
+            drain.returning[old.shape.owner] = None
+        return True
+
+    def _create(self, replacement: _Replacement, stateful_set: Ref | None) -> NotReplaced | None:
+        old = replacement.old
+        if replacement.new:
+            return None
+        if stateful_set and old.ordinal is not None:
+            lowest = min(self._unready_in(stateful_set), default=old.ordinal)
+            if lowest < old.ordinal:
+                return WaitsForOrdinal(lowest)
+        revision = self._controllers.revision(old)
+        created = self._state.create_pod(revision, only_on=replacement.only_on, ordinal=old.ordinal, live=old.live)
+        if not isinstance(created, PodInfo):
+            return created
+        replacement.new = created
+        return None
+
+    def _make_room(self, pod: PodInfo, drain: NodeDrain) -> None:
+        for victim in self._state.preempt(pod):
+            assert pod.node is not None
+            drain.preempted[victim.shape.owner] = None
+            self._state.delete_pod(victim)
+            self._lose(victim, pod.node, drain)
+
+    def _blockers(self, denials: dict[PodInfo, Denial]) -> list[Blocker]:
+        covering = self._state.budgets.covering
+        blockers: dict[tuple[object, ...], Blocker] = {}
+        for pod, denial in denials.items():
+            budgets = covering(pod.shape)
+            key = (pod.shape.owner, denial, *budgets)
+            if key not in blockers:
+                waits_for = [each.old.shape.owner for each in self._waiting if budgets[0] in covering(each.old.shape)]
+                at_stall = [BudgetAtStall(budget, budget.status) for budget in budgets]
+                blockers[key] = Blocker(denial, pod.shape.owner, [], at_stall, list(dict.fromkeys(waits_for)))
+            blockers[key].pods.append(pod)
+        return list(blockers.values())
+
+
+def _as_listed(pod: PodInfo) -> tuple[str, str, int]:
+    """kubectl evicts them all at once. Where the order matters, that of the API server's list is taken."""
+    return pod.shape.namespace, pod.live.name if pod.live else pod.shape.owner.name, pod.serial
+
+
+def _note_pending(replacement: _Replacement) -> None:
+    workload, refusal = replacement.old.shape.owner, replacement.refusal
+    assert refusal is not None
+    for pending in replacement.drain.pending:
+        if pending.workload == workload and _are_alike(pending.refusal, refusal):
+            pending.pods.append(replacement.old)
+            return
+    replacement.drain.pending.append(Pending(workload, [replacement.old], refusal))
+
+
+def _are_alike(one: NotReplaced, other: NotReplaced) -> bool:
+    """Each Pod of a StatefulSet may be held by a volume of its own."""
+    return one == other if isinstance(one, Unschedulable) else type(one) is type(other)

@@ -1,0 +1,213 @@
+"""The report of `drain`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
+from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending
+from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
+from podledger.reports.base import BaseReport
+from podledger.reports.drain_wording import (
+    FLAG_REASONS,
+    blocker_text,
+    flags_of,
+    kubectl_line,
+    names,
+    pending_reason,
+    pending_text,
+    way_out,
+)
+from podledger.reports.remedies import worded
+from podledger.reports.words import counted, listed
+
+_MOST_ROWS = 20
+_MOST_EXPLAINED = 5
+"""Both are for the table view. The wide view has every node."""
+
+
+class DrainReport(BaseReport):
+    title = "Whether the drain finishes"
+
+    def __init__(self, drain: Drain, *, failed: bool, strict: bool = False) -> None:
+        super().__init__(drain.scenario.target, drain.ledger.findings, drain.assumptions, failed=failed, strict=strict)
+        self._drain = drain
+        self._nodes = drain.nodes
+        self._features = drain.scenario.features
+
+    def verdict(self) -> Headline:
+        worst = self._nodes[0]
+        verdict = self._of_one_drain() if self._drain.is_together or len(self._nodes) == 1 else self._of_each_node()
+        if worst.has_failed:
+            cause = (
+                blocker_text(worst.blockers[0]) if worst.blockers else pending_text(worst.pending[0], self._features)
+            )
+            return Headline(verdict, "bad", f"On {worst.name}, {cause}", way_out(worst), details=_title(worst))
+        if worst.outages:
+            cause = f"Draining {worst.name} leaves {names(worst.outages)} with no Ready Pod"
+            fix = "run two or more replicas under a PodDisruptionBudget"
+            return Headline(verdict, "warn", cause, fix, details=_title(worst))
+        return Headline(verdict, "good")
+
+    def _of_one_drain(self) -> str:
+        start = f"The drain of {listed(self._drain.chosen, 4)}"
+        evicted = sum(node.evicted for node in self._nodes)
+        if stuck := sum(node.stuck_pods for node in self._nodes):
+            return f"{start} stalls: {evicted:,} of {counted(evicted + stuck, 'Pod')} can be evicted"
+        if pending := sum(node.pending_pods for node in self._nodes):
+            return f"{start} completes, and leaves {counted(pending, 'Pod')} Pending"
+        return f"{start} completes, with {counted(evicted, 'eviction')}"
+
+    def _of_each_node(self) -> str:
+        stalling, leaving = self._failures()
+        parts = []
+        if stalling:
+            parts.append(f"{stalling:,} {'stalls' if stalling == 1 else 'stall'}")
+        if leaving:
+            parts.append(f"{leaving:,} {'leaves' if leaving == 1 else 'leave'} a Pod Pending")
+        if not parts:
+            return f"Each of {len(self._nodes):,} nodes can be drained alone"
+        return f"Of {len(self._nodes):,} nodes, each drained alone, {listed(parts)}"
+
+    def _failures(self) -> tuple[int, int]:
+        """How many nodes stall, and how many others leave a Pod Pending."""
+        stalling = sum(bool(node.blockers) for node in self._nodes)
+        return stalling, sum(node.has_failed for node in self._nodes) - stalling
+
+    def data(self) -> dict[str, Any]:
+        return {"together": self._drain.is_together, "nodes": [self._node_data(node) for node in self._nodes]}
+
+    def _node_data(self, node: NodeDrain) -> dict[str, Any]:
+        return {
+            "name": node.name,
+            "verdict": node.verdict,
+            "evicted": node.evicted,
+            "blockedBy": [_blocker_data(blocker) for blocker in node.blockers],
+            "pending": [self._pending_data(pending) for pending in node.pending],
+            "flags": flags_of([node]),
+            "losesLastReplica": [workload.data() for workload in node.outages],
+            "preempts": [workload.data() for workload in node.preempted],
+            "remedies": [remedy.data() for remedy in worded(node.remedies or ())],
+            "fix": way_out(node) or None,
+        }
+
+    def _pending_data(self, pending: Pending) -> dict[str, Any]:
+        return pending.workload.data() | {"pods": len(pending.pods), "reason": pending_reason(pending, self._features)}
+
+    def records(self) -> Records:
+        rows: list[list[str | int | None]] = []
+        for node in self._nodes:
+            counts = [node.evicted, node.stuck_pods, node.pending_pods]
+            cause = next(self._causes(node), None)
+            rows.append([node.name, node.verdict, *counts, " ".join(flags_of([node])), cause, way_out(node) or None])
+        return Records(("name", "verdict", "evicted", "blocked", "pending", "flags", "reason", "fix"), rows)
+
+    def sections(self, view: View) -> Sequence[Section]:
+        if view == "page":
+            stalling, leaving = self._failures()
+            totals: list[tuple[str, Cell]] = [
+                ("Nodes", len(self._nodes)),
+                ("Stall", _alarming(stalling)),
+                ("Complete with Pods Pending", _alarming(leaving)),
+            ]
+            return [Facts("", totals), self._table(view), *self._command()]
+        # Of many nodes, one that drains without harm needs no more than its row.
+        is_one = len(self._nodes) == 1
+        notable = [node for node in self._nodes if is_one or node.has_failed or node.outages]
+        explained = notable if view == "wide" else notable[:_MOST_EXPLAINED]
+        details = []
+        said = {way_out(self._nodes[0])}  # by the headline
+        for node in explained:
+            fix = way_out(node)
+            if lines := list(self._lines(node, "" if fix in said else fix)):
+                details.append(Prose(_title(node), lines))
+            said.add(fix)
+        return [self._table(view), *details, *self._command()]
+
+    def _table(self, view: View) -> Table:
+        nodes = self._nodes[:_MOST_ROWS] if view == "table" else self._nodes
+        notes = []
+        if len(nodes) < len(self._nodes):
+            notes.append(f"The worst {len(nodes)} of {len(self._nodes):,} nodes; -o wide lists all.")
+        if any(node.has_failed and node.remedies is None for node in nodes):
+            notes.append(f"Fixes were sought for the worst {MOST_FIXED} nodes; --name gives those of any other.")
+        titles = ("Node", "Verdict", "Evicted", "Blocked", "Pending", "Outages")
+        rows: list[list[Cell]] = []
+        for node in nodes:
+            verdict = Tag(node.verdict, "bad" if node.blockers else "warn" if node.pending else "good")
+            rows.append([node.name, verdict, node.evicted, node.stuck_pods, node.pending_pods, len(node.outages)])
+        details = [self._group(node) for node in nodes] if view == "page" else []
+        return Table("Nodes", [Column(title) for title in titles], rows, notes=notes, details=details)
+
+    def _group(self, node: NodeDrain) -> Group:
+        lines = list(self._lines(node, way_out(node))) or [
+            "Nothing blocks it, and no workload loses its last Ready Pod."
+        ]
+        sections: list[Section] = [Prose("", lines)]
+        budgets = dict.fromkeys(each for blocker in node.blockers for each in blocker.budgets)
+        if budgets:
+            columns = [Column(title) for title in ("Budget", "Expected", "Must be Ready", "Ready", "Allows")]
+            rows: list[list[Cell]] = []
+            for budget, status in budgets:
+                name = f"{budget.object.namespace}/{budget.object.name}"
+                rows.append([name, status.expected, status.desired, status.healthy, status.allowed])
+            sections.append(Table("Budgets when it stalls", columns, rows))
+        return Group(_title(node), [*sections, Code("Command", kubectl_line([node]))])
+
+    def _causes(self, node: NodeDrain) -> Iterator[str]:
+        yield from map(blocker_text, node.blockers)
+        for pending in node.pending:
+            yield pending_text(pending, self._features)
+
+    def _lines(self, node: NodeDrain, fix: str) -> Iterator[str]:
+        for cause in self._causes(node):
+            yield f"{cause}."
+        if fix:
+            yield f"Fix: {fix}."
+        if node.outages:
+            yield f"No Pod is Ready for a while, or for good, in {names(node.outages)}."
+        if node.preempted:
+            yield f"A replacement preempts Pods of {names(node.preempted)}."
+        if node.returning:
+            yield f"A replacement of {names(node.returning)} comes back: it tolerates the cordon, or names the node."
+        for flag in flags_of([node]):
+            yield f"kubectl needs {flag}, which {FLAG_REASONS[flag]} {names(node.flags[flag])}."
+
+    def _command(self) -> Iterator[Section]:
+        if self._drain.is_together or len(self._nodes) == 1:
+            by_name = {node.name: node for node in self._nodes}
+            yield Code("Command", kubectl_line([by_name[name] for name in self._drain.chosen]))
+        elif flags := flags_of(self._nodes):
+            needing = [f"{flag} on {counted(sum(flag in n.flags for n in self._nodes), 'node')}" for flag in flags]
+            yield Prose("Flags", [f"kubectl needs {listed(needing)}."])
+
+
+def _title(node: NodeDrain) -> str:
+    return f"Node {node.name}"
+
+
+def _alarming(count: int) -> Cell:
+    return Tag(f"{count:,}", "bad") if count else 0
+
+
+def _blocker_data(blocker: Blocker) -> dict[str, Any]:
+    return blocker.workload.data() | {
+        "pods": len(blocker.pods),
+        "cause": blocker.denial,
+        "reason": blocker_text(blocker),
+        "budgets": [_budget_data(each) for each in blocker.budgets],
+        "waitsFor": [workload.data() for workload in blocker.waits_for],
+    }
+
+
+def _budget_data(at_stall: BudgetAtStall) -> dict[str, Any]:
+    """Under the names of the budget's own status."""
+    budget, status = at_stall
+    return {
+        "name": budget.object.name,
+        "expectedPods": status.expected,
+        "desiredHealthy": status.desired,
+        "currentHealthy": status.healthy,
+        "disruptionsAllowed": status.allowed,
+    }
