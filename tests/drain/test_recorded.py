@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.drain.clusters import budget
 from tests.support import recorded, report, run
 
 CASES = recorded("drain-1.34")
@@ -28,3 +29,13 @@ def test_a_database_whose_budget_allows_nothing():
     assert run("drain", "--state", PINNED, "--name", "n1").code == 1
     (entry,) = report("drain", "--state", PINNED, "--name", "n1")["nodes"]
     assert (entry["verdict"], entry["evicted"]) == ("stalls", 0)
+
+
+def test_once_the_budget_allows_it_the_volume_is_named():
+    looser = budget("pg", {"matchLabels": {"app": "pg"}}, maxUnavailable=1)
+    looser["metadata"]["namespace"] = "data"
+    args = ("drain", [looser], "--state", PINNED, "--name", "n1")
+    (entry,) = report(*args)["nodes"]
+    assert (entry["verdict"], entry["pending"][0]["claims"][0]["volume"]) == ("completes", "ebs-a")
+    assert entry["fix"] == "add a node like n1"
+    assert "volume ebs-a, which needs topology.kubernetes.io/zone=a" in " ".join(run(*args).out.split())

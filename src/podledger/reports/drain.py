@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
-from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending
+from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
 from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
 from podledger.reports.base import BaseReport
+from podledger.reports.claims import problems_data
 from podledger.reports.drain_wording import (
     FLAG_REASONS,
     blocker_text,
@@ -93,7 +94,11 @@ class DrainReport(BaseReport):
         }
 
     def _pending_data(self, pending: Pending) -> dict[str, Any]:
-        return pending.workload.data() | {"pods": len(pending.pods), "reason": pending_reason(pending, self._features)}
+        return pending.workload.data() | {
+            "pods": len(pending.pods),
+            "reason": pending_reason(pending, self._features),
+            "claims": [] if isinstance(pending.refusal, WaitsForOrdinal) else problems_data(pending.refusal),
+        }
 
     def records(self) -> Records:
         rows: list[list[str | int | None]] = []

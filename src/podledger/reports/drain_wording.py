@@ -5,12 +5,13 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Sequence
 
-from podledger.analysis.cluster.refusals import AdmissionRefusal, KubeletRefusal, QuotaRefusal, Unschedulable
+from podledger.analysis.cluster.refusals import AdmissionRefusal, KubeletRefusal, QuotaRefusal
 from podledger.analysis.drain.results import Blocker, NodeDrain, Pending, WaitsForOrdinal
 from podledger.kube.kubectl_drain import FLAGS, Flag
 from podledger.kube.releases import Features
 from podledger.model.meta import Ref
 from podledger.reports.budgets import arithmetic
+from podledger.reports.claims import claim_fix, naming_claims
 from podledger.reports.refusals import refusal_text
 from podledger.reports.remedies import advice
 from podledger.reports.words import counted, listed
@@ -49,6 +50,8 @@ def pending_reason(pending: Pending, features: Features) -> str:
 
 def pending_text(pending: Pending, features: Features) -> str:
     reason = pending_reason(pending, features).removesuffix(".")
+    if not isinstance(pending.refusal, WaitsForOrdinal):
+        reason = naming_claims(reason, pending.refusal)
     return f"{pending.workload} is left {counted(len(pending.pods), 'Pod')} short: {reason}"
 
 
@@ -77,9 +80,8 @@ def _general_fix(pending: Pending) -> str:
         return advice([refusal.remedy])
     if isinstance(refusal, KubeletRefusal):
         return f"remove nodeName from the template of {pending.workload}"
-    if isinstance(refusal, Unschedulable) and any(reason.field == "volumes" for reason in refusal.error.reasons):
-        return f"move the data of {pending.workload} to a volume that another node can reach, or accept the outage"
-    return f"loosen the rule that keeps {pending.workload} off the other nodes, or add a node that meets it"
+    otherwise = f"loosen the rule that keeps {pending.workload} off the other nodes, or add a node that meets it"
+    return claim_fix(refusal) or otherwise
 
 
 def flags_of(drains: Iterable[NodeDrain]) -> list[Flag]:
