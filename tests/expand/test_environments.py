@@ -80,6 +80,15 @@ def test_the_library_gives_what_the_command_does(stages):
     assert [each.environment for each in podledger.diff(".", state=node()).changes] == ["envs/prod", "envs/staging"]
 
 
+def test_the_library_picks_a_workload_by_its_environment(stages):
+    ledger = podledger.charge(".")
+    assert [ledger.workload("web", environment=name).steady_pods for name in ("envs/prod", "envs/staging")] == [6, 1]
+    with pytest.raises(podledger.InputError, match="environment=: envs/prod, envs/staging"):
+        ledger.workload("web")
+    with pytest.raises(podledger.InputError, match="did you mean envs/prod"):
+        ledger.workload("web", environment="envs/prd")
+
+
 def test_folders_of_one_name_are_one_environment_and_the_rest_is_shared():
     write({f"apps/{name}/{stage}/a.yaml": app(name, "1") for name in ("web", "api") for stage in ("prod", "test")})
     write({"quotas/prod/q.yaml": resource_quota({"requests.cpu": "2500m"}), "base/dns.yaml": app("dns", "1")})

@@ -11,7 +11,7 @@ from podledger.api.arguments import installed
 from podledger.api.objects import inventory, state_inventory
 from podledger.api.quantity import Quantity, quantities
 from podledger.inputs.authorship import at_written_lines
-from podledger.model.errors import InputError
+from podledger.model.errors import InputError, unknown
 from podledger.model.target import Target
 from podledger.questions.environments import for_each
 from podledger.render.data import document
@@ -68,21 +68,27 @@ class Ledger:
         self.workloads: list[WorkloadCharge] = [
             WorkloadCharge(ledger, entry, name) for name, ledger in ledgers.items() for entry in ledger.entries
         ]
-        self._entries = [workload._entry for workload in self.workloads]
         self._report = for_each(ledgers, LedgerReport)
-        self._report.findings = at_written_lines(self._report.findings)
+        self._report.move_findings(at_written_lines)
         self.complete: bool = self._report.complete
         self.findings: list[dict[str, Any]] = [finding.data() for finding in self._report.findings]
         self.assumptions: list[dict[str, Any]] = [caveat.data() for caveat in self._report.caveats]
 
-    def workload(self, name: str) -> WorkloadCharge:
+    def workload(self, name: str, *, environment: str | None = None) -> WorkloadCharge:
         """The one workload called `web`, `deploy/web` or `namespace/web`."""
-        found = named(self._entries, name)
-        if len(found) > 1:
-            raise InputError(
-                f'{len(found)} workloads are called "{name}"', "add the kind, the namespace or the template"
-            )
-        return self.workloads[self._entries.index(found[0])]
+        workloads = self.workloads
+        if environment is not None:
+            workloads = [each for each in workloads if each.environment == environment]
+            if not workloads:
+                raise unknown("environment", environment, _environments(self.workloads))
+        entries = named([each._entry for each in workloads], name)
+        matches = [each for each in workloads if each._entry in entries]
+        if len(matches) > 1:
+            fix = "add the kind, the namespace or the template"
+            if len(environments := _environments(matches)) > 1:
+                fix = f"choose with environment=: {', '.join(environments)}"
+            raise InputError(f'{len(matches)} workloads are called "{name}"', fix)
+        return matches[0]
 
     def to_dict(self) -> dict[str, Any]:
         """The report of `podledger show -o json`."""
@@ -90,6 +96,10 @@ class Ledger:
 
     def __str__(self) -> str:
         return Terminal().report(self._report)
+
+
+def _environments(workloads: list[WorkloadCharge]) -> list[str]:
+    return list(dict.fromkeys(each.environment for each in workloads if each.environment))
 
 
 def charge(

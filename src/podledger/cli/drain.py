@@ -6,13 +6,14 @@ from functools import partial
 
 import click
 
+from podledger.cli.help import Command
 from podledger.cli.options import INPUT, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.questions.drain import drain, require_nodes
 
 
-@click.command("drain")
+@click.command("drain", cls=Command)
 @click.option("--name", "names", multiple=True, metavar="NODE", help="Drain this node. * matches any text.")
 @click.option("--each", is_flag=True, help="Drain each of the named or selected nodes alone, and not all together.")
 @strict_option
