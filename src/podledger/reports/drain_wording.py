@@ -12,7 +12,7 @@ from podledger.kube.releases import Features
 from podledger.model.meta import Ref
 from podledger.reports.budgets import arithmetic
 from podledger.reports.claims import claim_fix, naming_claims
-from podledger.reports.refusals import refusal_text
+from podledger.reports.refusals import device_fix, refusal_text
 from podledger.reports.remedies import advice
 from podledger.reports.words import counted, listed
 
@@ -81,7 +81,7 @@ def _general_fix(pending: Pending) -> str:
     if isinstance(refusal, KubeletRefusal):
         return f"remove nodeName from the template of {pending.workload}"
     otherwise = f"loosen the rule that keeps {pending.workload} off the other nodes, or add a node that meets it"
-    return claim_fix(refusal) or otherwise
+    return claim_fix(refusal) or device_fix(refusal) or otherwise
 
 
 def flags_of(drains: Iterable[NodeDrain]) -> list[Flag]:

@@ -6,6 +6,7 @@ from collections import Counter
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.state import Revision
+from podledger.analysis.drain.ample_room import AmpleRoom
 from podledger.analysis.ledger.entry import Entry
 from podledger.kube.disruption import is_ready
 from podledger.kube.kubectl_drain import MIRROR
@@ -21,6 +22,7 @@ class Controllers:
 
     def __init__(self, applied: Applied) -> None:
         self.state = applied.state
+        self.ample_room = AmpleRoom(applied.state.scheduler)
         self._scenario = applied.scenario
         self._entries = applied.ledger.all_entries
         self._revisions: dict[PodShape, Revision] = {}

@@ -38,6 +38,7 @@ class Steps:
         self._nodes = nodes
         self._drained = sum(node.bit for node in nodes)
         self._waiting: list[_Replacement] = []
+        self._homes: dict[PodInfo, NodeInfo] = {}
         self._ready_change: Counter[Ref] = Counter()
         self._unready_ordinals: dict[Ref, set[int]] = {}
         self.moved: list[PodInfo] = []
@@ -49,16 +50,20 @@ class Steps:
 
     def run(self) -> list[NodeDrain]:
         """As kubectl does, it cordons all the nodes, and then drains one after another."""
+        drains = [NodeDrain(node.name, evicted=self._controllers.finished[node.name]) for node in self._nodes]
+        first = self._to_evict(self._nodes[0], drains[0])
+        if len(self._nodes) == 1:
+            self._homes = self._controllers.ample_room.homes(first, self._drained)
         for node in self._nodes:
             self._state.scheduler.cordon(node)
-        drains = [self._drain(node) for node in self._nodes]
+        self._drain(self._nodes[0], drains[0], first)
+        for node, drain in zip(self._nodes[1:], drains[1:], strict=True):
+            self._drain(node, drain, self._to_evict(node, drain))
         for replacement in self._waiting:
             _note_pending(replacement)
         return drains
 
-    def _drain(self, node: NodeInfo) -> NodeDrain:
-        drain = NodeDrain(node.name, evicted=self._controllers.finished[node.name])
-        remaining = self._to_evict(node, drain)
+    def _drain(self, node: NodeInfo, drain: NodeDrain, remaining: list[PodInfo]) -> None:
         denials: dict[PodInfo, Denial] = {}
         while remaining:
             denials = {}
@@ -74,7 +79,6 @@ class Steps:
             # One that was preempted meanwhile is gone.
             remaining = [pod for pod in denials if pod.node]
         drain.blockers = self._blockers({pod: denials[pod] for pod in remaining})
-        return drain
 
     def _to_evict(self, node: NodeInfo, drain: NodeDrain) -> list[PodInfo]:
         pods = []
@@ -131,7 +135,7 @@ class Steps:
         new = replacement.new
         if new is None:
             return False
-        replacement.refusal = self._state.schedule(new)
+        replacement.refusal = self._state.schedule(new, self._homes.get(old))
         if isinstance(replacement.refusal, Unschedulable):
             self._make_room(new, drain)
         if new.node is None:
