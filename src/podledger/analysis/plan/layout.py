@@ -20,8 +20,6 @@ from podledger.analysis.plan.spread import spreads_of
 
 _STRETCHES = (1, 1.4, 0.75, 2)
 """Sizes of fleet to aim a spread's level at, against the best layout so far."""
-_PODS_IN_A_BATCH = 6
-"""Kinds of Pod that are checked together. The scheduler sets each against all the others."""
 
 
 class Layout(NamedTuple):
@@ -63,7 +61,7 @@ def lay_out(
     bound, like = Fraction(fleet.bound, rules.scale), relaxed.nodes(fleet)
 
     def checked(nodes: list[PlannedNode]) -> Layout:
-        return Layout(nodes, bound, [*unplaced, *_refused(rules, nodes)])
+        return Layout(nodes, bound, [*unplaced, *check(rules, nodes)])
 
     def report(cost: int, _: int) -> None:
         if watch:
@@ -91,21 +89,6 @@ def lay_out(
         best = min(best or found, found, key=lambda layout: layout.rank)
         like = list(best.nodes if len(best.unplaced) == len(unplaced) else found.nodes)
     return best or checked(like)
-
-
-def _refused(rules: Rules, nodes: Sequence[PlannedNode]) -> list[Unplaced]:
-    """What the scheduler refuses. Where no rule looks beyond a Pod's own node, a few nodes are checked at a time."""
-    if not rules.topology_rules or any(rule.is_wide or rule.kind != "anti-affinity" for rule in rules.topology_rules):
-        return check(rules, nodes)
-    batches: list[list[PlannedNode]] = [[]]
-    kinds: set[Group] = set()
-    for node in nodes:
-        if len(kinds) >= _PODS_IN_A_BATCH and not kinds.issuperset(node.pods):
-            batches.append([])
-            kinds = set()
-        batches[-1].append(node)
-        kinds.update(node.pods)
-    return [refusal for batch in batches for refusal in check(rules, batch)]
 
 
 def _same(bundles: Sequence[Bundle], others: Sequence[Bundle]) -> bool:
