@@ -1,11 +1,17 @@
-"""`python -m benchmarks [NAME...]`: runs the named benchmarks, or all. Exit status 1 if a figure misses its goal."""
+"""`python -m benchmarks [NAME...]`: runs the named benchmarks, or all. Exit status 1 if a figure misses its goal.
+
+With RECORD=1 in the environment, the figures also go into docs/performance.md.
+"""
 
 import compileall
 import os
 import sys
 import tempfile
+import time
 from importlib import import_module
 from pathlib import Path
+
+from benchmarks.record import PAGE, with_figures
 
 names = sys.argv[1:] or sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 # pip compiles what it installs, but a checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
@@ -17,9 +23,13 @@ with tempfile.TemporaryDirectory() as temporary:
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["KUBECONFIG"] = str(Path(temporary, "no-kubeconfig"))
     for name in names:
+        start, figures = time.perf_counter(), []
         for figure in import_module(f"benchmarks.bench_{name}").run(folder):
-            over = figure.most is not None and figure.value > figure.most
-            goal = "" if figure.most is None else f"{'MISSES' if over else 'within'} {figure.most:g}"
+            goal = "" if figure.most is None else f"{'MISSES' if figure.misses else 'within'} {figure.most:g}"
             print(f"{name:<9} {figure.name:<58} {figure.value:>9.2f}  {goal:<12} {figure.detail}", flush=True)
-            missed |= over
+            figures.append(figure)
+            missed |= figure.misses
+        print(f"{name:<9} took {time.perf_counter() - start:.0f} s", flush=True)
+        if figures and os.environ.get("RECORD"):
+            PAGE.write_text(with_figures(PAGE.read_text(), name, figures))
 sys.exit(missed)

@@ -32,6 +32,10 @@ class Figure(NamedTuple):
     most: float | None = None
     detail: str = ""
 
+    @property
+    def misses(self):
+        return self.most is not None and self.value > self.most
+
 
 def kube_program(name):
     """Never the one on PATH: a vendor's wrapper of that name may contact a server."""
