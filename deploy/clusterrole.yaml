@@ -53,6 +53,20 @@ rules:
   - config-defaults
   - config-deployment
   - config-features
+  # The cluster-autoscaler's node groups
+  - cluster-autoscaler-status
+  verbs: [list]
+- apiGroups: [karpenter.sh]
+  resources: [nodepools]
+  verbs: [list]
+- apiGroups: [karpenter.k8s.aws]
+  resources: [ec2nodeclasses]
+  verbs: [list]
+- apiGroups: [autoscaling.openshift.io]
+  resources: [clusterautoscalers, machineautoscalers]
+  verbs: [list]
+- apiGroups: [machine.openshift.io]
+  resources: [machinesets]
   verbs: [list]
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from podledger.kube.dra.catalogue import DeviceCatalogue
     from podledger.kube.volumes.storage import Storage
     from podledger.model.dry_run import DryRun, TemplateKey
+    from podledger.model.machine_type import Catalogue
     from podledger.platforms.admission import PlatformAdmission
 
 T = TypeVar("T", bound=Object)
@@ -74,7 +75,10 @@ class Scenario:
         include_tests: bool = False,
         configured: Mapping[str, Mapping[str, str]] | None = None,
         earlier: Inventory | None = None,
+        machines: Catalogue | None = None,
     ) -> None:
+        self.machines = machines
+        """What node autoscalers may choose from."""
         self.configured = configured or {}
         """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
         self.dry_runs: Mapping[TemplateKey, DryRun] = {}
@@ -217,6 +221,7 @@ class Scenario:
             include_tests=self._include_tests,
             configured=self.configured,
             earlier=self.earlier if earlier is None else earlier,
+            machines=self.machines,
         )
         other.dry_runs = self.dry_runs
         return other

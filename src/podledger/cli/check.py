@@ -13,7 +13,7 @@ from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
 from podledger.analysis.scenario import Scenario
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, PATH, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, PATH, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import strict_option
 from podledger.inputs.settings import Settings, find_settings, read_settings
@@ -35,7 +35,7 @@ from podledger.reports.base import BaseReport
 @click.option("--config", type=PATH, metavar="FILE", help="Defaults for these options. Default: podledger.toml.")
 @click.option("--base", metavar="REV", help="Report only the findings that this git revision did not have.")
 @strict_option
-@shared(output(*FORMATS, "sarif", "github"), *INPUT)
+@shared(output(*FORMATS, "sarif", "github"), *INPUT, MACHINES)
 def command(
     given: Given,
     fail_on: str | None,

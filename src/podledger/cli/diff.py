@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.repository import has_chart
@@ -24,7 +24,7 @@ _FORMS = "give OLD NEW, or NEW with --state or --cluster, or --base REV with the
 @click.command("diff", cls=Command)
 @click.option("--base", metavar="REV", help="Compare the sources with what they were at this git revision.")
 @strict_option
-@shared(output(), *INPUT)
+@shared(output(), *INPUT, MACHINES)
 def command(given: Given, base: str | None, strict: bool | None) -> None:
     """What does the change cost, and does its rollout finish?
 

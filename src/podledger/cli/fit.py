@@ -7,10 +7,10 @@ from functools import partial
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
-from podledger.inputs.kinds import AUTOSCALERS, DEVICES, POLICIES, VOLUMES, WORKLOADS
+from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit, require_nodes
 
@@ -36,7 +36,7 @@ from podledger.questions.fit import fit, require_nodes
     "--drain", "drains", multiple=True, metavar="NODE|LABEL=VALUE", help="Lose these nodes, and move their Pods."
 )
 @strict_option
-@shared(output(), *INPUT)
+@shared(output(), *INPUT, MACHINES)
 def command(
     given: Given,
     pools: tuple[str, ...],
@@ -67,7 +67,7 @@ def command(
         *VOLUMES,
         *DEVICES,
     )
-    given.kinds += ("PodDisruptionBudget",)
+    given.kinds += ("PodDisruptionBudget", *NODE_AUTOSCALERS)
     selection, strict = given.selection, is_strict(strict)
     question = partial(
         fit, selection=selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict

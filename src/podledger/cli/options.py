@@ -31,6 +31,7 @@ from podledger.reports.base import BaseReport
 
 if TYPE_CHECKING:
     from podledger.inputs.cluster.kubectl import Kubectl
+    from podledger.model.machine_type import Catalogue
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -63,6 +64,7 @@ class Given:
     dry_run: str = "none"
     node_count: int | None = None
     include_tests: bool = False
+    machine_list: str | None = None
     namespace: str | None = None
     all_namespaces: bool = False
     selector: str | None = None
@@ -90,6 +92,16 @@ class Given:
         """Of podledger.toml. `check` sets this, since its `--config` may name another file."""
         file = find_settings()
         return read_settings(file, {}) if file else Settings()
+
+    @cached_property
+    def machines(self) -> Catalogue | None:
+        if self.machine_list is None:
+            return None
+        from podledger.inputs.machines.catalogue import read_machines
+
+        if self.machine_list == "-":
+            raise InputError("--machines cannot be standard input here", "put the machines in a file")
+        return read_machines(self.machine_list)
 
     @property
     def target(self) -> Target:
@@ -321,6 +333,7 @@ class Given:
             given.node_count,
             include_tests=self.include_tests,
             configured=self.repository_settings.installed,
+            machines=self.machines,
         )
 
 
@@ -421,6 +434,13 @@ STATE = (
         metavar="N",
         help="Nodes that a DaemonSet runs on, if the input has no Node.",
     ),
+)
+MACHINES = _option(
+    "--machines",
+    "machine_list",
+    type=PATH,
+    metavar="FILE",
+    help="The machine types that node autoscalers choose from, with their prices, as for plan.",
 )
 FILTERS = (
     _filter("-n", "--namespace", metavar="NAME", help="Show this namespace, and put objects that name none in it."),

@@ -25,6 +25,7 @@ from podledger.model.inventory import Inventory
 from podledger.model.meta import Followed, Installation, Key, Object, Ref, api_group
 from podledger.model.mutators import Instrumentation, InstrumentationSpec, SidecarCollector
 from podledger.model.node import KubeletConfiguration
+from podledger.model.node_autoscalers import STATUS_NAME, AutoscalerStatus
 from podledger.model.pod import Pod, PodSpec
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import Document, Origin, Source, descend
@@ -216,6 +217,8 @@ class Collector:
             raise InputError([Problem.at(source.at("kind"), f"{written} has no kind {kind}", f"write {guess}", "kind")])
         if record is SidecarCollector and descend(raw, ("spec", "mode")) != "sidecar":
             record = Object
+        if (group, kind) == ("", "ConfigMap") and descend(raw, ("metadata", "name")) == STATUS_NAME:
+            record = AutoscalerStatus
         found = decode(raw, record, source)
         meta = found.metadata
         for field, text in (("name", meta.name), ("namespace", meta.namespace)):
@@ -239,6 +242,10 @@ class Collector:
             self._inventory.findings += templates.attach(found, raw, source.file in self._inventory.snapshots)
         elif isinstance(found, AdmissionHook) and meta.uid and source.file not in self._inventory.snapshots:
             found.webhooks = found.webhooks or ()  # a stored one may well have none
+        elif isinstance(found, AutoscalerStatus) and "data" in raw:
+            from podledger.inputs.autoscaler_status import node_groups
+
+            found.node_groups = node_groups(raw)
         elif isinstance(found, SidecarCollector):
             templates.drop_env(PodSpec(init_containers=found.spec.init_containers))
         elif isinstance(found, Instrumentation) and source.file not in self._inventory.snapshots:

@@ -9,6 +9,7 @@ from podledger.model.disruption import PodDisruptionBudget
 from podledger.model.meta import Object
 from podledger.model.mutators import ClusterResourceOverride, Instrumentation, SidecarCollector, VerticalPodAutoscaler
 from podledger.model.node import KubeletConfig, KubeletConfiguration, Node, NodeMetrics, PodMetrics
+from podledger.model.node_autoscalers import ClusterAutoscaler, EC2NodeClass, MachineAutoscaler, MachineSet, NodePool
 from podledger.model.pod import Pod
 from podledger.model.policy import (
     ClusterResourceQuota,
@@ -69,6 +70,11 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "ResourceSlice": ("resource.k8s.io/v1", ResourceSlice),
     "ResourceClaim": ("resource.k8s.io/v1", ResourceClaim),
     "ResourceClaimTemplate": ("resource.k8s.io/v1", ResourceClaimTemplate),
+    "NodePool": ("karpenter.sh/v1", NodePool),
+    "EC2NodeClass": ("karpenter.k8s.aws/v1", EC2NodeClass),
+    "ClusterAutoscaler": ("autoscaling.openshift.io/v1", ClusterAutoscaler),
+    "MachineAutoscaler": ("autoscaling.openshift.io/v1beta1", MachineAutoscaler),
+    "MachineSet": ("machine.openshift.io/v1beta1", MachineSet),
     "PodMetrics": ("metrics.k8s.io/v1beta1", PodMetrics),
     "NodeMetrics": ("metrics.k8s.io/v1beta1", NodeMetrics),
     "KubeletConfiguration": ("kubelet.config.k8s.io/v1beta1", KubeletConfiguration),
@@ -100,6 +106,8 @@ _QUOTAS = ("ResourceQuota", "ClusterResourceQuota")
 POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", *_QUOTAS, *HOOKS, *_MUTATORS)
 VOLUMES = ("PersistentVolume", "CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment")
 """Only placing Pods needs these. Claims and their classes count for quota too."""
+NODE_AUTOSCALERS = ("NodePool", "EC2NodeClass", "ClusterAutoscaler", "MachineAutoscaler", "MachineSet")
+"""A command that lists these asks for the cluster-autoscaler's status too."""
 WORKLOADS = tuple(kind for kind, (_, record) in KINDS.items() if record is Workload)
 AUTOSCALERS = tuple(kind for kind, (_, record) in KINDS.items() if record is Autoscaler)
 LISTED = tuple(kind for kind in KINDS if kind != "KubeletConfiguration")
@@ -115,7 +123,7 @@ _CLUSTER_SCOPED = frozenset(
     ClusterRoleBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding ComponentStatus CertificateSigningRequest
     ClusterTrustBundle IPAddress ServiceCIDR ResourceSlice DeviceTaintRule StorageVersion StorageVersionMigration
     SelfSubjectReview TokenReview SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview
-    ClusterCIDR ResourceClass""".split()  # noqa: SIM905
+    ClusterCIDR NodePool EC2NodeClass ResourceClass""".split()  # noqa: SIM905
 )
 
 

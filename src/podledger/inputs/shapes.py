@@ -49,6 +49,9 @@ class Shapes:
                 if status.init_container_statuses and _repeat(status.init_container_statuses, spec.init_containers):
                     status.init_container_statuses = ()
             if (values := astuple(status)) != last_status:
+                for condition in status.conditions:
+                    if condition.type != "PodScheduled":
+                        condition.message = ""
                 last_status, shared_status = values, self._statuses.setdefault(_key(status), status)
             pod.status = shared_status
 

@@ -69,6 +69,8 @@ def _mutate(draft: Draft, policies: Policies, features: Features) -> None:
         optional_plugins.restrict_tolerations(draft, policies.namespace, features)
     if "ExtendedResourceToleration" in policies.plugins:
         optional_plugins.tolerate_extended_resources(draft)
+    if "ArmToleration" in policies.plugins:
+        optional_plugins.tolerate_arm(draft)
     classes.apply_runtime_class(draft, policies.runtime_classes, "RuntimeClass" in policies.complete)
 
 

@@ -8,10 +8,12 @@ from podledger.kube.classes import covers, merged
 from podledger.kube.draft import Draft
 from podledger.kube.qos import qos
 from podledger.kube.releases import Features
+from podledger.kube.selectors import node_requirements
 from podledger.kube.validation import is_extended
 from podledger.model.charge import Change, Rejection
 from podledger.model.finding import assume
 from podledger.model.meta import ObjectMeta
+from podledger.model.node import ARM_TAINT
 from podledger.model.pod import Toleration
 
 NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
@@ -33,6 +35,16 @@ def tolerate_extended_resources(draft: Draft) -> None:
         if toleration not in draft.spec.tolerations:
             draft.set(tolerations=(*draft.spec.tolerations, toleration))
             draft.changes.append(Change(("tolerations",), name, "the ExtendedResourceToleration plugin"))
+
+
+def tolerate_arm(draft: Draft) -> None:
+    """GKE taints its Arm nodes, and lets a Pod that selects that architecture tolerate it."""
+    on_arch = [each for term in node_requirements(draft.spec) for each in term if each.key == ARM_TAINT.key]
+    if any(each.operator == "In" and ARM_TAINT.value in each.values for each in on_arch):
+        toleration = Toleration(ARM_TAINT.key, "Equal", ARM_TAINT.value, ARM_TAINT.effect)
+        if toleration not in draft.spec.tolerations:
+            draft.set(tolerations=(*draft.spec.tolerations, toleration))
+            draft.changes.append(Change(("tolerations",), ARM_TAINT.key, "GKE, for a Pod that selects Arm nodes"))
 
 
 def add_node_selector(draft: Draft, namespace: ObjectMeta, annotation: str, conflict: str) -> None:

@@ -88,6 +88,16 @@ def node_matches(spec: PodSpec, node: Node) -> bool:
     return required is None or any(term_matches(term, node) for term in required.node_selector_terms)
 
 
+def node_requirements(spec: PodSpec) -> list[list[Requirement]]:
+    """The same as lists, of which a node's labels must meet one in full. Terms that name nodes are left out."""
+    selected = [Requirement(key, "In", (value,)) for key, value in spec.node_selector.items()]
+    required = spec.affinity.node_affinity.required if spec.affinity and spec.affinity.node_affinity else None
+    if required is None:
+        return [selected]
+    terms = (term for term in required.node_selector_terms if term.match_expressions and not term.match_fields)
+    return [[*selected, *term.match_expressions] for term in terms]
+
+
 def tolerates(toleration: Toleration, taint: Taint, comparisons: bool = False) -> bool:
     if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
         return False

@@ -35,6 +35,8 @@ class Inventory:
         """
         self.gaps: dict[str, Gap] = {}
         """By kind."""
+        self.unlisted_config_maps: set[str] = set()
+        """Those that a cluster was asked for by name, and refused."""
         self.server_version: str | None = None
         self.taken_at: str | None = None
         """When a cluster was read, as an RFC 3339 time."""
@@ -68,6 +70,7 @@ class Inventory:
         self.assumptions += other.assumptions
         self.snapshots |= other.snapshots
         self.not_kept |= other.not_kept
+        self.unlisted_config_maps |= other.unlisted_config_maps
         self.kinds_without_pods |= other.kinds_without_pods
         if self.taken_at is None:
             self.complete, self.gaps = other.complete, other.gaps

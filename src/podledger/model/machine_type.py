@@ -11,7 +11,7 @@ from msgspec import Struct
 from podledger.model.finding import Assumption
 from podledger.model.machine import Machine
 from podledger.model.node import Taint
-from podledger.model.quantity import Amounts
+from podledger.model.quantity import GI, Amounts
 
 ARCH = "kubernetes.io/arch"
 HOSTNAME = "kubernetes.io/hostname"
@@ -19,6 +19,8 @@ INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 OS = "kubernetes.io/os"
 REGION = "topology.kubernetes.io/region"
 ZONE = "topology.kubernetes.io/zone"
+GI_PER_CORE = 4
+"""Without prices, this much memory counts as one core."""
 Period: TypeAlias = Literal["hour", "day", "month", "year"]
 
 
@@ -33,6 +35,12 @@ class MachineType(Struct, frozen=True, kw_only=True):
     zones: tuple[str, ...] = ()
     allocatable: Amounts | None = None
     """As a real Node reports it. Otherwise the platform's rules give it."""
+
+    @property
+    def size(self) -> Fraction:
+        """In cores, with memory counted in. It stands in for a price."""
+        size = Fraction(self.machine.cpu, 1000) + Fraction(self.machine.memory, GI * GI_PER_CORE)
+        return max(round(size, 3), Fraction(1, 1000))
 
 
 class Catalogue(Struct, frozen=True):

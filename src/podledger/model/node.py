@@ -17,6 +17,10 @@ class Taint(FrozenRecord, frozen=True):
     effect: str = ""
 
 
+ARM_TAINT = Taint("kubernetes.io/arch", "arm64", "NoSchedule")
+"""GKE puts it on every Arm node."""
+
+
 class NodeSpec(Record):
     unschedulable: bool = False
     taints: tuple[Taint, ...] = ()

@@ -273,12 +273,17 @@ class ContainerStatus(Record):
     allocated_resources: ResourceList = {}
 
 
+class PodCondition(Condition):
+    message: str = ""
+    """The reader keeps it only for a Pod that the scheduler could not place."""
+
+
 class PodStatus(Record, eq=False):
     """Shared between Pods and hashed by identity, as PodSpec is."""
 
     phase: str = ""
     qos_class: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[PodCondition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     """The reader empties either list if it only repeats the spec."""

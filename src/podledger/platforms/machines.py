@@ -15,7 +15,7 @@ from podledger.model.figure import given
 from podledger.model.finding import Assumption
 from podledger.model.machine import Machine
 from podledger.model.meta import ObjectMeta
-from podledger.model.node import KubeletConfiguration, Node, NodeSpec, NodeStatus, Taint
+from podledger.model.node import ARM_TAINT, KubeletConfiguration, Node, NodeSpec, NodeStatus, Taint
 from podledger.model.target import Target
 from podledger.platforms import managed
 from podledger.platforms.names import SERVERLESS, WITH_NODES
@@ -110,6 +110,7 @@ def invent_node(
     features: Features,
     labels: Mapping[str, str] = MappingProxyType({}),
     taints: Sequence[Taint] = (),
+    kubelet: KubeletConfiguration | None = None,
 ) -> tuple[Node, tuple[Assumption, ...]]:
     """On `upstream` an advertised memory size is taken as the capacity."""
     found = node_platform(target.platform)
@@ -122,7 +123,9 @@ def invent_node(
         memory_is_nominal=machine.memory_is_nominal and found.name != "upstream",
         variants=machine.variants | variants_of(found, labels),
     )
-    sizing = size(machine, found.name, version, features)
+    sizing = size(machine, found.name, version, features, kubelet)
+    if found.name == "gke" and labels.get(ARM_TAINT.key) == ARM_TAINT.value and ARM_TAINT not in taints:
+        taints = (*taints, ARM_TAINT)
     node = Node(
         api_version="v1",
         kind="Node",

@@ -32,7 +32,7 @@ from podledger.model.report import (
     Tone,
     View,
 )
-from podledger.reports import rollouts
+from podledger.reports import autoscalers, rollouts
 from podledger.reports.base import BaseReport
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells, entry_data, entry_label
@@ -51,6 +51,7 @@ class DiffReport(BaseReport):
     def __init__(self, diff: Diff, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
         super().__init__(diff.scenario.target, diff.findings, diff.assumptions, failed=failed, strict=strict)
         self.changes = diff.changes
+        self._added_nodes, self._machines = diff.added_nodes, diff.scenario.machines
         self._is_comment = is_comment
         self._changed = sorted((found for found in diff.changes if found.change != "unchanged"), key=_urgency)
         self._unlisted = max(0, len(diff.findings) - _COMMENT_DETAILS) if is_comment else 0
@@ -66,7 +67,8 @@ class DiffReport(BaseReport):
             {"name": name, "before": summed(before), "after": summed(after)}
             for name, (before, after) in _by_namespace(self.changes).items()
         ]
-        return {"changes": [_change_data(found) for found in self.changes], "namespaces": namespaces}
+        changes = [_change_data(change) for change in self.changes]
+        return {"changes": changes, "namespaces": namespaces, "newNodes": autoscalers.nodes_data(self._added_nodes)}
 
     def records(self) -> Records:
         entries = [entry for found in self.changes for entry in (found.before, found.after) if entry]
@@ -108,6 +110,8 @@ class DiffReport(BaseReport):
         if view == "page":
             workloads, detailed = replace(workloads, details=[self._detail(each, view) for each in self._changed]), []
         sections += [workloads, self._namespaces(most)]
+        if self._added_nodes:
+            sections.append(autoscalers.nodes_table(self._added_nodes, self._machines))
         most = _COMMENT_DETAILS if self._is_comment else len(detailed)
         sections += (self._detail(found, view) for found in detailed[:most])
         return [*sections, Prose("", [" ".join(self._legend(len(detailed) - most, view))], "dim")]
@@ -125,6 +129,10 @@ class DiffReport(BaseReport):
             rolls.insert(0, f"{counted(refused, 'update')} {'is' if refused == 1 else 'are'} refused")
             tone = "bad"
         verdict = f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}"
+        if self._added_nodes:
+            verdict += f". It takes {autoscalers.nodes_text(self._added_nodes)}"
+            if cost := autoscalers.cost_text(self._added_nodes, self._machines):
+                verdict += f", at {cost}"
         worst = self._changed[0]
         if worst.rollout and worst.rollout.verdict != "completes":
             title, which = entry_title(worst.entry), "next rollout" if worst.is_deferred else "rollout"
@@ -183,6 +191,8 @@ class DiffReport(BaseReport):
             items.append(("Next rollout" if found.is_deferred else "Rollout", Tag(verdict, _TONES[outcome.verdict])))
             if advice := rollouts.rollout_advice(outcome):
                 items.append(("Fix", advice))
+            if outcome.run and outcome.run.added_nodes:
+                items.append(("While it rolls", f"it also waits for {autoscalers.nodes_text(outcome.run.added_nodes)}"))
             timeline = rollouts.timeline(outcome)
             if timeline and (view != "table" or outcome.verdict == "stalls"):
                 steps.append(timeline if view == "page" else replace(timeline, title=""))
@@ -251,6 +261,7 @@ def _rollout_data(outcome: RolloutResult) -> dict[str, Any]:
         "updated": outcome.updated,
         "old": outcome.old,
         "pending": outcome.pending,
+        "newNodes": autoscalers.nodes_data(outcome.run.added_nodes if outcome.run else ()),
     }
 
 

@@ -15,6 +15,7 @@ from podledger.analysis.checks.failures import (
     QuotaBelowUse,
     ReplicasOverQuota,
     RolloutHindered,
+    WaitsForNodes,
 )
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.cluster.refusals import KubeletRefusal, Unschedulable
@@ -24,7 +25,7 @@ from podledger.model.quantity import human
 from podledger.model.remedy import Edit, Remedy
 from podledger.model.source import Source
 from podledger.model.workload import Workload
-from podledger.reports import rollouts
+from podledger.reports import autoscalers, rollouts
 from podledger.reports.budgets import demand_text
 from podledger.reports.claims import claim_fix, naming_claims
 from podledger.reports.refusals import device_fix, needs_text, node_refusal_text
@@ -52,6 +53,9 @@ def finding_of(failure: Failure) -> Finding:
             return _quota_below_use(failure)
         case NoNodeFits():
             return _no_node_fits(failure)
+        case WaitsForNodes():
+            entry = failure.entry
+            return finding("waits-for-node", autoscalers.waiting_text(failure.pods), entry.ref, _replicas(entry))
         case OtherOsPossible():
             entry = failure.entry
             message = f"the scheduler ignores spec.os and may pick {failure.node}, whose kubelet would fail the Pod"
@@ -117,6 +121,8 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
         return finding("no-node-fits", message, entry.ref, entry.locate("os"), _select_os(entry))
+    if isinstance(failure.refusal, Unschedulable) and failure.refusal.remedies:
+        return finding("no-node-fits", message, entry.ref, _replicas(entry), "ask for less", failure.refusal.remedies)
     if not failure.short:
         fix = claim_fix(failure.refusal) or device_fix(failure.refusal)
         fix = fix or "loosen its placement rules, or add a node that meets them"

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.fit.headroom import Headroom
 from podledger.analysis.fit.outcomes import Fit, WorkloadFit
 from podledger.analysis.fit.pending import Diagnosis, Nearest
@@ -31,7 +31,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports import claims
+from podledger.reports import autoscalers, claims
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
@@ -64,6 +64,7 @@ class FitReport(BaseReport):
         return {
             "workloads": [entry_data(o.entry) | _outcome_data(o, self._features) for o in self._fit.outcomes],
             "drained": self._fit.lost,
+            "newNodes": autoscalers.nodes_data(self._fit.applied.added_nodes),
         }
 
     def records(self) -> Records:
@@ -91,7 +92,15 @@ class FitReport(BaseReport):
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))
         if shown:
             sections.append(_workloads(shown))
+        if waits := [f"{entry_title(o.entry)}: {_waits(o)}" for o in shown if o.replicas.on_added_nodes]:
+            sections.append(Prose("Pods that wait for a new node", waits))
+        if fit.applied.added_nodes:
+            sections.append(autoscalers.nodes_table(fit.applied.added_nodes, fit.scenario.machines))
         sections += (Prose(_question(o), list(_why(o, self._features))) for o in shown if o.pending)
+        for outcome in shown:
+            if outcome.scheduler_said and not (outcome.pending or outcome.replicas.on_added_nodes):
+                lines = ["By the input, it fits.", *_beside_the_scheduler(outcome)]
+                sections.append(Prose(_question(outcome), lines))
         if roomy := [(outcome, outcome.headroom) for outcome in shown if outcome.headroom]:
             rows: list[list[Cell]] = [[entry_label(o.entry), _more(room), _runs_out(room)] for o, room in roomy]
             columns = [Column("Workload"), Column("More replicas"), Column("What runs out first")]
@@ -111,6 +120,8 @@ class FitReport(BaseReport):
         if not placed:
             return start + ("no Pod has to move." if fit.lost else "No Pod is waiting for a node.")
         fits = "1 Pod fits" if placed == 1 else f"{placed:,} Pods fit"
+        if added := fit.applied.added_nodes:
+            return f"{start}{fits} with {autoscalers.nodes_text(added)}, and none stays Pending."
         if fit.lost or not any(outcome.newly_placed and outcome.entry.is_live for outcome in fit.outcomes):
             return f"{start}{fits}, and none stays Pending."
         return f"{fits}. One that is Pending now waits for something that was not evaluated, or for its turn."
@@ -189,6 +200,8 @@ def _remedies(outcome: WorkloadFit) -> Sequence[Remedy]:
     refusal = outcome.refusal
     if isinstance(refusal, QuotaRefusal):
         return [refusal.remedy]
+    if isinstance(refusal, Unschedulable):
+        return refusal.remedies
     return refusal.rejection.remedies if isinstance(refusal, AdmissionRefusal) else ()
 
 
@@ -207,6 +220,8 @@ def _outcome_data(outcome: WorkloadFit, features: Features) -> dict[str, Any]:
         "perNode": outcome.per_node,
         "reason": _reason(outcome, features),
         "claims": claims.problems_data(outcome.refusal),
+        "schedulerMessage": outcome.scheduler_said or None,
+        "waitsForPools": autoscalers.pods_by_pool(outcome.replicas.on_added_nodes),
         "remedies": [remedy.data() for remedy in worded(_remedies(outcome))],
     } | dict.fromkeys(("nearest", "preemption", "headroom"))
     if outcome.assumptions:
@@ -227,6 +242,7 @@ def _outcome_data(outcome: WorkloadFit, features: Features) -> dict[str, Any]:
             "replicas": _more(room),
             "byNodes": room.replicas,
             "byQuota": room.quota,
+            "byAutoscaler": {"pool": room.growth.node.pool, "replicas": room.growth.replicas} if room.growth else None,
             "limits": dict(_limits(room)),
         }
     return found
@@ -240,7 +256,28 @@ def _runs_out(room: Headroom) -> str:
     if room.quota is not None and room.quota < room.replicas:
         return f"quota; the nodes would hold {room.replicas:,}"
     named = [f"{name.removeprefix('node(s) ')} on {counted(nodes, 'node')}" for name, nodes in _limits(room).items()]
-    return listed(named, 3) or "no node is eligible"
+    text = listed(named, 3) or "no node is eligible"
+    if growth := room.growth:
+        more = "without limit" if growth.replicas is None else f"for at least {growth.replicas:,} more"
+        text += f"; pool {growth.node.pool} can add nodes {more}"
+    return text
+
+
+def _waits(outcome: WorkloadFit) -> str:
+    text = f"{autoscalers.waiting_text(outcome.replicas.on_added_nodes)}."
+    return f"{text} The scheduler says: {outcome.scheduler_said}" if outcome.scheduler_said else text
+
+
+def _beside_the_scheduler(outcome: WorkloadFit) -> Iterator[str]:
+    """Its message goes on about preemption, which ours leaves to later lines."""
+    said, refusal = outcome.scheduler_said, outcome.refusal
+    if not said:
+        return
+    if isinstance(refusal, Unschedulable) and said.startswith(refusal.error.message):
+        yield "The cluster's scheduler says the same."
+        return
+    yield f"The cluster's scheduler says otherwise: {said}"
+    yield "It may have spoken before the cluster last changed, or know of something that is not in the input."
 
 
 def _stuck(outcome: WorkloadFit, features: Features) -> str:
@@ -263,11 +300,12 @@ def _way_out(outcome: WorkloadFit) -> str:
         return f"add a node, or free {amounts(nearest.short)} on {nearest.node} for the next Pod"
     if diagnosis.taints:
         return f"tolerate the taint {next(iter(diagnosis.taints)).key}"
-    return (
-        claims.claim_fix(outcome.refusal)
-        or device_fix(outcome.refusal)
-        or "loosen the rule that keeps it off the nodes, or add a node that meets it"
-    )
+    if fix := claims.claim_fix(outcome.refusal) or device_fix(outcome.refusal):
+        return fix
+    if diagnosis.unmet:
+        selector = autoscalers.requirement_text(max(diagnosis.unmet, key=lambda pair: pair[1])[0])
+        return f"loosen its selector {selector}, or add a node that meets it"
+    return "loosen the rule that keeps it off the nodes, or add a node that meets it"
 
 
 def _question(outcome: WorkloadFit) -> str:
@@ -284,6 +322,7 @@ def _why(outcome: WorkloadFit, features: Features) -> Iterator[str]:
         text = f"No more Pods are created: {text}" if outcome.placed else f"No Pod is created: {text}"
     yield f"{text[0].upper()}{text[1:].removesuffix('.')}."
     yield from claims.sentences(outcome.refusal)
+    yield from _beside_the_scheduler(outcome)
     if outcome.diagnosis and pod:
         yield from _diagnosis(outcome.diagnosis, pod.shape.priority, pod.shape.spec.preemption_policy == "Never")
     if outcome.waiting:
@@ -298,9 +337,11 @@ def _diagnosis(found: Diagnosis, priority: int, never: bool) -> Iterator[str]:
         yield from _nearest(found.nearest)
     else:
         yield "More room would not help: every node is ruled out by something other than resources."
+    for requirement, nodes in found.unmet:
+        verb = "does" if nodes == 1 else "do"
+        yield f"{counted(nodes, 'node')} {verb} not meet its selector {autoscalers.requirement_text(requirement)}."
     for taint, nodes in found.taints.items():
-        written = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
-        yield f"{counted(nodes, 'node')} would hold it if it tolerated {written}."
+        yield f"{counted(nodes, 'node')} would hold it if it tolerated {autoscalers.taint_text(taint)}."
     if found.preemption:
         victims = Counter(victim.shape.owner for victim in found.preemption.victims)
         named = listed([f"{counted(pods, 'Pod')} of {name}" for name, pods in victims.items()])

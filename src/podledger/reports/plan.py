@@ -10,13 +10,15 @@ from typing import Any
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Group, Unplaced
-from podledger.analysis.plan.offers import GI_PER_CORE, Offer
+from podledger.analysis.plan.offers import Offer
 from podledger.analysis.plan.planner import Plan
+from podledger.analysis.plan.present import PresentCost, present_cost
 from podledger.analysis.plan.spending import ServerlessBill, spending
 from podledger.analysis.scenario import Selection
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption, Finding, assume
-from podledger.model.machine_type import ZONE
+from podledger.model.machine_type import GI_PER_CORE, ZONE
+from podledger.model.node_autoscalers import AUTOSCALERS
 from podledger.model.quantity import add, in_order, number, numbers
 from podledger.model.report import (
     Amount,
@@ -36,6 +38,7 @@ from podledger.model.report import (
 )
 from podledger.platforms.prices import HOURS_PER_MONTH
 from podledger.reports.base import BaseReport
+from podledger.reports.costs import cost_text
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells
 from podledger.reports.words import amounts, counted, listed, short_name
@@ -58,6 +61,7 @@ class PlanReport(BaseReport):
         )
         self.fleet = Counter(node.offer for node in self.nodes)
         self.spending = spending(self.nodes)
+        self.present = present_cost(plan.demand.scenario.nodes, plan.catalogue)
         self.gap = float(plan.cost / plan.bound - 1) if plan.bound else 0.0
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
         findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
@@ -84,6 +88,8 @@ class PlanReport(BaseReport):
     def _assumed(self) -> Iterator[Assumption]:
         if self.selection != Selection():
             yield assume("plan-filter")
+        if any(map(self.plan.demand.scenario.of, AUTOSCALERS)):
+            yield assume("plan-autoscalers")
         if self.bills and self.catalogue.is_priced:
             yield assume("price-unit/currency" if self.catalogue.period else "price-unit/hourly")
         for bill in self.bills:
@@ -122,6 +128,8 @@ class PlanReport(BaseReport):
             "cost": float(plan.cost),
             "lowerBound": float(plan.bound),
             "gap": self.gap,
+            "today": self.present
+            and {"nodes": self.present.nodes, "cost": float(self.present.cost), "unpriced": self.present.unpriced},
             "unit": "price" if self.catalogue.is_priced else "cores",
             "nodes": [
                 {
@@ -193,13 +201,7 @@ class PlanReport(BaseReport):
 
     def _money_text(self, cost: Fraction) -> str:
         """With its unit."""
-        digits = 2 if cost >= 100 else 4 if cost >= 0.1 else 6
-        whole, _, fraction = f"{float(cost):,.{digits}f}".partition(".")
-        if not self.catalogue.is_priced:
-            return f"{whole}.{fraction}".rstrip("0").rstrip(".") + " cores"
-        text, currency = f"{whole}.{fraction[:2]}{fraction[2:].rstrip('0')}", self.catalogue.currency
-        text = f"{currency}{text}" if len(currency) <= 1 else f"{text} {currency}"
-        return f"{text} per {self.catalogue.period}" if self.catalogue.period else text
+        return cost_text(cost, self.catalogue)
 
     def _headline(self) -> Facts:
         plan, pods = self.plan, sum(node.pods.total() for node in self.nodes)
@@ -219,7 +221,20 @@ class PlanReport(BaseReport):
                 ("Lower bound", self._money_text(plan.bound)),
                 ("Gap", gap),
             ]
+        if self.nodes and self.present:
+            items.append(("Today's nodes", self._present_text(self.present)))
         return Facts("", items)
+
+    def _present_text(self, present: PresentCost) -> str:
+        nodes, cost = counted(present.nodes, "node"), self._money_text(present.cost)
+        if present.unpriced == present.nodes:
+            return f"{nodes}, of types that have no price in the list"
+        if present.unpriced:
+            return f"{nodes}, at least {cost}: the list has no price for {present.unpriced:,} of them"
+        saved = present.cost - self.plan.cost
+        if not saved or self.plan.unplaced:
+            return f"{nodes}, {cost}"
+        return f"{nodes}, {cost}; the plan costs {self._money_text(abs(saved))} {'less' if saved > 0 else 'more'}"
 
     def _unplaced(self) -> Table | None:
         rows: list[list[Cell]] = [

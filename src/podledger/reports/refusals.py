@@ -21,6 +21,7 @@ from podledger.kube import quota
 from podledger.kube.quota import Excess
 from podledger.kube.releases import Features
 from podledger.model.quantity import human
+from podledger.reports import autoscalers
 
 
 def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
@@ -35,6 +36,8 @@ def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
 
 def node_refusal_text(refusal: NodeRefusal) -> str:
     match refusal:
+        case Unschedulable() if refusal.pools:
+            return f"{refusal.error.message} {autoscalers.refusals_text(refusal.pools)}"
         case Unschedulable():
             return refusal.error.message
         case KubeletRefusal() if refusal.reason is None:

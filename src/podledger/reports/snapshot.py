@@ -18,6 +18,7 @@ from podledger.analysis.workloads import adapter_of
 from podledger.kube import pod_security
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
 from podledger.model.devices import POD_CLAIM_NAME
+from podledger.model import node_autoscalers
 from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
@@ -47,6 +48,7 @@ _KEPT_PREFIXES = (
     *pod_security.SECCOMP_ANNOTATIONS,
     KEDA_PAUSED,
     POD_CLAIM_NAME,
+    *node_autoscalers.ANNOTATIONS,
     "autoscaling.knative.dev/",
     "queue.sidecar.serving.knative.dev/",
     "strimzi.io/node-pools",

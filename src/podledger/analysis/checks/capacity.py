@@ -14,9 +14,10 @@ from podledger.analysis.checks.failures import (
     QuotaBelowUse,
     ReplicasOverQuota,
     RolloutHindered,
+    WaitsForNodes,
 )
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement
 from podledger.analysis.cluster.refusals import ClaimRefused, KubeletRefusal, NodeRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.shapes import first_ordinal, shape_of
@@ -59,6 +60,8 @@ class Capacity:
             elif not (replicas.entry.rejection or replicas.is_stopped_by_quota):
                 running.append(replicas)
         for replicas in running:
+            if replicas.on_added_nodes:
+                self.failures.append(WaitsForNodes(replicas.entry, replicas.on_added_nodes))
             self.failures += filter(
                 None, (self._other_os(replicas), self._autoscaled(replicas), self._rollout(replicas))
             )
@@ -107,6 +110,7 @@ class Capacity:
             state.finish_jobs(())
             refusal = state.schedule(pod)
             if refusal is None or isinstance(refusal, ClaimRefused) or state.preempt(pod):
+                self.assumptions += of_added_nodes(state.added_nodes)
                 return None
         self.assumptions += of_pod_placement(entry, state.scenario)
         short = {name: pod.shape.requests[name] for name in pod.shape.requests if name in _lacking(refusal)}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from podledger.analysis.cluster.budgets import TrackedBudget
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.refusals import NodeRefusal, QuotaRefusal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.result import RolloutResult
@@ -62,6 +64,13 @@ class NoNodeFits(Struct, frozen=True):
     """A lower request with which they all fit."""
 
 
+class WaitsForNodes(Struct, frozen=True):
+    """No failure: an autoscaler adds nodes for some of its Pods."""
+
+    entry: Entry
+    pods: Mapping[AddedNode, int]
+
+
 class OtherOsPossible(Struct, frozen=True):
     """Nothing keeps its Pods off a node of another operating system, though none went there."""
 
@@ -92,6 +101,7 @@ Failure: TypeAlias = (
     | HistoryOverQuota
     | QuotaBelowUse
     | NoNodeFits
+    | WaitsForNodes
     | OtherOsPossible
     | RolloutHindered
 )

@@ -57,9 +57,17 @@ _RULES = (
         "error",
         "A Pod fits no known node",
         "Replicas are placed on the Nodes of the input, as `fit` places them. A Job waits for room, and a Pod of "
-        "higher priority may preempt others, so those are reported only if that would not help. Nodes that an "
-        "autoscaler would add are not known.",
+        "higher priority may preempt others, so those are reported only if that would not help. Where the input "
+        "has a node autoscaler, the finding says why each of its pools adds no node.",
         "lower the requests, loosen the placement rules, or add a node",
+    ),
+    Rule(
+        "waits-for-node",
+        "note",
+        "A Pod waits for a node that an autoscaler adds",
+        "It fits no node of the input, and Karpenter or the cluster-autoscaler can add one that holds it. It is "
+        "Pending until that node is Ready.",
+        "nothing, if the wait and the node's cost are acceptable",
     ),
     Rule(
         "unit-slip",

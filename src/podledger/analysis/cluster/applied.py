@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.assumptions import of_autoscalers, of_pod_placement
 from podledger.analysis.cluster.creation import Creation
 from podledger.analysis.cluster.placement import OnPending, Placement
 from podledger.analysis.cluster.refusals import AdmissionRefusal, Gated, NoController, Unschedulable
@@ -19,9 +20,12 @@ from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_assumptions import quota_assumptions
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.model.finding import Assumption, assume
-from podledger.model.meta import Key
+from podledger.model.meta import Key, LabelSelector
 from podledger.model.node import Node
 from podledger.model.traits import traits_of
+
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.new_nodes import AddedNode
 
 
 class Applied:
@@ -37,6 +41,7 @@ class Applied:
         *,
         strategy: Strategy = "least-allocated",
         lost: Collection[str] = (),
+        lost_labels: Sequence[LabelSelector] = (),
         added: Collection[str] = (),
         before: Applied | None = None,
         with_nodes: bool = True,
@@ -54,10 +59,12 @@ class Applied:
         """The reported templates, and any other that had Pods to place."""
         self._left_pending = 0
 
+        state.lost_labels = lost_labels
         for name in lost:
             state.scheduler.lose(state.scheduler.nodes.by_name[name])
         self.live_pods = LivePods(state)
         running = self._run_inferred() if before is None else self._run_as(before)
+        self._nodes_added_before = len(state.added_nodes)
         self._add_reported(running)
         self._add_waiting()
 
@@ -86,6 +93,8 @@ class Applied:
     def _run_as(self, before: Applied) -> list[Replicas]:
         """The Pods that the old side's templates made are where they were put then."""
         running, unplaced = [], []
+        for added in before.state.added_nodes if self.state.has_nodes else ():
+            self.state.grow(added)
         for old in before.workloads.values():
             entry = old.entry
             is_shown = entry.is_hook or any(not pod.is_finished for pod in entry.pods)
@@ -274,6 +283,11 @@ class Applied:
 
     # Reading the result
 
+    @property
+    def added_nodes(self) -> Sequence[AddedNode]:
+        """Those that autoscalers add for the subject, and not for what ran before it."""
+        return self.state.added_nodes[self._nodes_added_before :]
+
     def is_unschedulable(self, replicas: Replicas) -> bool:
         """Whether the nodes keep some of its Pods from running for good. A gate is its owner's own doing."""
         return bool(replicas.unscheduled_at_best) and not isinstance(replicas.node_refusal, Gated | NoController)
@@ -297,6 +311,7 @@ class Applied:
         claims_devices = self._added and any(each.entry.spec.resource_claims for each in self.workloads.values())
         if claims_devices and not scenario.devices.unknown_devices:
             yield assume("device-count/invented")
+        yield from of_autoscalers(self.state, self.workloads.values())
         if self._left_pending:
             yield assume("state-pending", pods=self._left_pending)
         is_pod_list_given = "Pod" in scenario.complete or "Pod" in scenario.gaps or scenario.live_pods

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
+from podledger.analysis.cluster.refusals import Unschedulable
 from podledger.analysis.cluster.volume_assumptions import of_volumes
 from podledger.analysis.coverage import of_placement
 from podledger.analysis.ledger.entry import Entry
@@ -11,8 +13,14 @@ from podledger.analysis.scenario import Scenario
 from podledger.kube.validation import is_extended
 from podledger.kube.volumes.storage import has_claims
 from podledger.model.finding import Assumption, assume
+from podledger.model.node_autoscalers import NODE_POOL_LABEL, STATUS_NAME, AutoscalerStatus, MachineAutoscaler, NodePool
 from podledger.model.pod import PodSpec
 from podledger.model.policy import Namespace
+
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.new_nodes import AddedNode
+    from podledger.analysis.cluster.replicas import Replicas
+    from podledger.analysis.cluster.state import ClusterState
 
 
 def of_pod_placement(entry: Entry, scenario: Scenario, with_volumes: bool = True) -> Iterator[Assumption]:
@@ -40,6 +48,37 @@ def of_devices(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
     for pod in pods:
         assumed |= dict.fromkeys(catalogue.assumptions(namespace, pod.spec, pod))
     return (assumption.about(entry.ref) for assumption in assumed)
+
+
+def of_added_nodes(added: Iterable[AddedNode]) -> Iterator[Assumption]:
+    for each in added:
+        yield assume("node-autoscaler/choice")
+        yield from each.assumptions
+
+
+def of_autoscalers(state: ClusterState, workloads: Iterable[Replicas]) -> Iterator[Assumption]:
+    is_stuck = False
+    for replicas in workloads:
+        yield from of_added_nodes(replicas.on_added_nodes)
+        if isinstance(replicas.node_refusal, Unschedulable):
+            is_stuck = True
+            if replicas.node_refusal.pools and replicas.entry.spec.resource_claims:
+                yield assume("node-autoscaler/devices", replicas.entry.ref)
+    if is_stuck:
+        yield from of_unread_autoscalers(state.scenario)
+
+
+def of_unread_autoscalers(scenario: Scenario) -> Iterator[Assumption]:
+    """For a Pod that gets no node. Nodes can show that a cluster grows, but never that it does not."""
+    labelled = {node.metadata.labels.get(NODE_POOL_LABEL, "") for node in scenario.nodes} - {""}
+    if "NodePool" not in scenario.complete and (pools := labelled - {each.name for each in scenario.of(NodePool)}):
+        yield assume("node-autoscaler/unread-pools", pools=tuple(sorted(pools)))
+    statuses, scalers = scenario.of(AutoscalerStatus), scenario.of(MachineAutoscaler)
+    for unread in (*(s for s in statuses if s.node_groups is None), *(s for s in scalers if s.spec is None)):
+        yield assume("node-autoscaler/unread", unread.ref)
+    is_shrinking = any(taint.key.endswith("ClusterAutoscaler") for node in scenario.nodes for taint in node.spec.taints)
+    if not (statuses or scalers) and (is_shrinking or STATUS_NAME in scenario.state.unlisted_config_maps):
+        yield assume("node-autoscaler/unread-status")
 
 
 def _selects_namespaces_by_label(spec: PodSpec) -> bool:

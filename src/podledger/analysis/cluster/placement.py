@@ -32,7 +32,8 @@ class Placement:
 
     def daemon_nodes(self, replicas: Replicas) -> list[str]:
         nodes = self._state.scheduler.nodes
-        remaining = (info.node for info in nodes.infos if not info.bit & nodes.lost)
+        # A node that an autoscaler adds comes with its DaemonSets' Pods.
+        remaining = (info.node for info in nodes.infos[: len(self._state.scenario.nodes)] if not info.bit & nodes.lost)
         return daemon_nodes(replicas.entry, remaining, self._state.scenario.features)
 
     def run(self, workloads: Iterable[Replicas]) -> None:
@@ -82,7 +83,7 @@ class Placement:
             if nominated and not refusal:
                 state.scheduler.bind(pod, nominated)
             elif not refusal:
-                refusal = state.schedule(pod, None if batch.nodes else homes.get(number))
+                refusal = state.schedule(pod, None if batch.nodes else homes.get(number), batch.count - number)
 
             if pod.node:
                 self._record(replicas, batch, number, pod, pod.node)
@@ -117,6 +118,8 @@ class Placement:
     def _record(self, replicas: Replicas, batch: Batch, number: int, pod: PodInfo, node: NodeInfo) -> None:
         batch.placed[number] = node.name
         replicas.pods.append(pod)
+        if added := self._state.added_as(node):
+            replicas.on_added_nodes[added] += 1
         if replicas.entry.timing == "job":
             self._state.job_pods.append(pod)
 
@@ -132,6 +135,8 @@ class Placement:
             refusal = self._state.schedule(pod)
             if refusal is None or self._state.preempt(pod):
                 successes += 1
+                if pod.node and (added := self._state.added_as(pod.node)):
+                    replicas.on_added_nodes[added] += 1
             else:
                 if replicas.node_refusal is None:
                     replicas.node_refusal, replicas.refused_pod = refusal, pod

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from podledger.kube.quota import Excess
-from podledger.kube.scheduler.framework import FitError
+from podledger.kube.scheduler.framework import FitError, Reason
 from podledger.kube.volumes.claim import Claim
 from podledger.model.charge import Rejection
+from podledger.model.meta import Requirement
+from podledger.model.node import Taint
 from podledger.model.pod import PodSpec
-from podledger.model.remedy import Remedy
+from podledger.model.remedy import Edit, Remedy
 
 
 class AdmissionRefusal(Struct, frozen=True):
@@ -30,8 +32,51 @@ class QuotaRefusal(Struct, frozen=True):
         return Remedy(tuple(excess.edit for excess in self.excesses))
 
 
+class PoolRefusal(Struct, frozen=True):
+    """Why an autoscaler adds no node of this pool for a Pod."""
+
+    pool: str
+    cause: Literal[
+        "requirements",
+        "taint",
+        "size",
+        "min-values",
+        "limit",
+        "scheduler",
+        "static",
+        "backoff",
+        "priority",
+        "cluster-size",
+    ]
+    requirement: Requirement | None = None
+    taint: Taint | None = None
+    reason: Reason | None = None
+    """Why the scheduler would refuse the new node."""
+    resource: str = ""
+    has: int = 0
+    needs: int = 0
+    machine: str = ""
+    """The one that comes nearest."""
+    edit: Edit | None = None
+
+    def is_nearer_than(self, other: PoolRefusal) -> bool:
+        """Of two machines of one pool, whether this one came nearer to holding the Pod."""
+        return self._nearness > other._nearness
+
+    @property
+    def _nearness(self) -> tuple[int, float]:
+        stage = ("requirements", "taint", "size").index(self.cause)
+        return stage, self.has / self.needs if self.needs else float(self.requirement is not None)
+
+
 class Unschedulable(Struct, frozen=True):
     error: FitError
+    pools: Sequence[PoolRefusal] = ()
+    """One for each pool that an autoscaler manages."""
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        return [Remedy((each.edit,)) for each in self.pools if each.edit]
 
 
 class KubeletRefusal(Struct, frozen=True):

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from podledger.analysis.cluster.refusals import CreationRefusal, NodeRefusal, Refusal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.shape import PodShape
+
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.new_nodes import AddedNode
 
 
 class Batch:
@@ -87,6 +91,8 @@ class Replicas:
         self.refused_pod: PodInfo | None = None
         """The first that got no node."""
         self.unscheduled_at_best = 0
+        self.on_added_nodes: Counter[AddedNode] = Counter()
+        """How many of its Pods wait for each node that an autoscaler adds."""
 
     @property
     def refusal(self) -> Refusal | None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -17,6 +19,8 @@ from podledger.analysis.cluster.refusals import (
     QuotaRefusal,
     Unschedulable,
 )
+from podledger.analysis.cluster.shapes import daemon_nodes, shape_of
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaTracker, add_cost
 from podledger.analysis.ledger.quota_usage import CLAIM
@@ -31,9 +35,15 @@ from podledger.kube.scheduler.scoring import Strategy
 from podledger.kube.scheduler.shape import PodShape
 from podledger.model.charge import Rejection
 from podledger.model.devices import RESOURCE_CLAIM
+from podledger.model.meta import LabelSelector
 from podledger.model.node import Node
 from podledger.model.pod import Pod
+from podledger.model.node_autoscalers import AUTOSCALERS
 from podledger.model.traits import traits_of
+
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.autoscaling.provisioner import Provisioner
+    from podledger.analysis.cluster.new_nodes import AddedNode
 
 _FEW_CANDIDATES = 3
 """Whether preemption helps does not depend on how many nodes are tried; only whom it takes does."""
@@ -64,6 +74,10 @@ class ClusterState:
             self.scheduler.budgets_of = self.budgets.covering
         self.has_nodes = bool(nodes)
         """Without any, every Pod is taken to find one."""
+        self.added_nodes: list[AddedNode] = []
+        """By autoscalers, in order."""
+        self.lost_labels: Sequence[LabelSelector] = ()
+        """No autoscaler can add a node that one of these selects, as in a zone that is down."""
         self.job_pods: list[PodInfo] = []
         self._job_costs: dict[str, Cost] = {}
         self._pod_costs: dict[PodShape, tuple[Cost, Cost]] = {}
@@ -77,12 +91,47 @@ class ClusterState:
         node = nodes.by_name.get(name or "")
         return None if node is None or node.bit & nodes.lost else node
 
-    def add_node(self, node: Node, like: NodeInfo) -> None:
-        """It runs the DaemonSets' Pods that the other node does."""
+    def add_node(self, node: Node, like: str | None = None) -> NodeInfo:
+        """With a Pod of each DaemonSet that it suits, and the static Pods of the node that it is `like`."""
         added = self.scheduler.add_node(node)
-        for pod in list(like.pods):
-            if _is_of_daemon_set(pod) and not pod.is_terminating:
-                self.scheduler.bind(PodInfo(pod.shape), added)
+        model = self.scheduler.nodes.by_name.get(like or "")
+        static = [pod.shape for pod in model.pods if _is_static(pod)] if model else []
+        for shape in (*self.daemons_on(node), *static):
+            self.scheduler.bind(PodInfo(shape), added)
+        return added
+
+    def daemons_on(self, node: Node) -> list[PodShape]:
+        features = self.scenario.features
+        return [shape for entry, shape in self._daemon_sets if daemon_nodes(entry, [node], features)]
+
+    @cached_property
+    def _daemon_sets(self) -> list[tuple[Entry, PodShape]]:
+        entries = self.existing.entries
+        owners = (owner for owner in entries.owners if traits_of(owner.kind).is_per_node)
+        # Pods of two revisions may run, and a new node gets one.
+        last = {owner.key: entry for owner in owners for entry in entries.of(owner) if not entry.rejection}
+        return [(entry, shape_of(entry)) for entry in last.values()]
+
+    # Node autoscalers
+
+    @cached_property
+    def provisioner(self) -> Provisioner | None:
+        if not any(map(self.scenario.of, AUTOSCALERS)):
+            return None
+        from podledger.analysis.cluster.autoscaling.provisioner import Provisioner
+
+        return Provisioner(self)
+
+    def grow(self, added: AddedNode) -> NodeInfo:
+        self.added_nodes.append(added)
+        self.journal.record(self.added_nodes.pop)
+        return self.add_node(added.node, added.like)
+
+    def added_as(self, node: NodeInfo) -> AddedNode | None:
+        """None unless an autoscaler added it."""
+        if node.index < len(self.scenario.nodes):
+            return None
+        return next((each for each in reversed(self.added_nodes) if each.node is node.node), None)
 
     # The API server
 
@@ -162,8 +211,11 @@ class ClusterState:
 
     # The scheduler and the kubelet
 
-    def schedule(self, pod: PodInfo, home: NodeInfo | None = None) -> NodeRefusal | None:
-        """Binds the Pod: to `home` if it fits there, else to the best node."""
+    def schedule(self, pod: PodInfo, home: NodeInfo | None = None, alike: int = 1) -> NodeRefusal | None:
+        """Binds the Pod: to `home` if it fits there, else to the best node, else to one that an autoscaler adds.
+
+        `alike` is how many such Pods are waiting, this one included, which decides how large a new node is.
+        """
         if refusal := self._refused_claim(pod.shape):
             return refusal
         if name := pod.shape.spec.node_name:
@@ -171,7 +223,13 @@ class ClusterState:
         scheduler = self.scheduler
         node = (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod)
         if node is None:
-            return Unschedulable(scheduler.fit_error(pod))
+            error = scheduler.fit_error(pod)
+            if self.provisioner is None or pod.only_on or error.of_pod:
+                return Unschedulable(error)
+            outcome = self.provisioner.provision(pod, alike)
+            if not isinstance(outcome, NodeInfo):
+                return Unschedulable(error, outcome)
+            node = outcome
         if runs_other_os(node, pod.shape.spec):
             scheduler.unbind(pod)
             return KubeletRefusal(node.name, OTHER_OS, was_scheduled=True)
@@ -224,6 +282,6 @@ class ClusterState:
         return bool(bound) or any(any(cost.values()) for cost in costs)
 
 
-def _is_of_daemon_set(pod: PodInfo) -> bool:
-    maker = pod.live.metadata.controller if pod.live else pod.shape.controller
-    return maker is not None and traits_of(maker.kind).is_per_node
+def _is_static(pod: PodInfo) -> bool:
+    maker = pod.live.metadata.controller if pod.live else None
+    return maker is not None and maker.kind == "Node"

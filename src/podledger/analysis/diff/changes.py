@@ -60,6 +60,8 @@ class Diff:
         has_templates_running = then.has_subject or any(self._before.existing.inferred())
         applied = Applied(ledger, before=Applied(self._before) if has_templates_running else None)
         self._entries, self._rollouts = ledger.all_entries, Rollouts(applied)
+        self.added_nodes = applied.added_nodes
+        """What autoscalers add for the new side's steady state, beyond what the old side needed."""
         self._assumed: list[Assumption] = []
 
         left = self._old_entries(ledger)

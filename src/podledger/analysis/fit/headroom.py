@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.state import ClusterState
 from podledger.kube.scheduler.framework import Reason
-from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.shape import PodShape
+
+
+class Growth(Struct, frozen=True):
+    """What the first pool that can grow for such Pods adds."""
+
+    node: AddedNode
+    replicas: int | None
+    """At least so many more. None if nothing limits the pool."""
 
 
 class Headroom(Struct, frozen=True):
@@ -18,9 +28,29 @@ class Headroom(Struct, frozen=True):
     """What stops the next one, with the number of nodes on which it does: a resource, or the scheduler's reason."""
     quota: int | None = None
     """How many more the quotas admit, if one limits them."""
+    growth: Growth | None = None
 
 
 def headroom(state: ClusterState, shape: PodShape, next_ordinal: int | None = None) -> Headroom:
+    room = _on_present_nodes(state, shape, next_ordinal)
+    return replace(room, growth=_growth(state, PodInfo(shape, ordinal=next_ordinal)))
+
+
+def _growth(state: ClusterState, pod: PodInfo) -> Growth | None:
+    if state.provisioner is None:
+        return None
+    with state.fork():
+        node = state.provisioner.provision(pod, alike=1)
+        if not isinstance(node, NodeInfo):
+            return None
+        added = state.added_nodes[-1]
+        if state.scheduler.keeps_alike_apart(pod.shape):
+            return Growth(added, 1)
+        more = state.provisioner.room(added)
+        return Growth(added, None if more is None else (1 + more) * (1 + min(node.room_for(pod.shape).values())))
+
+
+def _on_present_nodes(state: ClusterState, shape: PodShape, next_ordinal: int | None) -> Headroom:
     if not state.scheduler.keeps_alike_apart(shape):
         return _by_division(state, PodInfo(shape, ordinal=next_ordinal))
 

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from copy import copy
 from itertools import count, islice
 
+from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.scenario import Scenario
 from podledger.kube.validation import is_extended
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
+from podledger.model.machine import Machine
+from podledger.model.machine_type import MachineType
 from podledger.model.node import Taint
-from podledger.model.quantity import MI, Milli, QuantityError, parse
-from podledger.platforms.machines import Machine, invent_node
+from podledger.model.quantity import MI, QuantityError, parse
 
 MOST_NODES = 5000
-_AMPLE = Milli(2**62 * 1000)
 _NO_DISK = assume("node-storage/invented")
 _FIX = (
     "write a count, cores and memory as in 3x4cpu,16Gi, then any of pods=N, ephemeral-storage=SIZE, "
@@ -35,13 +36,15 @@ def with_invented_nodes(scenario: Scenario, pools: Sequence[str]) -> tuple[Scena
     needs_disk = _asks_for_storage(scenario)
     for text in pools:
         size, machine, labels, taints = _pool(text)
+        machine_type = MachineType(name=text, machine=machine, labels=labels, taints=tuple(taints))
+        model, assumed = node_of(machine_type, scenario.target, scenario.features)
+        if machine.ephemeral_storage is None and needs_disk:
+            model.allocatable[DISK] = AMPLE
+            assumed = (*assumed, _NO_DISK)
+        state.assumptions += (each for each in assumed if each not in state.assumptions)
         for name in islice(free_names, size):
-            node, assumed = invent_node(name, machine, scenario.target, scenario.features, labels, taints)
-            if machine.ephemeral_storage is None and needs_disk:
-                node.status.allocatable["ephemeral-storage"] = _AMPLE
-                assumed = (*assumed, _NO_DISK)
+            node = renamed(model, name)
             state.objects[node.key] = node
-            state.assumptions += (found for found in assumed if found not in state.assumptions)
             names.append(name)
     return scenario.varied(state=state), names
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement
 from podledger.analysis.cluster.refusals import Refusal, Unschedulable
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import first_ordinal, shape_of
@@ -50,6 +50,13 @@ class WorkloadFit(Struct, frozen=True):
         return self.replicas.new_per_node.total()
 
     @property
+    def scheduler_said(self) -> str:
+        """The cluster's own message about one of its Pending Pods, if the input has one."""
+        pods = (pod for pod in self.entry.pods if not pod.node_name and not pod.is_finished)
+        conditions = (each for pod in pods for each in pod.status.conditions if each.type == "PodScheduled")
+        return next((each.message for each in conditions if each.message), "")
+
+    @property
     def waiting(self) -> int:
         return min(self.pending, self.replicas.waiting)
 
@@ -77,8 +84,9 @@ class Fit:
         self.lost = list(dict.fromkeys(name for drain in drains for name in selected_nodes(scenario, drain)))
         self._with_headroom = with_headroom
         self._diagnoses: dict[Replicas, Diagnosis] = {}
+        lost_labels = [parse_selector(drain) for drain in drains if "=" in drain]
         self.applied = applied = Applied(
-            ledger, strategy=strategy, lost=self.lost, added=added, on_pending=self._diagnose
+            ledger, strategy=strategy, lost=self.lost, lost_labels=lost_labels, added=added, on_pending=self._diagnose
         )
 
         shown = {entry: applied.workloads[entry] for entry in ledger.entries}
@@ -114,6 +122,8 @@ class Fit:
         pending = replicas.unscheduled if self.lost and not replicas.is_placed else replicas.pending
         room = self._headroom(replicas)
         assumed = list(of_pod_placement(entry, self.scenario)) if replicas.batches or room else []
+        if room and room.growth:
+            assumed += of_added_nodes([room.growth.node])
         refusal = replicas.refusal if pending else None
         diagnosis = self._diagnoses.get(replicas)
         return WorkloadFit(replicas, dict(sorted(per_node.items())), pending, refusal, diagnosis, room, assumed)

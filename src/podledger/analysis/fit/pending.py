@@ -6,15 +6,17 @@ from collections import Counter
 
 from msgspec import Struct
 
-from podledger.kube.scheduler.filters.node_affinity import matching
+from podledger.kube.scheduler.filters.node_affinity import matching, selected
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_list import NodeSet
 from podledger.kube.scheduler.node_table import Free, Reader, Values, whole_units
 from podledger.kube.scheduler.preemption import Preemption, preemption
 from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.meta import Ref
+from podledger.kube.selectors import node_requirements
+from podledger.model.meta import Ref, Requirement
 from podledger.model.node import Taint
+from podledger.model.pod import NodeSelector, NodeSelectorTerm
 from podledger.model.quantity import Amounts
 
 
@@ -43,11 +45,27 @@ class Diagnosis(Struct, frozen=True):
     """Whether any bound Pod has a lower priority."""
     taints: dict[Taint, int]
     """Untolerated taints, with the number of nodes that would hold the Pod but for them."""
+    unmet: list[tuple[Requirement, int]]
+    """What it asks of a node's labels, with the number of nodes that do not meet it."""
 
 
 def diagnose(scheduler: Scheduler, pod: PodInfo) -> Diagnosis:
     has_lower = scheduler.has_lower_priority(pod.shape.priority)
-    return Diagnosis(nearest(scheduler, pod), preemption(scheduler, pod), has_lower, _taints(scheduler, pod))
+    taints, unmet = _taints(scheduler, pod), _unmet(scheduler, pod)
+    return Diagnosis(nearest(scheduler, pod), preemption(scheduler, pod), has_lower, taints, unmet)
+
+
+def _unmet(scheduler: Scheduler, pod: PodInfo) -> list[tuple[Requirement, int]]:
+    nodes = scheduler.nodes
+    refused = nodes.all & ~matching(nodes, pod.shape.spec)
+    unmet = []
+    for term in node_requirements(pod.shape.spec) if refused else ():
+        for requirement in term:
+            meeting = selected(nodes, NodeSelector((NodeSelectorTerm((requirement,)),)))
+            counted = (requirement, (refused & ~meeting).bit_count())
+            if counted[1] and counted not in unmet:
+                unmet.append(counted)
+    return unmet
 
 
 def nearest(scheduler: Scheduler, pod: PodInfo) -> Nearest | None:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from podledger.analysis.cluster.new_nodes import AMPLE
 from podledger.analysis.plan.check import take_turns
 from podledger.analysis.plan.demand import Group, Unplaced
-from podledger.analysis.plan.offers import AMPLE
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.kube.scheduler.node_info import PodInfo

@@ -7,21 +7,15 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from podledger.analysis.cluster.new_nodes import type_of
 from podledger.model.finding import assume
 from podledger.model.machine import Machine
-from podledger.model.machine_type import ARCH, INSTANCE_TYPE, ZONE, Catalogue, MachineType
+from podledger.model.machine_type import ARCH, ZONE, Catalogue, MachineType
 from podledger.model.node import Node
 from podledger.model.quantity import GI
 
 _CORES = (2, 4, 8, 16, 32, 64)
 _GI_PER_CORE = (2, 4, 8)
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/disrupt",
-)
-"""They tell of a node's present condition, which a new node would not share."""
 
 
 def ladder() -> Catalogue:
@@ -37,18 +31,11 @@ def of_nodes(nodes: Sequence[Node], keys: Collection[str]) -> Catalogue:
     """Nodes are of one type if they agree in size, in lasting taints and in the labels with these `keys`."""
     alike: dict[tuple[object, ...], MachineType] = {}
     for node in nodes:
-        capacity, labels = node.status.capacity or node.allocatable, node.metadata.labels
-        if min(capacity.get("cpu", 0), capacity.get("memory", 0)) <= 0:
+        labels = node.metadata.labels
+        found = type_of(node, {key: labels[key] for key in sorted({*keys, ARCH} - {ZONE}) if key in labels})
+        if found is None:
             continue
-        extended = {name: milli for name, milli in capacity.items() if "/" in name and milli}
-        found = MachineType(
-            name=labels.get(INSTANCE_TYPE) or f"{capacity['cpu'] / 1000:g}cpu-{round(capacity['memory'] / GI)}Gi",
-            machine=Machine(cpu=capacity["cpu"], memory=capacity["memory"], extended=extended),
-            labels={key: labels[key] for key in sorted({*keys, ARCH} - {ZONE}) if key in labels},
-            taints=tuple(taint for taint in node.spec.taints if not taint.key.startswith(_PASSING_TAINTS)),
-            zones=(labels[ZONE],) if ZONE in labels else (),
-            allocatable=node.allocatable,
-        )
+        extended = found.machine.extended
         key = (found.name, found.taints, node.allocatable.get("pods"), *found.labels.items(), *sorted(extended.items()))
         if known := alike.get(key):
             # Nodes of one type differ by a few Ki, and the least is what can be counted on.

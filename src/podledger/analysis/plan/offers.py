@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from fractions import Fraction
 
 from msgspec.structs import replace
 
+from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed
 from podledger.analysis.plan.demand import Group
 from podledger.analysis.scenario import Scenario
 from podledger.kube.controllers import eligible_nodes
@@ -14,18 +14,10 @@ from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
-from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, ZONE, Catalogue, MachineType
-from podledger.model.meta import ObjectMeta
-from podledger.model.node import Node, NodeSpec, NodeStatus
-from podledger.model.quantity import GI, Milli, human
+from podledger.model.machine_type import ARCH, INSTANCE_TYPE, ZONE, Catalogue, MachineType
+from podledger.model.node import Node
+from podledger.model.quantity import GI, human
 from podledger.platforms.machines import invent_node
-
-GI_PER_CORE = 4
-"""Without prices, this much memory counts as one core."""
-AMPLE = Milli(1000 << 52)
-_DISK = "ephemeral-storage"
-_OLD_SPELLINGS = {ARCH: "beta.kubernetes.io/arch", "kubernetes.io/os": "beta.kubernetes.io/os"}
-"""The kubelet still sets these too."""
 
 
 class Offer:
@@ -34,8 +26,7 @@ class Offer:
     def __init__(self, of: MachineType, node: Node, daemons: Sequence[Group], scenario: Scenario) -> None:
         self.type, self.name, self.node = of, of.name, node
         self.labels = node.metadata.labels
-        size = Fraction(of.machine.cpu, 1000) + Fraction(of.machine.memory, GI * GI_PER_CORE)
-        self.price = max(round(size, 3), Fraction(1, 1000)) if of.price is None else of.price
+        self.price = of.size if of.price is None else of.price
         scheduler = Scheduler([node], scenario.features, scenario)
         self.load = scheduler.nodes.infos[0]
         self.daemons = [
@@ -51,7 +42,7 @@ class Offer:
         """What is left for workloads."""
 
     def named(self, name: str) -> Node:
-        return replace(self.node, metadata=ObjectMeta(name=name, labels=self.labels | {HOSTNAME: name}))
+        return renamed(self.node, name)
 
 
 class Offers:
@@ -110,25 +101,16 @@ class Offers:
 
     def _nodes(self, found: MachineType) -> Iterator[Node]:
         assumed = self.assumptions.setdefault(found.name, [])
-        labels = {INSTANCE_TYPE: found.name, ARCH: "amd64", "kubernetes.io/os": "linux", **found.labels}
-        labels = {old: labels[key] for key, old in _OLD_SPELLINGS.items()} | labels
         if ARCH in self._keys and ARCH not in found.labels:
             assumed.append(assume("machine-details/amd64"))
-        if found.allocatable is None:
-            scenario = self._scenario
-            node, more = invent_node("new", found.machine, scenario.target, scenario.features, labels, found.taints)
-            assumed += more
-        else:
-            status = NodeStatus(allocatable={name: Milli(milli) for name, milli in found.allocatable.items()})
-            metadata = ObjectMeta(name="new", labels=labels | {HOSTNAME: "new"})
-            node = Node(
-                api_version="v1", kind="Node", metadata=metadata, spec=NodeSpec(taints=found.taints), status=status
-            )
-        if _DISK in self._asked and _DISK not in node.allocatable:
-            node.allocatable[_DISK] = AMPLE
+        labelled = replace(found, labels={INSTANCE_TYPE: found.name, ARCH: "amd64", **found.labels})
+        node, more = node_of(labelled, self._scenario.target, self._scenario.features)
+        assumed += more
+        if DISK in self._asked and DISK not in node.allocatable:
+            node.allocatable[DISK] = AMPLE
             assumed.append(assume("node-storage/machine"))
         # Where no workload cares, one offer stands for all of a type's zones.
         for zone in found.zones if ZONE in self._keys or len(found.zones) == 1 else ():
-            yield replace(node, metadata=ObjectMeta(name="new", labels=node.metadata.labels | {ZONE: zone}))
+            yield renamed(node, "new", node.metadata.labels | {ZONE: zone})
         if not found.zones or (ZONE not in self._keys and len(found.zones) > 1):
             yield node

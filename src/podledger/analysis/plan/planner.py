@@ -11,12 +11,12 @@ from podledger.analysis.plan import catalogues
 from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Demand, Group, Unplaced
 from podledger.analysis.plan.layout import Layout, lay_out
-from podledger.analysis.plan.offers import GI_PER_CORE, Offers
+from podledger.analysis.plan.offers import Offers
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.analysis.plan.topology_rules import label_keys, topology_rules_of
 from podledger.model.finding import Assumption, assume
-from podledger.model.machine_type import ARCH, ZONE, Catalogue
+from podledger.model.machine_type import ARCH, GI_PER_CORE, ZONE, Catalogue
 
 _RANKED = 10
 _RANKED_IN_HASTE = 2

@@ -9,8 +9,9 @@ from math import lcm
 
 import numpy as np
 
+from podledger.analysis.cluster.new_nodes import AMPLE
 from podledger.analysis.plan.demand import Group, Unplaced
-from podledger.analysis.plan.offers import AMPLE, Offer
+from podledger.analysis.plan.offers import Offer
 from podledger.analysis.plan.solver.problem import MANY, Flags, Ints, copies, where
 from podledger.analysis.plan.topology_rules import TopologyRule
 from podledger.analysis.scenario import Scenario

@@ -6,17 +6,15 @@ from collections import Counter, deque
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from podledger.analysis.cluster.new_nodes import AddedNode, copy_of
 from podledger.analysis.cluster.refusals import ClaimInUse, QuotaRefusal, Refusal
 from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.quota_tracker import Cost
 from podledger.analysis.rollout.plan import RolloutPlan, Slot
-from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.machine_type import HOSTNAME
 from podledger.model.meta import Ref
-from podledger.model.node import Node
 
 
 class Replica(Struct, eq=False):
@@ -59,6 +57,7 @@ class Simulation:
         """The workloads that lost Pods to it."""
 
         self._state = state
+        self._nodes_added_before = len(state.added_nodes)
         self._is_elastic = is_elastic
         self._has_tried_jobs = False
         self._prerequisites = list(plan.prerequisites)
@@ -76,7 +75,7 @@ class Simulation:
         if plan.more_nodes:
             like, count = plan.more_nodes
             for number in range(count):
-                state.add_node(_copy_of(like, number), like)
+                state.add_node(copy_of(like.node, number), like.name)
         state.quotas.release(plan.steady_cost)
         for pod in plan.steady_pods:
             state.scheduler.unbind(pod)
@@ -99,6 +98,10 @@ class Simulation:
     @property
     def pending(self) -> list[Replica]:
         return [pod for queue in self._pending.values() for pod in queue if pod.state == "pending"]
+
+    @property
+    def added_nodes(self) -> list[AddedNode]:
+        return self._state.added_nodes[self._nodes_added_before :]
 
     # What a controller does
 
@@ -147,7 +150,11 @@ class Simulation:
             while queue:
                 pod = queue[0]
                 if pod.state == "pending":
-                    refusal = self._state.schedule(pod.info) if self._state.has_nodes else self._claim_in_use(pod)
+                    refusal = (
+                        self._state.schedule(pod.info, alike=len(queue))
+                        if self._state.has_nodes
+                        else self._claim_in_use(pod)
+                    )
                     if refusal or (pod.info.live and not pod.info.node):
                         self.block = self.block or Block(refusal, pod)
                         break
@@ -242,8 +249,3 @@ class Simulation:
     def _remove(self, pod: Replica) -> None:
         self._state.delete_pod(pod.info)
         pod.state = "gone"
-
-
-def _copy_of(like: NodeInfo, number: int) -> Node:
-    name = f"{like.name} ({number})"
-    return replace(like.node, metadata=replace(like.node.metadata, name=name, labels=like.labels | {HOSTNAME: name}))

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.refusals import QuotaRefusal
 from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.rollout.controllers import controller_for
@@ -42,6 +43,8 @@ class Run(Struct, frozen=True, kw_only=True):
     """The plan's limits at the end."""
     has_waited_for_jobs: bool
     preempted: Sequence[Ref]
+    added_nodes: Sequence[AddedNode]
+    """By autoscalers, beyond those that its steady state needs."""
 
     @property
     def block(self) -> Block | None:
@@ -89,6 +92,7 @@ def _run(simulation: Simulation, raises_quota: bool) -> Run:
         hard=[limit.hard for limit in simulation.plan.limits],
         has_waited_for_jobs=simulation.has_waited_for_jobs,
         preempted=list(simulation.preempted),
+        added_nodes=simulation.added_nodes,
     )
 
 

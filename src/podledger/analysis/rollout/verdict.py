@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.entry import Entry
@@ -141,8 +141,11 @@ class Rollouts:
             yield from of_pod_placement(new, self._applied.scenario)
         if not new.traits.is_stepped_exactly:
             yield assume("rollout-controller", new.ref, kind=new.controller.kind)
+        yield from of_added_nodes(steps.added_nodes if steps else ())
         if steps and steps.is_blocked_by_nodes and self._state.has_nodes:
-            yield assume("rollout-nodes", new.ref)
+            yield from of_unread_autoscalers(self._applied.scenario)
+            if self._state.provisioner is None:
+                yield assume("rollout-nodes", new.ref)
 
 
 def _update(entry: Entry, applied: Applied, replaces: bool) -> Update | None:

@@ -34,6 +34,7 @@ from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
 from podledger.model.meta import Key, Object, api_group
+from podledger.model.node_autoscalers import STATUS_NAME
 
 if TYPE_CHECKING:
     from podledger.model.operators.description import Description
@@ -127,9 +128,13 @@ def read_cluster(
         listings = {kind: pending[kind].result() for kind in kinds}
         inventory = _collected(listings, reader, Collector(custom_pods=custom_pods), progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
+        names = [STATUS_NAME] if "NodePool" in kinds else []
         if "MutatingWebhookConfiguration" in kinds:
-            names = wanted_config_maps(groups, inventory.of(AdmissionHook))
-            inventory.objects |= _installations(pool.map(reader.config_maps, names))
+            names += wanted_config_maps(groups, inventory.of(AdmissionHook))
+        pages = dict(zip(names, pool.map(reader.config_maps, names), strict=True))
+        inventory.objects |= _settings(pages.values())
+        if STATUS_NAME in pages and pages[STATUS_NAME] is None:
+            inventory.unlisted_config_maps.add(STATUS_NAME)
         if for_charts:
             inventory.api_versions = added_api_versions(kubectl, pool)
         return inventory
@@ -160,13 +165,14 @@ def _collected(
     return inventory
 
 
-def _installations(pages: Iterable[Data | None]) -> dict[Key, Object]:
+def _settings(pages: Iterable[Data | None]) -> dict[Key, Object]:
     """ConfigMaps do not count as listed, since only a few were asked for."""
     collector = Collector()
     for page in filter(None, pages):
         with suppress(JsonError):
             read_page(page, "<cluster>", {"apiVersion": "v1", "kind": "ConfigMapList"}, collector)
-    return {key: each for key, each in collector.finish().objects.items() if each.installation}
+    objects = collector.finish().objects
+    return {key: each for key, each in objects.items() if each.installation or each.name == STATUS_NAME}
 
 
 def _error(what: str, failure: Failure) -> InputError:

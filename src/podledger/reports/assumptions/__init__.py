@@ -27,6 +27,7 @@ AREAS = (
     "cluster",
     "volumes",
     "devices",
+    "autoscalers",
     "nodes",
     "drain",
     "platforms",

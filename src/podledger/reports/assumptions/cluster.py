@@ -53,7 +53,7 @@ CASES = (
         leaves_out="part",
     ),
     Case("rollout-controller", "a {kind} is stepped as a Deployment is, with no pause, canary step or hook"),
-    Case("rollout-nodes", "no node is added for a rollout's Pending Pod"),
+    Case("rollout-nodes", "the input has no node autoscaler, so no node is added for a rollout's Pending Pod"),
     Case(
         "rollout-unlimited",
         "with no Node and no ResourceQuota in the input, only admission can stop a rollout; pass --state",

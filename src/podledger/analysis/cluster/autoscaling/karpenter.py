@@ -1,0 +1,117 @@
+"""Karpenter's NodePools and EC2NodeClasses as pools (kubernetes-sigs/karpenter and its AWS provider, 1.14)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from podledger.analysis.cluster.autoscaling.labels import OF_MACHINE
+from podledger.analysis.cluster.autoscaling.pool import Limit, Pool
+from podledger.analysis.cluster.new_nodes import type_of
+from podledger.analysis.scenario import Scenario
+from podledger.model.finding import assume
+from podledger.model.machine_type import INSTANCE_TYPE, MachineType
+from podledger.model.node import KubeletConfiguration, Node
+from podledger.model.node_autoscalers import NODE_POOL_LABEL, EC2NodeClass, NodeClassSpec, NodePool, NodePoolSpec
+from podledger.model.quantity import GI, MI
+
+AWS_INSTANCE = "karpenter.k8s.aws/instance-"
+_AWS_NAME = re.compile(r"(([a-z]+)(?:-[0-9]+tb)?([0-9]+)[-a-z0-9]*)\.([-a-z0-9]+)")
+_AWS_DISK = 20 * GI
+_AWS_EVICTION: dict[str, str | int] = {"memory.available": "100Mi", "nodefs.available": "10%"}
+
+
+def karpenter_pools(scenario: Scenario) -> list[Pool]:
+    """In the order in which Karpenter tries them."""
+    ordered = sorted(scenario.of(NodePool), key=lambda each: (each.spec.weight if each.spec else 0, each.name))
+    return [_pool(each, scenario) for each in reversed(ordered) if not each.metadata.deletion_timestamp]
+
+
+def _pool(node_pool: NodePool, scenario: Scenario) -> Pool:
+    spec = node_pool.spec or NodePoolSpec()
+    claim = spec.template.spec
+    members = [node for node in scenario.nodes if node.metadata.labels.get(NODE_POOL_LABEL) == node_pool.name]
+    types = _types(members, scenario.machines.types if scenario.machines else ())
+    named = [set(each.values) for each in claim.requirements if (each.key, each.operator) == (INSTANCE_TYPE, "In")]
+    are_all_known = bool(named) and set.intersection(*named) <= {each.name for each in types}
+    pool = Pool(
+        name=node_pool.name,
+        owner=node_pool,
+        members=members,
+        types=types,
+        has_other_types=not (scenario.machines or are_all_known),
+        requirements=claim.requirements,
+        chooses_labels=True,
+        labels={**spec.template.metadata.labels, NODE_POOL_LABEL: node_pool.name},
+        taints=claim.taints,
+        limits=[Limit(name, most, node_pool, ("spec", "limits", name)) for name, most in spec.limits.items()],
+        is_static=spec.replicas is not None,
+        assumptions=[] if node_pool.spec else [assume("node-autoscaler/not-kept", node_pool.ref)],
+    )
+    if claim.node_class_ref.kind == "EC2NodeClass":
+        pool.platform = "eks"
+        classes = {each.name: each for each in scenario.of(EC2NodeClass)}
+        node_class = classes.get(claim.node_class_ref.name)
+        if node_class and node_class.spec:
+            _configure(pool, node_class, node_class.spec)
+    return pool
+
+
+def _configure(pool: Pool, node_class: EC2NodeClass, spec: NodeClassSpec) -> None:
+    kubelet = spec.kubelet
+    pool.kubelet = KubeletConfiguration(
+        source=node_class.source.at("spec", "kubelet"),
+        max_pods=kubelet.max_pods,
+        pods_per_core=kubelet.pods_per_core,
+        kube_reserved=kubelet.kube_reserved,
+        system_reserved=kubelet.system_reserved,
+        eviction_hard=_AWS_EVICTION | kubelet.eviction_hard,
+    )
+    pool.zones = sorted({subnet.zone for subnet in node_class.status.subnets if subnet.zone})
+    families = [spec.ami_family, *(term.alias.partition("@")[0] for term in spec.ami_selector_terms)]
+    is_bottlerocket = "bottlerocket" in map(str.lower, families)
+    if is_bottlerocket:
+        pool.variants = frozenset({"bottlerocket"})
+        pool.kubelet.pods_per_core = 0
+    if spec.instance_store_policy != "RAID0":
+        # Bottlerocket keeps Pods' data on its second volume.
+        devices = spec.block_device_mappings
+        roots = [each for each in devices if each.root_volume] or (devices[-1:] if is_bottlerocket else devices[:1])
+        pool.disk = (roots[0].ebs.volume_size if roots else None) or _AWS_DISK
+
+
+def _types(members: Sequence[Node], listed: Sequence[MachineType]) -> list[MachineType]:
+    """What a real Node of a type reports outranks an estimate."""
+    seen = {each.name: each for each in _of_nodes(members)}
+    if not listed:
+        return list(seen.values())
+    types = []
+    for each in listed:
+        labels = {INSTANCE_TYPE: each.name, **_aws_labels(each), **each.labels}
+        if known := seen.get(each.name):
+            types.append(replace(known, price=each.price, zones=each.zones, labels={**labels, **known.labels}))
+        else:
+            types.append(replace(each, labels=labels))
+    return types
+
+
+def _of_nodes(members: Sequence[Node]) -> Iterator[MachineType]:
+    for node in members:
+        labels = {key: value for key, value in node.metadata.labels.items() if key.startswith(OF_MACHINE)}
+        if machine_type := type_of(node, labels):
+            yield replace(machine_type, taints=(), zones=())
+
+
+def size_labels(cpu: int, memory: int) -> dict[str, str]:
+    return {f"{AWS_INSTANCE}cpu": str(cpu // 1000), f"{AWS_INSTANCE}memory": str(memory // MI)}
+
+
+def _aws_labels(machine_type: MachineType) -> dict[str, str]:
+    """`c6gn.large` is of the family c6gn, the category c and the generation 6."""
+    labels = size_labels(machine_type.machine.cpu, machine_type.machine.memory)
+    if name := _AWS_NAME.fullmatch(machine_type.name):
+        parts = ("family", "category", "generation", "size")
+        labels |= {f"{AWS_INSTANCE}{part}": text for part, text in zip(parts, name.groups(), strict=True)}
+    return labels
