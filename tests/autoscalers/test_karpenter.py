@@ -158,7 +158,7 @@ def test_diff_shows_the_nodes_that_a_change_adds(machines):
 
 def test_a_surge_gets_a_node_unless_the_pool_is_full():
     def rollout(pool):
-        old, new = web(2, "2"), web(2, "2", priorityClassName="")
+        old, new = web(2, "2"), web(2, "2")
         new["spec"]["template"]["metadata"]["annotations"] = {"version": "2"}
         return report("diff", [old], [new], "--state", [pool_node(), pool])["changes"][0]["rollout"]
 

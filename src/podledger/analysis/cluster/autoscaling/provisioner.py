@@ -146,7 +146,7 @@ class Provisioner:
         ]
         named = list(dict.fromkeys([*self._zones, *(zone for each in on_zone for zone in each.values)]))
         unseen = [f"{_UNSEEN_ZONE} {number}" for number in range(len(named) + 1, _USUAL_ZONES + 1)]
-        return [*(named or [None]), *unseen]
+        return [*named, *unseen] if named else [None, *unseen]
 
     def _add(self, pool: Pool, offering: Offering, node: Node, pod: PodInfo) -> NodeInfo:
         assumed: list[Assumption] = [*pool.assumptions, *offering.assumptions]
