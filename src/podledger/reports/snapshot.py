@@ -17,8 +17,8 @@ from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_K
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import pod_security
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
-from podledger.model.devices import POD_CLAIM_NAME
 from podledger.model import node_autoscalers
+from podledger.model.devices import POD_CLAIM_NAME
 from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
