@@ -214,3 +214,12 @@ def test_limits_hold_and_files_agree_with_a_snapshot(seed, tmp_path):
         assert report("fit", [web(replicas, str(cpu))], "--state", given)["workloads"][0]["placed"] == expected
         rules = {each["rule"] for each in report("check", [web(replicas, str(cpu))], "--state", given)["findings"]}
         assert ("no-node-fits" in rules) == (expected < replicas)
+
+
+def test_a_drained_pod_gets_a_new_node_within_the_pools_limit():
+    def drained(pool):
+        return report("drain", "--node", "n1", "--state", [pool_node(), web(2), pool])["nodes"][0]
+
+    assert [each["count"] for each in drained(node_pool())["newNodes"]] == [1]
+    # The cordoned node still counts against the limit.
+    assert drained(node_pool(limits={"cpu": "4"}))["newNodes"] == []

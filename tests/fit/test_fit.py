@@ -236,7 +236,13 @@ def test_with_state_alone_the_pending_pods_are_explained():
 def test_headroom():
     state = [node("a", "4"), node("b", "16", pods="3")]
     found = fit(web(1), "--state", state, "--headroom")["web"]["headroom"]
-    assert found == {"replicas": 6, "byNodes": 6, "byQuota": None, "byAutoscaler": None, "limits": {"cpu": 1, "pods": 1}}
+    assert found == {
+        "replicas": 6,
+        "byNodes": 6,
+        "byQuota": None,
+        "byAutoscaler": None,
+        "limits": {"cpu": 1, "pods": 1},
+    }
     found = fit([web(1), resource_quota({"pods": "3"})], "--state", state, "--headroom")["web"]["headroom"]
     assert (found["replicas"], found["byNodes"]) == (2, 6)
 

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, Given, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.questions.drain import drain, require_nodes
@@ -17,7 +17,7 @@ from podledger.questions.drain import drain, require_nodes
 @click.option("--name", "names", multiple=True, metavar="NODE", help="Drain this node. * matches any text.")
 @click.option("--each", is_flag=True, help="Drain each of the named or selected nodes alone, and not all together.")
 @strict_option
-@shared(output(), *INPUT)
+@shared(output(), *INPUT, MACHINES)
 def command(given: Given, names: tuple[str, ...], each: bool, strict: bool | None) -> None:
     """Does kubectl drain finish?
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from podledger.reports import autoscalers
 from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
 from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
@@ -88,6 +89,7 @@ class DrainReport(BaseReport):
             "pending": [self._pending_data(pending) for pending in node.pending],
             "flags": flags_of([node]),
             "losesLastReplica": [workload.data() for workload in node.outages],
+            "newNodes": autoscalers.nodes_data(list(node.on_added_nodes)),
             "preempts": [workload.data() for workload in node.preempted],
             "remedies": [remedy.data() for remedy in worded(node.remedies or ())],
             "fix": way_out(node) or None,
@@ -172,6 +174,8 @@ class DrainReport(BaseReport):
             yield f"Fix: {fix}."
         if node.outages:
             yield f"No Pod is Ready for a while, or for good, in {names(node.outages)}."
+        if node.on_added_nodes:
+            yield f"Of the replacements, {autoscalers.waiting_text(node.on_added_nodes)}."
         if node.preempted:
             yield f"A replacement preempts Pods of {names(node.preempted)}."
         if node.returning:

@@ -37,8 +37,8 @@ from podledger.model.charge import Rejection
 from podledger.model.devices import RESOURCE_CLAIM
 from podledger.model.meta import LabelSelector
 from podledger.model.node import Node
-from podledger.model.pod import Pod
 from podledger.model.node_autoscalers import AUTOSCALERS
+from podledger.model.pod import Pod
 from podledger.model.traits import traits_of
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.budgets import TrackedBudget
+from podledger.analysis.cluster.new_nodes import copy_of
 from podledger.analysis.cluster.refusals import QuotaRefusal, Unschedulable
 from podledger.analysis.cluster.shapes import first_ordinal
 from podledger.analysis.drain.budget_edits import MoreReplicas, loosened, more_replicas, spec_edits
@@ -17,12 +18,9 @@ from podledger.analysis.drain.results import Blocker, NodeDrain
 from podledger.analysis.drain.steps import Steps
 from podledger.kube.disruption import ALWAYS_ALLOW
 from podledger.kube.quota import Excess
-from podledger.kube.scheduler.filters.node_unschedulable import CORDON
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.model.disruption import BudgetSpec
-from podledger.model.machine_type import HOSTNAME
 from podledger.model.meta import Ref
-from podledger.model.node import Node
 from podledger.model.remedy import Edit, Remedy
 
 _MOST_ROUNDS = 8
@@ -151,7 +149,7 @@ class Fixer:
                     if limit.quota is excess.quota and limit.key == excess.key:
                         state.quotas.set_hard(limit, excess.needed)
             for number, like in enumerate(changes.nodes):
-                state.add_node(_fresh_copy(like, number), like)
+                state.add_node(copy_of(like.node, number), like.name)
             steps = Steps(self._controllers, self._nodes)
             for budget, (more, model) in changes.replicas.items():
                 if not self._scale_up(budget, more, model, steps):
@@ -174,14 +172,3 @@ class Fixer:
 
 def _unschedulable(drains: list[NodeDrain]) -> int:
     return sum(len(each.pods) for drain in drains for each in drain.pending if isinstance(each.refusal, Unschedulable))
-
-
-def _fresh_copy(like: NodeInfo, number: int) -> Node:
-    """Not cordoned, even if the drain has begun."""
-    node, name = like.node, f"{like.name} ({number})"
-    taints = tuple(taint for taint in node.spec.taints if taint.key != CORDON.key)
-    return replace(
-        node,
-        metadata=replace(node.metadata, name=name, labels=like.labels | {HOSTNAME: name}),
-        spec=replace(node.spec, unschedulable=False, taints=taints),
-    )

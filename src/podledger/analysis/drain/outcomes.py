@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
 from podledger.analysis.cluster.refusals import Unschedulable
 from podledger.analysis.drain.controllers import Controllers
 from podledger.analysis.drain.fixes import Fixer
@@ -99,10 +99,13 @@ class Drain:
                     consulted.append(budget)
                     if operator := budget.object.metadata.controller:
                         yield assume("drain-operator-budget", budget.object.ref, kind=operator.kind)
+            yield from of_added_nodes(drain.on_added_nodes)
             for workload in drain.restarts_unready:
                 yield assume("drain-readiness/replacement", workload)
             if len(self.scenario.nodes) > 2 and drain.evicted > 1 and _lacks_a_node(drain):
                 yield assume("drain-order")
+        if any(map(_lacks_a_node, self.nodes)):
+            yield from of_unread_autoscalers(self.scenario)
         for budget in dict.fromkeys(consulted):
             if budget.counted and needs_scale(budget.spec):
                 yield assume("drain-scale", budget.object.ref)

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
+from collections import Counter
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.budgets import TrackedBudget
 from podledger.analysis.cluster.refusals import Refusal
 from podledger.kube.disruption import BudgetStatus, Denial
@@ -62,6 +64,8 @@ class NodeDrain(Struct):
     """The workloads whose replacements come back to a drained node, since they tolerate the cordon or name it."""
     restarts_unready: dict[Ref, None] = field(default_factory=dict)
     """The workloads with a Pod that was not Ready, and whose replacement is taken to be."""
+    on_added_nodes: Counter[AddedNode] = field(default_factory=Counter)
+    """How many replacements wait for each node that an autoscaler adds."""
     remedies: list[Remedy] | None = None
     """Alternatives for the whole drain that it is part of. None if none was looked for."""
 

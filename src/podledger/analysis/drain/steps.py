@@ -144,6 +144,8 @@ class Steps:
         self._ready_change[old.shape.owner] += 1
         if stateful_set and old.ordinal is not None:
             self._unready_in(stateful_set).discard(old.ordinal)
+        if added := self._state.added_as(new.node):
+            drain.on_added_nodes[added] += 1
         if new.node.bit & self._drained:
             drain.returning[old.shape.owner] = None
         return True
