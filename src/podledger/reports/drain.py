@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from podledger.reports import autoscalers
 from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
 from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
+from podledger.reports import autoscalers
 from podledger.reports.base import BaseReport
 from podledger.reports.claims import problems_data
 from podledger.reports.drain_wording import (

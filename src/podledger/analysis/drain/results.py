@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
-from collections import Counter
-from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.budgets import TrackedBudget
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.refusals import Refusal
 from podledger.kube.disruption import BudgetStatus, Denial
 from podledger.kube.kubectl_drain import Flag
