@@ -218,7 +218,7 @@ def test_limits_hold_and_files_agree_with_a_snapshot(seed, tmp_path):
 
 def test_a_drained_pod_gets_a_new_node_within_the_pools_limit():
     def drained(pool):
-        return report("drain", "--node", "n1", "--state", [pool_node(), web(2), pool])["nodes"][0]
+        return report("drain", "--name", "n1", "--state", [pool_node(), web(2), pool])["nodes"][0]
 
     assert [each["count"] for each in drained(node_pool())["newNodes"]] == [1]
     # The cordoned node still counts against the limit.
