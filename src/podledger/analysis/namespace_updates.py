@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from copy import copy
 
 from msgspec.structs import replace
@@ -59,6 +58,8 @@ def as_applied(subject: Inventory, state: Inventory, earlier: Inventory) -> tupl
 
 def _applied_before(stored: Object, earlier: Object | None) -> dict[str, set[str]] | None:
     """The keys that the author's last apply set, which the next one removes if it lacks them. None if unknown."""
+    import json
+
     if earlier is not None:
         return {"labels": set(earlier.metadata.labels), "annotations": set(earlier.metadata.annotations)}
     try:
