@@ -1,6 +1,7 @@
 """What blocks a drain, and what mends it. The answers are derived by hand."""
 
 import copy
+import json
 import random
 
 import pytest
@@ -257,3 +258,14 @@ def test_forks_leave_no_trace_and_every_fix_works_when_it_is_made():
             assert outcome(after)[::2] == ("completes", 0), remedy["text"]
             tried += 1
     assert tried > 10
+
+
+def test_budgets_that_could_not_be_listed_are_named_in_the_answer():
+    gaps = {kind: {"reason": "forbidden"} for kind in ("CSIDriver", "CSINode", "DeviceClass", "PersistentVolume")}
+    gaps["PodDisruptionBudget"] = {"reason": "forbidden"}
+    header = {"formatVersion": 1, "gaps": gaps}
+    items = [*nodes(a=4, b=4), *running("ab")]
+    snapshot = json.dumps({"apiVersion": "v1", "kind": "List", "podledger": header, "items": items})
+    answer = " ".join(run("drain", "--state", "-", stdin=snapshot).out.partition("\n\n")[0].split())
+    assert "PodDisruptionBudgets could not all be listed" in answer
+    assert "Fix: apply deploy/clusterrole.yaml" in answer

@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 
+from podledger.model.source import without_nulls
 from podledger.model.workload import Canary, CanaryScale, CanaryStep
 
 
 def as_record(canary: dict[str, Any]) -> Canary:
     """The reader has checked it."""
-    return msgspec.convert(_without_nulls(canary), Canary, strict=False)
+    return msgspec.convert(without_nulls(canary), Canary, strict=False)
 
 
 def most_pods(written: dict[str, Any], replicas: int) -> int:
@@ -36,9 +37,3 @@ def most_pods(written: dict[str, Any], replicas: int) -> int:
         most = max(most, new + pods_for(whole - min(traffic, weight, asked)))
         traffic = weight
     return most
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(part) for key, part in value.items() if part is not None}
-    return [_without_nulls(part) for part in value if part is not None] if isinstance(value, list) else value

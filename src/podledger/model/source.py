@@ -107,3 +107,10 @@ def descend(value: Any, path: FieldPath) -> Any:
 def field_name(path: FieldPath) -> str:
     """`spec.containers[0].resources`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+
+
+def without_nulls(value: Any) -> Any:
+    """A copy, in which YAML aliases no longer share anything."""
+    if isinstance(value, dict):
+        return {key: without_nulls(part) for key, part in value.items() if part is not None}
+    return [without_nulls(part) for part in value if part is not None] if isinstance(value, list) else value

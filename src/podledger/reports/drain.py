@@ -46,6 +46,9 @@ class DrainReport(BaseReport):
                 blocker_text(worst.blockers[0]) if worst.blockers else pending_text(worst.pending[0], self._features)
             )
             return Headline(verdict, "bad", f"On {worst.name}, {cause}", way_out(worst), details=_title(worst))
+        if not self._drain.scenario.could_list("PodDisruptionBudget"):
+            cause = "PodDisruptionBudgets could not all be listed, and they are what stalls a drain"
+            return Headline(verdict, "warn", cause, "apply deploy/clusterrole.yaml, or give them with --state")
         if worst.outages:
             cause = f"Draining {worst.name} leaves {names(worst.outages)} with no Ready Pod"
             fix = "run two or more replicas under a PodDisruptionBudget"

@@ -8,6 +8,7 @@ import msgspec
 
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.pod import Container, PodSpec, ResourceList, Resources
+from podledger.model.source import without_nulls
 from podledger.model.workload import PodSet
 
 
@@ -20,7 +21,7 @@ def stored_pod(entry: Entry) -> dict[str, Any]:
     """Server defaults that bear on no figure, such as `dnsPolicy`, are left out."""
     template = entry.pod_set.template
     written = _assembled(entry.pod_set) if entry.pod_set.assembly else entry.pod_set.source.value()
-    written = _without_nulls(written or plain(template))
+    written = without_nulls(written or plain(template))
     spec = written.get("spec", written)
     metadata = written.get("metadata", {})
     if entry.is_live:
@@ -65,7 +66,7 @@ def _assembled(pod_set: PodSet) -> dict[str, Any]:
 
 def with_defaults(written: dict[str, Any], stored: PodSpec) -> dict[str, Any]:
     """A copy of a spec as it was written, with what admission wrote into `stored`."""
-    spec: dict[str, Any] = _without_nulls(written)
+    spec: dict[str, Any] = without_nulls(written)
     _write_containers(stored, spec)
     _write(stored, spec)
     return spec
@@ -125,10 +126,3 @@ def _resources(resources: Resources, written: dict[str, Any]) -> dict[str, Any]:
 
 def _texts(amounts: ResourceList) -> dict[str, str]:
     return {name: str(amounts[name]) for name in sorted(amounts)}
-
-
-def _without_nulls(value: Any) -> Any:
-    """A copy, in which YAML aliases no longer share anything."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(part) for key, part in value.items() if part is not None}
-    return [_without_nulls(part) for part in value if part is not None] if isinstance(value, list) else value

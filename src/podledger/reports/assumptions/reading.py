@@ -8,7 +8,11 @@ CASES = (
         "these could be listed only in {where} {namespaces}, and no others count: {kinds}",
         leaves_out="kind",
     ),
-    Case("partial-state/forbidden", "you may not list these, so none of them counts: {kinds}", leaves_out="kind"),
+    Case(
+        "partial-state/forbidden",
+        "you may not list these, so none of them counts: {kinds}; this release's deploy/clusterrole.yaml has the rules",
+        leaves_out="kind",
+    ),
     Case(
         "partial-state/unavailable",
         "the API of these did not answer, so none of them counts: {kinds}",
