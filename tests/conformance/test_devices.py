@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.conformance.comparison import scaled
 from tests.conformance.control_plane import wait_until
 from tests.devices.objects import CLAIMS, MEMORY, OWN, device_class, gpu, option, resource_slice, template, trainer
 from tests.support import node, pod, report
@@ -37,7 +38,7 @@ def outcome(plane, name, namespace):
     return bool(stored["spec"].get("nodeName")) or next((text for text in messages if "cannot allocate" in text), None)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(scaled(10)))
 def test_as_many_pods_get_devices_as_with_the_real_scheduler(plane, namespace, seed):
     devices, claim_template = generated(random.Random(seed))
     name = f"n{seed}"

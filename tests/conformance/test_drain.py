@@ -1,20 +1,20 @@
 """Generated drains, through the real eviction API, disruption controller and scheduler, against `podledger drain`.
 
 The test plays kubectl and the kubelet. All drains run side by side, each in a namespace and on two nodes of its own, so
-that the scheduler has no choice to make. $DRAIN_SEED and $DRAIN_CASES draw others.
+that the scheduler has no choice to make.
 """
 
-import os
 import random
 import time
 
 from tests.conformance.client import path_of
+from tests.conformance.comparison import scaled
 from tests.conformance.control_plane import Refused, wait_until
 from tests.drain.clusters import budget
 from tests.support import by_name, node, pod_spec, report, workload
 
 CONTROL_PLANE = {"scheduler": True, "controllers": ("deployment", "replicaset", "statefulset", "disruption")}
-SEED, CASES = int(os.environ.get("DRAIN_SEED", "1")), int(os.environ.get("DRAIN_CASES", "24"))
+SEED, CASES = 1, scaled(24)
 STILL = 3
 """Seconds for which nothing may change once all is as podledger says."""
 
