@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+import podledger
 from tests.autoscalers.pools import MACHINES, POOL, TYPE, ZONE, node_pool, pool_node, requirement, web
 from tests.support import by_name, kube_object, node, pod, pod_spec, report, run, workload
 
@@ -113,6 +114,12 @@ def test_the_cheapest_machines_for_the_waiting_pods_are_chosen(machines):
     answer, _ = fit(web(5), node_pool(), options=machines)
     assert [(each["machine"], each["cost"]) for each in answer["newNodes"]] == [("m5.large", 0.10)]
     assert added(fit(web(12), node_pool(), options=machines)[0]) == [("default", "m5.2xlarge", 1)]
+
+
+def test_the_library_takes_the_machines_too(machines):
+    answer = podledger.fit([web(12)], state=[pool_node(), node_pool()], machines=machines[1])
+    assert answer.workloads[0].waits_for_pools == {"default": 8}
+    assert len(answer.workloads[0].per_node) == 2
 
 
 def test_requirements_narrow_the_machines(machines):

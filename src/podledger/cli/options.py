@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.cli.help import SharedOption
 from podledger.cli.progress import Progress
-from podledger.inputs.kinds import HOOKS, LISTED, METRICS, OPERATED_WITH, VOLUMES
+from podledger.inputs.kinds import HOOKS, LISTED, METRICS, NODE_AUTOSCALERS, OPERATED_WITH, VOLUMES
 from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.settings import Settings, find_settings, read_settings
 from podledger.inputs.sources import ReadOptions, read
@@ -263,7 +263,7 @@ class Given:
 
     def leave_out_volumes(self) -> None:
         """For a command that places no Pod on the cluster's nodes."""
-        self.kinds = tuple(kind for kind in self.kinds if kind not in VOLUMES)
+        self.kinds = tuple(kind for kind in self.kinds if kind not in (*VOLUMES, *NODE_AUTOSCALERS))
 
     def scenarios(self) -> dict[str | None, Scenario]:
         """One for each environment. Reads both roles, and reports the problems of both at once."""

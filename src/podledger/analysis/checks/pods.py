@@ -6,6 +6,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from podledger.analysis.ledger.edits import path_in
+from podledger.model.remedy import Edit, Remedy
+from podledger.model.pod import SIDES
 from podledger.analysis.checks.injected import how_to_size
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.ledger.entry import Entry
@@ -51,7 +54,7 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
         return
     positions = {container.name: index for index, container in enumerate(spec.init_containers)}
     idle: dict[str, int] = {}
-    edits: list[str] = []
+    lowered: list[tuple[str, str, int]] = []
     first: tuple[str, str] | None = None
     for saving in savings(spec, features):
         # Neither the place nor the size of an injected container is written where this would point.
@@ -67,14 +70,24 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
             (name,) = saved
             idle |= saved
             first = first or (saving.containers[0], name)
-            lowered = zip(saving.containers, saving.new_requests, strict=True)
-            edits += (f"the {name} request of {container} to {exact(name, milli)}" for container, milli in lowered)
+            lowered += ((each, name, milli) for each, milli in zip(saving.containers, saving.new_requests, strict=True))
     if first:
         message = f"init containers set the charge, so each Pod holds {spelt(idle)} idle for as long as it runs"
         source = entry.locate("initContainers", positions[first[0]], "resources", "requests", first[1])
         is_tied = entry.qos.name == "Guaranteed" or not all(map(overcommits, idle))
-        fix = f"lower {' and '.join(edits)}" + ", and each limit with its request" * is_tied
-        yield finding("idle-init", message, entry.ref, source, fix)
+        phrases, edits = [], []
+        for container, name, milli in lowered:
+            phrases.append(f"the {name} request of {container} to {exact(name, milli)}")
+            for side in SIDES if is_tied else ("requests",):
+                old = spec.init_containers[positions[container]].resources.side(side).get(name)
+                if old is not None:
+                    field = entry.locate("initContainers", positions[container], "resources", side, name)
+                    path = path_in(entry.owner, field)
+                    edits.append(Edit("lower", entry.ref, path, exact(name, milli), exact(name, old), container))
+        fix = f"lower {' and '.join(phrases)}"
+        if is_tied:
+            fix += ", and each limit with its request"
+        yield finding("idle-init", message, entry.ref, source, fix, [Remedy(tuple(edits), text=fix)])
 
 
 def _bare_init(entry: Entry, features: Features) -> Iterator[Finding]:

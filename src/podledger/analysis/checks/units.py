@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from podledger.analysis.ledger.edits import path_in
+from podledger.model.remedy import Edit, Remedy
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
@@ -29,7 +31,7 @@ def findings(entries: Iterable[Entry], objects: Iterable[Object]) -> Iterator[Fi
             for side in SIDES:
                 for name, milli in _doubtful(resources.side(side)):
                     source = entry.locate_written(*owner, "resources", side, name)
-                    yield from _judged(name, milli, entry.ref, source, is_ceiling=side == "limits")
+                    yield from _judged(name, milli, entry.owner, entry.ref, source, is_ceiling=side == "limits")
     for found in objects:
         for path, amounts in _lists(found):
             for name, milli in _doubtful(amounts):
@@ -40,7 +42,7 @@ def findings(entries: Iterable[Entry], objects: Iterable[Object]) -> Iterator[Fi
                     and milli < _MOST_QUOTA_CORES
                 ):
                     yield from _judged(
-                        name, milli, found.ref, found.source.at(*path, name), path[-1] in ("default", "max")
+                        name, milli, found, found.ref, found.source.at(*path, name), path[-1] in ("default", "max")
                     )
 
 
@@ -74,23 +76,29 @@ def _doubtful(amounts: ResourceList) -> Iterator[tuple[str, Milli]]:
             yield name, milli
 
 
-def _judged(name: str, milli: Milli, ref: Ref, source: Source, is_ceiling: bool) -> Iterator[Finding]:
+def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, is_ceiling: bool) -> Iterator[Finding]:
     from podledger.analysis.checks.rules import finding  # `show` needs the catalogue only for a slip
 
     written = source.value()
     text = str(milli if written is None else written).strip()
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
+
+    def slip(rule: str, message: str, meant: str) -> Finding:
+        fix = f"write {meant}"
+        edit = Edit("set", holder.ref, path_in(holder, source), meant, text)
+        return finding(rule, message, ref, source, fix, [Remedy((edit,), text=fix)])
+
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"
-        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} cores", ref, source, f"write {meant}")
+        yield slip("unit-slip", f"{name}: {text} is {number(milli):,} cores", meant)
     elif milli < MI and (
         unit == "m" or (not unit and milli != 1000 and milli <= 64 * KI) or (is_ceiling and name == "memory")
     ):
         meant = f"{digits}Gi" if not unit and milli <= 16_000 else f"{digits}Mi"
         why = ": m is a thousandth" if unit == "m" else ""
-        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", ref, source, f"write {meant}")
+        yield slip("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", meant)
     elif milli % 1000:
         step = MI if milli >= 16 * MI else KI
         stored = "" if text == str(milli) else f", and is stored as {milli}"
         message = f"{name}: {text} is not a whole number of bytes{stored}"
-        yield finding("fractional-bytes", message, ref, source, f"write {exact(name, -(-milli // step) * step)}")
+        yield slip("fractional-bytes", message, exact(name, -(-milli // step) * step))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, Literal
@@ -32,9 +33,10 @@ def check(
     fail_on: Literal["error", "warning", "note", "never"] = "error",
     ignore: str | Iterable[str] = (),
     strict: bool = False,
+    machines: str | os.PathLike[str] | None = None,
 ) -> CheckResult:
     """Is anything wrong? As `podledger check`, but without the defaults of podledger.toml."""
-    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests)
+    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests, machines=machines)
     selection = selection_of(namespace, selector)
     ask = partial(question.check, selection=selection, fail_on=fail_on, ignore=texts(ignore), strict=strict)
     return CheckResult(for_each(scenarios, ask))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Literal
 
 from podledger.api.arguments import read_subject, require_count, scenario_of, selection_of
@@ -55,6 +56,7 @@ def diff(
     include_tests: bool = False,
     node_count: int | None = None,
     strict: bool = False,
+    machines: str | os.PathLike[str] | None = None,
 ) -> DiffResult:
     """What does the change cost, and does its rollout finish?
 
@@ -70,7 +72,7 @@ def diff(
     after = read_subject("the subject", new, namespace, stored, target)
 
     def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
-        scenario = scenario_of(sides[1], stored, target, node_count, include_tests)
+        scenario = scenario_of(sides[1], stored, target, node_count, include_tests, machines)
         return question.diff(sides[0], scenario, selection, strict=strict)
 
     return DiffResult(for_each(sides_of(before, after), compare))

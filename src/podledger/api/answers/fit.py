@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, get_args
@@ -26,6 +27,8 @@ class Headroom(Record, frozen=True):
 class PlacedWorkload(Workload, frozen=True, kw_only=True):
     placed: int
     pending: int
+    waiting: int
+    waits_for_pools: dict[str, int]
     per_node: dict[str, int]
     reason: str | None
     headroom: Headroom | None
@@ -51,6 +54,7 @@ def fit(
     strategy: Strategy = "least-allocated",
     headroom: bool = False,
     strict: bool = False,
+    machines: str | os.PathLike[str] | None = None,
 ) -> FitResult:
     """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
     require_choice("strategy", strategy, get_args(Strategy))
@@ -63,4 +67,4 @@ def fit(
         drains=texts(drain),
         strict=strict,
     )
-    return FitResult(for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests), ask))
+    return FitResult(for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests, machines=machines), ask))
