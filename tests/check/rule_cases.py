@@ -75,6 +75,24 @@ spec: {targetRef: {kind: Deployment, name: web}, updatePolicy: {updateMode: "Off
 status: {recommendation: {containerRecommendations: [{containerName: app, target: {cpu: 2}}]}}
 """
 
+NODE_POOL = "---\napiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: general}\nspec: {}\n"
+SHARED_DISK = """---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  strategy: {type: RollingUpdate}
+  template:
+    spec:
+      containers: [{name: app, resources: {requests: {cpu: 500m}}}]
+      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}] # here
+"""
+
 CASES = {
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
@@ -128,6 +146,10 @@ CASES = {
         ("cpu: 5", "cpu: 4"),
         "lower requests.cpu of container app in Pod web from 5 to 4",
     ),
+    "waits-for-node": Case(
+        node() + NODE_POOL + deployment("9 # here"), ("9 #", "8 #"), "1 Pod waits for a new node of pool general"
+    ),
+    "claim-multi-attach": Case(SHARED_DISK, ("RollingUpdate", "Recreate"), "Recreate"),
     "unit-slip": Case(pod(app("{requests: {memory: 64m}} # here")), ("64m", "64Mi"), "write 64Mi"),
     "invalid-policy": Case(quota("{request.cpu: 1} # here"), ("request.", "requests."), "requests.cpu"),
     "autoscaler-over-quota": Case(

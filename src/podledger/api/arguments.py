@@ -33,18 +33,33 @@ def scenarios_of(
     if subject is None and not stored:
         raise InputError("no Kubernetes object was found in the state", "pass manifests")
     subjects = read_subject("the subject", subject, namespace, stored, target).by_environment()
-    return {name: scenario_of(each, stored, target, node_count, include_tests, machines) for name, each in subjects.items()}
+    return {
+        name: scenario_of(each, stored, target, node_count, include_tests, machines) for name, each in subjects.items()
+    }
 
 
 def scenario_of(
-    subject: Inventory, state: Inventory, target: Target | None, node_count: int | None, include_tests: bool, machines: str | os.PathLike[str] | None = None
+    subject: Inventory,
+    state: Inventory,
+    target: Target | None,
+    node_count: int | None,
+    include_tests: bool,
+    machines: str | os.PathLike[str] | None = None,
 ) -> Scenario:
     catalogue = None
     if machines is not None:
         from podledger.inputs.machines.catalogue import read_machines
 
         catalogue = read_machines(os.fspath(machines))
-    return Scenario(subject, state, target or Target(), node_count, include_tests=include_tests, configured=installed(), machines=catalogue)
+    return Scenario(
+        subject,
+        state,
+        target or Target(),
+        node_count,
+        include_tests=include_tests,
+        configured=installed(),
+        machines=catalogue,
+    )
 
 
 def installed() -> dict[str, dict[str, str]]:

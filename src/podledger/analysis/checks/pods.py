@@ -6,11 +6,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.edits import path_in
-from podledger.model.remedy import Edit, Remedy
-from podledger.model.pod import SIDES
 from podledger.analysis.checks.injected import how_to_size
 from podledger.analysis.checks.rules import finding
+from podledger.analysis.ledger.edits import path_in
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import savings
 from podledger.kube.qos import qos
@@ -18,7 +16,9 @@ from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, aggregate, uncapping
 from podledger.kube.validation import overcommits
 from podledger.model.finding import Finding
+from podledger.model.pod import SIDES
 from podledger.model.quantity import MI, Amounts, exact, human, in_order, is_bytes
+from podledger.model.remedy import Edit, Remedy
 
 
 def findings(entry: Entry, features: Features) -> Iterator[Finding]:
@@ -78,7 +78,7 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
         phrases, edits = [], []
         for container, name, milli in lowered:
             phrases.append(f"the {name} request of {container} to {exact(name, milli)}")
-            for side in SIDES if is_tied else ("requests",):
+            for side in SIDES if is_tied else SIDES[:1]:
                 old = spec.init_containers[positions[container]].resources.side(side).get(name)
                 if old is not None:
                     field = entry.locate("initContainers", positions[container], "resources", side, name)

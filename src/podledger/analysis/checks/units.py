@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from podledger.analysis.ledger.edits import path_in
-from podledger.model.remedy import Edit, Remedy
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
 from podledger.model.pod import SIDES, ResourceList
 from podledger.model.policy import LimitRange, PersistentVolumeClaim, ResourceQuota, RuntimeClass
 from podledger.model.quantity import KI, MI, BinaryMilli, Milli, exact, is_bytes, is_cpu, number
+from podledger.model.remedy import Edit, Remedy
 from podledger.model.source import FieldPath, Source
 from podledger.model.workload import Workload
 
@@ -83,22 +83,21 @@ def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, i
     text = str(milli if written is None else written).strip()
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
 
-    def slip(rule: str, message: str, meant: str) -> Finding:
-        fix = f"write {meant}"
+    def mend(meant: str) -> tuple[str, list[Remedy]]:
         edit = Edit("set", holder.ref, path_in(holder, source), meant, text)
-        return finding(rule, message, ref, source, fix, [Remedy((edit,), text=fix)])
+        return f"write {meant}", [Remedy((edit,), text=f"write {meant}")]
 
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"
-        yield slip("unit-slip", f"{name}: {text} is {number(milli):,} cores", meant)
+        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} cores", ref, source, *mend(meant))
     elif milli < MI and (
         unit == "m" or (not unit and milli != 1000 and milli <= 64 * KI) or (is_ceiling and name == "memory")
     ):
         meant = f"{digits}Gi" if not unit and milli <= 16_000 else f"{digits}Mi"
         why = ": m is a thousandth" if unit == "m" else ""
-        yield slip("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", meant)
+        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", ref, source, *mend(meant))
     elif milli % 1000:
         step = MI if milli >= 16 * MI else KI
         stored = "" if text == str(milli) else f", and is stored as {milli}"
         message = f"{name}: {text} is not a whole number of bytes{stored}"
-        yield slip("fractional-bytes", message, exact(name, -(-milli // step) * step))
+        yield finding("fractional-bytes", message, ref, source, *mend(exact(name, -(-milli // step) * step)))

@@ -36,7 +36,9 @@ def check(
     machines: str | os.PathLike[str] | None = None,
 ) -> CheckResult:
     """Is anything wrong? As `podledger check`, but without the defaults of podledger.toml."""
-    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests, machines=machines)
+    scenarios = scenarios_of(
+        subject, state, target, namespace, node_count, include_tests=include_tests, machines=machines
+    )
     selection = selection_of(namespace, selector)
     ask = partial(question.check, selection=selection, fail_on=fail_on, ignore=texts(ignore), strict=strict)
     return CheckResult(for_each(scenarios, ask))

@@ -67,4 +67,6 @@ def fit(
         drains=texts(drain),
         strict=strict,
     )
-    return FitResult(for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests, machines=machines), ask))
+    return FitResult(
+        for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests, machines=machines), ask)
+    )
