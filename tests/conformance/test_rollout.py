@@ -91,11 +91,11 @@ class Rollout:
         return updated, len(pods) - updated, pending, busy - pending
 
     def fix(self, plane, advice):
-        if found := re.fullmatch(r"raise requests.cpu by (\S+)", advice):
+        if found := re.fullmatch(r"raise requests.cpu of ResourceQuota \S+ from \S+ to (\S+)", advice):
             hard = self.quota["spec"]["hard"]
-            hard["requests.cpu"] = f"{parse(hard['requests.cpu']) + parse(found[1])}m"
+            hard["requests.cpu"] = found[1]
             plane.api.patch(self.quota, {"spec": {"hard": hard}})
-        elif found := re.match(r"set maxSurge (\d+) and maxUnavailable (\d+)", advice):
+        elif found := re.match(r"set maxSurge to (\d+) and maxUnavailable to (\d+)", advice):
             rolling = {"rollingUpdate": {"maxSurge": int(found[1]), "maxUnavailable": int(found[2])}}
             plane.api.patch(
                 self.new, {"spec": {"strategy" if self.kind == "Deployment" else "updateStrategy": rolling}}
