@@ -105,6 +105,11 @@ def test_a_limit_is_on_capacity_and_its_fix_is_a_record():
     assert (edit["field"], edit["from"], edit["to"]) == ("spec.limits.cpu", "14", "16")
 
 
+def test_the_raised_limit_holds_every_waiting_pod():
+    outcome = fit(web(21), node_pool("default", ONLY_XLARGE, limits={"cpu": "8"}))[1]
+    assert outcome["remedies"][0]["edits"][0]["to"] == "24"
+
+
 def test_pools_go_by_weight_and_then_by_name_backwards():
     assert fit(web(5), node_pool("a"), node_pool("b"))[1]["waitsForPools"] == {"b": 1}
     assert fit(web(5), node_pool("a", weight=1), node_pool("b"))[1]["waitsForPools"] == {"a": 1}

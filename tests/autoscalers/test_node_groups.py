@@ -79,8 +79,8 @@ def test_openshift_keeps_to_both_maximums():
     limits = {"resourceLimits": {"cores": {"max": 8}}}
     cluster = kube_object("autoscaling.openshift.io/v1", "ClusterAutoscaler", "default", spec=limits)
     outcome = fit(web(13), worker, machine_autoscaler(3), cluster)
-    [edit] = outcome["remedies"][0]["edits"]
-    assert (outcome["placed"], edit["field"], edit["to"]) == (8, "spec.resourceLimits.cores.max", 12)
+    edits = {edit["field"]: edit["to"] for edit in outcome["remedies"][0]["edits"]}
+    assert (outcome["placed"], edits) == (8, {"spec.maxReplicas": 4, "spec.resourceLimits.cores.max": 16})
 
 
 def test_an_empty_machine_set_is_sized_by_its_annotations():

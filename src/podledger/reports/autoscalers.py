@@ -63,7 +63,8 @@ def _why_not(refusal: PoolRefusal) -> str:
         case "limit" if resource == "nodes":
             return f"is at the maximum of {counted(has // 1000, 'node')}"
         case "limit":
-            return f"is limited to {human(resource, has)} {resource}, and one more node makes {human(resource, needs)}"
+            more = "one more node makes" if refusal.nodes == 1 else f"{refusal.nodes:,} more nodes make"
+            return f"is limited to {human(resource, has)} {resource}, and {more} {human(resource, needs)}"
         case "scheduler":
             return f"would add one that is refused too ({refusal.reason.text if refusal.reason else ''})"
         case "static":

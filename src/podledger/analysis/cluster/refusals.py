@@ -55,9 +55,11 @@ class PoolRefusal(Struct, frozen=True):
     resource: str = ""
     has: int = 0
     needs: int = 0
+    nodes: int = 1
+    """How many the waiting Pods would take."""
     machine: str = ""
     """The one that comes nearest."""
-    edit: Edit | None = None
+    edits: tuple[Edit, ...] = ()
 
     def is_nearer_than(self, other: PoolRefusal) -> bool:
         """Of two machines of one pool, whether this one came nearer to holding the Pod."""
@@ -76,7 +78,7 @@ class Unschedulable(Struct, frozen=True):
 
     @property
     def remedies(self) -> list[Remedy]:
-        return [Remedy((each.edit,)) for each in self.pools if each.edit]
+        return [Remedy(each.edits) for each in self.pools if each.edits]
 
 
 class KubeletRefusal(Struct, frozen=True):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from podledger.analysis.cluster.autoscaling import labels
@@ -21,7 +21,7 @@ from podledger.model.machine_type import REGION, ZONE
 from podledger.model.meta import Requirement
 from podledger.model.node import Node
 from podledger.model.node_autoscalers import NodePool
-from podledger.model.quantity import Milli, exact
+from podledger.model.quantity import exact
 from podledger.model.remedy import Edit
 
 if TYPE_CHECKING:
@@ -51,12 +51,10 @@ class Provisioner:
         self._answers: dict[tuple[Pool, PodShape, bool], list[Offering] | PoolRefusal] = {}
         self._zones = sorted(state.scheduler.nodes.by_value(ZONE))
         self._regions = sorted(state.scheduler.nodes.by_value(REGION))
-        self._used_at_first: dict[Pool | None, Counter[str]] = {}
+        self._used_at_first: dict[tuple[Pool | None, str], int] = {}
 
     def provision(self, pod: PodInfo, alike: int) -> NodeInfo | list[PoolRefusal]:
         """Binds the Pod to a new node, which is chosen for `alike` such Pods. A known machine beats an assumed one."""
-        if self._state.scheduler.keeps_alike_apart(pod.shape):
-            alike = 1
         refusals = []
         for pool in self.pools:
             outcome = self._from(pool, pod, alike, assumed=False)
@@ -70,8 +68,8 @@ class Provisioner:
     def room(self, added: AddedNode) -> int | None:
         """How many more such nodes its pool's limits allow. None if it has none."""
         pool = next(pool for pool in self.pools if pool.name == added.pool)
-        size = _counted(added.node)
-        counts = [self._left(pool, limit) // size[limit.resource] for limit in pool.limits if size[limit.resource]]
+        sizes = [(limit, _size(added.node, limit.resource)) for limit in pool.limits]
+        counts = [self._left(pool, limit) // size for limit, size in sizes if size]
         return max(0, min(counts)) if counts else None
 
     def _from(self, pool: Pool, pod: PodInfo, alike: int, *, assumed: bool) -> NodeInfo | PoolRefusal:
@@ -79,14 +77,23 @@ class Provisioner:
         if isinstance(offerings, PoolRefusal):
             return offerings
         left = [(limit, self._left(pool, limit)) for limit in pool.limits]
-        allowed = [each for each in offerings if all(_counted(each.node)[lim.resource] <= room for lim, room in left)]
+        allowed = [each for each in offerings if all(_size(each.node, limit.resource) <= room for limit, room in left)]
+        are_apart = self._state.scheduler.keeps_alike_apart(pod.shape)
+
+        def nodes_for(offering: Offering) -> int:
+            """To hold them all."""
+            return alike if are_apart else -(-alike // offering.pods)
+
+        def total_cost(offering: Offering) -> tuple[Fraction, int]:
+            return nodes_for(offering) * offering.cost, -offering.pods
+
         if not allowed:
-            return _over_limit(pool, min(offerings, key=lambda each: each.type.size), left)
+            cheapest = min(offerings, key=total_cost)
+            return _over_limit(pool, cheapest, nodes_for(cheapest), left)
 
         refusal = PoolRefusal(pool.name, "requirements", requirement=Requirement(ZONE, "Exists"))
         tried = set()
-        # The cheapest way to hold them all comes first.
-        for offering in sorted(allowed, key=lambda each: (-(-alike // each.pods) * each.cost, -each.pods)):
+        for offering in sorted(allowed, key=total_cost):
             for node in self._placed(pool, offering, pod.shape):
                 # Room is settled, and what else can refuse a node depends on where it is.
                 where = (node.metadata.labels.get(ZONE), node.metadata.labels.get(labels.CAPACITY_TYPE))
@@ -160,34 +167,37 @@ class Provisioner:
     def _left(self, pool: Pool, limit: Limit) -> int:
         """A lost node no longer counts, since its autoscaler replaces it."""
         state, scope = self._state, None if limit.is_cluster_wide else pool
-        if scope not in self._used_at_first:
-            used = self._used_at_first[scope] = Counter(pool.unseen if scope else {})
-            for node in pool.members if scope else state.scenario.nodes:
-                if state.node(node.name):
-                    used.update(_counted(node))
+        if (scope, limit.resource) not in self._used_at_first:
+            nodes = [node for node in (pool.members if scope else state.scenario.nodes) if state.node(node.name)]
+            unseen = pool.unseen.get(limit.resource, 0) if scope else 0
+            self._used_at_first[scope, limit.resource] = unseen + sum(_size(node, limit.resource) for node in nodes)
         added = state.added_nodes if scope is None else (each for each in state.added_nodes if each.pool == pool.name)
-        used_since = sum(_counted(each.node)[limit.resource] for each in added)
-        return limit.most - self._used_at_first[scope][limit.resource] - used_since
+        used_since = sum(_size(each.node, limit.resource) for each in added)
+        return limit.most - self._used_at_first[scope, limit.resource] - used_since
 
 
 def _like(pool: Pool) -> str | None:
     return pool.members[0].name if pool.members and not isinstance(pool.owner, NodePool) else None
 
 
-def _counted(node: Node) -> Counter[str]:
+def _size(node: Node, resource: str) -> int:
     """Limits are on capacity."""
-    return Counter({**(node.status.capacity or node.allocatable), NODES: Milli(1000)})
+    return 1000 if resource == NODES else (node.status.capacity or node.allocatable).get(resource, 0)
 
 
-def _over_limit(pool: Pool, smallest: Offering, left: Sequence[tuple[Limit, int]]) -> PoolRefusal:
-    size = _counted(smallest.node)
-    limit, room = next((limit, room) for limit, room in left if size[limit.resource] > room)
-    needs = limit.most - room + size[limit.resource]
-    edit = None
-    if limit.path and limit.unit > 1:
-        edit = Edit("raise", limit.owner.ref, limit.path, -(-needs // limit.unit), limit.most // limit.unit)
-    elif limit.path:
-        edit = Edit(
-            "raise", limit.owner.ref, limit.path, exact(limit.resource, needs), exact(limit.resource, limit.most)
-        )
-    return PoolRefusal(pool.name, "limit", resource=limit.resource, has=limit.most, needs=needs, edit=edit)
+def _over_limit(pool: Pool, offering: Offering, nodes: int, left: Sequence[tuple[Limit, int]]) -> PoolRefusal:
+    """It names a limit that stops the next node, and has an edit for each that would stop any of the `nodes`."""
+    needs = [(limit, limit.most - room + nodes * _size(offering.node, limit.resource)) for limit, room in left]
+    exceeded = [(limit, needed) for limit, needed in needs if needed > limit.most]
+    edits = tuple(_raised(*each) for each in exceeded) if all(limit.path for limit, _ in exceeded) else ()
+    first = next(index for index, (limit, room) in enumerate(left) if _size(offering.node, limit.resource) > room)
+    limit, needed = needs[first]
+    return PoolRefusal(
+        pool.name, "limit", resource=limit.resource, has=limit.most, needs=needed, nodes=nodes, edits=edits
+    )
+
+
+def _raised(limit: Limit, to: int) -> Edit:
+    if limit.unit > 1:
+        return Edit("raise", limit.owner.ref, limit.path, -(-to // limit.unit), limit.most // limit.unit)
+    return Edit("raise", limit.owner.ref, limit.path, exact(limit.resource, to), exact(limit.resource, limit.most))
