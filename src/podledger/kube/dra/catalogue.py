@@ -105,7 +105,7 @@ class DeviceCatalogue:
 
     def _unknown(self, kind: str, namespace: str, name: str) -> Assumption:
         is_given = (GROUP, kind, namespace, name) in self._cluster.objects
-        return assume("not-evaluated/device-object" if is_given else "not-evaluated/claim", kind=kind, name=name)
+        return assume("not-evaluated/device-object" if is_given else "not-evaluated/device-claim", kind=kind, name=name)
 
     def made_for(self, pod: Pod) -> list[ResourceClaim]:
         return self._by_pod.get((pod.namespace, pod.name), [])

@@ -5,7 +5,7 @@ from podledger.reports.assumptions.case import Case
 _PASSES = "so its devices were not evaluated, and may rule out more nodes"
 
 CASES = (
-    Case("not-evaluated/claim", f"the {{kind}} {{name}} is not in the input, {_PASSES}", leaves_out="part"),
+    Case("not-evaluated/device-claim", f"the {{kind}} {{name}} is not in the input, {_PASSES}", leaves_out="part"),
     Case(
         "not-evaluated/device-object",
         f"the {{kind}} {{name}} has no spec, as in an older snapshot, or is not of resource.k8s.io/v1, {_PASSES}",
