@@ -38,7 +38,8 @@ conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3)
 		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile $(CONFORMANCE_TESTS)
 
 conformance-oldest:
-	$(MAKE) conformance KUBE_VERSION=$(OLDEST_KUBE_VERSION) CONFORMANCE_TESTS="$(BY_RELEASE:%=tests/conformance/test_%.py)"
+	$(MAKE) conformance KUBE_VERSION=$(OLDEST_KUBE_VERSION) CONFORMANCE_SCALE=$(or $(CONFORMANCE_SCALE),0.25) \
+		CONFORMANCE_TESTS="$(BY_RELEASE:%=tests/conformance/test_%.py)"
 
 recordings: $(VENV)/.ready kubernetes
 	KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/python -m tests.conformance.recording $(FILES)

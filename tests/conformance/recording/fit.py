@@ -57,7 +57,8 @@ def _next_replica(plane, workload, number):
     name, volumes = f"subject-{number}", list(template["spec"].get("volumes", ()))
     for claim in workload["spec"].get("volumeClaimTemplates", ()):
         claim_name = f"{claim['metadata']['name']}-{name}"
-        plane.api.create(kube_object("v1", "PersistentVolumeClaim", claim_name, namespace, spec=claim["spec"]))
+        if not plane.api.get("PersistentVolumeClaim", claim_name, namespace):
+            plane.api.create(kube_object("v1", "PersistentVolumeClaim", claim_name, namespace, spec=claim["spec"]))
         volumes.append({"name": claim["metadata"]["name"], "persistentVolumeClaim": {"claimName": claim_name}})
     metadata = template["metadata"] | {"name": name, "namespace": namespace}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"] | {"volumes": volumes}}
