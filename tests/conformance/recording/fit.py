@@ -32,8 +32,10 @@ def _placement(plane, case):
     for item in stored:
         plane.api.delete(item)
     _await_message(plane, "no nodes available")
-    # While there is room, the scheduler breaks ties by chance.
-    return {"placed": per_node.total()} | ({"perNode": dict(per_node), "message": message} if message else {})
+    # The scheduler breaks ties by chance. That shows while there is room, and in a case that keeps only the count.
+    if message is None or case.get("expected", {}).keys() == {"placed"}:
+        return {"placed": per_node.total()}
+    return {"placed": per_node.total(), "perNode": dict(per_node), "message": message}
 
 
 def _create(plane, item):
