@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 import yaml
@@ -128,7 +129,8 @@ def test_a_user_of_one_namespace_gets_what_is_possible(plane, how):
     found = report("nodes", *flags)
     assert (found["allPodsKnown"], found["total"]["requests"]["cpu"], found["total"]["free"]) == (False, 1.85, None)
     said = " ".join(assumption["message"] for assumption in found["assumptions"])
-    assert "only in namespace shop" in said and "may not list these, so none of them counts: Node" in said
+    assert "only in namespace shop" in said
+    assert re.search(r"may not list these, so none of them counts: [\w, ]*\bNode\b", said)
 
 
 def test_a_user_of_one_namespace_is_admitted_by_its_policies(plane):
@@ -148,7 +150,8 @@ def test_an_exec_plugin_in_a_list_of_kubeconfigs(plane, tmp_path, monkeypatch):
     second.write_text(json.dumps({"users": [{"name": "sso", "user": user}], "contexts": contexts}))
     monkeypatch.setenv("KUBECONFIG", f"{plane.kubeconfig_for('tenant')}{os.pathsep}{second}")
     assert_whole(report("nodes", "--cluster", "--context", "sso"))
-    assert (tmp_path / "runs").read_text().count("ran") == 4
+    # Discovery, the version, Nodes and Pods; and the four kinds of DRA, where they are served.
+    assert (tmp_path / "runs").read_text().count("ran") == (8 if plane.version >= "1.34" else 4)
 
 
 def test_a_wrong_token_is_said_plainly(plane, tmp_path):
