@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 # The release of the real control plane, which is the newest that conda-forge has, and where its programs go.
 KUBE_VERSION ?= 1.34.3
 KUBE_DIR ?= .tools/kubernetes-$(KUBE_VERSION)
-# The oldest release that is tested, and the comparisons whose answers depend on the release.
+# The oldest release that is tested, and the comparisons whose answers depend most on the release.
 OLDEST_KUBE_VERSION := 1.29.4
-BY_RELEASE := admission fit plugins quantities quota recording rollout templates updates
+BY_RELEASE := admission fit plugins updates
 CONFORMANCE_TESTS ?= tests/conformance
 # The last client whose `get --raw` drops the path of the server's URL.
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.checks.injected import how_to_size
 from podledger.analysis.checks.rules import finding
-from podledger.analysis.ledger.edits import path_in
+from podledger.analysis.ledger.edits import is_within, path_in
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import savings
 from podledger.kube.qos import qos
@@ -87,7 +87,8 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
         fix = f"lower {' and '.join(phrases)}"
         if is_tied:
             fix += ", and each limit with its request"
-        yield finding("idle-init", message, entry.ref, source, fix, [Remedy(tuple(edits), text=fix)])
+        remedies = [Remedy(tuple(edits), text=fix)] if is_within(entry.owner, source) else []
+        yield finding("idle-init", message, entry.ref, source, fix, remedies)
 
 
 def _bare_init(entry: Entry, features: Features) -> Iterator[Finding]:

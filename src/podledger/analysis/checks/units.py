@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from podledger.analysis.ledger.edits import path_in
+from podledger.analysis.ledger.edits import is_within, path_in
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.meta import Object, Ref
@@ -84,8 +84,10 @@ def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, i
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
 
     def mend(meant: str) -> tuple[str, list[Remedy]]:
-        edit = Edit("set", holder.ref, path_in(holder, source), meant, text)
-        return f"write {meant}", [Remedy((edit,), text=f"write {meant}")]
+        fix = f"write {meant}"
+        if not is_within(holder, source):
+            return fix, []
+        return fix, [Remedy((Edit("set", holder.ref, path_in(holder, source), meant, text),), text=fix)]
 
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"

@@ -20,6 +20,12 @@ def path_in(owner: Object, source: Source) -> FieldPath:
     return source.path[len(owner.source.path) :]
 
 
+def is_within(owner: Object, source: Source) -> bool:
+    """False for a field that is known only from one of its Pods."""
+    top = owner.source
+    return source.document is top.document and source.path[: len(top.path)] == top.path
+
+
 def lower_request(entry: Entry, resource: str, by: int, features: Features) -> tuple[PodSpec, Edit] | None:
     """One edit that takes `by` off the Pod's request, and the spec after it. None if no single edit does."""
     spec, target = entry.spec, entry.charge.requests.get(resource, 0) - by
