@@ -13,5 +13,12 @@ def plane(request):
 
 
 @pytest.fixture
+def own_plane(request):
+    """For a test that fills a whole cluster."""
+    with ControlPlane(**request.module.CONTROL_PLANE) as started:
+        yield started
+
+
+@pytest.fixture
 def namespace(plane):
     return plane.namespace()

@@ -25,7 +25,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -190,6 +190,17 @@ class ControlPlane:
             sides = figures.setdefault((label["namespace"], label["pod"]), {"requests": {}, "limits": {}})
             sides[f"{side}s"][label["resource"]] = float(amount)
         return figures
+
+    @contextmanager
+    def controllers_paused(self):
+        """Leaves a quota's use to admission. The controller can recount from a cache that lacks the newest Pod, and
+        admission then lets in one too many."""
+        process = self._processes["kube-controller-manager"]
+        process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
 
     def kill_api_server(self):
         self._end(self._processes["kube-apiserver"])

@@ -1,11 +1,13 @@
 """Generated drains, through the real eviction API, disruption controller and scheduler, against `podledger drain`.
 
 The test plays kubectl and the kubelet. All drains run side by side, each in a namespace and on two nodes of its own, so
-that the scheduler has no choice to make.
+that the scheduler has no choice to make. A larger $CONFORMANCE_SCALE adds batches, each with a control plane.
 """
 
 import random
 import time
+
+import pytest
 
 from tests.conformance.client import path_of
 from tests.conformance.comparison import scaled
@@ -14,7 +16,7 @@ from tests.drain.clusters import budget
 from tests.support import by_name, node, pod_spec, report, workload
 
 CONTROL_PLANE = {"scheduler": True, "controllers": ("deployment", "replicaset", "statefulset", "disruption")}
-SEED, CASES = 1, scaled(24)
+FIRST_SEED, CASES = 1, 24
 STILL = 3
 """Seconds for which nothing may change once all is as podledger says."""
 
@@ -83,8 +85,9 @@ def play_kubelet(plane):
     return pods
 
 
-def test_generated_drains(plane):
-    draw = random.Random(SEED)
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + scaled(1)))
+def test_generated_drains(own_plane, seed):
+    plane, draw = own_plane, random.Random(seed)
     cases = [Case(f"drain-{number}", draw) for number in range(CASES)]
     for case in cases:
         case.create(plane)

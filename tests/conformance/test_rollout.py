@@ -14,7 +14,7 @@ import pytest
 
 from podledger.model.quantity import parse
 from tests.conformance.comparison import scaled
-from tests.conformance.control_plane import ControlPlane, wait_until
+from tests.conformance.control_plane import wait_until
 from tests.support import container, node, pod_spec, report, resource_quota, run, sidecar, workload
 
 CONTROL_PLANE = {"scheduler": True, "controllers": True}
@@ -148,12 +148,6 @@ def drive(plane, wanted, still=0):
         wait_until(is_there)
     except TimeoutError:
         pytest.fail("\n".join(f"wanted {wanted[case]}, found {counts} in {case}" for case, counts in wrong.items()))
-
-
-@pytest.fixture
-def own_plane():
-    with ControlPlane(**CONTROL_PLANE) as plane:
-        yield plane
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + scaled(1)))

@@ -143,9 +143,11 @@ class World:
 def world(plane, request):
     made = World(plane, request.param)
     yield made
-    for item in made.objects:
-        if item["kind"] in ("Node", "Pod"):
-            plane.api.delete(item)
+    # The binder goes through every claim and volume each second, so none is left behind.
+    for item in reversed(made.objects):
+        if item["kind"] in ("PersistentVolume", "PersistentVolumeClaim"):
+            plane.api.patch(item, {"metadata": {"finalizers": None}})
+        plane.api.delete(item)
 
 
 def test_the_scheduler_takes_a_node_that_we_allow_and_fails_in_our_words(plane, world):
