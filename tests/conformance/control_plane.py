@@ -37,6 +37,8 @@ CONTROLLERS = ("resourcequota", "deployment", "replicaset", "daemonset", "statef
 START_PATIENCE = 400
 # A claim that is stored just before its volume would otherwise wait 15 s for the next round.
 _QUICK_BINDER = "--pvclaimbinder-sync-period=1s"
+# Several control planes share a few cores, so Go collects less often and keeps no idle threads spinning.
+_FRUGAL = {"GOGC": "400", "GOMAXPROCS": "1"}
 METRIC = re.compile(r"^kube_pod_resource_(request|limit)\{(.*)\} (\S+)$", re.MULTILINE)
 
 
@@ -260,6 +262,7 @@ class ControlPlane:
             "--advertise-address=127.0.0.1",
             f"--secure-port={self._port}",
             "--endpoint-reconciler-type=none",
+            "--enable-priority-and-fairness=false",
             f"--cert-dir={self.folder}",
             f"--token-auth-file={self.folder / 'tokens.csv'}",
             "--authorization-mode=RBAC",
@@ -320,7 +323,7 @@ class ControlPlane:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={"HOME": str(self.folder)},
+                env={"HOME": str(self.folder), **_FRUGAL},
                 preexec_fn=_end_with_parent(),
             )
         self._stack.callback(self._end, process)
