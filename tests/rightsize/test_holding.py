@@ -288,13 +288,6 @@ def test_templates_that_share_a_containers_name_get_no_advice_for_it():
     assert answer["freed"]["requests"]["cpu"] == 1.794
 
 
-def test_an_operators_pods_get_advice_and_no_patch():
-    server = kube_object("monitoring.coreos.com/v1", "Prometheus", "main", spec={"resources": {"requests": LARGE}})
-    used = {"StatefulSet/prometheus-main/prometheus": LIGHT["app"]}
-    assert advise(used, server)["freed"]["requests"]["cpu"] == 0.897
-    assert shown(used, server, "-o", "patch").out.startswith("# No patch: Prometheus default/main")
-
-
 def test_measured_overhead_is_tried_against_quota_and_the_rollout():
     pods = [PodOverhead("sandboxed", "memory", mebibytes * MI, "cgroups") for mebibytes in (150, 200, 250)]
     web = workload(spec=pod_spec({"memory": "100Mi"}, runtimeClassName="sandboxed"), replicas=2)

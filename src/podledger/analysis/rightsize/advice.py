@@ -41,12 +41,19 @@ class ContainerAdvice(Struct, kw_only=True):
     back_tests: dict[str, BackTest] = {}
     recommended: Resources | None = None
     is_injected: bool = False
+    is_added: bool = False
+    """By an injector or an operator."""
     annotations: dict[str, str] = {}
     """Those that set an injected container's resources."""
     is_unwritten: bool = False
     """No field is known that sets its new values."""
     is_overridden: bool = False
     """Admission stores other values than the advised ones."""
+
+    @property
+    def is_left_alone(self) -> bool:
+        """Whatever adds it is not known to take other values, so its advice is not tried and frees nothing."""
+        return self.is_added and self.is_unwritten and not self.annotations
 
     @property
     def capped(self) -> dict[str, tuple[int, int]]:
@@ -115,7 +122,7 @@ class WorkloadAdvice(Struct, kw_only=True, eq=False):
     @property
     def all_settings(self) -> list[Setting]:
         """Those of the template and of its autoscaler, which are right only together."""
-        if not self.settings or any(part.is_unwritten and not part.is_injected for part in self.parts):
+        if not self.settings or any(part.is_unwritten and not part.is_left_alone for part in self.parts):
             return []
         return [*self.settings, *(target.setting for target in self.targets)]
 

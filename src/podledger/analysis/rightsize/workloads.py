@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rightsize import autoscalers, estimates, injected, rounding, sizing
+from podledger.analysis.rightsize import autoscalers, estimates, followers, rounding, sizing
 from podledger.analysis.rightsize.advice import ContainerAdvice, Role, WorkloadAdvice
 from podledger.analysis.rightsize.estimates import Lack
 from podledger.analysis.rightsize.policies import Policy
@@ -60,12 +60,13 @@ class Adviser:
         entry = advice.entry
         seen = HistoryOf(entry, self._entries, self._history)
         watched = autoscalers.watched(self._scenario.autoscaler_of(entry.owner), entry.spec, self._features)
-        written = sizing.resources_of(entry.pod_set.template.spec)
+        written, assembly = sizing.resources_of(entry.pod_set.template.spec), entry.pod_set.assembly
         sampled, vertical = sampled_use(entry, self._usage), vertical_advice(entry, self._scenario)
         for container, role in _with_roles(entry):
             part = ContainerAdvice(name=container.name, role=role, current=container.resources)
             part.runs_to_end = role == "init container" or entry.traits.runs_to_completion
             part.is_injected = container.name not in written
+            part.is_added = part.is_injected or (assembly is not None and container.name in assembly.added)
             part.history = None if container.name in seen.shared else seen.containers.get(container.name)
             for resource in CAPPED:
                 lack = self._lack(entry, part, resource, seen)
@@ -124,7 +125,7 @@ class Adviser:
             for resource, need in part.needs.items():
                 sizes[part.name, resource] = sizing.size(containers[part.name], resource, need, of_containers)
                 peaks[part.name, resource] = Size(need.limit, None)
-        sizes = injected.joined(entry, sizes)
+        sizes = followers.joined(entry, sizes)
 
         if has_pod_level(spec, features):
             sizes |= sizing.pod_level_sizes(spec, sizes, peaks, constraints, features)
@@ -140,8 +141,12 @@ class Adviser:
         return self._as_billed(advice, sizes) if sizes and advice.holder and entry.bill else sizes
 
     def _with_sizes(self, advice: WorkloadAdvice, sizes: Sizes) -> Entry:
+        return self._entries.with_template(advice.entry, self._edit(advice, sizes).pod_set)
+
+    def _edit(self, advice: WorkloadAdvice, sizes: Sizes) -> TemplateEdit:
         assert advice.holder is not None
-        return self._entries.with_template(advice.entry, TemplateEdit(advice.entry, advice.holder, sizes).pod_set)
+        siblings = [each.pod_set for each in self._entries.of(advice.entry.owner) if each.key != advice.entry.key]
+        return TemplateEdit(advice.entry, advice.holder, sizes, siblings)
 
     def _constraints(self, entry: Entry) -> Constraints:
         items = []
@@ -184,20 +189,20 @@ class Adviser:
             for part in advice.parts:
                 part.is_unwritten = part.recommended not in (None, part.current)
         else:
-            edit = TemplateEdit(entry, advice.holder, sizes)
+            edit = self._edit(advice, sizes)
             after = self._entries.with_template(entry, edit.pod_set)
             spec = after.spec
             advice.pod_set, advice.settings = edit.pod_set, edit.settings
             advice.charge, advice.billed = after.charge, after.bill.billed if after.bill else None
             advice.rejection = after.rejection
             stored = sizing.resources_of(spec)
-            followers = injected.followers(entry)
+            following = followers.followers(entry)
             for part in advice.parts:
-                if part.name in followers and part.recommended:
+                if part.name in following and part.recommended:
                     part.recommended = stored.get(part.name)
                 part.annotations = edit.annotations.get(part.name, {})
                 part.is_unwritten = part.name in edit.unwritten
-                is_tried = part.recommended not in (None, part.current) and not (part.is_injected and part.is_unwritten)
+                is_tried = part.recommended not in (None, part.current) and not part.is_left_alone
                 # A serverless platform's own adjustments are part of its bill.
                 part.is_overridden = is_tried and not after.bill and not _has_sizes(stored.get(part.name), part)
 

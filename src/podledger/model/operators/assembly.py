@@ -20,6 +20,12 @@ class Assembly(Struct, frozen=True, kw_only=True):
     """The user's own Pod templates that went in."""
     resources: dict[str, Source]
     """By container, where the user states its requests and limits, in Kubernetes' own form."""
+    added: frozenset[str]
+    """The containers that the operator adds."""
+    overruled: frozenset[str]
+    """The containers whose figures the operator works out, whatever is stated in `resources`."""
+    followers: dict[str, str]
+    """Each init container that takes the resources of a container that keeps running, with that one."""
     pod_fields: Source | None
     """The mapping in which the user states the node selector and the like."""
     settings: tuple[Source, ...]

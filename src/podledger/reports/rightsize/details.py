@@ -18,7 +18,14 @@ from podledger.model.quantity import human
 from podledger.model.report import Amount, Cell, Code, Column, Group, Prose, Section, Table
 from podledger.model.usage_chart import Level, UsageChart
 from podledger.reports.figures import derivation
-from podledger.reports.rightsize.wording import back_test_sentence, part_name, reason, span, title_of
+from podledger.reports.rightsize.wording import (
+    back_test_sentence,
+    part_name,
+    reason,
+    span,
+    title_of,
+    why_not_back_tested,
+)
 from podledger.reports.words import amounts, counted
 
 
@@ -52,10 +59,14 @@ def remarks_on(advice: WorkloadAdvice) -> Iterator[str]:
         if part.annotations:
             pairs = ", ".join(f"{key}: {value}" for key, value in part.annotations.items())
             yield f"{part.name} is injected, so annotate the Pod template with {pairs}."
-        elif part.is_unwritten and part.is_injected:
-            yield f"{part.name} is injected, and no annotation is known to set it, so its advice frees nothing here."
-    if own := [part_name(part) for part in advice.parts if part.is_unwritten and not part.is_injected]:
-        yield f"No template in the input has {', '.join(own)}, so there is no patch: set it in what makes the Pods."
+        elif part.is_left_alone:
+            how = "is injected, and no annotation" if part.is_injected else "is the operator's own, and no field"
+            yield f"{part.name} {how} is known to set it, so its advice frees nothing here."
+    if own := [part_name(part) for part in advice.parts if part.is_unwritten and not part.is_left_alone]:
+        yield (
+            f"No field in the input is known to size {', '.join(own)} in these Pods alone, so there is no patch: set "
+            "it in what makes the Pods."
+        )
     if held := {name: advice.held_by_init[name] for name in CAPPED if name in advice.held_by_init}:
         yield f"An init container sets the charge, so each Pod keeps {amounts(held)} that is of no use once it runs."
     if advice.whole_pod:
@@ -94,6 +105,8 @@ def _part(part: ContainerAdvice, has_history: bool, with_charts: bool) -> Iterat
             yield Code("", derivation([(resource, figure) for figure in figures], 72))
         if test := part.back_tests.get(resource):
             yield Prose("", [back_test_sentence(resource, test)], "dim")
+        elif resource in part.needs:
+            yield Prose("", [f"No back-test: {why_not_back_tested(part.needs[resource])}."], "dim")
 
 
 def _figures(part: ContainerAdvice, resource: str) -> list[Figure]:

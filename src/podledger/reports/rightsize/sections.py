@@ -150,7 +150,7 @@ def _values(part: ContainerAdvice, resource: str) -> list[Cell]:
     need, test = part.needs.get(resource), part.back_tests.get(resource)
     if need and need.is_cut_off:
         return [request, limit, Tag("OOM-killed" if resource == "memory" else "throttled", "bad")]
-    return [request, limit, share_above(test) if test else None]
+    return [request, limit, share_above(test) if test else Tag("not tested", "dim") if need else None]
 
 
 def change(resource: str, old: int | None, new: int | None) -> str:

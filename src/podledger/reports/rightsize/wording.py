@@ -6,7 +6,7 @@ import time
 from fractions import Fraction
 
 from podledger.analysis.rightsize.advice import ContainerAdvice, WorkloadAdvice
-from podledger.analysis.rightsize.estimates import FEWEST_RUNS, FEWEST_SAMPLES, FEWEST_SECONDS, BackTest, Lack
+from podledger.analysis.rightsize.estimates import FEWEST_RUNS, FEWEST_SAMPLES, FEWEST_SECONDS, BackTest, Lack, Need
 from podledger.kube.requests import CAPPED
 from podledger.model.history import METRICS
 from podledger.model.quantity import Amounts, human
@@ -110,3 +110,9 @@ def back_test_sentence(resource: str, test: BackTest) -> str:
     if not test.above:
         return f"{start}, {later} never exceeded."
     return f"{start}, {later} exceeded in {test.above:,} of {counted(test.samples, 'sample')} ({share_above(test)})."
+
+
+def why_not_back_tested(need: Need) -> str:
+    if need.series is None:
+        return "a VerticalPodAutoscaler's recommendation comes without its history"
+    return f"its {span(need.series.seconds)} are too small a part of the history to split; try a shorter --history"

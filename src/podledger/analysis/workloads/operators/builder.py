@@ -49,7 +49,9 @@ class PodBuilder:
         self.templates: list[Source] = []
         self.places: dict[str, Source] = {}
         self.pod_fields: Source | None = None
-        self._added: set[str] = set()
+        self.added: set[str] = set()
+        self.overruled: set[str] = set()
+        self.followers: dict[str, str] = {}
         self._suppliers: dict[tuple[str, Side, str], str] = {}
 
     def container(self, name: str) -> Container | None:
@@ -81,7 +83,7 @@ class PodBuilder:
         container = self.container(name)
         if container is None:
             container = Container(name)
-            self._added.add(name)
+            self.added.add(name)
             self.containers[field].insert(len(self.containers[field]) if at is None else at, container)
         self.default(name, resources or Resources(), by)
         return container
@@ -95,6 +97,14 @@ class PodBuilder:
     def supply(self, name: str, resources: Resources, by: str = "") -> None:
         """Figures of the operator's, over any that are there."""
         self._write(name, resources, by or self.operator)
+        self.overruled.add(name)
+
+    def follow(self, name: str, leader: str, by: str | None = None) -> None:
+        """An init container takes the leader's figures. Without `by`, the user wrote them for both."""
+        self._write(name, self.resources(leader), by)
+        self.followers[name] = leader
+        if by is None and leader in self.places:
+            self.places[name] = self.places[leader]
 
     def default(self, name: str, resources: Resources, by: str = "") -> None:
         """Figures of the operator's, where there are none."""
@@ -104,7 +114,7 @@ class PodBuilder:
             for resource, milli in resources.side(side).items():
                 if resource not in present.side(side):
                     missing.side(side)[resource] = milli
-        self.supply(name, missing, by)
+        self._write(name, missing, by or self.operator)
 
     def _write(self, name: str, resources: Resources, supplier: str | None) -> None:
         container = self.container(name)
@@ -180,7 +190,7 @@ class PodBuilder:
     def changes(self) -> tuple[Change, ...]:
         added, supplied = [], []
         for path, container in self.template().spec.located():
-            if container.name in self._added:
+            if container.name in self.added:
                 added.append(Change(path, container.name, self.operator))
             for side in SIDES:
                 for resource, milli in container.resources.side(side).items():
@@ -190,8 +200,8 @@ class PodBuilder:
 
     def shipped(self) -> frozenset[str]:
         """The added containers of which no figure is the user's or an installation's."""
-        names = set(self._added)
-        for name in self._added:
+        names = set(self.added)
+        for name in self.added:
             for side in SIDES:
                 suppliers = {
                     self._suppliers.get((name, side, resource)) for resource in self.resources(name).side(side)

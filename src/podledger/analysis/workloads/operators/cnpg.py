@@ -26,8 +26,8 @@ def _instances(context: Context, spec: ClusterSpec) -> PodSet:
     pod = context.pod()
     pod.label(spec.inherited_metadata)
     pod.add("initContainers", _BOOTSTRAP)
-    for name in (_BOOTSTRAP, pod.main("postgres", spec.image_name)):
-        pod.state(name, spec.resources, context.spec.at("resources"))
+    pod.state(pod.main("postgres", spec.image_name), spec.resources, context.spec.at("resources"))
+    pod.follow(_BOOTSTRAP, "postgres")
     scheduling = Scheduling(
         node_selector=spec.affinity.node_selector,
         tolerations=spec.affinity.tolerations,

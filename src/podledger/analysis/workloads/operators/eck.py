@@ -67,19 +67,19 @@ def _kibana(context: Context, spec: KibanaSpec) -> PodSet:
     return context.pod_set("", pod, context.scaled(spec.count, "spec.count"), controller, settings=[context.spec])
 
 
-def _size_main(pod: PodBuilder, name: str, stated: Resources, above: Source, default: Resources) -> Resources:
+def _size_main(pod: PodBuilder, name: str, stated: Resources, above: Source, default: Resources) -> str:
     """Any one figure of the user's cancels the whole default."""
     if not is_empty(stated):
         pod.state(name, stated, above.at("resources"))
     if is_empty(pod.resources(name)):
-        pod.supply(name, default)
-    return pod.resources(name)
+        pod.default(name, default)
+    return name
 
 
-def _add_init_containers(pod: PodBuilder, own: dict[str, Resources], main: Resources) -> None:
+def _add_init_containers(pod: PodBuilder, own: dict[str, Resources], main: str) -> None:
     """Before the user's. One without resources copies those of the main container."""
     for position, (name, resources) in enumerate(own.items()):
         pod.add("initContainers", name, resources if is_empty(pod.resources(name)) else None, at=position)
     for container in pod.containers["initContainers"]:
         if is_empty(container.resources):
-            pod.supply(container.name, main, f"{pod.operator}, which copies the main container")
+            pod.follow(container.name, main, f"{pod.operator}, which copies the main container")

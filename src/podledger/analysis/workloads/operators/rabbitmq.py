@@ -21,7 +21,7 @@ def pod_sets(context: Context, cluster: Cluster) -> Iterator[PodSet]:
     main = pod.main("rabbitmq", spec.image)
     pod.places[main] = context.spec.at("resources")
     if spec.resources is None:
-        pod.supply(main, sizes[main])
+        pod.default(main, sizes[main])
     else:
         pod.state(main, spec.resources, None)
     pod.schedule(Scheduling(tolerations=spec.tolerations, affinity=spec.affinity), context.spec)

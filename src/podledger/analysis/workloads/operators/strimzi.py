@@ -93,7 +93,7 @@ def _add_kafka(pod: PodBuilder, brokers: Brokers, resources: Resources, place: S
     rack = brokers.rack.topology_key
     if rack or any(listener.type == "nodeport" for listener in brokers.listeners):
         pod.add("initContainers", "kafka-init")
-        pod.state("kafka-init", resources, place)
+        pod.follow("kafka-init", "kafka")
     if rack:
         pod.set(affinity=_on_a_rack(pod.spec.affinity or Affinity(), rack))
 

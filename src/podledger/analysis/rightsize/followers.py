@@ -1,4 +1,5 @@
-"""Injected containers that one set of annotations sizes together, such as istio-proxy and istio-init."""
+"""Containers that one setting sizes together: istio-proxy and istio-init by their annotations, or a database and its
+operator's init container by one field."""
 
 from __future__ import annotations
 
@@ -8,13 +9,13 @@ from podledger.analysis.rightsize.sizing import Sizes, resources_of
 
 
 def followers(entry: Entry) -> dict[str, str]:
-    """Each injected init container that takes the annotations of a container that keeps running, with that one."""
+    """Each init container that takes the setting of a container that keeps running, with that one."""
     spec, written = entry.spec, resources_of(entry.pod_set.template.spec)
     leaders = {}
     for container in (*spec.containers, *(each for each in spec.init_containers if each.is_sidecar)):
         if key := sizing_annotation(container.name, "requests", "cpu"):
             leaders[key] = container.name
-    following = {}
+    following = dict(entry.pod_set.assembly.followers) if entry.pod_set.assembly else {}
     for container in spec.init_containers:
         key = sizing_annotation(container.name, "requests", "cpu")
         if key and key in leaders and not container.is_sidecar and container.name not in written:
@@ -28,6 +29,6 @@ def joined(entry: Entry, sizes: Sizes) -> Sizes:
     kept = {key: size for key, size in sizes.items() if key[0] not in following}
     for (name, resource), size in sizes.items():
         if name in following and (leader := (following[name], resource)) in kept:
-            label = f"what {name} needs, which the same annotation sets"
+            label = f"what {name} needs, which the same setting sizes"
             kept[leader] = kept[leader].requesting(label, size.request.milli)
     return kept
