@@ -7,6 +7,8 @@ import yaml
 
 from benchmarks.timing import PODLEDGER, Figure, ratio, side_by_side
 
+_ROUNDS = 7
+"""Taking start-up off the smaller run magnifies its noise."""
 _RESOURCES = {"requests": {"cpu": "10m", "memory": "10Mi"}, "limits": {"memory": "20Mi"}}
 
 
@@ -61,12 +63,12 @@ def _growth(name, start, small, large):
 
 def run(folder):
     commands = ([PODLEDGER, "allocatable", "--state", _distinct_nodes(folder, n)] for n in (10, 1000, 4000))
-    yield _growth("allocatable, 4,000 distinct Nodes against 1,000", *side_by_side(*commands))
+    yield _growth("allocatable, 4,000 distinct Nodes against 1,000", *side_by_side(*commands, rounds=_ROUNDS))
 
     for output in ("table", "json"):
         options = ("--node-memory", "1Ti", "-o", output)
         commands = ([PODLEDGER, "explain", _crowded_pod(folder, n), *options] for n in (3, 1500, 6000))
-        yield _growth(f"explain -o {output}, 6,000 containers against 1,500", *side_by_side(*commands))
+        yield _growth(f"explain -o {output}, 6,000 containers against 1,500", *side_by_side(*commands, rounds=_ROUNDS))
 
     flush, indented = side_by_side(*([PODLEDGER, "show", "--state", _yaml_list(folder, n)] for n in (0, 2)))
     yield ratio("a YAML List with indented items, against kubectl's layout", indented, flush, 1.3)

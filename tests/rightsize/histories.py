@@ -1,6 +1,7 @@
 """Histories made without a server, and the command run on them."""
 
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +35,16 @@ def history(used, **fields):
     return made
 
 
-def _with_file(runner, used, args):
+@contextmanager
+def saved(used):
     with tempfile.TemporaryDirectory() as folder:
         file = str(Path(folder, "history.json"))
         save_history(used if isinstance(used, History) else history(used), file)
+        yield file
+
+
+def _with_file(runner, used, args):
+    with saved(used) as file:
         return runner("rightsize", "--load", file, *args)
 
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+import podledger
 from tests.rightsize.histories import advise, history, rules, shown
 from tests.rightsize.test_holding import LARGE, LIGHT, hpa, utilization
 from tests.support import MI, ROOT, by_name, kube_object, pod_spec, report, run, workload
@@ -161,3 +162,18 @@ def test_a_bad_history_is_an_error(edit, says, tmp_path):
 
 def test_a_history_of_other_namespaces_makes_the_report_incomplete():
     assert not report("rightsize", workload(), "--load", EXAMPLE / "history.json")["complete"]
+
+
+def test_the_library_names_and_writes_as_the_command_does(tmp_path):
+    ours, theirs = (shutil.copy(EXAMPLE / "shop.yaml", tmp_path / name) for name in ("ours.yaml", "theirs.yaml"))
+    result = podledger.rightsize(ours, load=EXAMPLE / "history.json", names=["deploy/api", "db"], write=True)
+    run("rightsize", theirs, "--load", EXAMPLE / "history.json", "--name", "api", "--name", "sts/db", "--write")
+    assert {each.name: each.written for each in result.workloads} == {"api": True, "db": True}
+    assert ours.read_text() == theirs.read_text() != (EXAMPLE / "shop.yaml").read_text()
+
+
+def test_the_library_writes_no_object_that_is_in_no_file(tmp_path):
+    objects = list(yaml.safe_load_all((EXAMPLE / "shop.yaml").read_text()))
+    result = podledger.rightsize(objects, load=EXAMPLE / "history.json", names="api", write=True)
+    assert [each.written for each in result.workloads] == [False]
+    assert "advice-not-written" in [finding.rule for finding in result.findings]

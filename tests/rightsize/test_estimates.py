@@ -115,6 +115,7 @@ def test_a_vpa_serves_where_there_is_no_history():
     answer = report("rightsize", [WEB, vertical("Off")])
     assert recommended(answer)["requests"] == {"cpu": 0.587, "memory": 1182 * MI}
     assert "advice-from-vpa" in assumed(answer)
+    assert "No back-test: a VerticalPodAutoscaler's" in run("rightsize", [WEB, vertical("Off")], "--name", "web").out
     assert recommended(advise({"app": (0.1, 100 * MI)}, [WEB, vertical("Off")]))["requests"]["cpu"] == 0.103
 
 

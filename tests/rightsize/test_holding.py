@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import podledger
 from podledger.model.history import PodOverhead
-from tests.rightsize.histories import advise, assumed, containers, history, recommended, rules, series, shown
+from tests.rightsize.histories import advise, assumed, containers, history, recommended, rules, saved, series, shown
 from tests.support import (
     GI,
     MI,
@@ -195,6 +196,13 @@ def test_on_fargate_advice_fills_the_size_that_is_billed():
     assert answer["freed"]["monthly"] == pytest.approx((3 * 0.04 + 4 * 0.005) * 730)
 
 
+def test_the_library_prices_what_is_freed():
+    web, target = workload(spec=pod_spec({"cpu": "2", "memory": "3Gi"})), podledger.Target(platform="fargate")
+    with saved({"app": (0.3, 900 * MI)}) as file:
+        result = podledger.rightsize(web, load=file, target=target, prices={"cpu": 0.04, "memory": 0.005})
+    assert result.to_dict()["freed"]["monthly"] == pytest.approx((1.5 * 0.04 + 2 * 0.005) * 730)
+
+
 def test_a_cut_that_leaves_the_bill_as_it_is_is_not_advised():
     web = workload(spec=pod_spec({"cpu": "200m", "memory": "200Mi"}))
     app = containers(advise(LIGHT, web, "--platform", "fargate"))["app"]
@@ -225,10 +233,18 @@ def test_a_mutator_that_replaces_the_advice_is_flagged():
     assert (rules(answer), answer["freed"]["requests"]["cpu"]) == (["advice-overruled"], 0)
 
 
-def test_on_autopilot_anti_affinity_keeps_its_least_request():
+def test_on_acs_a_limit_comes_down_since_it_is_billed():
+    web = workload(spec=pod_spec({"cpu": "1", "memory": "2Gi"}, {"cpu": "2", "memory": "4Gi"}))
+    (advice,) = advise(LIGHT, web, "--platform", "acs")["workloads"]
+    # 112m and 112Mi take the smallest size.
+    assert advice["billed"]["recommended"] == {"cpu": 0.25, "memory": 512 * MI}
+
+
+@pytest.mark.parametrize("present", [LARGE, {"cpu": "1", "memory": "18Gi"}])
+def test_on_autopilot_anti_affinity_keeps_its_least_request(present):
     term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
-    answer = advise(LIGHT, workload(spec=pod_spec(LARGE, affinity=affinity)), "--platform", "autopilot")
+    answer = advise(LIGHT, workload(spec=pod_spec(present, affinity=affinity)), "--platform", "autopilot")
     assert recommended(answer)["requests"] == {"cpu": 0.5, "memory": 512 * MI, "ephemeral-storage": GI}
 
 

@@ -79,9 +79,12 @@ def test_the_token_and_headers_are_sent_and_never_kept(serve, tmp_path):
     assert recommended(answer)["requests"] == {"cpu": 0.103, "memory": 112 * MI}
     assert TOKEN not in json.dumps(answer) + saved.read_text()
     assert containers(report("rightsize", WEB, "--load", saved)) == containers(answer)
-    assert podledger.rightsize(WEB, prometheus=server.url, history="1d", until=WHEN[-1]).freed[
-        "cpu"
-    ] == podledger.Quantity("897m")
+
+
+def test_the_library_reads_and_saves_a_history(serve, tmp_path):
+    saved = tmp_path / "history.json"
+    result = podledger.rightsize(WEB, prometheus=serve().url, history="1d", until=WHEN[-1], save=saved)
+    assert result.freed["cpu"] == podledger.rightsize(WEB, load=saved).freed["cpu"] == podledger.Quantity("897m")
 
 
 def test_a_password_in_the_address_is_not_shown(serve):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.api.objects import inventory, state_inventory
@@ -13,6 +13,9 @@ from podledger.kube.selectors import parse_selector
 from podledger.model.errors import InputError, unknown
 from podledger.model.inventory import Inventory
 from podledger.model.target import Target
+
+if TYPE_CHECKING:
+    from podledger.model.machine_type import Catalogue
 
 
 def scenarios_of(
@@ -33,33 +36,36 @@ def scenarios_of(
     if subject is None and not stored:
         raise InputError("no Kubernetes object was found in the state", "pass manifests")
     subjects = read_subject("the subject", subject, namespace, stored, target).by_environment()
-    return {
-        name: scenario_of(each, stored, target, node_count, include_tests, machines) for name, each in subjects.items()
-    }
+    scenario_of = scenario_maker(stored, target, node_count, include_tests, machines)
+    return {name: scenario_of(each) for name, each in subjects.items()}
 
 
-def scenario_of(
-    subject: Inventory,
+def scenario_maker(
     state: Inventory,
     target: Target | None,
     node_count: int | None,
     include_tests: bool,
-    machines: str | os.PathLike[str] | None = None,
-) -> Scenario:
-    catalogue = None
-    if machines is not None:
-        from podledger.inputs.machines.catalogue import read_machines
-
-        catalogue = read_machines(os.fspath(machines))
-    return Scenario(
+    machines: str | os.PathLike[str] | None,
+) -> Callable[[Inventory], Scenario]:
+    """What the environments share is read once."""
+    catalogue, configured = machines_of(machines), installed()
+    return lambda subject: Scenario(
         subject,
         state,
         target or Target(),
         node_count,
         include_tests=include_tests,
-        configured=installed(),
+        configured=configured,
         machines=catalogue,
     )
+
+
+def machines_of(file: str | os.PathLike[str] | None) -> Catalogue | None:
+    if file is None:
+        return None
+    from podledger.inputs.machines.catalogue import read_machines
+
+    return read_machines(os.fspath(file))
 
 
 def installed() -> dict[str, dict[str, str]]:

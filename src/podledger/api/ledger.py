@@ -10,6 +10,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.api.arguments import installed
 from podledger.api.objects import inventory, state_inventory
 from podledger.api.quantity import Quantity, quantities
+from podledger.api.records import Location, decoded
 from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError, unknown
 from podledger.model.target import Target
@@ -17,9 +18,10 @@ from podledger.questions.environments import for_each
 from podledger.render.data import document
 from podledger.render.terminal import Terminal
 from podledger.reports.bills import size_of
-from podledger.reports.explain import ExplainReport, named
+from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport, entry_data
 from podledger.reports.stored_pods import stored_pod
+from podledger.reports.workload_names import named
 
 
 class WorkloadCharge:
@@ -44,6 +46,10 @@ class WorkloadCharge:
         self.peak_pods: int = entry.peak.pods
         self.billed: dict[str, Quantity] | None = quantities(size_of(entry.bill.billed)) or None if entry.bill else None
         """The cpu and memory that a serverless platform bills for one Pod, if it has a size for it."""
+
+    @property
+    def source(self) -> Location:
+        return decoded(self._entry.owner.source.data(), Location)
 
     def explain(self) -> str:
         """The text that `podledger explain` prints."""
@@ -81,7 +87,7 @@ class Ledger:
             workloads = [each for each in workloads if each.environment == environment]
             if not workloads:
                 raise unknown("environment", environment, _environments(self.workloads))
-        entries = named([each._entry for each in workloads], name)
+        entries = named([each._entry for each in workloads], [name])
         matches = [each for each in workloads if each._entry in entries]
         if len(matches) > 1:
             fix = "add the kind, the namespace or the template"

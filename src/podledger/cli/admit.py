@@ -8,8 +8,9 @@ import click
 from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import Ledger
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import aside, write
 from podledger.render.data import to_json, to_yaml
 from podledger.reports.stored_pods import stored_pod
@@ -27,7 +28,7 @@ def command(given: Given) -> None:
     Example:
       podledger admit web.yaml --state limitrange.yaml
     """
-    given.leave_out_volumes()
+    given.list_nothing_for_placement()
     ledgers = {name: Ledger(scenario, given.selection) for name, scenario in given.scenarios().items()}
     pods, findings = [], []
     for name, ledger in ledgers.items():

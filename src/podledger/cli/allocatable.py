@@ -10,8 +10,9 @@ from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import MachineOptions
 from podledger.analysis.allocatable.waterfall import Allocation
 from podledger.analysis.scenario import Scenario
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, PATH, Given, output, shared
+from podledger.cli.options import INPUT, PATH, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.inputs.kubelet_config import read_kubelet_config
 from podledger.model.errors import InputError

@@ -7,7 +7,7 @@ from copy import copy
 from pathlib import Path
 
 from podledger.analysis.scenario import Scenario
-from podledger.cli.options import Given
+from podledger.cli.given import Given
 from podledger.inputs.revision import Revision, UnreadableRevision, checked_out
 from podledger.inputs.sources import ReadOptions
 from podledger.model.errors import InputError, Problem

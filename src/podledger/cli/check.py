@@ -12,8 +12,9 @@ from podledger.analysis.checks.baseline import Baseline
 from podledger.analysis.checks.ignoring import rule_ids
 from podledger.analysis.checks.rules import RULES
 from podledger.analysis.scenario import Scenario
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, MACHINES, PATH, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, PATH, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import strict_option
 from podledger.inputs.settings import Settings, find_settings, read_settings

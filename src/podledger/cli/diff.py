@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 import click
 
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, MACHINES, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.repository import has_chart

@@ -12,7 +12,7 @@ from podledger.inputs.settings import EnvironmentSettings
 from podledger.model.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from podledger.cli.options import Given
+    from podledger.cli.given import Given
 
 T = TypeVar("T")
 

@@ -10,14 +10,16 @@ from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import given_amount
 from podledger.analysis.ledger.cgroups import DRIVERS, NodeOptions
 from podledger.analysis.ledger.charges import Ledger
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, PATH, Given, output, shared
+from podledger.cli.options import INPUT, PATH, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.inputs.kubelet_config import read_kubelet_config
 from podledger.questions.environments import for_each
 from podledger.render.formats import FORMATS
-from podledger.reports.explain import ExplainReport, named
+from podledger.reports.explain import ExplainReport
+from podledger.reports.workload_names import named
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
@@ -30,7 +32,9 @@ def _capacity(context: click.Context, parameter: click.Parameter, text: str | No
 
 
 @click.command("explain", cls=Command)
-@click.option("--name", metavar="NAME", help="One workload, as web or deploy/web. Default: every workload.")
+@click.option(
+    "--name", "names", multiple=True, metavar="NAME", help="This workload, as web or deploy/web. Default: all."
+)
 @click.option(
     "--cgroup", "version", type=click.Choice(["v2", "v1"]), default="v2", help="The node's cgroup version. Default: v2."
 )
@@ -69,7 +73,9 @@ def _capacity(context: click.Context, parameter: click.Parameter, text: str | No
 )
 @price_option
 @shared(output(*FORMATS, "svg"), *INPUT)
-def command(given: Given, name: str | None, kubelet_config: str | None, prices: Prices | None, **node: Any) -> None:
+def command(
+    given: Given, names: tuple[str, ...], kubelet_config: str | None, prices: Prices | None, **node: Any
+) -> None:
     """Why that number, and what does the kubelet write?
 
     Walks a Pod from its template to its charge, draws its life, and says what would lower the charge. Then come its
@@ -79,12 +85,12 @@ def command(given: Given, name: str | None, kubelet_config: str | None, prices: 
     Example:
       podledger explain manifests/ --name web --node-memory 16Gi
     """
-    given.leave_out_volumes()
+    given.list_nothing_for_placement()
     ledgers = {key: Ledger(scenario, given.selection) for key, scenario in given.scenarios().items()}
     if kubelet_config is not None:
         node["settings"] = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
     # The name need not be in every environment.
-    wanted = set(named([entry for ledger in ledgers.values() for entry in ledger.entries], name)) if name else None
+    wanted = set(named([entry for ledger in ledgers.values() for entry in ledger.entries], names)) if names else None
 
     def explain(ledger: Ledger) -> ExplainReport:
         entries = ledger.entries if wanted is None else [entry for entry in ledger.entries if entry in wanted]

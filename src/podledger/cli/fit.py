@@ -6,8 +6,9 @@ from functools import partial
 
 import click
 
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, MACHINES, Given, output, shared
+from podledger.cli.options import INPUT, MACHINES, output, shared
 from podledger.cli.output import emit
 from podledger.cli.strict import is_strict, strict_option
 from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS

@@ -5,8 +5,9 @@ from __future__ import annotations
 import click
 
 from podledger.analysis.scenario import Scenario
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import emit
 from podledger.cli.usage import answer_with_usage, usage_option
 from podledger.inputs.kinds import DEVICES, METRICS, POLICIES, WORKLOADS

@@ -12,8 +12,9 @@ import click
 
 from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.scenario import Scenario
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, Given, output, shared
+from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
@@ -73,7 +74,7 @@ def command(
       podledger plan manifests/ --machines machines.csv --spare-nodes 1
       podledger plan --cluster --platform openshift --platform-version 4.20
     """
-    given.leave_out_volumes()
+    given.list_nothing_for_placement()
     # The matrices are small, and a pool of threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from podledger.inputs.machines.catalogue import read_machines

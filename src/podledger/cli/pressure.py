@@ -7,8 +7,9 @@ import click
 from podledger.analysis.allocatable.kubelet_settings import cluster_settings, given_settings
 from podledger.analysis.pressure.nodes import Pressure
 from podledger.analysis.scenario import Scenario
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, PATH, Given, output, shared
+from podledger.cli.options import INPUT, PATH, output, shared
 from podledger.cli.output import emit
 from podledger.cli.usage import answer_with_usage, usage_option
 from podledger.inputs.kinds import METRICS

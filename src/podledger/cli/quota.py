@@ -10,8 +10,9 @@ from textwrap import wrap
 
 import click
 
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
@@ -40,7 +41,7 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
     Example:
       podledger quota chart/ -n shop -o resourcequota --margin 20%
     """
-    given.leave_out_volumes()
+    given.list_nothing_for_placement()
     share = _share(margin, given.output)
     if given.output != "resourcequota":
         emit(given.answer(partial(quota, selection=given.selection, max_rollouts=max_rollouts)), given.output)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import DRY_RUN, INPUT, PATH, Given, output, shared
+from podledger.cli.options import DRY_RUN, INPUT, PATH, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.cli.prices import price_option
 from podledger.cli.progress import Progress
@@ -22,8 +23,8 @@ from podledger.render.cells import printable
 from podledger.render.formats import FORMATS
 
 if TYPE_CHECKING:
+    from podledger.inputs.history.saved import HistoryReader
     from podledger.inputs.history.servers import Server
-    from podledger.model.history import History, Scope
     from podledger.platforms.prices import Prices
     from podledger.reports.rightsize.report import RightsizeReport
 
@@ -140,29 +141,19 @@ def command(
         emit(report, given.output)
 
 
-def _history_reader(options: _HistoryOptions, given: Given, progress: Progress) -> Callable[[Scope], History] | None:
+def _history_reader(options: _HistoryOptions, given: Given, progress: Progress) -> HistoryReader | None:
     """Every option is checked before any input is read."""
     from podledger.inputs.history import promql, saved
     from podledger.inputs.history.reading import read_history
 
     _refuse_unused(options)
     if options.load is not None:
-        loaded = saved.load_history(options.load)
-        return lambda scope: loaded
+        return saved.loading(options.load)
     if options.prometheus is None and options.prometheus_service is None:
         return None
     window, matchers = promql.window(options.history or "7d", options.until), promql.matchers(options.match)
     read = partial(read_history, _server(options, given), window, matchers=matchers, tell=progress)
-    if (file := options.save) is None:
-        return read
-    saved.check_destination(file)
-
-    def read_and_save(scope: Scope) -> History:
-        history = read(scope)
-        saved.save_history(history, file)
-        return history
-
-    return read_and_save
+    return read if options.save is None else saved.saving(read, options.save)
 
 
 def _refuse_unused(options: _HistoryOptions) -> None:

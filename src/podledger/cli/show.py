@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, Given, output, shared
+from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.questions.show import show
@@ -38,5 +39,5 @@ def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
       helm template . | podledger show --sort-by cpu
       podledger show web.yaml --platform fargate --price cpu=0.04,memory=0.0045
     """
-    given.leave_out_volumes()
+    given.list_nothing_for_placement()
     emit(given.answer(partial(show, selection=given.selection, sort_by=sort_by, prices=prices)), given.output)

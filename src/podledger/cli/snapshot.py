@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
+from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import NAMESPACE_ONLY, PATH, STATE_SOURCES, SUBJECT, Given, shared
+from podledger.cli.options import NAMESPACE_ONLY, PATH, STATE_SOURCES, SUBJECT, shared
 from podledger.cli.output import aside, write
 from podledger.inputs.cluster.snapshot_file import check_destination, save
 from podledger.inputs.kinds import LISTED

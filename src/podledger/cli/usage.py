@@ -8,7 +8,8 @@ import click
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
-from podledger.cli.options import PATH, Given
+from podledger.cli.given import Given
+from podledger.cli.options import PATH
 from podledger.inputs.usage import is_usage, read_usage
 from podledger.model.errors import InputError, NotAnObject, Problem
 from podledger.model.pod import Pod

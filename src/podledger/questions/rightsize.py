@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
 from podledger.analysis.rightsize.trial import Planning
@@ -19,6 +18,7 @@ from podledger.model.usage import Usage
 from podledger.platforms.names import SERVERLESS
 from podledger.platforms.prices import Prices
 from podledger.reports.rightsize.report import RightsizeReport
+from podledger.reports.workload_names import named
 
 
 def rightsize(
@@ -45,7 +45,7 @@ def rightsize(
         raise InputError(f"{scenario.target.platform} has no machines to buy", "give its prices with --price")
 
     ledger = Ledger(scenario, selection)
-    entries = _named(ledger.entries, names) if names else ledger.entries
+    entries = named(ledger.entries, names) if names else ledger.entries
     history = read_history(scope_of(ledger.all_entries, entries)) if read_history and entries else None
     has_nodes = not is_serverless and bool(machines or scenario.nodes)
     progress("working out the advice")
@@ -65,11 +65,3 @@ def rightsize(
             raise InputError(f"the history is partial, so nothing is written: {history.gaps[0]}", "try again later")
         outcome.write(writer)
     return RightsizeReport(outcome, prices, is_narrowed=bool(names))
-
-
-def _named(entries: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
-    known = dict.fromkeys(name for entry in entries for name in (entry.owner.name, entry.name))
-    for name in names:
-        if name not in known:
-            raise unknown("workload", name, known)
-    return [entry for entry in entries if entry.owner.name in names or entry.name in names]

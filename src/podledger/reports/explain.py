@@ -12,7 +12,6 @@ from podledger.analysis.ledger.quota_assumptions import quota_assumptions
 from podledger.kube.derivation import derive
 from podledger.kube.requests import uncapping
 from podledger.model.charge import Change
-from podledger.model.errors import unknown
 from podledger.model.quantity import human, number, numbers
 from podledger.model.report import Cell, Facts, Group, Headline, Prose, Records, Section, Tag, View
 from podledger.model.source import field_name
@@ -22,25 +21,10 @@ from podledger.reports.cgroups import cgroup_sections, cgroups_data, cgroups_leg
 from podledger.reports.ledger import entry_data
 from podledger.reports.ledger_headline import entry_title, ledger_headline, pod_headline, saving_text, savings_of
 from podledger.reports.life import life
-from podledger.reports.words import amounts, counted, listed, short_name
+from podledger.reports.words import amounts, counted, listed
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
-
-
-def named(entries: Sequence[Entry], name: str) -> list[Entry]:
-    """By `web`, `deploy/web`, `Deployment/web`, `namespace/web`, `web/template`, or the name of one of its Pods."""
-
-    def spellings(entry: Entry) -> set[str]:
-        kind = entry.owner.kind
-        own = {entry.owner.name, entry.name, entry.controller.name}
-        kinds = {text for n in own for text in (short_name(kind, n), f"{kind}/{n}", f"{kind.lower()}/{n}")}
-        return own | kinds | {f"{entry.owner.namespace}/{n}" for n in own} | {pod.name for pod in entry.pods}
-
-    found = [entry for entry in entries if name in spellings(entry)]
-    if not found:
-        raise unknown("workload", name, dict.fromkeys(entry.name for entry in entries))
-    return found
 
 
 class ExplainReport(BaseReport):

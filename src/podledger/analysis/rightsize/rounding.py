@@ -35,10 +35,12 @@ def until_admitted(spec: PodSpec, sizes: Sizes, is_allowed: Callable[[Sizes], bo
 
     if is_allowed(sizes) or not is_allowed(moved(_STEPS, CAPPED)):
         return sizes
+    # A platform may raise one resource to suit the other, so one that is enough alone goes back alone.
+    wanted = next(((resource,) for resource in CAPPED if is_allowed(moved(_STEPS, [resource]))), CAPPED)
     # Each resource is searched with those after it at their present values, which are known to be allowed.
-    for position, resource in enumerate(CAPPED):
+    for position, resource in enumerate(wanted):
 
-        def is_enough(step: int, resource: str = resource, later: Sequence[str] = CAPPED[position + 1 :]) -> bool:
+        def is_enough(step: int, resource: str = resource, later: Sequence[str] = wanted[position + 1 :]) -> bool:
             restored = {key: size for key, size in moved(_STEPS, later).items() if key[1] in later}
             return is_allowed(moved(step, [resource]) | restored)
 
@@ -71,3 +73,11 @@ def up_to_the_bill(spec: PodSpec, sizes: Sizes, bill_of: Callable[[Sizes], Bill 
         if affordable := bisect_left(amounts, True, key=costs_more):
             sizes = filled(amounts[affordable - 1])
     return sizes
+
+
+def is_less(one: Bill | None, other: Bill | None) -> bool:
+    """In cpu or memory, and more in neither."""
+    if not (one and one.billed and other and other.billed):
+        return False
+    differences = [other.billed[resource] - one.billed[resource] for resource in CAPPED]
+    return min(differences) >= 0 and max(differences) > 0

@@ -64,6 +64,8 @@ class Constraints(NamedTuple):
     """An autoscaler's target in percent, by container and resource."""
     has_exclusive_cores: bool = False
     """The kubelets give a Guaranteed container that asks for whole cores some of its own."""
+    ties_limits: bool = False
+    """A limit is billed, so it comes down with its request."""
 
 
 def size(container: Container, resource: str, need: Need, constraints: Constraints) -> Size:
@@ -71,6 +73,7 @@ def size(container: Container, resource: str, need: Need, constraints: Constrain
     present, present_limit = container.resources.requests.get(resource), container.resources.limits.get(resource)
     # Memory that equals its limit is a choice against overcommit. For cpu that is only so in a Guaranteed Pod.
     is_tied = bool(present) and present == present_limit and (constraints.is_guaranteed or resource == "memory")
+    is_tied |= constraints.ties_limits and bool(present_limit)
     request = need.limit if is_tied else need.request
     request = _at_least(request, "the least that is advised", min(FLOORS[resource], present or FLOORS[resource]))
     if is_tied and present:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rightsize import autoscalers, estimates, followers, rounding, sizing
@@ -113,9 +115,17 @@ class Adviser:
         )
 
     def _sizes(self, advice: WorkloadAdvice) -> Sizes:
+        constraints = self._constraints(advice.entry)
+        sizes = self._admitted_sizes(advice, constraints)
+        if not (sizes and advice.holder and advice.entry.bill):
+            return sizes
+        tied = self._admitted_sizes(advice, constraints._replace(ties_limits=True))
+        is_cheaper = rounding.is_less(self._bill_of(advice, tied), self._bill_of(advice, sizes))
+        return self._as_billed(advice, tied if is_cheaper else sizes)
+
+    def _admitted_sizes(self, advice: WorkloadAdvice, constraints: Constraints) -> Sizes:
         entry, features = advice.entry, self._features
         spec = entry.spec
-        constraints = self._constraints(entry)
         containers = {container.name: container for container in spec.all_containers}
         # With `spec.resources`, that alone decides the class.
         of_containers = constraints._replace(is_guaranteed=False) if has_pod_level(spec, features) else constraints
@@ -138,7 +148,11 @@ class Adviser:
         has_pod_rules = entry.bill is not None or entry.owner.namespace in self._scenario.limit_ranges
         if sizes and advice.holder and has_pod_rules:
             sizes = rounding.until_admitted(spec, sizes, lambda tried: not self._with_sizes(advice, tried).rejection)
-        return self._as_billed(advice, sizes) if sizes and advice.holder and entry.bill else sizes
+        return sizes
+
+    def _bill_of(self, advice: WorkloadAdvice, sizes: Sizes) -> Bill | None:
+        after = self._with_sizes(advice, sizes)
+        return None if after.rejection else after.bill
 
     def _with_sizes(self, advice: WorkloadAdvice, sizes: Sizes) -> Entry:
         return self._entries.with_template(advice.entry, self._edit(advice, sizes).pod_set)
@@ -156,12 +170,7 @@ class Adviser:
         return Constraints(entry.qos.name == "Guaranteed", items, watched, self._has_exclusive_cores)
 
     def _as_billed(self, advice: WorkloadAdvice, sizes: Sizes) -> Sizes:
-        entry = advice.entry
-
-        def bill_of(tried: Sizes) -> Bill | None:
-            after = self._with_sizes(advice, tried)
-            return None if after.rejection else after.bill
-
+        entry, bill_of = advice.entry, partial(self._bill_of, advice)
         present = sizing.resources_of(entry.spec)
         kept: Sizes = {}
         for (name, resource), size in sizes.items():

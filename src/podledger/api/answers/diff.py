@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Literal
 
-from podledger.api.arguments import read_subject, require_count, scenario_of, selection_of
+from podledger.api.arguments import read_subject, require_count, scenario_maker, selection_of
 from podledger.api.objects import state_inventory
 from podledger.api.records import Record, Remedy, Workload, decoded
 from podledger.api.result import Result
@@ -70,9 +70,9 @@ def diff(
     stored, selection = state_inventory(state, namespace), selection_of(namespace, selector)
     before = None if old is None else read_subject("the old side", old, namespace, stored, target)
     after = read_subject("the subject", new, namespace, stored, target)
+    scenario_of = scenario_maker(stored, target, node_count, include_tests, machines)
 
     def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
-        scenario = scenario_of(sides[1], stored, target, node_count, include_tests, machines)
-        return question.diff(sides[0], scenario, selection, strict=strict)
+        return question.diff(sides[0], scenario_of(sides[1]), selection, strict=strict)
 
     return DiffResult(for_each(sides_of(before, after), compare))

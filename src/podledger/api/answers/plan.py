@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, Literal
 
-from podledger.api.arguments import require_choice, require_count, scenarios_of, selection_of, texts
+from podledger.api.arguments import machines_of, require_choice, require_count, scenarios_of, selection_of, texts
 from podledger.api.records import Record, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
@@ -72,7 +72,6 @@ def plan(
     """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file."""
     # The solver takes long to import.
     from podledger.analysis.plan.deadline import Deadline
-    from podledger.inputs.machines.catalogue import read_machines
     from podledger.questions import plan as question
 
     require_choice("size", size, ("steady", "peak"))
@@ -83,7 +82,7 @@ def plan(
     ask = partial(
         question.plan,
         selection=selection_of(namespace, selector),
-        machines=None if machines is None else read_machines(os.fspath(machines)),
+        machines=machines_of(machines),
         size=size,
         spare_nodes=spare_nodes,
         zones=texts(zones),

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
-from podledger.api.arguments import scenarios_of, selection_of, texts
+from podledger.api.arguments import machines_of, scenarios_of, selection_of, texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
@@ -52,6 +52,7 @@ class AdvisedWorkload(Record, frozen=True):
     autoscalers: tuple[Autoscaler, ...]
     freed: Amounts
     held_back: bool
+    written: bool
 
 
 class RightsizeResult(Result):
@@ -76,32 +77,39 @@ def rightsize(
     match: str | Iterable[str] = (),
     history: str = "7d",
     until: str | datetime | None = None,
+    save: str | os.PathLike[str] | None = None,
     load: str | os.PathLike[str] | None = None,
+    names: str | Iterable[str] = (),
     policy: Literal["lean", "balanced", "cautious"] = "balanced",
     machines: str | os.PathLike[str] | None = None,
     time_limit: float = 2,
+    prices: Mapping[str, float | str] | None = None,
+    write: bool = False,
 ) -> RightsizeResult:
-    """What should the requests be? As `podledger rightsize`; `load` and `machines` are files. It changes none."""
+    """What should the requests be? As `podledger rightsize`; `save`, `load` and `machines` are files."""
     # numpy takes long to import.
-    from podledger.inputs.history import promql
+    from podledger.inputs.history import promql, saved
     from podledger.inputs.history.reading import read_history
-    from podledger.inputs.history.saved import load_history
     from podledger.inputs.history.servers import UrlServer
-    from podledger.inputs.machines.catalogue import read_machines
+    from podledger.inputs.manifest_editing import ManifestEditor
+    from podledger.platforms.prices import parse_prices
     from podledger.questions import rightsize as question
 
     if prometheus is not None and load is not None:
         raise InputError("prometheus and load both give the history", "pass one")
+    if save is not None and prometheus is None:
+        raise InputError("save is for a history that is read from a server", "pass prometheus, or drop it")
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
-    reader: Any = None
+    reader: saved.HistoryReader | None = None
     if prometheus is not None:
         server = UrlServer(
             prometheus, token=token, headers=headers, ca_file=None if ca_file is None else os.fspath(ca_file)
         )
         reader = partial(read_history, server, promql.window(history, until), matchers=promql.matchers(texts(match)))
+        reader = reader if save is None else saved.saving(reader, os.fspath(save))
     elif load is not None:
-        reader = lambda scope: load_history(os.fspath(load))  # noqa: E731
+        reader = saved.loading(os.fspath(load))
 
     scenarios = scenarios_of(subject, state, target, namespace)
     if None not in scenarios:
@@ -116,7 +124,10 @@ def rightsize(
         read_history=reader,
         usage=usage,
         policy=policy,
-        machines=None if machines is None else read_machines(os.fspath(machines)),
+        machines=machines_of(machines),
         time_limit=time_limit,
+        names=texts(names),
+        prices=parse_prices(",".join(f"{name}={price}" for name, price in prices.items())) if prices else None,
+        writer=ManifestEditor() if write else None,
     )
     return RightsizeResult(report)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -21,10 +22,13 @@ from podledger.model.history import (
     History,
     OverheadSource,
     PodOverhead,
+    Scope,
     Series,
     Window,
 )
 from podledger.model.meta import Ref
+
+HistoryReader: TypeAlias = Callable[[Scope], History]
 
 FORMAT_VERSION = 1
 _START = re.compile(r'\s*\{\s*"podledgerHistory"\s*:\s*([0-9]{1,9})')
@@ -79,7 +83,24 @@ class _File(_Record):
     systems: dict[str, dict[str, msgspec.Raw]]
 
 
-def check_destination(name: str) -> None:
+def loading(name: str) -> HistoryReader:
+    history = load_history(name)
+    return lambda scope: history
+
+
+def saving(read: HistoryReader, name: str) -> HistoryReader:
+    """The destination is checked at once, since reading may take minutes."""
+    _check_destination(name)
+
+    def read_and_save(scope: Scope) -> History:
+        history = read(scope)
+        save_history(history, name)
+        return history
+
+    return read_and_save
+
+
+def _check_destination(name: str) -> None:
     """Only an earlier history is ever replaced."""
     path = Path(name)
     try:
@@ -99,7 +120,7 @@ def _starts_as_history(path: Path) -> bool:
 
 
 def save_history(history: History, name: str) -> None:
-    check_destination(name)
+    _check_destination(name)
     containers = []
     for workload in sorted(history.workloads):
         for container, seen in sorted(history.workloads[workload].items()):
