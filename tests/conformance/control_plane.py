@@ -29,7 +29,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tests.conformance.client import Client, Refused, wait_until
+from tests.conformance.client import Client, Refused, path_of, wait_until
 
 __all__ = ["CONTROLLERS", "ControlPlane", "Refused", "program", "release", "wait_until"]
 
@@ -162,6 +162,19 @@ class ControlPlane:
             except Refused as refusal:
                 if refusal.code != 404:
                     raise
+
+    def evict(self, pod):
+        """Asks the eviction API, as `kubectl drain` does. False if a PodDisruptionBudget stands in the way."""
+        name, namespace, uid = (pod["metadata"][key] for key in ("name", "namespace", "uid"))
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options}
+        try:
+            self.api.request("POST", f"{path_of('Pod', namespace, name)}/eviction", body)
+        except Refused as refusal:
+            if refusal.code != 429 and "more than one PodDisruptionBudget" not in refusal.message:
+                raise
+            return False
+        return True
 
     def await_scheduling(self, pod):
         """The node that the scheduler chose for a stored Pod and None, or None and the scheduler's message."""

@@ -9,9 +9,8 @@ import time
 
 import pytest
 
-from tests.conformance.client import path_of
 from tests.conformance.comparison import scaled
-from tests.conformance.control_plane import Refused, wait_until
+from tests.conformance.control_plane import wait_until
 from tests.drain.clusters import budget
 from tests.support import by_name, node, pod_spec, report, workload
 
@@ -37,7 +36,7 @@ class Case:
             if draw.random() < 0.3:
                 rule["unhealthyPodEvictionPolicy"] = "AlwaysAllow"
             self.budgets.append(budget(f"web-{number}", **rule))
-        self.left, self.evicted = {}, 0
+        self.left = []
 
     def __repr__(self):
         return f"{self.name}: {self.replicas} of {self.workload['kind']}, room {self.room}, {self.budgets}"
@@ -54,25 +53,15 @@ class Case:
         plane.add_node(node(f"{self.name}-b", f"{self.room * 1000 + 500}m", labels={"pool": self.name}))
         for each in self.budgets:
             plane.api.create(each, self.name)
-        self.left = {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in pods}
+        self.left = pods
 
     def evict(self, plane):
-        for name, uid in list(self.left.items()):
-            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
-            body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options}
-            try:
-                plane.api.request("POST", f"{path_of('Pod', self.name, name)}/eviction", body)
-            except Refused as refusal:
-                if refusal.code != 429 and "more than one PodDisruptionBudget" not in refusal.message:
-                    raise
-            else:
-                del self.left[name]
-                self.evicted += 1
+        self.left = [pod for pod in self.left if not plane.evict(pod)]
 
     def outcome(self, pods):
         """A replacement that a StatefulSet has not created counts as Pending too."""
         running = sum(pod["status"]["phase"] == "Running" for pod in pods)
-        return "stalls" if self.left else "completes", self.evicted, self.replicas - running
+        return "stalls" if self.left else "completes", self.replicas - len(self.left), self.replicas - running
 
 
 def play_kubelet(plane):

@@ -6,7 +6,7 @@ from tests.conformance.control_plane import release
 from tests.conformance.recording.recorders import answered
 from tests.support import ROOT, recorded
 
-SAMPLES = {"admission": 10, "pod-security": 80, "fit": 6, "fit-volumes": 3, "rollout": 5}
+SAMPLES = {"admission": 10, "pod-security": 80, "fit": 6, "fit-volumes": 3, "rollout": 5, "drain": 3}
 
 
 def blanked(case):

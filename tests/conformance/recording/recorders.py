@@ -1,7 +1,7 @@
 """Which programs answer which kind of recording."""
 
 from tests.conformance.control_plane import ControlPlane
-from tests.conformance.recording import admission, fit, rollout
+from tests.conformance.recording import admission, drain, fit, rollout
 
 # The last would keep each deleted volume, for a controller that does not run.
 PLUGINS = ("ServiceAccount", "TaintNodesByCondition", "StorageObjectInUseProtection")
@@ -12,6 +12,10 @@ RECORDERS = {
     "fit-volumes": (
         fit.record,
         {"scheduler": True, "controllers": ["persistentvolume-binder"], "disabled_plugins": PLUGINS},
+    ),
+    "drain": (
+        drain.record,
+        {"scheduler": True, "controllers": ["deployment", "replicaset", "statefulset", "disruption"]},
     ),
     "rollout": (rollout.record, {"controllers": True}),
 }

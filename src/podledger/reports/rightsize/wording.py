@@ -115,4 +115,4 @@ def back_test_sentence(resource: str, test: BackTest) -> str:
 def why_not_back_tested(need: Need) -> str:
     if need.series is None:
         return "a VerticalPodAutoscaler's recommendation comes without its history"
-    return f"its {span(need.series.seconds)} are too small a part of the history to split; try a shorter --history"
+    return f"it was seen for {span(need.series.seconds)}, which is too small a part of the history to split"
