@@ -15,7 +15,7 @@ from podledger.reports.base import BaseReport
 from podledger.reports.environments import JoinedReport
 from tests.html.answers import ANSWERS, UNCOUNTED
 from tests.html.commands import COMMANDS
-from tests.support import kube_object, node, pod, pod_spec, report, resource_quota, run, workload
+from tests.support import ROOT, kube_object, node, pod, pod_spec, report, resource_quota, run, workload
 
 
 def opening(*args):
@@ -128,3 +128,16 @@ def test_among_environments_the_worst_is_named():
     }
     joined = JoinedReport({name: Said(headline) for name, headline in headlines.items()}).headline()
     assert (joined.worst, joined.fix) == ("In prod: b is short", "raise it")
+
+
+def test_a_namespace_without_requests_needs_no_quota_for_them():
+    assert opening("quota", workload()).startswith("Namespace default needs no quota for cpu or memory")
+
+
+def test_a_larger_node_is_not_the_fix_for_a_missing_gpu():
+    trainer = pod("train", {"cpu": "1"}, {"nvidia.com/gpu": 1})
+    assert opening("fit", trainer, "--state", [node()]).endswith("Fix: add a node that has nvidia.com/gpu.")
+
+
+def test_a_plan_of_several_environments_is_not_said_to_pass():
+    assert opening("plan", ROOT / "examples/fleet").startswith("There is a plan in each of 2 environments")

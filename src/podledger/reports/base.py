@@ -14,6 +14,8 @@ from podledger.reports.remedies import with_advice
 
 
 class BaseReport(Report):
+    when_good = "Passed"
+    """A good verdict in a few words, to say it of several environments at once."""
     has_totals = False
     """Whether its figures are sums, which something that was left out could only raise."""
 

@@ -24,6 +24,7 @@ class JoinedReport(BaseReport):
         super().__init__(first.target, (), assumptions, failed=any(report.has_failure for report in reports.values()))
         self.reports = reports
         self.title, self.has_totals = first.title, first.has_totals
+        self.when_good = first.when_good
         self.failed = any(report.failed for report in reports.values())
         self.findings = named({name: report.findings for name, report in reports.items()})
         caveats = named({name: report.caveats for name, report in reports.items()})
@@ -44,7 +45,7 @@ class JoinedReport(BaseReport):
                 f"Failed in {len(failed)} of {count} environments: {listed(failed, 4)}", "bad", where, worst.fix
             )
         if self.complete and all(verdict.tone == "good" for verdict in verdicts.values()):
-            return Headline(f"Passed in each of {count} environments", "good")
+            return Headline(f"{self.when_good} in each of {count} environments", "good")
         apart = f"{count} environments are judged apart"
         for tone in ("bad", "warn"):
             for name, worst in verdicts.items():

@@ -45,6 +45,7 @@ _MOST_NODES = 20
 
 class FitReport(BaseReport):
     title = "Whether the Pods fit"
+    when_good = "No Pod stays Pending"
 
     def __init__(self, fit: Fit, *, failed: bool, strict: bool = False) -> None:
         super().__init__(fit.scenario.target, fit.ledger.findings, fit.assumptions, failed=failed, strict=strict)
@@ -295,6 +296,8 @@ def _way_out(outcome: WorkloadFit) -> str:
     if diagnosis is None:
         return ""
     if nearest := diagnosis.nearest:
+        if nearest.absent:
+            return f"add a node that has {listed(nearest.absent)}"
         if not nearest.fits_if_empty:
             return f"add a node that is larger than {nearest.node}, or lower the Pod's requests"
         return f"add a node, or free {amounts(nearest.short)} on {nearest.node} for the next Pod"

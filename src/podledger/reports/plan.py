@@ -51,6 +51,7 @@ _MOST_NODES = 5000
 
 class PlanReport(BaseReport):
     title = "The cheapest machines that hold the workloads"
+    when_good = "There is a plan"
     has_totals = True
 
     def __init__(self, plan: Plan, selection: Selection, bills: Sequence[ServerlessBill], *, failed: bool) -> None:

@@ -59,6 +59,7 @@ def scope_text(scope: ScopeRequirement) -> str:
 
 class QuotaReport(BaseReport):
     title = "What each namespace needs of its quota"
+    when_good = "The quota is large enough"
     has_totals = True
 
     def __init__(self, ledger: Ledger, max_rollouts: int | None = None) -> None:

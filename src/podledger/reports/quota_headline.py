@@ -80,6 +80,8 @@ def quota_headline(namespaces: Sequence[NamespaceQuota]) -> Headline:
         return Headline(verdict, "good")
     peak = {name: sum(each.needs.peak.get(f"requests.{name}", 0) for each in namespaces) for name in ("cpu", "memory")}
     who = f"Namespace {namespaces[0].name} needs" if len(namespaces) == 1 else f"{len(namespaces):,} namespaces need"
+    if not any(peak.values()):
+        return Headline(f"{who} no quota for cpu or memory, since no Pod requests any")
     return Headline(f"{who} requests of {cpu_and_memory(peak)} at the peak")
 
 

@@ -36,6 +36,8 @@ class Nearest(Struct, frozen=True):
     holders: list[Holder]
     """Of that resource, largest first."""
     fits_if_empty: bool
+    absent: list[str]
+    """The resources of which the node has none at all."""
 
 
 class Diagnosis(Struct, frozen=True):
@@ -96,7 +98,8 @@ def _shortage(node: NodeInfo, shape: PodShape) -> Nearest:
         held[other.shape.owner] += other.shape.demand.get(resource, 0)
     holders = [Holder(owner, pods[owner], milli) for owner, milli in held.most_common() if milli]
     fits_if_empty = all(milli <= node.allocatable.get(name, 0) for name, milli in shape.demand.items())
-    return Nearest(node.name, short, resource, holders, fits_if_empty)
+    absent = [name for name in short if not node.allocatable.get(name)]
+    return Nearest(node.name, short, resource, holders, fits_if_empty, absent)
 
 
 def _taints(scheduler: Scheduler, pod: PodInfo) -> dict[Taint, int]:
