@@ -1,5 +1,7 @@
 """Generated Pods and policies, as plain objects. Most are valid, so that the later steps of admission are reached."""
 
+from functools import cache
+
 from hypothesis import strategies as st
 
 from podledger.model.quantity import parse
@@ -41,6 +43,7 @@ SCOPED_KEYS += [f"requests.{GPU}", f"limits.{GPU}", GPU, "requests.kubernetes.io
 QUOTA_KEYS = [*SCOPED_KEYS, SCRATCH, f"requests.{SCRATCH}", f"limits.{SCRATCH}", PAGES, f"requests.{PAGES}"]
 
 
+@cache
 def one_in(odds):
     """Sampled, because Hypothesis favours the ends of a range of integers."""
     return st.sampled_from([False] * (odds - 1) + [True])
@@ -50,6 +53,7 @@ def some_of(choices, least=0, most=None):
     return st.lists(st.sampled_from(choices), min_size=least, max_size=most, unique=True)
 
 
+@cache
 def ascending(name, count):
     amounts = st.lists(st.sampled_from(AMOUNTS[name]), min_size=count, max_size=count)
     return amounts.map(lambda drawn: sorted(drawn, key=parse))
