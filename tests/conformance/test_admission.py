@@ -85,13 +85,27 @@ def selector_orders(found):
     return [found | {"scheduling": scheduling | {"nodeSelector": dict(order)}} for order in orders]
 
 
+def range_orders(plane, ranges):
+    """The server lists them once for defaults and again to validate, each time in any order."""
+    yield from itertools.permutations(ranges)
+    defaults = []
+    for stored in plane.api.list("LimitRange", ranges[0]["metadata"]["namespace"]) if len(ranges) > 1 else ():
+        kept = ("type", "default", "defaultRequest")
+        limits = [{key: item[key] for key in kept if key in item} for item in stored["spec"]["limits"] or ()]
+        metadata = stored["metadata"] | {"name": f"defaults-of-{stored['metadata']['name']}"}
+        defaults.append(stored | {"metadata": metadata, "spec": {"limits": limits}})
+    for first, second in itertools.product(itertools.permutations(defaults), itertools.permutations(ranges)):
+        yield [*first, *second]
+
+
 def our_answers(plane, subject, state):
     """One for each order of LimitRanges, quotas and a class's selector keys, which the API server leaves to chance."""
     ranges, quotas = ([found for found in state if found["kind"] == kind] for kind in ("LimitRange", "ResourceQuota"))
     rest = [found for found in state if found not in ranges + quotas]
-    for first, second in itertools.product(itertools.permutations(ranges), itertools.permutations(quotas)):
-        for third in itertools.product(*map(selector_orders, rest)):
-            yield ledger(plane, [subject], [*first, *second, *third]).workloads[0]
+    for first in range_orders(plane, ranges):
+        for second in itertools.permutations(quotas):
+            for third in itertools.product(*map(selector_orders, rest)):
+                yield ledger(plane, [subject], [*first, *second, *third]).workloads[0]
 
 
 def compare(cluster, specs, policies, runtime_class, global_default):

@@ -104,3 +104,22 @@ def test_one_that_the_server_refuses_is_reported_and_not_applied():
     ledger = judged(pod(), limit_range(cpu(min="2", max="1")))
     assert ledger.workloads[0].requests == {}
     assert [f["rule"] for f in ledger.findings] == ["invalid-policy"]
+
+
+PAGES = {"default": {"memory": "64Mi", "hugepages-2Mi": "64Mi"}}
+
+
+@pytest.mark.parametrize(
+    ("item", "requests"),
+    [
+        (PAGES, {"hugepages-2Mi": "128Mi", "memory": "1Gi"}),
+        (cpu(defaultRequest="100u"), {"cpu": "2m", "memory": "1Gi"}),
+    ],
+)
+def test_a_pod_that_is_read_back_has_pod_level_defaults_for_what_a_limit_range_added(item, requests):
+    subject = pod(containers=[container("a"), container("b")], resources={"limits": {"memory": "1Gi"}})
+    assert charged(subject, limit_range(item)).stored_pod()["spec"]["resources"]["requests"] == requests
+
+
+def test_those_defaults_come_too_late_for_the_qos_class():
+    assert charged(pod(resources={"requests": {"cpu": "0"}}), limit_range(PAGES)).qos_class == "BestEffort"

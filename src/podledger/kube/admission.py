@@ -55,6 +55,7 @@ def admit(
     _validate(draft, policies, features)
     for validator in validators:
         validator(draft)
+    defaulting.default_as_read_back(draft, features)
     return draft.done()
 
 

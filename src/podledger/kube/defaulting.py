@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from podledger.kube.derivation import containers_part
 from podledger.kube.draft import Draft
+from podledger.kube.qos import qos
 from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED, aggregate, is_pod_level
 from podledger.model.charge import Remark
 from podledger.model.finding import assume
 from podledger.model.pod import Container, PodSpec, Resources
 from podledger.model.quantity import Milli
+
+_Summed: TypeAlias = Callable[[PodSpec, str, Features], Milli]
 
 
 def drop_disabled(draft: Draft, features: Features) -> None:
@@ -42,13 +46,24 @@ def set_defaults(draft: Draft, features: Features) -> None:
     for owner, container in draft.spec.located():
         if container.resources.limits:
             draft.fill(owner, "requests", container.resources.limits, "the container's limit")
-    if draft.spec.resources is not None and not features.pod_level_defaults_last:
-        _default_hugepages(draft, features)
-        if draft.resources(()).limits:
-            _default_requests(draft, features, _request_as_written)
+    _default_pod_level(draft, features, _request_as_written)
     if draft.spec.host_network:
         containers, inits = draft.spec.containers, draft.spec.init_containers
         draft.set(containers=tuple(map(_on_host, containers)), init_containers=tuple(map(_on_host, inits)))
+
+
+def default_as_read_back(draft: Draft, features: Features) -> None:
+    """A stored Pod gets defaults again whenever it is decoded, which now sum up what a LimitRange gave containers."""
+    # The class was settled before, and these must not lift it.
+    if draft.spec.resources is not None and qos(draft.spec, features).name != "BestEffort":
+        _default_pod_level(draft, features, _request_as_stored)
+
+
+def _default_pod_level(draft: Draft, features: Features, summed: _Summed) -> None:
+    if draft.spec.resources is not None and not features.pod_level_defaults_last:
+        _default_hugepages(draft, features)
+        if draft.resources(()).limits:
+            _default_requests(draft, features, summed)
 
 
 def _on_host(container: Container) -> Container:
@@ -83,7 +98,7 @@ def _default_hugepages(draft: Draft, features: Features) -> None:
         draft.fill((), "limits", summed, "the containers' limits")
 
 
-def _default_requests(draft: Draft, features: Features, summed: Callable[[PodSpec, str, Features], Milli]) -> None:
+def _default_requests(draft: Draft, features: Features, summed: _Summed) -> None:
     asked = [name for name in aggregate(draft.spec, "requests") if name in CAPPED]
     draft.fill((), "requests", {name: summed(draft.spec, name, features) for name in asked}, "the containers' requests")
     supported = {name: milli for name, milli in draft.resources(()).limits.items() if is_pod_level(name, features)}
