@@ -85,3 +85,9 @@ def test_a_pod_limit_binds_app_containers_only():
     level, greedy = {"limits": {"cpu": "1"}}, container("greedy", {"cpu": "1"}, {"cpu": "2"})
     assert cause(pod(resources=level, initContainers=[greedy])) is None
     assert "must be less than or equal to pod limits of 1" in cause(pod(resources=level, containers=[greedy]))
+
+
+def test_a_negative_amount_reaches_the_pod_level_past_an_init_container_that_sets_none():
+    limits = {"cpu": "1", "hugepages-1Gi": "-1"}
+    subject = pod(limits=limits, initContainers=[container("setup")], resources={"requests": {"cpu": "8"}})
+    assert 'spec.resources.limits[hugepages-1Gi]: Invalid value: "-1"' in cause(subject)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from podledger.kube.releases import Features
-from podledger.kube.requests import pod_level
+from podledger.kube.requests import aggregate, pod_level
 from podledger.model.figure import Figure, given, largest, replaced, total
 from podledger.model.life import Block, Role
 from podledger.model.pod import Container, PodSpec, Side
@@ -73,4 +73,5 @@ def _sum(label: str, blocks: list[Block]) -> Figure:
 
 
 def containers_part(spec: PodSpec, side: Side, resource: str, features: Features) -> Milli:
-    return derive(spec, side, resource, features).containers.milli
+    # A phase that sets nothing is drawn as zero, but upstream passes over it, so a negative amount stays.
+    return derive(spec, side, resource, features).containers.milli or Milli(aggregate(spec, side).get(resource, 0))
