@@ -1,6 +1,7 @@
 """`fit` against the real scheduler and claim controller, on generated devices and claims."""
 
 import random
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.devices.objects import CLAIMS, MEMORY, OWN, device_class, gpu, option
 from tests.support import node, pod, report
 
 CONTROL_PLANE = {"scheduler": True, "controllers": ["resource-claim-controller"]}
+_FINAL = re.compile("cannot allocate all claims|cannot add device .*")
 EXPRESSIONS = ["true", f"{OWN}.model == 'H100'", f"{MEMORY}.isGreaterThan(quantity('40Gi'))", f"{OWN}.numa == 1"]
 
 
@@ -35,7 +37,7 @@ def outcome(plane, name, namespace):
     """True once it has a node, or the scheduler's message."""
     stored = plane.api.get("Pod", name, namespace)
     messages = [each.get("message", "") for each in stored["status"].get("conditions", ())]
-    return bool(stored["spec"].get("nodeName")) or next((text for text in messages if "cannot allocate" in text), None)
+    return bool(stored["spec"].get("nodeName")) or next((text for text in messages if _FINAL.search(text)), None)
 
 
 @pytest.mark.parametrize("seed", range(scaled(10)))
@@ -59,13 +61,15 @@ def test_as_many_pods_get_devices_as_with_the_real_scheduler(plane, namespace, s
     placed = 0
     while True:
         waiting = plane.api.create(pod(f"p{placed}", resourceClaims=CLAIMS, **on_node), namespace)["metadata"]["name"]
-        if wait_until(lambda waiting=waiting: outcome(plane, waiting, namespace), "the scheduler") is not True:
+        said = wait_until(lambda waiting=waiting: outcome(plane, waiting, namespace), "the scheduler")
+        if said is not True:
             break
         placed += 1
     plane.api.delete(plane.api.get("Pod", waiting, namespace))
 
     offline = report("fit", [trainer(10)], "--state", state)
     assert (offline["workloads"][0]["placed"], offline["complete"]) == (placed, True)
+    assert _FINAL.search(said)[0] in offline["workloads"][0]["reason"]
     if seed < 2:
         more = [trainer(1, **on_node)]
         live = report("fit", more, "-n", namespace, "--cluster", "--kubeconfig", plane.kubeconfig)

@@ -94,8 +94,19 @@ class _Search:
         if len(matching) > MOST_DEVICES and self._requests[position][1].exactly:
             message = f"number of requested devices {len(matching)} exceeds the claim limit of {MOST_DEVICES}"
             raise AllocationError(message)
-        candidates = self._candidates(claim, name, option, self._free(claim, option, matching))
-        return bool(matching) and self._takes(position, candidates, len(matching))
+        if not matching or self._is_over_limit(claim, len(matching)):
+            return False
+        # In order: a device that is taken ends this attempt, but one that breaks a constraint ends them all.
+        free = set(self._free(claim, option, matching))
+        candidates = self._candidates(claim, name, option, matching)
+        agreeing = {pick.device for pick in _agreeing(candidates, candidates[0])} if candidates else set()
+        for device in matching:
+            if device not in free:
+                return False
+            if device not in agreeing:
+                message = f"cannot add device {'/'.join(device.id)} because a claim constraint would not be satisfied"
+                raise AllocationError(message)
+        return self._takes(position, candidates, len(matching))
 
     def _meets_with_some(self, position: int, claim: int, name: str, option: ExactRequest) -> bool:
         """A selector's error counts only if the scheduler gets as far as that device."""
@@ -147,12 +158,14 @@ class _Search:
                 candidates = _agreeing(candidates, earlier)
         return candidates
 
+    def _is_over_limit(self, claim: int, more: int) -> bool:
+        return more + sum(pick.claim == claim for pick in self.picks) > MOST_DEVICES
+
     def _takes(self, position: int, candidates: list[Pick], count: int) -> bool:
         """Whether some `count` of the candidates leave the later requests a solution."""
         if not count:
             return self.meets(position + 1)
-        claim = self._requests[position][0]
-        if count + sum(pick.claim == claim for pick in self.picks) > MOST_DEVICES:
+        if self._is_over_limit(self._requests[position][0], count):
             return False
         for index in range(len(candidates) - count + 1):
             self._steps += 1
