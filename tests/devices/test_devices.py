@@ -162,3 +162,10 @@ def test_a_plan_says_that_it_leaves_devices_out(tmp_path):
 
 def test_a_suggested_quota_has_devices_for_the_surge():
     assert f'{KEY}: "8"' in run("quota", [trainer(3), template(option(2))], "-o", "resourcequota").out.replace("'", '"')
+
+
+def test_all_devices_that_break_a_constraint_fail_the_pod_whatever_else_would_do():
+    state = cluster([gpu(0, numa=0), gpu(1, numa=1)], [gpu(0)])
+    train, _ = fit([trainer(1), template([option("All"), option(1)], match="numa")], state)
+    assert train["placed"] == 0
+    assert f"cannot add device {DRIVER}/n1/gpu-1 because a claim constraint would not be satisfied" in train["reason"]
