@@ -30,6 +30,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.conformance.client import Client, Refused, path_of, wait_until
+from tests.support import kube_object, pod_spec, resource_quota
 
 __all__ = ["CONTROLLERS", "ControlPlane", "Refused", "program", "release", "wait_until"]
 
@@ -143,14 +144,32 @@ class ControlPlane:
         return self.api.create(node | {"status": status})
 
     def add_quota(self, quota, namespace=None):
-        """Stores a ResourceQuota, and waits for the controller's first count, before which it refuses every Pod."""
+        """Stores a ResourceQuota, and waits until admission has it with the controller's first count."""
         metadata = self.api.create(quota, namespace)["metadata"]
 
         def counted():
             stored = self.api.get("ResourceQuota", metadata["name"], metadata["namespace"])
             return stored["status"].get("hard", {}).keys() == stored["spec"].get("hard", {}).keys() and stored
 
-        return wait_until(counted, "the quota controller")
+        stored = wait_until(counted, "the quota controller")
+        self._await_quota_admission(metadata["namespace"])
+        return stored
+
+    def _await_quota_admission(self, namespace):
+        """Until its cache has a quota, admission lets Pods in uncounted. It hears of quotas in order."""
+        name = f"marker-{secrets.token_hex(4)}"
+        marker = self.api.create(resource_quota({"count/podtemplates": "0"}, name), namespace)
+        probe = kube_object("v1", "PodTemplate", "probe", template={"spec": pod_spec()})
+
+        def is_refused():
+            try:
+                self.api.create(probe, namespace, dryRun="All")
+            except Refused as refusal:
+                return name in refusal.message
+            return False
+
+        wait_until(is_refused, "quota admission")
+        self.api.delete(marker)
 
     def make_ready(self, *pods):
         """Does for stored Pods what a kubelet would. One that has gone in the meantime is passed over."""

@@ -68,7 +68,12 @@ def test_as_many_pods_get_devices_as_with_the_real_scheduler(plane, namespace, s
     plane.api.delete(plane.api.get("Pod", waiting, namespace))
 
     offline = report("fit", [trainer(10)], "--state", state)
-    assert (offline["workloads"][0]["placed"], offline["complete"]) == (placed, True)
+    if not offline["complete"]:
+        requests = claim_template["spec"]["spec"]["devices"]["requests"]
+        assert any("allocationMode" in each for one in requests for each in one.get("firstAvailable", ())[1:])
+        assert offline["workloads"][0]["placed"] >= placed
+        return
+    assert offline["workloads"][0]["placed"] == placed
     assert _FINAL.search(said)[0] in offline["workloads"][0]["reason"]
     if seed < 2:
         more = [trainer(1, **on_node)]

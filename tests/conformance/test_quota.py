@@ -2,7 +2,6 @@
 
 import random
 from contextlib import suppress
-from functools import partial
 
 import pytest
 import yaml
@@ -201,17 +200,10 @@ def test_as_many_replicas_get_in_as_we_say_and_the_same_keys_stop_the_next(plane
     (found,) = report("quota", *ours(plane, namespace, [DEFAULTS, quota, web]))["namespaces"][0]["workloads"]
     plane.api.create(DEFAULTS, namespace)
     plane.add_quota(quota, namespace)
-
-    def judged(name):
-        pod = kube_object("v1", "Pod", name, spec=web["spec"]["template"]["spec"])
-        stored, refusal = attempt(plane, pod, namespace)
-        # Admission's cache may not have the first count yet.
-        return "status unknown for quota" not in (refusal or "") and (stored, refusal)
-
-    created, refusal = -1, None
+    spec, created, refusal = web["spec"]["template"]["spec"], -1, None
     with plane.controllers_paused():
         while refusal is None:
             created += 1
-            _, refusal = wait_until(partial(judged, f"web-{created}"), "the quota's status")
+            _, refusal = attempt(plane, kube_object("v1", "Pod", f"web-{created}", spec=spec), namespace)
     keys = [pair.partition("=")[0] for pair in refusal.partition("limited: ")[2].split(",")]
     assert (found["admittedReplicas"], [stop["key"] for stop in found["stoppedBy"]]) == (created, keys)

@@ -169,3 +169,10 @@ def test_all_devices_that_break_a_constraint_fail_the_pod_whatever_else_would_do
     train, _ = fit([trainer(1), template([option("All"), option(1)], match="numa")], state)
     assert train["placed"] == 0
     assert f"cannot add device {DRIVER}/n1/gpu-1 because a claim constraint would not be satisfied" in train["reason"]
+
+
+def test_all_as_a_fallback_is_reported_once_it_is_reached():
+    claim = template([option(2), option("All")])
+    assert fit([trainer(1), claim], cluster(2))[1]["complete"]
+    _, answer = fit([trainer(1), claim], cluster(1))
+    assert not answer["complete"] and "All as a fallback" in said(answer)

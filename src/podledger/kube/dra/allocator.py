@@ -79,7 +79,10 @@ class _Search:
         if position == len(self._requests):
             return True
         claim, request = self._requests[position]
-        for name, option in request.options.items():
+        for index, (name, option) in enumerate(request.options.items()):
+            if index and option.wants_all:
+                # The scheduler of 1.34.3 does not take all the devices here, and may refuse a Pod that has them.
+                raise Undecided(assume("not-evaluated/device-feature", feature="All as a fallback in firstAvailable"))
             meets = self._meets_with_all if option.wants_all else self._meets_with_some
             if meets(position, claim, name, option):
                 return True
