@@ -22,7 +22,10 @@ def loaded_cluster(nodes=200):
     """With 30 Pods to a node. While it lasts, the kubectl on PATH is the one in $KUBE_BIN."""
     count = nodes * generate.PODS_PER_NODE
     pods = [generate.pod(index, count) for index in range(count)]
-    with ControlPlane() as plane, patch.dict(os.environ, PATH=os.environ["KUBE_BIN"] + os.pathsep + os.environ["PATH"]):
+    with (
+        ControlPlane(is_frugal=False) as plane,
+        patch.dict(os.environ, PATH=os.environ["KUBE_BIN"] + os.pathsep + os.environ["PATH"]),
+    ):
         plane.api.create(runtime_class("kata", {"cpu": "250m", "memory": "120Mi"}))
         for name in {pod["metadata"]["namespace"] for pod in pods}:
             plane.namespace(name)

@@ -80,6 +80,7 @@ class ControlPlane:
 
     `controllers` is True for `CONTROLLERS`, or a list of names. `users` are names that get a token and no rights: bind
     roles to them, and use `client(user)` or `kubeconfig_for(user)`. `api_server_flags` are passed as they are.
+    A benchmark turns `is_frugal` off, so that the server answers on all cores as a real one does.
 
     Once started: `api` is the administrator's `Client`, `kubeconfig` the administrator's file, `url` the server's
     address, `version` its release as in "1.34", and `folder` a temporary folder that goes away with it.
@@ -94,7 +95,9 @@ class ControlPlane:
         feature_gates=None,
         api_server_flags=(),
         disabled_plugins=("ServiceAccount", "TaintNodesByCondition"),
+        is_frugal=True,
     ):
+        self._go_settings = _FRUGAL if is_frugal else {}
         self.feature_gates = os.environ.get("KUBE_FEATURE_GATES", "") if feature_gates is None else feature_gates
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", *users)}
         self._wants_scheduler = scheduler
@@ -355,7 +358,7 @@ class ControlPlane:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={"HOME": str(self.folder), **_FRUGAL},
+                env={"HOME": str(self.folder), **self._go_settings},
                 preexec_fn=_end_with_parent(),
             )
         self._stack.callback(self._end, process)
