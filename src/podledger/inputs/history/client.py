@@ -27,8 +27,8 @@ PAUSES = (0.5, 2.0, 5.0)
 """Seconds before each new try."""
 _MOST_STEPS = 10_000
 """Prometheus refuses over 11,000 points for each series."""
-_MOST_POINTS = 50_000
-"""In one answer, which is then about 1.5 MB. Larger ones fragment the heap more with each day that is read."""
+_MOST_POINTS = 25_000
+"""In one answer, which is then under 1 MB. Larger ones fragment the heap more with each day that is read."""
 _MOST_LOST = 8
 """Pieces that may fail for good before a server is left in peace."""
 # Thanos and VictoriaMetrics would otherwise answer from part of their stores, or from thinned-out samples.
