@@ -1,6 +1,7 @@
 """The scheduler's sets and running counts against a plain pass over every node, and against starting afresh."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -9,6 +10,7 @@ from podledger.kube.scheduler.filters.node_affinity import matching
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.node_table import OneNode
 from podledger.kube.scheduler.preemption import _by_trial, preemption
+from podledger.kube.scheduler.ranking import Ranking
 from podledger.kube.scheduler.scheduler import Scheduler
 from podledger.kube.selectors import node_matches
 from tests.fit.clusters import any_pod, cluster, scheduler_and_shapes
@@ -48,9 +50,15 @@ def state_of(scheduler):
     return [(info.name, {k: v for k, v in info.free.items() if v}, set(info.pods)) for info in scheduler.nodes.infos]
 
 
-@pytest.mark.parametrize("few", [1, 24], ids=["arrays", "plain"])
-def test_it_chooses_what_a_full_pass_chooses_as_pods_and_nodes_come_and_go(few, monkeypatch):
-    monkeypatch.setattr(node_table, "_FEW", few)
+@pytest.fixture(params=["arrays", "plain"])
+def arithmetic(request, monkeypatch):
+    if request.param == "arrays":
+        monkeypatch.setattr(node_table, "_FEW", 1)
+        monkeypatch.setattr(node_table, "_BEFORE_NUMPY", 0)
+
+
+@pytest.mark.usefixtures("arithmetic")
+def test_it_chooses_what_a_full_pass_chooses_as_pods_and_nodes_come_and_go():
     outcomes = set()
     for seed in range(50):
         draw = random.Random(seed)
@@ -67,6 +75,47 @@ def test_it_chooses_what_a_full_pass_chooses_as_pods_and_nodes_come_and_go(few, 
                 stir(scheduler, shapes, draw)
             assert state_of(scheduler) == before
     assert outcomes == {True, False}
+
+
+def nodes_of_runs(seed, alike):
+    """Runs of like Pods, which now and then a Pod that leaves, a node or a fork interrupts."""
+    draw = random.Random(seed)
+    nodes, pods, _ = cluster(seed, most_nodes=9)
+    subjects = [any_pod(draw, f"s{index}", nodes, 0.1) for index in range(2)]
+    strategy = draw.choice(["least-allocated", "most-allocated"])
+    scheduler, shapes = scheduler_and_shapes(nodes + pods, subjects, strategy=strategy)
+    infos, chosen = scheduler.nodes.infos, []
+
+    def run(shape):
+        for _ in range(draw.randint(1, 12)):
+            only_on = draw.choice(infos).name if draw.random() < 0.05 else None
+            found = scheduler.schedule(PodInfo(shape, only_on=only_on), alike=alike)
+            chosen.append(found and found.name)
+
+    for step in range(8):
+        shape, other = shapes[step // 4], draw.choice(infos)
+        event = draw.choice(["unbind", "cordon", "lose", "add"])
+        with scheduler.journal.fork() if draw.random() < 0.5 else nullcontext():
+            if event == "add":
+                extra = node(f"extra-{step}", labels=dict(other.labels))
+                scheduler.add_node(scheduler_and_shapes([extra], [])[0].nodes.infos[0].node)
+            elif event != "unbind":
+                getattr(scheduler, event)(other)
+            elif other.pods:
+                scheduler.unbind(next(iter(other.pods)))
+            run(shape)
+        run(shape)
+    return chosen
+
+
+@pytest.mark.usefixtures("arithmetic")
+def test_a_run_of_like_pods_goes_where_they_go_one_by_one(monkeypatch):
+    ranked = []
+    taken = Ranking.best_was_taken
+    monkeypatch.setattr(Ranking, "best_was_taken", lambda ranking, node: ranked.append(taken(ranking, node)))
+    for seed in range(60):
+        assert nodes_of_runs(seed, alike=1000) == nodes_of_runs(seed, alike=1)
+    assert len(ranked) > 500
 
 
 def test_sets_of_nodes_match_as_single_nodes_do():

@@ -113,6 +113,8 @@ def run() -> None:
     """The entry point of `podledger` and `kubectl-ledger`."""
     # One short run makes millions of records and no cycles worth collecting.
     gc.disable()
+    # Our arrays are small, so numpy's pool of threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     output, errors = guard_streams()
     try:
         code = status(sys.argv[1:])

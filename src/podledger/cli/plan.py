@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,8 +74,6 @@ def command(
       podledger plan --cluster --platform openshift --platform-version 4.20
     """
     given.list_nothing_for_placement()
-    # The matrices are small, and a pool of threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from podledger.inputs.machines.catalogue import read_machines
     from podledger.questions.plan import plan
 

@@ -106,8 +106,7 @@ def command(
       podledger rightsize --cluster --prometheus http://localhost:9090
       podledger rightsize manifests/ --load history.json --write
     """
-    # numpy takes long to import, and its pool of threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # These import numpy, which takes long.
     from podledger.inputs.kinds import METRICS
     from podledger.inputs.machines.catalogue import read_machines
     from podledger.inputs.manifest_editing import ManifestEditor

@@ -221,7 +221,7 @@ class ClusterState:
         if name := pod.shape.spec.node_name:
             return self._start_on(pod, name)
         scheduler = self.scheduler
-        node = (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod)
+        node = (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod, alike=alike)
         if node is None:
             error = scheduler.fit_error(pod)
             if self.provisioner is None or pod.only_on or error.of_pod:

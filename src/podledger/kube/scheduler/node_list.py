@@ -35,6 +35,11 @@ class NodeList:
     def __len__(self) -> int:
         return len(self.infos)
 
+    @property
+    def version(self) -> tuple[int, NodeSet, NodeSet]:
+        """Differs after any change to the nodes or to their Pods."""
+        return len(self.changed), self.cordoned, self.lost
+
     def append(self, node: Node) -> NodeInfo:
         info = NodeInfo(node, len(self.infos))
         self.infos.append(info)

@@ -20,9 +20,13 @@ Values: TypeAlias = Any
 """A number for one node, or an array with one for each."""
 Measure: TypeAlias = Callable[[NodeInfo], int]
 """Must be hashable, since its column is kept."""
+Rank: TypeAlias = tuple[float, int]
+"""A node's value, negated, and its index: the best node has the lowest."""
 
 _FEW = 24
-"""Up to this many nodes, plain Python is quicker than numpy, and spares its import."""
+"""Up to this many nodes, plain Python is quicker than numpy."""
+_BEFORE_NUMPY = 4000
+"""So many values of larger sets are worked out in plain Python too, which takes a fifth as long as numpy's import."""
 _KEPT_FORMULAS = 4
 """Enough for the old and the new Pods of a rollout to take turns."""
 _MOST = 2**62
@@ -86,10 +90,11 @@ class NodeTable:
         self._nodes = nodes
         self._measures: dict[Measure, _Column] = {}
         self._formulas: dict[Formula, _Column] = {}
+        self._values_asked = 0
 
     def below(self, among: NodeSet, measure: Measure, amount: int) -> NodeSet:
         """Those whose measure is less than the amount."""
-        if among.bit_count() <= _FEW:
+        if self._is_plain(among):
             return sum(node.bit for node in self._nodes.members(among) if measure(node) < amount)
         import numpy as np
 
@@ -98,7 +103,7 @@ class NodeTable:
 
     def best(self, among: NodeSet, formula: Formula) -> NodeInfo:
         """The first of those for which the formula is highest. `among` is not empty."""
-        if among.bit_count() <= _FEW:
+        if self._is_plain(among):
             members = list(self._nodes.members(among))
             return members[0] if len(members) == 1 else max(members, key=lambda node: formula(OneNode(node)))
         import numpy as np
@@ -107,9 +112,29 @@ class NodeTable:
         first = infos[int(values.argmax())]
         if first.bit & among:
             return first
-        packed = np.frombuffer(among.to_bytes(len(infos) // 8 + 1, "little"), np.uint8)
-        is_among = np.unpackbits(packed, count=len(infos), bitorder="little").view(bool)
-        return infos[int(np.where(is_among, values, -np.inf).argmax())]
+        return infos[int(np.where(self._flags(among), values, -np.inf).argmax())]
+
+    def ranks(self, among: NodeSet, formula: Formula) -> list[Rank]:
+        """Sorted, so that the node which `best` gives comes first."""
+        if self._is_plain(among):
+            return sorted((-formula(OneNode(node)), node.index) for node in self._nodes.members(among))
+        indices = self._flags(among).nonzero()[0]
+        negated = -self._evaluated(formula)[indices]
+        order = negated.argsort(kind="stable")
+        return list(zip(negated[order].tolist(), indices[order].tolist(), strict=True))
+
+    def _is_plain(self, among: NodeSet) -> bool:
+        count = among.bit_count()
+        if count <= _FEW:
+            return True
+        self._values_asked += count
+        return self._values_asked <= _BEFORE_NUMPY
+
+    def _flags(self, among: NodeSet) -> NDArray[Any]:
+        import numpy as np
+
+        packed = np.frombuffer(among.to_bytes(len(self._nodes) // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=len(self._nodes), bitorder="little").view(bool)
 
     def __call__(self, measure: Measure) -> Values:
         column = self._measures.get(measure)

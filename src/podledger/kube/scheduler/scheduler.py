@@ -16,6 +16,7 @@ from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_list import NodeList, NodeSet
 from podledger.kube.scheduler.node_table import NodeTable
 from podledger.kube.scheduler.pod_index import PodIndex, PodSelector, ShapePods
+from podledger.kube.scheduler.ranking import Ranking
 from podledger.kube.scheduler.scoring import Score, Strategy, score_of
 from podledger.kube.scheduler.shape import PodShape, bound_scoring_request
 from podledger.kube.volumes.storage import Storage
@@ -23,6 +24,8 @@ from podledger.model.node import Node
 from podledger.model.policy import Namespace
 
 _NOT_NAMED = Reason("node(s) didn't satisfy plugin(s) [NodeAffinity]", "affinity")
+_WORTH_RANKING = 5
+"""Fewer Pods than this are placed sooner one by one."""
 
 
 class _Footprint(NamedTuple):
@@ -67,6 +70,7 @@ class Scheduler:
         self._reservers = self._with("reserve")
         self._footprints: dict[PodShape, _Footprint] = {}
         self._scores: dict[PodShape, Score] = {}
+        self._ranking: Ranking | None = None
 
     def _with(self, hook: str) -> list[Filter]:
         """The filters that write this hook. Calling the others for each of 150,000 Pods would be felt."""
@@ -138,14 +142,31 @@ class Scheduler:
 
     # Questions.
 
-    def schedule(self, pod: PodInfo, among: NodeSet | None = None) -> NodeInfo | None:
-        """Binds the Pod to the best node that it fits."""
+    def schedule(self, pod: PodInfo, among: NodeSet | None = None, alike: int = 1) -> NodeInfo | None:
+        """Binds the Pod to the best node that it fits. `alike`, how many such Pods wait, bears only on speed."""
+        if among is None and (ranking := self._ranking_for(pod, alike)):
+            if node := ranking.best():
+                self.bind(pod, node)
+                ranking.best_was_taken(node)
+            return node
         feasible = self.feasible(pod, among)
         if not feasible:
             return None
         node = self.table.best(feasible, self.score(pod.shape))
         self.bind(pod, node)
         return node
+
+    def _ranking_for(self, pod: PodInfo, alike: int) -> Ranking | None:
+        shape = pod.shape
+        if pod.only_on is not None:
+            return None
+        if self._ranking and self._ranking.holds_for(shape):
+            return self._ranking
+        if alike < _WORTH_RANKING or self.bindings.has_claims(shape) or self.keeps_alike_apart(shape):
+            return None
+        score = self.score(shape)
+        self._ranking = Ranking(self.nodes, shape, score, self.table.ranks(self.feasible(pod), score))
+        return self._ranking
 
     def score(self, shape: PodShape) -> Score:
         if shape not in self._scores:
