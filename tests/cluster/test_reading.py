@@ -282,6 +282,15 @@ def test_metrics_that_are_served_only_as_v1(kubectl):
     assert found["nodes"][0]["used"] == {"cpu": 1, "memory": GI} and found["findings"] == []
 
 
+@pytest.mark.parametrize(("versions", "tries"), [(["v1"], 1), (["v1", "v1beta1"], 2)])
+def test_a_version_that_is_not_served_is_not_tried(kubectl, versions, tries):
+    group = {"name": "admissionregistration.k8s.io", "versions": [{"version": each} for each in versions]}
+    kubectl.always("/apis", answer({"groups": [group]}))
+    kubectl.always(f"/apis/{group['name']}/v1/mutatingadmissionpolicies?limit=10000", refusal("NotFound"))
+    assert report("fit", "--cluster")["complete"]
+    assert sum("mutatingadmissionpolicies" in call for call in kubectl.calls) == tries
+
+
 def test_an_operators_kind_is_listed_in_a_version_that_the_server_has(kubectl):
     kubectl.always("/apis", answer({"groups": [{"name": "kafka.strimzi.io", "versions": [{"version": "v1beta2"}]}]}))
     bridge = kube_object("", "", "b", "home", spec={"replicas": 2})

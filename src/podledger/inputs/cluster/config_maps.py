@@ -1,4 +1,4 @@
-"""Which ConfigMaps a cluster is asked for: by name, and only those of an injector or operator that it has."""
+"""Which ConfigMaps a cluster is asked for, by name: the status of its autoscaler, and its add-ons' settings."""
 
 from __future__ import annotations
 
@@ -7,12 +7,18 @@ from collections.abc import Collection, Iterable
 from podledger.inputs.installations import config_maps
 from podledger.model.components import COMPONENTS
 from podledger.model.meta import Object
+from podledger.model.node_autoscalers import STATUS_NAME
 
 
-def wanted_config_maps(groups: Collection[str] | None, hooks: Iterable[Object]) -> list[str]:
-    """`groups` are the API groups that it serves, if known. The labels of its webhook configurations name revisions."""
+def wanted_config_maps(kinds: Collection[str], groups: Collection[str] | None, hooks: Iterable[Object]) -> list[str]:
+    """For a command that lists `kinds`. `groups` are the API groups that the cluster serves, if known.
+
+    The labels of its webhook configurations name revisions, so `hooks` can only add names.
+    """
+    names = [STATUS_NAME] if "NodePool" in kinds else []
+    if "MutatingWebhookConfiguration" not in kinds:
+        return names
     labels = [hook.metadata.labels for hook in hooks]
-    names = []
     for name, owner in config_maps().items():
         component = COMPONENTS[owner]
         revisions = {each[component.revision_label] for each in labels if component.revision_label in each}

@@ -114,24 +114,24 @@ def read_cluster(
     pool = ThreadPoolExecutor(_AT_ONCE)
     try:
         # One call goes first and alone, so that an exec plugin asks for a login once.
-        groups = reader.groups(prompt)
+        groups = reader.served = reader.groups(prompt)
         progress("reading the cluster")
         taken_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         if OPERATED_WITH in kinds:
             reader.operated = operator_resources(groups, [each.kind for each in custom_pods], reader.resources)
             kinds = (*kinds, *reader.operated)
         pods_first = sorted(kinds, key=lambda kind: kind != "Pod")
-        pending = {kind: pool.submit(reader.listing, kind, groups) for kind in pods_first}
+        pending = {kind: pool.submit(reader.listing, kind) for kind in pods_first}
         version = pool.submit(reader.version)
+        asked = {name: pool.submit(reader.config_maps, name) for name in wanted_config_maps(kinds, groups, ())}
         for ended in wait(pending.values(), return_when=FIRST_EXCEPTION).done:
             ended.result()
         listings = {kind: pending[kind].result() for kind in kinds}
         inventory = _collected(listings, reader, Collector(custom_pods=custom_pods), progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
-        names = [STATUS_NAME] if "NodePool" in kinds else []
-        if "MutatingWebhookConfiguration" in kinds:
-            names += wanted_config_maps(groups, inventory.of(AdmissionHook))
-        pages = dict(zip(names, pool.map(reader.config_maps, names), strict=True))
+        names = wanted_config_maps(kinds, groups, inventory.of(AdmissionHook))
+        asked |= {name: pool.submit(reader.config_maps, name) for name in names if name not in asked}
+        pages = {name: asked[name].result() for name in names}
         inventory.objects |= _settings(pages.values())
         if STATUS_NAME in pages and pages[STATUS_NAME] is None:
             inventory.unlisted_config_maps.add(STATUS_NAME)
@@ -184,6 +184,8 @@ class _Reader:
     def __init__(self, kubectl: Kubectl, namespaces: Collection[str], progress: Callable[[str], None]) -> None:
         self._kubectl = kubectl
         self._progress = progress
+        self.served: dict[str, list[str]] | None = None
+        """The API groups with their versions, if the cluster says."""
         self.operated: dict[str, Resource] = {}
         """Operators' kinds, as `Kind.group`, since several share a name."""
         self._lock = Lock()
@@ -223,12 +225,12 @@ class _Reader:
                 raise _error(f"ConfigMap {name}", failure) from None
             return None
 
-    def listing(self, kind: str, groups: Collection[str] | None) -> _Listing:
+    def listing(self, kind: str) -> _Listing:
         group = api_group(self.resource(kind).api_version)
         # An add-on's API may be absent or down while the cluster is well.
         add_on = kind in (*METRICS, *OPT_IN) or not is_built_in(group)
         absent = _Listing([], Gap("unavailable") if kind in METRICS else None)
-        if (add_on or kind in DEVICES) and groups is not None and group not in groups:
+        if (add_on or kind in DEVICES) and self.served is not None and group not in self.served:
             return absent
         try:
             return self._of_add_on(kind) if add_on else self._as_allowed(kind, PAUSES)
@@ -275,9 +277,14 @@ class _Reader:
             return self._pages_as(self.resource(kind).api_version, kind, namespace, pauses)
         except Failure as failure:
             # Each metrics server serves the versions that it chooses.
-            if kind not in (*METRICS, *OPT_IN) or failure.reason != "NotFound":
+            if kind not in (*METRICS, *OPT_IN) or failure.reason != "NotFound" or self._lacks(OTHER_VERSION[kind]):
                 raise
             return self._pages_as(OTHER_VERSION[kind], kind, namespace, pauses)
+
+    def _lacks(self, api_version: str) -> bool:
+        group, _, version = api_version.partition("/")
+        versions = (self.served or {}).get(group, [])
+        return bool(versions) and version not in versions
 
     def _pages_as(self, api_version: str, kind: str, namespace: str, pauses: tuple[float, ...]) -> list[Data]:
         """All from one moment: when that moment expires the list starts again, since going on would mix two."""
