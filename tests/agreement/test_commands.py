@@ -31,6 +31,7 @@ def disagreements(world, said, seen):
         by_name(said[c][key]) for c, key in (("show", "workloads"), ("fit", "workloads"), ("diff", "changes"))
     )
     admitted, rules = by_name(said["quota"]["namespaces"][0]["workloads"]), rules_by_workload(said["check"])
+    of_diff = rules_by_workload(said["diff"])
     for app in world.applied:
         name, found = app.name, rules.get(app.name, set())
         cpu = (app.milli + MESH_MILLI * app.is_meshed) / 1000
@@ -53,8 +54,14 @@ def disagreements(world, said, seen):
         verdict = (changes[name]["rollout"] or {}).get("verdict")
         if verdict == "stalls" and not said["check"]["failed"]:
             yield f"{name}: it stalls in diff, and check passes"
-        if never_run and admitted[name]["runs"] == "always" and shown[name]["admitted"] and verdict != "stalls":
+        # Rollouts are judged one at a time, so one may count on room that another is waiting for.
+        is_contested = any(each["waiting"] for other, each in fit.items() if other != name)
+        is_judged_alike = verdict == "stalls" or (is_contested and "no-node-fits" in of_diff.get(name, ()))
+        if never_run and admitted[name]["runs"] == "always" and shown[name]["admitted"] and not is_judged_alike:
             yield f"{name}: not all its Pods run, and diff says {verdict}"
+        is_changed = changes[name]["change"] != "unchanged"
+        if is_changed and verdict != "stalls" and found & CANNOT_RUN != of_diff.get(name, set()) & CANNOT_RUN:
+            yield f"{name}: check says {found}, and diff says {of_diff.get(name)}"
         seen.update([*found, verdict, *["waiting"] * bool(fit[name]["waiting"])])
 
 

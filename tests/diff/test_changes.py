@@ -10,6 +10,7 @@ from tests.support import (
     container,
     kube_object,
     limit_range,
+    node,
     pod,
     pod_spec,
     report,
@@ -230,3 +231,20 @@ def test_the_problems_of_both_sides_come_at_once():
 def test_new_may_have_several_sources():
     found = report("diff", [app(), app(name="b")], "-f", app(), "-f", app(name="b"))["changes"]
     assert [change["change"] for change in found] == ["unchanged"] * 2
+
+
+@pytest.mark.parametrize("kind", ["Job", "CronJob", "Pod"])
+def test_what_has_no_rollout_and_fits_no_node_is_an_error_in_the_headline(kind):
+    spec = pod_spec({"memory": "20Gi"})
+    added = kube_object("v1", "Pod", "big", spec=spec) if kind == "Pod" else workload("big", spec, kind=kind)
+    given = [added], "--state", [node(memory="8Gi")]
+    assert [each["rule"] for each in report("diff", *given)["findings"]] == ["no-node-fits"]
+    result = run("diff", *given)
+    assert result.code == 0 and result.out.startswith("Workloads: 1 added. Nothing rolls. 1 error.")
+
+
+def test_a_claim_that_quota_refuses_is_an_error_only_when_the_change_brings_it():
+    claim = kube_object("v1", "PersistentVolumeClaim", "data", spec={"resources": {"requests": {"storage": "2Gi"}}})
+    before = [resource_quota({"requests.storage": "1Gi"}), app()]
+    assert run("diff", before, [*before, claim]).out.startswith("No workload changes (1 unchanged). 1 error.")
+    assert report("diff", [*before, claim], [*before, claim])["findings"] == []

@@ -54,6 +54,9 @@ class DiffReport(BaseReport):
         self._added_nodes, self._machines = diff.added_nodes, diff.scenario.machines
         self._is_comment = is_comment
         self._changed = sorted((found for found in diff.changes if found.change != "unchanged"), key=_urgency)
+        stopped = {change.entry.ref for change in diff.changes if change.is_stopped}
+        self._other_errors = [each for each in self.findings if each.severity == "error" and each.object not in stopped]
+        """Those that no stalled rollout or refused update accounts for."""
         self._unlisted = max(0, len(diff.findings) - _COMMENT_DETAILS) if is_comment else 0
         if self._unlisted:
             self.findings = sorted(self.findings, key=lambda found: SEVERITIES.index(found.severity))[:_COMMENT_DETAILS]
@@ -118,8 +121,12 @@ class DiffReport(BaseReport):
 
     def verdict(self) -> Headline:
         kinds = Counter(found.change for found in self.changes)
+        errors = self._other_errors
         if not self._changed:
-            return Headline(f"No workload changes ({kinds['unchanged']:,} unchanged)", "good")
+            verdict = f"No workload changes ({kinds['unchanged']:,} unchanged)"
+            if errors:
+                return about_finding(Headline(f"{verdict}. {counted(len(errors), 'error')}", "bad"), errors)
+            return Headline(verdict, "good")
         said = ", ".join(f"{kinds[k]:,} {k}" for k in ("added", "changed", "removed", "unchanged") if kinds[k])
         verdicts = Counter(found.rollout.verdict for found in self._changed if found.rollout)
         verbs = {"stalls": ("stalls", "stall"), "slow": ("is slow", "are slow"), "completes": ("completes", "complete")}
@@ -133,8 +140,10 @@ class DiffReport(BaseReport):
             verdict += f". It takes {autoscalers.nodes_text(self._added_nodes)}"
             if cost := autoscalers.cost_text(self._added_nodes, self._machines):
                 verdict += f", at {cost}"
+        if errors:
+            verdict, tone = f"{verdict}. {counted(len(errors), 'error')}", "bad"
         worst = self._changed[0]
-        if worst.rollout and worst.rollout.verdict != "completes":
+        if worst.rollout and worst.rollout.verdict != "completes" and (worst.is_stopped or not errors):
             title, which = entry_title(worst.entry), "next rollout" if worst.is_deferred else "rollout"
             how = f"The {which} of {title} {verbs[worst.rollout.verdict][0]}: {rollouts.reason(worst.rollout)}"
             return Headline(verdict, tone, how, rollouts.rollout_advice(worst.rollout), details=title)

@@ -43,6 +43,10 @@ class Change(Struct, frozen=True):
     """Why the API server refuses the update, so that nothing rolls."""
 
     @property
+    def is_stopped(self) -> bool:
+        return bool(self.refusal or (self.rollout and self.rollout.verdict == "stalls"))
+
+    @property
     def entry(self) -> Entry:
         entry = self.after or self.before
         assert entry is not None
@@ -58,7 +62,10 @@ class Diff:
         self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
         self._before, ledger = Ledger(then, selection), Ledger(now, selection)
         has_templates_running = then.has_subject or any(self._before.existing.inferred())
-        applied = Applied(ledger, before=Applied(self._before) if has_templates_running else None)
+        before = Applied(self._before) if has_templates_running else None
+        self.applied = applied = Applied(ledger, before=before)
+        self.refused_before = frozenset(before.creation.refused_objects if before else ())
+        """The objects that quota refuses on the old side too."""
         self._entries, self._rollouts = ledger.all_entries, Rollouts(applied)
         self.added_nodes = applied.added_nodes
         """What autoscalers add for the new side's steady state, beyond what the old side needed."""
