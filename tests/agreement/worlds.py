@@ -25,6 +25,8 @@ class App(NamedTuple):
     is_meshed: bool = False
     hook: str = ""
     is_recreated: bool = False
+    gibibytes: int = 1
+    when_scaled: str = "Retain"
     image: str = "example.invalid/app:1"
 
     @property
@@ -33,7 +35,7 @@ class App(NamedTuple):
         if self.priority:
             spec["priorityClassName"] = self.priority
         if self.storage == "ephemeral":
-            spec["volumes"] = [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec()}}}]
+            spec["volumes"] = [{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": self.claim}}}]
         return spec
 
     @property
@@ -41,15 +43,16 @@ class App(NamedTuple):
         fields = {"Job": {"parallelism": self.replicas}, "CronJob": {"concurrencyPolicy": "Forbid"}, "DaemonSet": {}}
         own = fields.get(self.kind, {"replicas": self.replicas})
         if self.storage == "claims":
-            own["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim_spec()}]
+            own["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": self.claim}]
+            own["persistentVolumeClaimRetentionPolicy"] = {"whenScaled": self.when_scaled}
         if self.is_recreated:
             own["strategy"] = {"type": "Recreate"}
         annotations = {"helm.sh/hook": self.hook} if self.hook else None
         return workload(self.name, self.spec, kind=self.kind, namespace="shop", annotations=annotations, **own)
 
-
-def claim_spec():
-    return {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    @property
+    def claim(self):
+        return {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": f"{self.gibibytes}Gi"}}}
 
 
 def any_app(draw, name, may_mesh=False):
@@ -64,6 +67,7 @@ def any_app(draw, name, may_mesh=False):
         storage=storage,
         is_meshed=may_mesh and kind in ("Deployment", "StatefulSet") and draw.random() < 0.5,
         is_recreated=kind == "Deployment" and draw.random() < 0.3,
+        when_scaled=draw.choice(["Retain", "Retain", "Delete"]),
     )
 
 
@@ -87,9 +91,11 @@ class World:
 
         self.applied = []
         for app in (app for app in self.running if app.kind != "Job" and draw.random() < 0.7):
-            replicas = app.replicas + draw.randint(0, 2) * (app.kind not in ("DaemonSet", "CronJob"))
+            replicas = max(1, app.replicas + draw.randint(-2, 3) * (app.kind not in ("DaemonSet", "CronJob")))
             milli = max(100, app.milli + draw.choice([-200, 0, 0, 400]))
-            self.applied.append(app._replace(replicas=replicas, milli=milli, image="example.invalid/app:2"))
+            size = draw.choice([1, 1, 2]) if app.storage == "ephemeral" else 1
+            image = "example.invalid/app:2"
+            self.applied.append(app._replace(replicas=replicas, milli=milli, gibibytes=size, image=image))
         for app in (any_app(draw, f"new-{n}") for n in range(draw.randint(0 if self.applied else 1, 2))):
             self.applied.append(app._replace(hook=draw.choice(["", *HOOKS])) if app.kind == "Job" else app)
 
@@ -115,7 +121,7 @@ class World:
         for pod in self._pods(app) if app.storage else ():
             name = pod["metadata"]["name"]
             name = f"data-{name}" if app.storage == "claims" else f"{name}-data"
-            claim = kube_object("v1", "PersistentVolumeClaim", name, "shop", spec=claim_spec())
+            claim = kube_object("v1", "PersistentVolumeClaim", name, "shop", spec=app.claim)
             yield claim if app.storage == "claims" else _owned(claim, pod)
 
     @property

@@ -89,6 +89,10 @@ class ClaimNames:
         """What stands before a Pod's number, and after it."""
 
 
+class ClaimRetentionPolicy(Record):
+    when_scaled: str = "Retain"
+
+
 class WorkloadSpec(Record):
     """The fields of all the controllers' specs. Each kind sets its own."""
 
@@ -101,6 +105,7 @@ class WorkloadSpec(Record):
     pod_management_policy: str = "OrderedReady"
     ordinals: Ordinals | None = None
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+    persistent_volume_claim_retention_policy: ClaimRetentionPolicy | None = None
     parallelism: Count | None = None
     completions: Count | None = None
     suspend: bool = False
@@ -115,6 +120,11 @@ class WorkloadSpec(Record):
     service_name: str | None = None
     completion_mode: str | None = None
     ttl_seconds_after_finished: int | None = None
+
+    @property
+    def deletes_claims_when_scaled(self) -> bool:
+        policy = self.persistent_volume_claim_retention_policy
+        return policy is not None and policy.when_scaled == "Delete"
 
     @property
     def any_strategy(self) -> Strategy:

@@ -30,7 +30,9 @@ def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
         return refusal.rejection.message(name)
     if not isinstance(refusal, QuotaRefusal):
         return node_refusal_text(refusal)
-    cause = quota.too_much(refusal.excesses, refusal.pod, features).cause
+    # The excesses are a whole replica's, and the API server sees its Pod and its claims one at a time.
+    own = [each for each in refusal.excesses if quota.is_pod_key(each.key) == (refusal.kind == "Pod")]
+    cause = quota.too_much(own or refusal.excesses, refusal.pod, features).cause
     return f'{quota.plural(refusal.kind)} "{name}" is forbidden: {cause}'
 
 

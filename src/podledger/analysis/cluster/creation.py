@@ -17,6 +17,7 @@ from podledger.analysis.ledger.quota_usage import QuotaNeed, Usages
 from podledger.kube.quota import is_pod_key
 from podledger.model.devices import GROUP, RESOURCE_CLAIM
 from podledger.model.meta import Key, Object
+from podledger.model.workload import Workload
 
 _MOST_REPLICAS = 2**31 - 1
 
@@ -195,7 +196,8 @@ class Creation:
         self._quotas.charge({limit: self.others[limit] - limit.used for limit in self._quotas.limits(namespace)})
 
     def need_of(self, replicas: Replicas) -> QuotaNeed:
-        return self._existing.evaluator.of_entry(replicas.entry)
+        need = self._existing.evaluator.of_entry(replicas.entry)
+        return need.having(replicas.unlisted_claims) if replicas.unlisted_claims else need
 
     def _cost(self, need: QuotaNeed, replicas: int) -> Cost:
         return self._quotas.cost(need.owner.namespace, need.at(replicas))
@@ -214,9 +216,30 @@ class Creation:
 
     def _held_by_pods(self, replicas: Replicas) -> Cost:
         entry, earlier = replicas.entry, replicas.earlier
-        if earlier and entry.timing == "always" and not self._existing.usage_of_entry(entry):
-            return self._adopt(entry.owner.namespace, self.need_of(earlier).at(earlier.created))
-        return self._quotas.held_by(entry)
+        usages = self._existing.usage_of_entry(entry)
+        if earlier and entry.timing == "always" and not usages:
+            usages = self.need_of(earlier).at(earlier.created)
+            held = self._adopt(entry.owner.namespace, usages)
+        else:
+            held = self._quotas.held_by(entry)
+        return add_cost(held, self._quotas.cost(entry.owner.namespace, self._keep_claims(replicas, usages)), -1)
+
+    def _keep_claims(self, replicas: Replicas, held: Usages) -> Usages:
+        """Notes the claims of a StatefulSet that are there though the input lacks them, and gives those left over.
+
+        A claim that is left over after a scale-down counts among the others, as it does when the input has it.
+        """
+        entry, controller = replicas.entry, replicas.entry.controller
+        if not isinstance(controller, Workload):
+            return []
+        listed = {part.template: part.existing for part in self._existing.evaluator.of_entry(entry).each}
+        left_over: Usages = []
+        for usage, count in held:
+            if usage.template and count:
+                kept = min(count, entry.counts.most - listed[usage.template]) if usage.template in listed else 0
+                replicas.unlisted_claims[usage.template] = kept
+                left_over.append((usage, count - kept))
+        return [] if controller.spec.deletes_claims_when_scaled else left_over
 
     def _adopt(self, namespace: str, usages: Usages) -> Cost:
         """What ran before a change is there, although the state does not show it. A quota's status has counted it."""

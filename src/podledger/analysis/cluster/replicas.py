@@ -81,6 +81,8 @@ class Replicas:
         self.creation_refusal: CreationRefusal | None = None
         self.charged: Cost = {}
         """What it holds of each quota."""
+        self.unlisted_claims: dict[str, int] = {}
+        """For each claim template, how many of its replicas have a claim that the input lacks."""
 
         self.pods: list[PodInfo] = []
         """Those that are bound in the cluster's state."""

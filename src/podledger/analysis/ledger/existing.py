@@ -90,11 +90,11 @@ class Existing:
         return self.evaluator.of_object(stored).at(1) if stored else []
 
     def usage_of_entry(self, entry: Entry) -> Usages:
-        """Of the Pods that it has, and of those of their claims that the input lacks."""
+        """Of the Pods that it has, and of those of their claims that go with them or that the input lacks."""
         stored = self._stored(entry.owner)
         if isinstance(stored, Pod) and stored.is_live:
             return self.evaluator.live_pods([stored])
-        usages = self.evaluator.live_pods(entry.pods) if entry.pods else []
+        usages = self.evaluator.live_pods(entry.pods) + self.evaluator.deleted_claims(entry) if entry.pods else []
         for version in self._stored_entries(stored) if stored else ():
             if version.key == entry.key:
                 usages += self._inferred_usage(version)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -39,6 +39,8 @@ class QuotaUsage(Struct, frozen=True, eq=False):
     pod: PodSpec | None = None
     claim: ClaimSpec | None = None
     """Scopes go by these two."""
+    template: str = ""
+    """The name of a StatefulSet's claim template. Such a claim is made before its Pod, and outlives it."""
 
     def is_within(self, scopes: Sequence[ScopeRequirement], features: Features) -> bool:
         if not scopes:
@@ -64,8 +66,10 @@ class PerReplica(NamedTuple):
     usage: QuotaUsage
     existing: int = 0
     """The first replicas, whose share is in the input already."""
-    template: str = ""
-    """The name of a StatefulSet's claim template. Such a claim is made before its Pod, and outlives it."""
+
+    @property
+    def template(self) -> str:
+        return self.usage.template
 
 
 class QuotaNeed(Struct, frozen=True, eq=False):
@@ -89,6 +93,12 @@ class QuotaNeed(Struct, frozen=True, eq=False):
 
     def at(self, replicas: int) -> Usages:
         return self.added(replicas) + self.staying
+
+    def having(self, claims: Mapping[str, int]) -> QuotaNeed:
+        """With so many claims of each template made already. They stay, whatever becomes of their Pods."""
+        made = [(part, claims.get(part.template, 0)) for part in self.each]
+        each = [part._replace(existing=part.existing + count) for part, count in made]
+        return replace(self, each=each, staying=self.staying + [(part.usage, count) for part, count in made if count])
 
 
 class Evaluator:
@@ -200,10 +210,40 @@ class Evaluator:
             for template in controller.spec.volume_claim_templates:
                 ordinals = self.claimed_ordinals(controller, template.metadata.name)
                 existing = sum(first <= ordinal < first + entry.counts.most for ordinal in ordinals)
-                yield PerReplica(self.claim(template.spec), existing, template.metadata.name or "unnamed")
+                usage = replace(self.claim(template.spec), template=template.metadata.name or "unnamed")
+                yield PerReplica(usage, existing)
         if entry.spec.volumes and (claims := self.ephemeral_claims(entry.spec)):
-            having = sum((pod.key, CLAIM) in self._children for pod in entry.pods)
+            replaced = {pod.key for pod in self._replaced_pods(entry)}
+            having = sum(pod.key in self._claims_by_pod and pod.key not in replaced for pod in entry.pods)
             yield from (PerReplica(claim, having) for claim in claims)
+
+    def deleted_claims(self, entry: Entry) -> Usages:
+        """Those of the state that go once the template is applied: with their Pods, or by a StatefulSet's policy."""
+        claims = [claim for pod in self._replaced_pods(entry) for claim in self._claims_by_pod[pod.key]]
+        controller = entry.controller
+        if isinstance(controller, Workload) and controller.spec.deletes_claims_when_scaled and not entry.is_live:
+            claims += self._claims_scaled_away(entry, controller)
+        return [(self.object(claim), 1) for claim in claims]
+
+    def _replaced_pods(self, entry: Entry) -> list[Pod]:
+        """Those with claims of their own that make way for the template's. A Job's stay when they finish."""
+        if entry.is_live or entry.timing != "always" or not self._claims_by_pod:
+            return []
+        subject, by_pod = self._scenario.subject.objects, self._claims_by_pod
+        pods = (pod for pod in entry.pods if pod.key in by_pod and not pod.is_finished)
+        return [pod for pod in pods if not any(claim.key in subject for claim in by_pod[pod.key])]
+
+    def _claims_scaled_away(self, entry: Entry, stateful_set: Workload) -> Iterator[Object]:
+        """The controller deletes a claim only with the Pod that it scales away."""
+        scenario, first = self._scenario, first_ordinal(stateful_set)
+        for pod in entry.pods:
+            ordinal = pod.name.rpartition("-")[2]
+            if not _is_ordinal(ordinal) or first <= int(ordinal) < first + entry.counts.most:
+                continue
+            for template in stateful_set.spec.volume_claim_templates:
+                key = ("", CLAIM, pod.namespace, f"{template.metadata.name}-{pod.name}")
+                if key in scenario.state.objects and key not in scenario.subject.objects:
+                    yield scenario.state.objects[key]
 
     def claimed_ordinals(self, stateful_set: Workload, template: str) -> Sequence[int]:
         """Those whose claim is in the input."""
@@ -224,6 +264,16 @@ class Evaluator:
         return names
 
     @cached_property
+    def _claims_by_pod(self) -> dict[Key, list[Object]]:
+        """Those of ephemeral volumes. A StatefulSet's claim is given to its Pod too, just before both are deleted."""
+        by_pod: dict[Key, list[Object]] = {}
+        for claim in self._scenario.of(PersistentVolumeClaim):
+            owner = claim.metadata.controller
+            if owner and owner.kind == "Pod" and claim.name.startswith(f"{owner.name}-"):
+                by_pod.setdefault(("", "Pod", claim.namespace, owner.name), []).append(claim)
+        return by_pod
+
+    @cached_property
     def default_storage_class(self) -> str | None:
         return default_class(self._scenario.of(StorageClass))
 
@@ -233,7 +283,7 @@ class Evaluator:
         by_stem: dict[tuple[str, str], list[int]] = {}
         for claim in self._scenario.of(PersistentVolumeClaim):
             stem, _, ordinal = claim.name.rpartition("-")
-            if ordinal.isdecimal() and len(ordinal) <= 10:
+            if _is_ordinal(ordinal):
                 by_stem.setdefault((claim.namespace, stem), []).append(int(ordinal))
         return by_stem
 
@@ -242,10 +292,14 @@ class Evaluator:
         """How many objects of each kind in the input have each controller."""
         scenario = self._scenario
         counts: Counter[tuple[Key, str]] = Counter()
-        for child in (*scenario.of(Workload), *scenario.of(Object), *scenario.of(PersistentVolumeClaim)):
+        for child in (*scenario.of(Workload), *scenario.of(Object)):
             if child.metadata.owner_references and (parent := scenario.ownership.parent_of(child)):
                 counts[parent.key, child.kind] += 1
         return counts
+
+
+def _is_ordinal(text: str) -> bool:
+    return text.isdecimal() and len(text) <= 10
 
 
 def _finished(spec: PodSpec) -> QuotaUsage:

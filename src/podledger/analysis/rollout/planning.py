@@ -177,6 +177,10 @@ def _claims(applied: Applied, replicas: Replicas, existing: Sequence[OldPod]) ->
             continue
         listed = {ordinal - start for ordinal in evaluator.claimed_ordinals(entry.controller, claim.template)}
         inferred = {pod.slot for pod in existing} - listed
+        if claim.template in replicas.unlisted_claims:
+            # Those that a scale-down leaves over are not in its charge.
+            made = range(claim.existing + replicas.unlisted_claims[claim.template])
+            inferred = {slot for slot in (*inferred, *made) if int(slot) < entry.counts.most} - listed
         add_cost(given_up, cost, -len(inferred))
         add_cost(each, cost)
         claimed |= listed | inferred
