@@ -89,6 +89,9 @@ class World:
             "requests.storage": f"{len(self.claims) + draw.choice([0, 1, 3, 50])}Gi",
         }
 
+        if draw.random() < 0.4:
+            self.used["pods"], self.hard["pods"] = str(len(self.pods)), str(len(self.pods) + draw.choice([0, 1, 3]))
+
         self.applied = []
         for app in (app for app in self.running if app.kind != "Job" and draw.random() < 0.7):
             replicas = max(1, app.replicas + draw.randint(-2, 3) * (app.kind not in ("DaemonSet", "CronJob")))

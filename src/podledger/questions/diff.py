@@ -33,5 +33,5 @@ def _add_shortfalls(compared: Diff) -> None:
         is_new = entry.key in changed and entry.owner.key not in stopped
         if is_new and (failure := shortfalls.of_workload(applied.workloads[entry])):
             failures.append(failure)
-    compared.findings += map(finding_of, failures)
+    compared.findings = [*shortfalls.with_whole_fixes(compared.findings), *map(finding_of, failures)]
     compared.assumptions = list(dict.fromkeys([*compared.assumptions, *shortfalls.assumptions]))

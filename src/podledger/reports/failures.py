@@ -38,7 +38,7 @@ _PLACEMENT_FIELDS = ("nodeName", "nodeSelector", "affinity", "topologySpreadCons
 def finding_of(failure: Failure) -> Finding:
     match failure:
         case ObjectOverQuota():
-            message = f"the API server refuses it: {needs_text(failure.refusal.excesses)}"
+            message = f"the API server refuses it: {needs_text(failure.refusal.too_small)}"
             given = failure.object
             return finding("quota-exceeded", message, given.ref, given.source, remedies=[failure.refusal.remedy])
         case ReplicasOverQuota():
@@ -79,13 +79,13 @@ def _replicas_over_quota(failure: ReplicasOverQuota) -> Finding:
     entry = failure.entry
     whose = f" of {entry.pod_set.name}" if entry.pod_set.name else ""
     count = "no more Pods" if entry.traits.is_bare_pod else f"{failure.admitted} of {entry.counts.steady} Pods{whose}"
-    message = f"quota admits {count}: {needs_text(failure.refusal.excesses)}"
+    message = f"quota admits {count}: {needs_text(failure.refusal.too_small)}"
     return finding("quota-exceeded", message, entry.ref, _replicas(entry), "ask for less", [failure.refusal.remedy])
 
 
 def _autoscaler_over_quota(failure: AutoscalerOverQuota) -> Finding:
     entry, scaler, most = failure.entry, failure.autoscaler, failure.entry.counts.most
-    needs = needs_text(failure.refusal.excesses)
+    needs = needs_text(failure.refusal.too_small)
     message = f"it may scale to {most} replicas, and quota admits {failure.admitted}: {needs}"
     remedies = [failure.refusal.remedy]
     if scaler is None:

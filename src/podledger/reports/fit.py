@@ -199,11 +199,7 @@ def _reason(outcome: WorkloadFit, features: Features) -> str | None:
 
 def _remedies(outcome: WorkloadFit) -> Sequence[Remedy]:
     refusal = outcome.refusal
-    if isinstance(refusal, QuotaRefusal):
-        return [refusal.remedy]
-    if isinstance(refusal, Unschedulable):
-        return refusal.remedies
-    return refusal.rejection.remedies if isinstance(refusal, AdmissionRefusal) else ()
+    return refusal.remedies if isinstance(refusal, AdmissionRefusal | QuotaRefusal | Unschedulable) else ()
 
 
 def _limits(room: Headroom) -> Counter[str]:

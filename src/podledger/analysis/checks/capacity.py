@@ -35,17 +35,17 @@ class Capacity:
         self._ledger = applied.ledger
         self._quotas = applied.state.quotas
         self._rollouts = Rollouts(applied)
-        shortfalls = Shortfalls(applied)
+        self.shortfalls = shortfalls = Shortfalls(applied)
 
         workloads = [applied.workloads[entry] for entry in self._ledger.entries]
         self.failures: list[Failure] = list(shortfalls.of_objects())
+        self._full = shortfalls.full_keys
         running = []
         for replicas in workloads:
             if failure := shortfalls.of_workload(replicas):
                 self.failures.append(failure)
             elif not (replicas.entry.rejection or replicas.is_stopped_by_quota):
                 running.append(replicas)
-        self._full = shortfalls.full_keys
         self.assumptions = [*applied.assumptions, *shortfalls.assumptions]
         for replicas in running:
             if replicas.on_added_nodes:

@@ -36,7 +36,7 @@ class Gate:
         every = [
             *(
                 f
-                for f in ledger.findings
+                for f in capacity.shortfalls.with_whole_fixes(ledger.findings)
                 if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
             ),
             *units.findings(ledger.entries, shown),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from podledger.analysis.checks.failures import (
     NoNodeFits,
@@ -20,7 +22,7 @@ from podledger.kube.requests import charge
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.node_table import Free
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Key
 from podledger.model.quantity import MI
 from podledger.model.remedy import Edit
@@ -36,6 +38,15 @@ class Shortfalls:
 
     def of_workload(self, replicas: Replicas) -> ReplicasOverQuota | NoNodeFits | None:
         return self._over_quota(replicas) or self._without_node(replicas) or self._at_zero(replicas)
+
+    def with_whole_fixes(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """The ledger judges a first Pod alone, so its fix would let just that one in."""
+        refused = [each for each in self._applied.reported if each.entry.rejection and not each.entry.deployer]
+        refusals = {each.entry.ref: each.creation_refusal for each in refused}
+        for finding in findings:
+            refusal = refusals.get(finding.object) if finding.rule == "pod-refused" and finding.object else None
+            remedies = refusal.remedies if refusal and finding.remedies else ()
+            yield replace(finding, remedies=tuple(remedies)) if remedies else finding
 
     def _name(self, refusal: QuotaRefusal) -> None:
         self.full_keys.update((excess.quota.key, excess.key) for excess in refusal.excesses)

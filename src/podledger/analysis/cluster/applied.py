@@ -218,7 +218,7 @@ class Applied:
 
     def _try_again(self, replicas: Replicas) -> None:
         if replicas.refused and replicas not in self._settled:
-            replicas.created_at_best = max(replicas.created, self.creation.attempt(replicas)[0])
+            self.creation.try_again(replicas)
         for pod, _ in replicas.stuck_old_pods:
             self.state.scheduler.unbind(pod)
         for batch in replicas.batches:

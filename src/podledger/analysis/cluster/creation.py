@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.cluster.backlog import Backlog, behind, needing
+from podledger.analysis.cluster.refusals import AdmissionRefusal, CreationRefusal, QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.ledger.entry import Entry
@@ -37,10 +38,13 @@ class Creation:
         self._quotas = state.quotas
         self._existing = state.existing
         self.refused_objects: dict[Key, RefusedObject] = {}
+        self.backlog = Backlog()
         self.others: Cost = {}
         """What each quota counts besides the reported objects and their Pods."""
         self._wanted: Cost = {}
         """What each would count if all of those that last got in."""
+        self._needed_alone: dict[Replicas, Cost] = {}
+        """Of those whose first Pod the ledger refuses for want of room."""
 
     def apply(self, namespace: str, objects: Sequence[Object], workloads: Sequence[Replicas]) -> None:
         """Jobs and hooks give up what they hold, and get their turn later."""
@@ -54,6 +58,8 @@ class Creation:
         held_by_objects = [self._held_by_object(each) for each in objects]
         held_by_pods = [self._held_by_pods(replicas) for replicas in workloads]
         before = {limit: limit.used for limit in limits}
+        for replicas in workloads:
+            self._note_need_alone(replicas)
         for cost in (*held_by_objects, *held_by_pods):
             self._quotas.release(cost)
         for limit, used in before.items():
@@ -77,6 +83,13 @@ class Creation:
             if replicas.entry.timing == "always":
                 self.create_pods(replicas)
 
+    def _note_need_alone(self, replicas: Replicas) -> None:
+        entry, rejection = replicas.entry, replicas.entry.rejection
+        if rejection and rejection.remedies and not rejection.is_of_deployer:
+            first = self._quotas.cost(entry.owner.namespace, self._existing.evaluator.of_entry(entry).added(1))
+            given_back = add_cost({}, self._quotas.held_by(entry), -1)
+            self._needed_alone[replicas] = behind(given_back, first)
+
     def _keep(self, held: Cost, wanted: Cost) -> Cost:
         """Charges the part of what it wants that it has already."""
         add_cost(self._wanted, wanted)
@@ -94,7 +107,8 @@ class Creation:
     def _create_object(self, given: Object, increase: Cost) -> None:
         """An update is charged for its increase only."""
         if refusal := self._state.create(given.kind, increase):
-            self.refused_objects[given.key] = RefusedObject(given, self._for_all(refusal, increase), increase)
+            self.refused_objects[given.key] = RefusedObject(given, needing(refusal, self._for_all(increase)), increase)
+            add_cost(self.backlog.lasting, {limit: milli for limit, milli in increase.items() if milli > 0})
 
     def create_pods(self, replicas: Replicas) -> None:
         """As many as get in now."""
@@ -103,8 +117,15 @@ class Creation:
         if not self._quotas.limits(replicas.entry.owner.namespace):
             return
         replicas.charged = self._cost(self.need_of(replicas), created)
-        if replicas.entry.timing == "always" and isinstance(replicas.creation_refusal, QuotaRefusal):
-            replicas.creation_refusal = self._for_all(replicas.creation_refusal, self._wanted)
+        refusal = replicas.creation_refusal
+        if refusal is None or not self._lacks_room(replicas, refusal):
+            return
+        refused = self._between(replicas, created, replicas.wanted)
+        self.backlog.add(replicas, refused)
+        if replicas.entry.timing == "always":
+            itself = self.refused_workload(replicas.entry.owner)
+            needed = self._for_all((itself.cost if itself else {}) | refused)
+            replicas.creation_refusal = self._needing(replicas, refusal, needed)
 
     def create_job_pods(self, replicas: Replicas) -> None:
         before = replicas.charged
@@ -115,11 +136,14 @@ class Creation:
     def charge_at_best(self, replicas: Replicas) -> None:
         """Adds the Pods that get in only once Jobs have finished."""
         if replicas.created_at_best > replicas.created:
-            need = self.need_of(replicas)
-            more = add_cost(self._cost(need, replicas.created_at_best), self._cost(need, replicas.created), -1)
-            self._quotas.charge(more)
+            self._quotas.charge(self._between(replicas, replicas.created, replicas.created_at_best))
 
-    def attempt(self, replicas: Replicas, holds: bool = True) -> tuple[int, AdmissionRefusal | QuotaRefusal | None]:
+    def try_again(self, replicas: Replicas) -> None:
+        """For Pods that last, in a fork whose Jobs have finished."""
+        replicas.created_at_best = max(replicas.created, self.attempt(replicas)[0])
+        add_cost(self.backlog.waiting, self._between(replicas, replicas.created, replicas.created_at_best))
+
+    def attempt(self, replicas: Replicas, holds: bool = True) -> tuple[int, CreationRefusal | None]:
         """Charges as many as get in, in the place of what it `holds`. It leaves `replicas` as it is."""
         entry = replicas.entry
         namespace = entry.owner.namespace
@@ -131,9 +155,13 @@ class Creation:
         self._quotas.charge(self._quotas.cost(namespace, need.staying))
         created, refusal = self._admitted(replicas, need)
         self._quotas.charge(self._quotas.cost(namespace, need.added(created)))
+        if refusal and entry.timing != "always" and self._lacks_room(replicas, refusal):
+            backlog = {} if entry.timing == "hook-alone" else self.backlog.after_jobs()
+            needed = behind(backlog, self._between(replicas, created, created + 1))
+            refusal = self._needing(replicas, refusal, needed)
         return created, refusal
 
-    def _admitted(self, replicas: Replicas, need: QuotaNeed) -> tuple[int, AdmissionRefusal | QuotaRefusal | None]:
+    def _admitted(self, replicas: Replicas, need: QuotaNeed) -> tuple[int, CreationRefusal | None]:
         entry = replicas.entry
         if refused := self.refused_workload(entry.owner):
             return 0, refused.refusal
@@ -188,8 +216,12 @@ class Creation:
                 self._quotas.release(replicas.charged)
             self._quotas.charge(self._quotas.cost(namespace, need.staying))
             most = self._quotas.most(need, _MOST_REPLICAS)
-            refusal = self.refusal_of(need, max(at or 0, most + 1)) if most < _MOST_REPLICAS else None
-        return (max(0, most - replicas.wanted), refusal) if refusal else None
+            number = max(at or 0, most + 1)
+            refusal = self.refusal_of(need, number) if most < _MOST_REPLICAS else None
+            if refusal is None:
+                return None
+            cost = self._quotas.cost(namespace, need.added(number))
+            return max(0, most - replicas.wanted), needing(refusal, behind(self.backlog.beside(replicas), cost))
 
     def release_all(self, namespace: str) -> None:
         """As if none of the reported objects were there."""
@@ -202,11 +234,25 @@ class Creation:
     def _cost(self, need: QuotaNeed, replicas: int) -> Cost:
         return self._quotas.cost(need.owner.namespace, need.at(replicas))
 
-    def _for_all(self, refusal: QuotaRefusal, limits: Cost) -> QuotaRefusal:
-        """With what each key would have to be for everything to get in, and not just the next Pod."""
-        wanted = {(limit.quota.key, limit.key): self._wanted[limit] for limit in limits}
-        raised = [replace(each, needed=max(each.needed, wanted[each.quota.key, each.key])) for each in refusal.excesses]
-        return replace(refusal, excesses=raised)
+    def _lacks_room(self, replicas: Replicas, refusal: CreationRefusal) -> bool:
+        return isinstance(refusal, QuotaRefusal) or replicas in self._needed_alone
+
+    def _between(self, replicas: Replicas, fewer: int, more: int) -> Cost:
+        need = self.need_of(replicas)
+        return add_cost(self._cost(need, more), self._cost(need, fewer), -1)
+
+    def _for_all(self, refused: Cost) -> Cost:
+        """What the keys that it adds to would have to be for everything to get in, and not just the next Pod."""
+        return {limit: self._wanted[limit] for limit, milli in refused.items() if milli > 0}
+
+    def _needing(self, replicas: Replicas, refusal: CreationRefusal, needed: Cost) -> CreationRefusal:
+        """No less than its first Pod needs against the state, where no other workload has made room yet."""
+        alone = self._needed_alone.get(replicas, {})
+        needed = {limit: max(milli, alone.get(limit, 0)) for limit, milli in needed.items()}
+        if isinstance(refusal, QuotaRefusal):
+            return needing(refusal, needed)
+        remedy = needing(QuotaRefusal("Pod", ()), needed).remedy
+        return AdmissionRefusal(replace(refusal.rejection, remedies=(remedy,))) if remedy.edits else refusal
 
     def _held_by_object(self, given: Object) -> Cost:
         if usages := self._existing.usage_of_object(given):

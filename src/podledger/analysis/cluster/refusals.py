@@ -20,16 +20,30 @@ from podledger.model.remedy import Edit, Remedy
 class AdmissionRefusal(Struct, frozen=True):
     rejection: Rejection
 
+    @property
+    def remedies(self) -> Sequence[Remedy]:
+        return self.rejection.remedies
+
 
 class QuotaRefusal(Struct, frozen=True):
     kind: str
     """Of the object that is refused: the Pod, its claim, its ReplicaSet, or the workload itself."""
     excesses: Sequence[Excess]
     pod: PodSpec | None = None
+    later: Sequence[Excess] = ()
+    """Keys that have room for this one, and not for all that is still to come."""
+
+    @property
+    def too_small(self) -> list[Excess]:
+        return [*self.excesses, *self.later]
 
     @property
     def remedy(self) -> Remedy:
-        return Remedy(tuple(excess.edit for excess in self.excesses))
+        return Remedy(tuple(excess.edit for excess in self.too_small))
+
+    @property
+    def remedies(self) -> Sequence[Remedy]:
+        return [self.remedy]
 
 
 class PoolRefusal(Struct, frozen=True):

@@ -90,7 +90,11 @@ class Fixer:
             raised = replace(plan, hard=trial.hard)
             if raised.hard != plan.hard and self._helps(raised):
                 changes = zip(plan.limits, plan.hard, raised.hard, strict=True)
-                edits = [raise_quota(limit.quota.ref, limit.key, old, new) for limit, old, new in changes if new > old]
+                edits = [
+                    raise_quota(limit.quota.ref, limit.key, old, new + plan.backlog.get(limit, 0))
+                    for limit, old, new in changes
+                    if new > old
+                ]
                 return _Fixed(Remedy(tuple(edits)), raised)
         return None
 

@@ -67,6 +67,8 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
     limits: Sequence[QuotaLimit] = ()
     hard: Sequence[int] = ()
     """One for each of `limits`."""
+    backlog: Cost = {}
+    """What quota refuses the other workloads, which take it first if it is raised."""
     more_nodes: tuple[NodeInfo, int] | None = None
     """So many more like this one."""
 

@@ -118,6 +118,7 @@ def make_plan(
         start_waiting=partial(applied.start_waiting_before, replicas),
         limits=limits,
         hard=[limit.hard for limit in limits],
+        backlog=applied.creation.backlog.beside(replicas, with_jobs=True) if limits else {},
     )
 
 

@@ -1,0 +1,52 @@
+"""What quota has refused in an apply. It takes the first of any room that a fix adds, so a fix must cover it too."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from podledger.analysis.cluster.refusals import QuotaRefusal
+from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.ledger.quota_tracker import Cost, add_cost
+from podledger.kube.quota import Excess
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self.lasting: Cost = {}
+        """Of objects, and of Pods that last."""
+        self.waiting: Cost = {}
+        """The part of that which gets in once Jobs have finished."""
+        self._of_jobs: Cost = {}
+        self._by_workload: dict[Replicas, Cost] = {}
+
+    def add(self, replicas: Replicas, cost: Cost) -> None:
+        self._by_workload[replicas] = cost
+        add_cost(self.lasting if replicas.entry.timing == "always" else self._of_jobs, cost)
+
+    def beside(self, replicas: Replicas, *, with_jobs: bool = False) -> Cost:
+        """Of all but this workload, which lasts."""
+        cost = add_cost(dict(self.lasting), self._by_workload.get(replicas, {}), -1)
+        return add_cost(cost, self._of_jobs) if with_jobs else cost
+
+    def after_jobs(self) -> Cost:
+        return add_cost(dict(self.lasting), self.waiting, -1)
+
+
+def behind(first: Cost, cost: Cost) -> Cost:
+    """What the keys that `cost` adds to would count with it, once `first` has got in."""
+    return {limit: limit.used + first.get(limit, 0) + milli for limit, milli in cost.items() if milli > 0}
+
+
+def needing(refusal: QuotaRefusal, needed: Cost) -> QuotaRefusal:
+    """With what each key would have to be, and with the keys that would refuse next."""
+    by_name = {(limit.quota.key, limit.key): limit for limit in needed}
+    raised = []
+    for excess in refusal.excesses:
+        limit = by_name.pop((excess.quota.key, excess.key), None)
+        raised.append(replace(excess, needed=max(excess.needed, needed[limit])) if limit else excess)
+    later = [
+        Excess(limit.quota, limit.key, limit.hard, limit.used, 0, needed[limit])
+        for limit in by_name.values()
+        if needed[limit] > limit.hard
+    ]
+    return replace(refusal, excesses=raised, later=later)
