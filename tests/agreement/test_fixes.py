@@ -1,13 +1,26 @@
 """A fix's record, made as it stands, mends its finding."""
 
 import copy
+import random
 import re
 from collections import Counter
 
+import pytest
+
 from tests.agreement.test_commands import CANNOT_RUN, SEEDS
 from tests.agreement.worlds import World
-from tests.quota.objects import cpu
-from tests.support import kube_object, report, resource_quota, workload
+from tests.quota.objects import claim, cpu
+from tests.support import (
+    container,
+    kube_object,
+    limit_range,
+    node,
+    pod_spec,
+    report,
+    resource_quota,
+    runtime_class,
+    workload,
+)
 
 
 def autoscalers(world):
@@ -18,10 +31,9 @@ def autoscalers(world):
 
 
 def steps_of(field):
-    """A quota's key has dots of its own."""
-    if field.startswith("spec.hard."):
-        return field.split(".", 2)
-    return [int(step) if step.isdigit() else step for step in re.findall(r"[^.\[\]]+", field)]
+    """A quota's key and a label have dots of its own."""
+    path, *key = re.split(r"(?:(?<=\.hard)|(?<=\.nodeSelector))\.", field)
+    return [int(step) if step.isdigit() else step for step in re.findall(r"[^.\[\]]+", path)] + key
 
 
 def with_fix(subject, state, remedy):
@@ -31,8 +43,12 @@ def with_fix(subject, state, remedy):
         holder = objects[edit["object"]["kind"], edit["object"]["name"]]
         *within, last = steps_of(edit["field"])
         for step in within:
-            holder = holder[step]
-        holder[last] = edit["to"]
+            holder = holder[step] if isinstance(step, int) else holder.setdefault(step, {})
+        if edit["action"] == "remove":
+            del holder[last]
+        else:
+            assert holder.get(last) == edit["from"] or edit["object"]["kind"] == "ResourceQuota"
+            holder[last] = edit["to"]
     return subject, state
 
 
@@ -74,3 +90,58 @@ def test_a_jobs_fix_covers_the_replicas_that_take_the_room_first():
     # Three replicas of 1 core, of which two are in, and then the Job's 500m.
     subject = [workload("web", cpu("1"), replicas=3), workload("job", cpu("500m"), kind="Job")]
     assert fixes(subject, {"requests.cpu": "2"})["job"] == {"spec.hard.requests.cpu": "3500m"}
+
+
+def any_sizes(draw):
+    amounts = {"cpu": ["50m", "300m", "1", "3"], "memory": ["16Mi", "100Mi", "1Gi", "5Gi"]}
+    return {name: draw.choice(choices) for name, choices in amounts.items() if draw.random() < 0.7}
+
+
+def test_the_sizes_that_a_refused_pod_is_given_are_admitted():
+    bounds = {
+        "min": {"cpu": "100m", "memory": "64Mi"},
+        "max": {"cpu": "2", "memory": "2Gi"},
+        "maxLimitRequestRatio": {"cpu": "3", "memory": "7"},
+    }
+    mended = 0
+    for seed in range(120):
+        draw = random.Random(seed)
+        item = {name: bound for name, bound in bounds.items() if draw.random() < 0.6}
+        state = [limit_range({"type": "Container", **item})]
+        first, second = (container(name, any_sizes(draw), any_sizes(draw)) for name in ("first", "second"))
+        subject = [workload("web", pod_spec(initContainers=[first], containers=[second]))]
+        for finding in findings(subject, state, {"pod-refused"}):
+            for remedy in finding["remedies"]:
+                assert findings(*with_fix(subject, state, remedy), {"pod-refused"}) == [], seed
+                mended += 1
+    assert mended > 60
+
+
+def test_a_limit_above_the_maximum_is_lowered_to_it():
+    subject = [workload("web", pod_spec(containers=[container(limits={"cpu": "4"})]))]
+    (finding,) = findings(subject, [limit_range({"type": "Container", "max": {"cpu": "2"}})], {"pod-refused"})
+    (edit,) = finding["remedies"][0]["edits"]
+    field = "spec.template.spec.containers[0].resources.limits.cpu"
+    assert (edit["action"], edit["field"], edit["from"], edit["to"]) == ("lower", field, "4", "2")
+
+
+LINUX, WINDOWS = (node(name, labels={"kubernetes.io/os": name}) for name in ("linux", "windows"))
+SANDBOXED = cpu("1", runtimeClassName="sandboxed", overhead={"cpu": "250m"})
+
+
+@pytest.mark.parametrize(
+    ("rule", "given", "state"),
+    [
+        (
+            "claim-refused",
+            claim("data", "9Gi"),
+            [limit_range({"type": "PersistentVolumeClaim", "max": {"storage": "5Gi"}})],
+        ),
+        ("handwritten-overhead", workload("web", SANDBOXED), [runtime_class(overhead={"cpu": "250m"})]),
+        ("no-node-fits", workload("web", cpu("1", os={"name": "windows"})), [LINUX, WINDOWS]),
+        ("os-not-selected", workload("web", cpu("1", os={"name": "linux"})), [LINUX, WINDOWS]),
+    ],
+)
+def test_other_fixes_with_a_definite_value(rule, given, state):
+    (finding,) = findings([given], state, {rule})
+    assert findings(*with_fix([given], state, finding["remedies"][0]), {rule}) == []

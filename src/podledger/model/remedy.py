@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -44,6 +45,11 @@ class Remedy(Struct, frozen=True):
 
     def data(self) -> dict[str, Any]:
         return {"text": self.text, "edits": [edit.data() for edit in self.edits]}
+
+
+def in_words(fix: str, edits: Sequence[Edit]) -> tuple[Remedy, ...]:
+    """The record of a fix that has its words already. There is none without edits."""
+    return (Remedy(tuple(edits), text=fix),) if edits else ()
 
 
 def raise_quota(quota: Ref, key: str, old: int, new: int) -> Edit:

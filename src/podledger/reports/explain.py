@@ -41,7 +41,7 @@ class ExplainReport(BaseReport):
         findings, assumptions = ledger.findings, ledger.assumptions
         if len(entries) < len(ledger.entries):
             refs = {None, *(entry.ref for entry in entries)}
-            findings = [*scenario.findings, *(found for entry in entries for found in findings_of(entry))]
+            findings = [*scenario.findings, *(found for entry in entries for found in findings_of(entry, scenario))]
             assumptions = [found for found in ledger.assumptions if found.object in refs]
         assumptions = [
             *assumptions,

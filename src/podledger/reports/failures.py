@@ -19,10 +19,11 @@ from podledger.analysis.checks.failures import (
 )
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.cluster.refusals import KubeletRefusal, Unschedulable
+from podledger.analysis.ledger.edits import of_template
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
 from podledger.model.quantity import human
-from podledger.model.remedy import Edit, Remedy
+from podledger.model.remedy import Edit, Remedy, in_words
 from podledger.model.source import Source
 from podledger.model.workload import Workload
 from podledger.reports import autoscalers, rollouts
@@ -59,7 +60,7 @@ def finding_of(failure: Failure) -> Finding:
         case OtherOsPossible():
             entry = failure.entry
             message = f"the scheduler ignores spec.os and may pick {failure.node}, whose kubelet would fail the Pod"
-            return finding("os-not-selected", message, entry.ref, entry.locate("os"), _select_os(entry))
+            return finding("os-not-selected", message, entry.ref, entry.locate("os"), *_select_os(entry))
         case RolloutHindered():
             return _rollout_hindered(failure)
     assert_never(failure)
@@ -120,7 +121,7 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     reason = naming_claims(node_refusal_text(failure.refusal).rstrip("."), failure.refusal)
     message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
-        return finding("no-node-fits", message, entry.ref, entry.locate("os"), _select_os(entry))
+        return finding("no-node-fits", message, entry.ref, entry.locate("os"), *_select_os(entry))
     if isinstance(failure.refusal, Unschedulable) and failure.refusal.remedies:
         return finding("no-node-fits", message, entry.ref, _replicas(entry), "ask for less", failure.refusal.remedies)
     if not failure.short:
@@ -138,8 +139,10 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     return finding("no-node-fits", message, entry.ref, source, fix)
 
 
-def _select_os(entry: Entry) -> str:
-    return f"add the node selector kubernetes.io/os: {entry.spec.os.name if entry.spec.os else ''}"
+def _select_os(entry: Entry) -> tuple[str, tuple[Remedy, ...]]:
+    label, name = "kubernetes.io/os", entry.spec.os.name if entry.spec.os else ""
+    fix = f"add the node selector {label}: {name}"
+    return fix, in_words(fix, of_template(entry, "set", "nodeSelector", label, new=name))
 
 
 def _placement_rule(failure: NoNodeFits) -> Source:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from podledger.analysis.checks.rules import finding
+from podledger.analysis.ledger.admissible import STORAGE, resized_claim
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.kube.limit_range import validate_claim
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
 from podledger.model.policy import PersistentVolumeClaim
+from podledger.model.remedy import in_words
 from podledger.model.workload import Workload
-
-_STORAGE = ("spec", "resources", "requests", "storage")
 
 
 def findings(ledger: Ledger, objects: Iterable[Object]) -> Iterator[Finding]:
@@ -23,9 +23,11 @@ def findings(ledger: Ledger, objects: Iterable[Object]) -> Iterator[Finding]:
     for claim in objects:
         if not (isinstance(claim, PersistentVolumeClaim) and _is_sent(claim, ledger)):
             continue
-        if rejection := validate_claim(claim.spec, scenario.limit_ranges.get(claim.namespace, ())):
+        ranges = scenario.limit_ranges.get(claim.namespace, ())
+        if rejection := validate_claim(claim.spec, ranges):
             message = f"the API server refuses it: {rejection.cause}"
-            yield finding("claim-refused", message, claim.ref, claim.source.at(*_STORAGE), rejection.fix)
+            remedies = in_words(rejection.fix, resized_claim(claim, ranges))
+            yield finding("claim-refused", message, claim.ref, claim.source.at(*STORAGE), rejection.fix, remedies)
     for entry in ledger.entries:
         if not entry.rejection:
             yield from _of_later_replicas(entry, ledger)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from podledger.analysis.checks.injected import how_to_size
-from podledger.analysis.checks.rules import finding
-from podledger.analysis.ledger.edits import is_within, path_in
+from podledger.analysis.checks.rules import RULES, finding
+from podledger.analysis.ledger.edits import is_within, of_template, path_in
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.savings import savings
 from podledger.kube.qos import qos
@@ -18,7 +18,7 @@ from podledger.kube.validation import overcommits
 from podledger.model.finding import Finding
 from podledger.model.pod import SIDES
 from podledger.model.quantity import MI, Amounts, exact, human, in_order, is_bytes
-from podledger.model.remedy import Edit, Remedy
+from podledger.model.remedy import Edit, in_words
 
 
 def findings(entry: Entry, features: Features) -> Iterator[Finding]:
@@ -28,7 +28,9 @@ def findings(entry: Entry, features: Features) -> Iterator[Finding]:
     is_refused_for_it = entry.rejection and entry.rejection.path == ("overhead",)
     if entry.pod_set.template.spec.overhead and not entry.is_live and not is_refused_for_it:
         message = "spec.overhead is written by hand, so its Pods are refused once the RuntimeClass's overhead differs"
-        yield finding("handwritten-overhead", message, entry.ref, entry.locate("overhead"))
+        fix = RULES["handwritten-overhead"].fix
+        remedies = in_words(fix, of_template(entry, "remove", "overhead"))
+        yield finding("handwritten-overhead", message, entry.ref, entry.locate("overhead"), fix, remedies)
     bill = entry.bill
     if bill and bill.trim and all(10 * cut <= bill.asked.get(name, 0) for name, cut in bill.trim.items()):
         message = f"each Pod is billed {spelt(bill.billed)}, and is just over {spelt(bill.trimmed_size)}"
@@ -87,7 +89,7 @@ def _idle(entry: Entry, features: Features) -> Iterator[Finding]:
         fix = f"lower {' and '.join(phrases)}"
         if is_tied:
             fix += ", and each limit with its request"
-        remedies = [Remedy(tuple(edits), text=fix)] if is_within(entry.owner, source) else []
+        remedies = in_words(fix, edits if is_within(entry.owner, source) else ())
         yield finding("idle-init", message, entry.ref, source, fix, remedies)
 
 

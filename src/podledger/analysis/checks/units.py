@@ -12,7 +12,7 @@ from podledger.model.meta import Object, Ref
 from podledger.model.pod import SIDES, ResourceList
 from podledger.model.policy import LimitRange, PersistentVolumeClaim, ResourceQuota, RuntimeClass
 from podledger.model.quantity import KI, MI, BinaryMilli, Milli, exact, is_bytes, is_cpu, number
-from podledger.model.remedy import Edit, Remedy
+from podledger.model.remedy import Edit, Remedy, in_words
 from podledger.model.source import FieldPath, Source
 from podledger.model.workload import Workload
 
@@ -87,7 +87,7 @@ def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, i
         fix = f"write {meant}"
         if not is_within(holder, source):
             return fix, []
-        return fix, [Remedy((Edit("set", holder.ref, path_in(holder, source), meant, text),), text=fix)]
+        return fix, [*in_words(fix, [Edit("set", holder.ref, path_in(holder, source), meant, text)])]
 
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"

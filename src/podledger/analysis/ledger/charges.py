@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from podledger.analysis.ledger.admissible import resized_pod
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
@@ -22,6 +23,7 @@ from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Object
 from podledger.model.node import PodMetrics
 from podledger.model.pod import Pod, PodSpec
+from podledger.model.remedy import in_words
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
@@ -53,7 +55,10 @@ class Ledger:
                 left_out += self._leave_out(owner)
         self.entries = list(filter(self.shows_entry, self.reported_entries))
 
-        self.findings = [*scenario.findings, *(finding for entry in self.entries for finding in findings_of(entry))]
+        self.findings = [
+            *scenario.findings,
+            *(finding for entry in self.entries for finding in findings_of(entry, scenario)),
+        ]
         assumed = (assumption for entry in self.entries for assumption in entry.assumptions)
         self.assumptions = list(dict.fromkeys([*scenario.assumptions, *assumed, *left_out]))
 
@@ -141,7 +146,7 @@ class Ledger:
         return grouped
 
 
-def findings_of(entry: Entry) -> Iterator[Finding]:
+def findings_of(entry: Entry, scenario: Scenario) -> Iterator[Finding]:
     if rejection := entry.rejection:
         message = f"{rejection.by or 'the API server'} refuses {_refused(entry, rejection)}: {rejection.cause}"
         if rejection.mark:
@@ -152,7 +157,9 @@ def findings_of(entry: Entry) -> Iterator[Finding]:
             place = entry.owner.source.at("spec", "volumeClaimTemplates")
         else:
             place = entry.locate(*rejection.path)
-        yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix, rejection.remedies)
+        ranges = scenario.limit_ranges.get(entry.owner.namespace, ())
+        remedies = rejection.remedies or in_words(rejection.fix, resized_pod(entry, ranges, scenario.features))
+        yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix, remedies)
     for remark in entry.admission.remarks:
         place = entry.pod_set.source.at("metadata", *remark.mark) if remark.mark else entry.locate(*remark.path)
         yield Finding(remark.rule, remark.severity, remark.message, entry.ref, place, remark.fix)

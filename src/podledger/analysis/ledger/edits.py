@@ -11,7 +11,7 @@ from podledger.kube.validation import overcommits
 from podledger.model.meta import Object
 from podledger.model.pod import PodSpec, Resources
 from podledger.model.quantity import Milli, exact
-from podledger.model.remedy import Edit
+from podledger.model.remedy import Action, Edit
 from podledger.model.source import FieldPath, Source
 
 
@@ -24,6 +24,18 @@ def is_within(owner: Object, source: Source) -> bool:
     """False for a field that is known only from one of its Pods."""
     top = owner.source
     return source.document is top.document and source.path[: len(top.path)] == top.path
+
+
+def holds_its_template(entry: Entry) -> bool:
+    """Not if an operator or another object makes it, or only its Pods show it."""
+    return not entry.is_live and entry.controller is entry.owner and is_within(entry.owner, entry.pod_set.source)
+
+
+def of_template(entry: Entry, action: Action, *path: str | int, new: str | None = None) -> list[Edit]:
+    """An edit of a field below the Pod's `spec`, if the workload holds its template."""
+    if not holds_its_template(entry):
+        return []
+    return [Edit(action, entry.ref, path_in(entry.owner, entry.locate(*path)), new)]
 
 
 def lower_request(entry: Entry, resource: str, by: int, features: Features) -> tuple[PodSpec, Edit] | None:
@@ -42,7 +54,7 @@ def lower_request(entry: Entry, resource: str, by: int, features: Features) -> t
         old = resources.requests.get(resource, 0)
         if old <= by:
             break
-        edited = _with_resources(
+        edited = with_resources(
             spec, path, replace(resources, requests=resources.requests | {resource: Milli(old - by)})
         )
         if charge(edited, features).requests[resource] <= target:
@@ -51,7 +63,7 @@ def lower_request(entry: Entry, resource: str, by: int, features: Features) -> t
     return None
 
 
-def _with_resources(spec: PodSpec, path: FieldPath, resources: Resources) -> PodSpec:
+def with_resources(spec: PodSpec, path: FieldPath, resources: Resources) -> PodSpec:
     if not path:
         return replace(spec, resources=resources)
     field = "containers" if path[0] == "containers" else "init_containers"

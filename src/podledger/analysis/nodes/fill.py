@@ -191,7 +191,7 @@ class NodeFills:
                 is_daemon |= traits_of(owner.kind).is_per_node
             if not status.phase:
                 (entry,) = entries.of(pod)
-                self.findings += findings_of(entry)
+                self.findings += findings_of(entry, entries.scenario)
                 self.assumptions += entry.assumptions
                 if entry.rejection:
                     continue
