@@ -1,5 +1,5 @@
 """`python -m podledger`."""
 
-from podledger.cli.main import run
+from podledger.cli.start import run
 
 run()

@@ -276,7 +276,7 @@ class Given:
         except InputError as error:
             raise InputError(dict.fromkeys([*error.problems, *self.state_problems()])) from None
         scenarios = {name: self.scenario_of(each) for name, each in subject.by_environment().items()}
-        # In a cycle, which `main.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
+        # In a cycle, which `start.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
         self._kept = (self, scenarios)
         return {name: self.with_dry_runs(each) for name, each in self.chosen(scenarios, subject).items()}
 

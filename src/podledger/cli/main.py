@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -11,6 +10,7 @@ import click
 
 from podledger import __version__
 from podledger.cli.help import write_sections
+from podledger.cli.start import run as run  # an editable install from before still names it here
 from podledger.cli.streams import guard_streams
 from podledger.model.errors import InputError, Problem, nearest
 
@@ -109,12 +109,8 @@ def main() -> None:
     """
 
 
-def run() -> None:
-    """The entry point of `podledger` and `kubectl-ledger`."""
-    # One short run makes millions of records and no cycles worth collecting.
-    gc.disable()
-    # Our arrays are small, so numpy's pool of threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def guarded_status() -> int:
+    """Of the process's own arguments, with its streams flushed. Any failure to write is 2."""
     output, errors = guard_streams()
     try:
         code = status(sys.argv[1:])
@@ -129,8 +125,7 @@ def run() -> None:
         message = f"the result could not be written to standard output: {output.failure.strerror}"
         code = _fail(Problem(message, "check where it leads, and that there is room"))
     sys.stderr.flush()
-    gc.freeze()  # or Python would collect once more as it exits
-    sys.exit(2 if errors.failure else code)
+    return 2 if errors.failure else code
 
 
 def status(args: list[str]) -> int:

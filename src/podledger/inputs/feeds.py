@@ -1,7 +1,5 @@
 """Pieces of plain input. Each can be read more than once, since several environments may share it."""
 
-from __future__ import annotations
-
 import io
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a folder holds: manifest files, Helm charts and Kustomize folders."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path

@@ -4,8 +4,6 @@ Only what is named here is kept of a ConfigMap, or of a program's flags and envi
 rules, in `platforms/data`. A component's name and those of its settings are keys of podledger.toml, so they last.
 """
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct

@@ -4,8 +4,6 @@ These records mirror the API's own fields, so that msgspec fills them straight f
 reads. Nothing changes one after the reader has handed it over.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from msgspec import Struct, field

@@ -1,7 +1,5 @@
 """Nodes, what runs on them is measured to use, and kubelet settings."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from msgspec import field

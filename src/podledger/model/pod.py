@@ -1,7 +1,5 @@
 """Pods and Pod templates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 

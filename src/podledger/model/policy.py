@@ -1,7 +1,5 @@
 """Objects that admission consults, and those that quota looks into."""
 
-from __future__ import annotations
-
 from msgspec import field
 
 from podledger.model.meta import LabelSelector, Object, Record

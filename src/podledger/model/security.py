@@ -3,8 +3,6 @@
 They are decoded apart from the PodSpec, and only for what has yet to be admitted, so that live Pods pay nothing.
 """
 
-from __future__ import annotations
-
 from msgspec import field
 
 from podledger.model.meta import Record

@@ -1,7 +1,5 @@
 """Objects that make Pods, and the autoscalers that size them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from msgspec import Meta, field
@@ -76,7 +74,7 @@ class Ordinals(Record):
 
 
 class JobTemplate(Record):
-    spec: WorkloadSpec | None = None
+    spec: "WorkloadSpec | None" = None
 
 
 class ClaimNames:
@@ -164,8 +162,8 @@ class PodSet:
         replicas: int | None = None,
         max_replicas: int | None = None,
         assumptions: tuple[Assumption, ...] = (),
-        controller: Workload | None = None,
-        assembly: Assembly | None = None,
+        controller: "Workload | None" = None,
+        assembly: "Assembly | None" = None,
     ) -> None:
         self.template = template
         self.source = source

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import wrap
 
 from podledger.model.finding import Finding
@@ -11,10 +11,7 @@ from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
 from podledger.model.usage_chart import UsageChart
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, printable
-from podledger.render.tables import chart_title, timeline_table
-from podledger.render.terminal_charts import bars_lines, chart_lines
 from podledger.render.terminal_table import table_lines
-from podledger.render.usage_table import usage_table
 
 _STYLES = {"title": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "accent": "36"}
 _SEVERITY_TONES = {"error": "bad", "warning": "warn", "note": "dim"}
@@ -85,18 +82,24 @@ class Terminal:
                     yield from (self._paint(line, section.tone) for line in self._wrapped(text, first, rest, indent))
             case Code():
                 yield from (f"  {printable(line)}".rstrip() for line in section.text.rstrip("\n").split("\n"))
-            case Bars():
-                yield from bars_lines(section, self._width - indent, self._paint, self._wide)
-            case Timeline():
-                yield from list(self._section(timeline_table(section), indent))[bool(section.title) :]
-            case UsageChart():
-                yield from list(self._section(usage_table(section), indent))[bool(section.title) :]
+            case Bars() | Timeline() | UsageChart():
+                yield from self._chart(section, indent)
             case Life():
                 yield from self._life(section, indent)
             case Group():
                 for number, inner in enumerate(section.sections):
                     yield from [""] * bool(number)
                     yield from (f"  {line}".rstrip() for line in self._section(inner, indent + 2))
+
+    def _chart(self, section: Bars | Timeline | UsageChart, indent: int) -> Iterable[str]:
+        from podledger.render.tables import timeline_table
+        from podledger.render.terminal_charts import bars_lines
+        from podledger.render.usage_table import usage_table
+
+        if isinstance(section, Bars):
+            return bars_lines(section, self._width - indent, self._paint, self._wide)
+        table = timeline_table(section) if isinstance(section, Timeline) else usage_table(section)
+        return list(self._section(table, indent))[bool(section.title) :]
 
     def _facts(self, facts: Facts, indent: int) -> Iterator[str]:
         left = min(30, max((len(name) for name, _ in facts.items), default=0)) + 2
@@ -106,6 +109,9 @@ class Terminal:
             yield from (self._paint(line, cell.tone if isinstance(cell, Tag) else "plain") for line in lines)
 
     def _life(self, life: Life, indent: int) -> Iterator[str]:
+        from podledger.render.tables import chart_title
+        from podledger.render.terminal_charts import chart_lines
+
         for number, chart in enumerate(life.charts):
             yield from [""] * bool(number)
             yield self._paint(printable(chart_title(chart)), "title")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from podledger.analysis.ledger.admissible import resized_pod
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
@@ -148,6 +147,8 @@ class Ledger:
 
 def findings_of(entry: Entry, scenario: Scenario) -> Iterator[Finding]:
     if rejection := entry.rejection:
+        from podledger.analysis.ledger.admissible import resized_pod
+
         message = f"{rejection.by or 'the API server'} refuses {_refused(entry, rejection)}: {rejection.cause}"
         if rejection.mark:
             place = entry.pod_set.source.at("metadata", *rejection.mark)

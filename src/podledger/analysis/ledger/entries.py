@@ -9,7 +9,6 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from podledger.analysis.admission import chain, serverless
-from podledger.analysis.admission.deployer import admit_deployer
 from podledger.analysis.admission.request import Request
 from podledger.analysis.ledger.devices import devices_of, with_devices
 from podledger.analysis.ledger.entry import Entry
@@ -240,6 +239,8 @@ class Entries:
     def _deployer(self, owner: Object, traits: Traits) -> Admission | None:
         if not (traits.has_deployer and isinstance(owner, Workload) and owner.pod_sets):
             return None
+        from podledger.analysis.admission.deployer import admit_deployer
+
         return admit_deployer(Request(self.scenario, owner, owner.pod_sets[0]))
 
     def _uncapped(self, spec: PodSpec) -> tuple[str, ...]:

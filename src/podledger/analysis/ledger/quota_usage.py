@@ -18,7 +18,6 @@ from podledger.kube import quota
 from podledger.kube.controllers import first_ordinal
 from podledger.kube.releases import Features
 from podledger.kube.requests import resized
-from podledger.kube.volumes.claim import default_class
 from podledger.model.devices import RESOURCE_CLAIM, ResourceClaim, ResourceClaimSpec
 from podledger.model.meta import Key, Object
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, PodStatus
@@ -275,6 +274,8 @@ class Evaluator:
 
     @cached_property
     def default_storage_class(self) -> str | None:
+        from podledger.kube.volumes.claim import default_class
+
         return default_class(self._scenario.of(StorageClass))
 
     @cached_property

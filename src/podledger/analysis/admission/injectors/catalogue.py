@@ -1,7 +1,5 @@
 """The injectors that podledger knows: how each is asked for, what it adds, and which annotations size that."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, TypeAlias
 
 from podledger.model.pod import Resources, Side

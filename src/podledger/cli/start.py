@@ -1,0 +1,18 @@
+"""The entry point of `podledger` and `kubectl-ledger`: what a short process can spare itself."""
+
+import atexit
+import gc
+import os
+
+
+def run() -> None:
+    # One short run makes millions of records and no cycles worth collecting. Nor do the imports.
+    gc.disable()
+    # Our arrays are small, so numpy's pool of threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from podledger.cli.main import guarded_status
+
+    code = guarded_status()
+    # The streams are flushed and no thread is left, so only temporary folders need the interpreter's slow exit.
+    atexit._run_exitfuncs()
+    os._exit(code)
