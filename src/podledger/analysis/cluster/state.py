@@ -76,6 +76,7 @@ class ClusterState:
         """Without any, every Pod is taken to find one."""
         self.added_nodes: list[AddedNode] = []
         """By autoscalers, in order."""
+        self._added_as: dict[NodeInfo, AddedNode] = {}
         self.lost_labels: Sequence[LabelSelector] = ()
         """No autoscaler can add a node that one of these selects, as in a zone that is down."""
         self.job_pods: list[PodInfo] = []
@@ -125,13 +126,14 @@ class ClusterState:
     def grow(self, added: AddedNode) -> NodeInfo:
         self.added_nodes.append(added)
         self.journal.record(self.added_nodes.pop)
-        return self.add_node(added.node, added.like)
+        node = self.add_node(added.node, added.like)
+        self._added_as[node] = added
+        self.journal.record(self._added_as.pop, node)
+        return node
 
     def added_as(self, node: NodeInfo) -> AddedNode | None:
         """None unless an autoscaler added it."""
-        if node.index < len(self.scenario.nodes):
-            return None
-        return next((each for each in reversed(self.added_nodes) if each.node is node.node), None)
+        return self._added_as.get(node)
 
     # The API server
 
@@ -221,7 +223,9 @@ class ClusterState:
         if name := pod.shape.spec.node_name:
             return self._start_on(pod, name)
         scheduler = self.scheduler
-        node = (home and scheduler.schedule(pod, home.bit)) or scheduler.schedule(pod, alike=alike)
+        node = scheduler.schedule(pod, home.bit) if home else None
+        # Pods that stay at home would break up a run.
+        node = node or scheduler.schedule(pod, alike=1 if home else alike)
         if node is None:
             error = scheduler.fit_error(pod)
             if self.provisioner is None or pod.only_on or error.of_pod:

@@ -9,14 +9,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from podledger.analysis.admission.injectors.catalogue import sizing_annotations
-from podledger.analysis.ledger.edits import is_within, path_in
+from podledger.analysis.ledger.edits import path_in
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rightsize.places import places_of
 from podledger.analysis.rightsize.sizing import POD, Sizes, resources_of, sized_resources
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads import adapter_of
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Object
-from podledger.model.operators.assembly import Assembly
 from podledger.model.pod import SIDES, Container, Pod, PodTemplate, Resources, Side
 from podledger.model.quantity import Milli, exact, parse
 from podledger.model.setting import Setting, with_values
@@ -28,8 +28,8 @@ class TemplateEdit:
     """`entry` is charged from its template, which `holder` has in it. `siblings` are the workload's other templates."""
 
     def __init__(self, entry: Entry, holder: Object, sizes: Sizes, siblings: Sequence[PodSet]) -> None:
-        self._entry, self._holder, self._siblings = entry, holder, siblings
-        self._assembly = entry.pod_set.assembly
+        self._entry, self._holder = entry, holder
+        self._places = places_of(entry, holder, siblings)
         self.settings: list[Setting] = []
         self.annotations: dict[str, dict[str, str]] = {}
         """By injected container: those that set its resources."""
@@ -87,7 +87,7 @@ class TemplateEdit:
     def _following(
         self, init_containers: tuple[Container, ...], containers: tuple[Container, ...]
     ) -> tuple[Container, ...]:
-        leaders = self._assembly.followers if self._assembly else {}
+        leaders = self._places.leaders
         resources = {container.name: container.resources for container in containers}
         return tuple(
             replace(each, resources=resources[leaders[each.name]]) if each.name in leaders else each
@@ -98,10 +98,10 @@ class TemplateEdit:
         if name not in self._advised:
             return written
         _, advised = self._advised[name]
-        place = self._operators_place(name, self._assembly) if self._assembly else self._own_place(name, path)
+        place = self._places.of_resources(name, path)
         if place is None:
             self.unwritten.add(name)
-            if self._assembly and name in self._assembly.added:
+            if self._places.is_added(name):
                 return written
 
         edited = replace(written, requests=dict(written.requests), limits=dict(written.limits))
@@ -110,31 +110,14 @@ class TemplateEdit:
             edited.side(side)[resource] = _quantity(resource, advised.side(side)[resource])
         if place is None:
             return edited
-        if self._assembly:
-            # One stated figure may cancel all of an operator's defaults, so those that stay are written down too.
+        if self._places.has_defaults:
+            # The defaults that are to stay must be written down too.
             every = [(side, resource) for side in SIDES for resource in edited.side(side)]
             fields = [field for field in every if field in fields or place.at(*field).value() is None]
         for side, resource in fields:
             field = (*path_in(self._holder, place), side, resource)
             self.settings.append(Setting(self._holder, field, exact(resource, edited.side(side)[resource])))
         return edited
-
-    def _own_place(self, name: str, path: FieldPath) -> Source | None:
-        """The `resources` of a container, or of the Pod, in a template that is written out."""
-        place = self._entry.locate_written(*path)
-        block = place.value()
-        is_literal = isinstance(block, dict) and (block.get("name") == name if path else "containers" in block)
-        return place.at("resources") if is_literal and place.document is self._holder.source.document else None
-
-    def _operators_place(self, name: str, assembly: Assembly) -> Source | None:
-        """The field of the object that sizes this container, and no other but its followers."""
-        place = assembly.resources.get(name)
-        if place is None or name in assembly.overruled or not is_within(self._holder, place):
-            return None
-        others = [at for other, at in assembly.resources.items() if name not in (other, assembly.followers.get(other))]
-        for sibling in self._siblings:
-            others += sibling.assembly.resources.values() if sibling.assembly else ()
-        return None if any(other.path == place.path for other in others) else place
 
     def _fields_to_write(self, name: str, written: Resources) -> Iterator[tuple[Side, str]]:
         present, advised = self._advised[name]
@@ -149,8 +132,7 @@ class TemplateEdit:
         advised = self._advised[name][1]
         requests, limits = ({key: _quantity(key, milli) for key, milli in advised.side(side).items()} for side in SIDES)
         annotations = sizing_annotations(name, Resources(requests, limits))
-        templates = self._assembly.templates if self._assembly else (self._entry.pod_set.source,)
-        template = next((each for each in templates if self._has_metadata(each)), None)
+        template = self._places.of_template()
         if annotations:
             self.annotations[name] = annotations
         if not annotations or template is None:
@@ -161,10 +143,6 @@ class TemplateEdit:
         for key, value in annotations.items():
             if present.get(key) != value:
                 self.settings.append(Setting(self._holder, (*path, key), value))
-
-    def _has_metadata(self, template: Source) -> bool:
-        """A bare Pod spec has no place for an annotation."""
-        return template.document is self._holder.source.document and "spec" in (template.value() or ())
 
 
 def _values(resources: Resources, resource: str) -> tuple[int | None, int | None]:

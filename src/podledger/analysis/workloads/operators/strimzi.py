@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
+from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads.operators.builder import PodBuilder
 from podledger.analysis.workloads.operators.context import Context, Count, claim, fixed
 from podledger.model.finding import assume
@@ -16,6 +18,8 @@ from podledger.model.source import Source
 from podledger.model.workload import ClaimNames, PodSet, Workload, WorkloadSpec
 
 _CLUSTER = "strimzi.io/cluster"
+_WITH_POOLS: WeakKeyDictionary[Scenario, set[tuple[str, str | None]]] = WeakKeyDictionary()
+"""The namespace and name of each Kafka that a KafkaNodePool names."""
 
 
 def pod_sets(context: Context, record: Kafka | KafkaNodePool) -> Iterator[PodSet]:
@@ -49,7 +53,7 @@ def _pool(context: Context, pool: Nodes) -> PodSet:
 
 def _without_pools(context: Context, spec: KafkaSpec) -> Iterator[PodSet]:
     wants_pools = context.owner.metadata.annotations.get("strimzi.io/node-pools") == "enabled"
-    if has_pools(context):
+    if _has_pools(context):
         pass
     elif spec.kafka.replicas is None or wants_pools or not _is_beta(context):
         context.assumptions.append(assume("operator-reference/pools"))
@@ -70,12 +74,12 @@ def _without_pools(context: Context, spec: KafkaSpec) -> Iterator[PodSet]:
         yield _nodes(context, "zookeeper", f"{context.name}-zookeeper", pod, count, nodes.storage, [place])
 
 
-def has_pools(context: Context) -> bool:
-    for other in context.scenario.of(Workload):
-        is_beside = (other.kind, other.namespace) == ("KafkaNodePool", context.owner.namespace)
-        if is_beside and other.metadata.labels.get(_CLUSTER) == context.name:
-            return True
-    return False
+def _has_pools(context: Context) -> bool:
+    scenario = context.scenario
+    if scenario not in _WITH_POOLS:
+        pools = (each for each in scenario.of(Workload) if each.kind == "KafkaNodePool")
+        _WITH_POOLS[scenario] = {(pool.namespace, pool.metadata.labels.get(_CLUSTER)) for pool in pools}
+    return (context.owner.namespace, context.name) in _WITH_POOLS[scenario]
 
 
 def _is_beta(context: Context) -> bool:
