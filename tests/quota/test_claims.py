@@ -66,3 +66,21 @@ def test_a_pods_refusal_names_only_what_a_pod_is_charged():
     quota = resource_quota({"requests.cpu": "1", "requests.storage": "1Gi"})
     (cache,) = report("fit", [scratch("1Gi", amount="1")], "--state", [quota], "--node", "1x4cpu,8Gi")["workloads"]
     assert cache["reason"].endswith("requested: requests.cpu=1, used: requests.cpu=1, limited: requests.cpu=1")
+
+
+def postgres(instances):
+    spec = {"instances": instances, "storage": {"size": "10Gi"}}
+    return kube_object("postgresql.cnpg.io/v1", "Cluster", "pg", spec=spec)
+
+
+@pytest.mark.parametrize("is_dump", [False, True])
+@pytest.mark.parametrize(("instances", "admitted"), [(3, 0), (2, 1), (1, 2)])
+def test_cloud_native_pg_deletes_the_claims_of_the_instances_that_go(is_dump, instances, admitted):
+    before = [storage_quota("30Gi"), postgres(3)]
+    # Instance 2 was replaced by 4.
+    for name in ("pg-1", "pg-3", "pg-4") if is_dump else ():
+        labels = {"cnpg.io/cluster": "pg", "cnpg.io/podRole": "instance"}
+        pod = kube_object("v1", "Pod", name, labels=labels, spec=cpu("1"), status={"phase": "Running"})
+        before += [owned(pod, "postgresql.cnpg.io/v1", "Cluster", "pg"), claim(name, "10Gi")]
+    (namespace,) = report("quota", [postgres(instances), scratch("10Gi")], "--state", before)["namespaces"]
+    assert by_name(namespace["workloads"])["cache"]["admittedReplicas"] == admitted

@@ -234,13 +234,17 @@ class Evaluator:
 
     def _claims_scaled_away(self, entry: Entry, stateful_set: Workload) -> Iterator[Object]:
         """The controller deletes a claim only with the Pod that it scales away."""
-        scenario, first = self._scenario, first_ordinal(stateful_set)
-        for pod in entry.pods:
-            ordinal = pod.name.rpartition("-")[2]
-            if not _is_ordinal(ordinal) or first <= int(ordinal) < first + entry.counts.most:
-                continue
-            for template in stateful_set.spec.volume_claim_templates:
-                key = ("", CLAIM, pod.namespace, f"{template.metadata.name}-{pod.name}")
+        scenario, names = self._scenario, stateful_set.spec.claim_names
+        suffixes = (pod.name.rpartition("-")[2] for pod in entry.pods)
+        ordinals = sorted(map(int, filter(_is_ordinal, suffixes)))
+        first, most = first_ordinal(stateful_set), entry.counts.most
+        # An operator that names its claims may leave gaps between its numbers.
+        gone = ordinals[most:] if names else [each for each in ordinals if not first <= each < first + most]
+        for template in stateful_set.spec.volume_claim_templates:
+            name = template.metadata.name
+            before, after = names.by_template[name] if names else (f"{name}-{stateful_set.name}-", "")
+            for ordinal in gone:
+                key = ("", CLAIM, stateful_set.namespace, f"{before}{ordinal}{after}")
                 if key in scenario.state.objects and key not in scenario.subject.objects:
                     yield scenario.state.objects[key]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from podledger.analysis.workloads.operators.context import Context
+from podledger.analysis.workloads.operators.context import DELETED_WHEN_SCALED, Context
 from podledger.model.meta import LabelSelector, ObjectMeta
 from podledger.model.operators.cnpg import AffinityConfiguration, Cluster, ClusterSpec, Pooler, PoolerSpec, Storage
 from podledger.model.operators.common import Scheduling
@@ -51,7 +51,12 @@ def _instances(context: Context, spec: ClusterSpec) -> PodSet:
     # The operator keeps bare Pods as a StatefulSet would: one at a time, each with its claims, numbered from 1.
     names = {each.metadata.name: (f"{context.name}-", f"-{each.metadata.name}") for each in claims}
     names["pgdata"] = (f"{context.name}-", "")
-    kept = WorkloadSpec(ordinals=Ordinals(1), volume_claim_templates=tuple(claims), claim_names=ClaimNames(names))
+    kept = WorkloadSpec(
+        ordinals=Ordinals(1),
+        volume_claim_templates=tuple(claims),
+        claim_names=ClaimNames(names),
+        persistent_volume_claim_retention_policy=DELETED_WHEN_SCALED,
+    )
     context.stop(is_suspended=context.owner.metadata.annotations.get("cnpg.io/hibernation") == "on")
     count = context.scaled(spec.instances, "spec.instances")
     return context.pod_set(

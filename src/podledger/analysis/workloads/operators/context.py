@@ -16,7 +16,7 @@ from podledger.model.operators.assembly import Assembly
 from podledger.model.pod import ClaimSpec, ClaimTemplate, Resources
 from podledger.model.quantity import Milli
 from podledger.model.source import Source, field_name
-from podledger.model.workload import PodSet, Workload, WorkloadSpec
+from podledger.model.workload import ClaimRetentionPolicy, PodSet, Workload, WorkloadSpec
 from podledger.platforms.operators import Operator, operators
 
 _DESCRIBED = Operator("podledger.toml", "", "")
@@ -29,6 +29,10 @@ class Count(NamedTuple):
 
     def times(self, factor: int, what: str) -> Count:
         return self if factor == 1 else Count(self.steady * factor, self.most * factor, f"{self.reason}, times {what}")
+
+
+DELETED_WHEN_SCALED = ClaimRetentionPolicy(when_scaled="Delete")
+"""For an operator that deletes the claims of the Pods that it scales away."""
 
 
 def fixed(pods: int, reason: str) -> Count:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from podledger.analysis.workloads.operators.builder import PodBuilder, is_empty
-from podledger.analysis.workloads.operators.context import Context, claim, fixed
+from podledger.analysis.workloads.operators.context import DELETED_WHEN_SCALED, Context, claim, fixed
 from podledger.model.meta import LabelSelector
 from podledger.model.operators.eck import DATA_VOLUME, Elasticsearch, ElasticsearchSpec, Kibana, KibanaSpec, NodeSet
 from podledger.model.pod import Affinity, PodAffinity, PodAffinityTerm, Resources, WeightedPodAffinityTerm
@@ -45,7 +45,11 @@ def _node_set(context: Context, spec: ElasticsearchSpec, node_set: NodeSet, plac
     claims = node_set.volume_claim_templates
     if not claims and not node_set.has_data_volume:
         claims = (claim(DATA_VOLUME, context.operator.amounts["data-claim"], None),)
-    stateful_set = WorkloadSpec(pod_management_policy="Parallel", volume_claim_templates=claims)
+    stateful_set = WorkloadSpec(
+        pod_management_policy="Parallel",
+        volume_claim_templates=claims,
+        persistent_volume_claim_retention_policy=DELETED_WHEN_SCALED,
+    )
     controller = context.controller("StatefulSet", name, stateful_set)
     count = fixed(node_set.count, "the node set's count")
     return context.pod_set(node_set.name, pod, count, controller, place, settings=[context.spec, place])
