@@ -291,6 +291,25 @@ def test_a_version_that_is_not_served_is_not_tried(kubectl, versions, tries):
     assert sum("mutatingadmissionpolicies" in call for call in kubectl.calls) == tries
 
 
+@pytest.mark.parametrize(
+    "together",
+    [
+        f"{answer({'kind': 'List', 'items': []})}; {refusal('Forbidden')}",
+        answer({"items": []}),
+        answer({"kind": "List", "items": [{"kind": "Stranger"}]}),
+        """printf '{"kind": "List", "items": ['""",
+    ],
+    ids=["a part", "no List", "another kind", "cut short"],
+)
+def test_kinds_that_do_not_come_together_come_one_by_one(kubectl, together):
+    kubectl.always("/apis", answer({"groups": [{"name": "apps", "versions": [{"version": "v1"}]}]}))
+    kubectl.otherwise(f"""case "$*" in *--all-namespaces*) {together};; *) {page()};; esac""")
+    ranges = page(limit_range({"type": "Container", "defaultRequest": {"cpu": "300m"}}, namespace="default"))
+    kubectl.always("/api/v1/limitranges?limit=10000", ranges)
+    assert report("show", [workload()], "--cluster")["workloads"][0]["pod"]["requests"]["cpu"] == 0.3
+    assert sum("--all-namespaces" in call for call in kubectl.calls) == 1
+
+
 def test_an_operators_kind_is_listed_in_a_version_that_the_server_has(kubectl):
     kubectl.always("/apis", answer({"groups": [{"name": "kafka.strimzi.io", "versions": [{"version": "v1beta2"}]}]}))
     bridge = kube_object("", "", "b", "home", spec={"replicas": 2})

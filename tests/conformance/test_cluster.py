@@ -112,6 +112,41 @@ def test_pages(plane, monkeypatch):
     assert sum(path.startswith("/api/v1/pods?") for path in paths) == 4
 
 
+NARROWING_KUBERC = """\
+apiVersion: kubectl.config.k8s.io/v1beta1
+kind: Preference
+defaults:
+  - command: get
+    options:
+      - {name: field-selector, default: metadata.name=none}
+      - {name: selector, default: app=none}
+      - {name: output, default: name}
+"""
+
+
+@pytest.mark.parametrize("user", ["admin", "reader"])
+def test_the_small_kinds_come_in_one_call_as_they_do_one_by_one(plane, user, tmp_path, monkeypatch):
+    def saved():
+        paths.clear()
+        snapshot = json.loads(run("snapshot", *as_user(plane, user)).out)
+        return snapshot["items"], snapshot["podledger"]["complete"]
+
+    home = tmp_path / "home"
+    (home / ".kube").mkdir(parents=True)
+    (home / ".kube/kuberc").write_text(NARROWING_KUBERC)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setattr(listing, "PAGE", 2)
+    paths, get = [], Kubectl.get
+    monkeypatch.setattr(Kubectl, "get", lambda self, path, *more: paths.append(path) or get(self, path, *more))
+
+    together = saved()
+    assert not any("limitranges" in path or "statefulsets" in path for path in paths)
+    assert [path.name for path in (home / ".kube").iterdir()] == ["kuberc"]
+    monkeypatch.setattr(listing, "small_kinds", lambda *_: [])
+    assert saved() == together
+    assert any("limitranges" in path for path in paths)
+
+
 def test_the_cluster_role_is_enough(plane):
     header = json.loads(run("snapshot", *as_user(plane, "reader")).out)["podledger"]
     assert header["gaps"].keys() == {"NodeMetrics", "PodMetrics"}

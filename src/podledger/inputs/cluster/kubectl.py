@@ -30,6 +30,9 @@ _LOCAL_TIMEOUT = 120
 """Seconds for a call that is no request."""
 NO_DEFAULTS = ("--output=", "--selector=", "--watch=false", "--watch-only=false")
 """`get --raw` refuses each of these, and a kuberc may default them. KUBERC=off would also lift its other settings."""
+_UNFILTERED = ("--selector=", "--field-selector=", "--subresource=", "--sort-by=", "--ignore-not-found=false")
+_AS_STORED = ("--output=json", "--show-managed-fields", "--watch=false", "--watch-only=false")
+"""A kuberc may default each of these too, and must not change what is listed."""
 
 
 class Failure(Exception):
@@ -44,7 +47,7 @@ class Failure(Exception):
 
 
 class Kubectl:
-    """Safe to call from several threads. It runs `get --raw`, `config view` and a Pod's dry run, and nothing else."""
+    """Safe to call from several threads. It runs `get`, `config view` and a Pod's dry run, and nothing else."""
 
     def __init__(self, flags: Sequence[str], timeout: float) -> None:
         program = shutil.which("kubectl") or shutil.which("oc")
@@ -52,8 +55,6 @@ class Kubectl:
             fix = "install one, or save the state elsewhere with podledger snapshot and pass it as --state"
             raise InputError("--cluster needs kubectl or oc, and neither is on PATH", fix)
         self._command = [program, *flags]
-        # Collecting garbage is a quarter of a short call's time, and a read takes some twenty calls.
-        self._environment = {"GOGC": "800", **os.environ}
         self._timeout = timeout
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
@@ -78,6 +79,12 @@ class Kubectl:
         return self._call(
             [*self._server_flags, "get", *NO_DEFAULTS, "--raw", self._server_path + path], prompt, self._timeout
         )
+
+    def get_together(self, resources: Sequence[str], page_size: int) -> bytes | mmap.mmap:
+        """A List of these resources in all namespaces. The user's discovery cache is neither trusted nor changed."""
+        with tempfile.TemporaryDirectory(prefix="podledger-", ignore_cleanup_errors=True) as cache:
+            flags = ["--all-namespaces", f"--chunk-size={page_size}", f"--cache-dir={cache}", *_UNFILTERED, *_AS_STORED]
+            return self._call(["get", *flags, ",".join(resources)], None, self._timeout, decodes=True)
 
     def dry_run_pod(self, namespace: str, pod: bytes) -> bytes:
         """The Pod as admission leaves it. With `dryRun=All` the server stores nothing."""
@@ -110,9 +117,16 @@ class Kubectl:
                 process.kill()
 
     def _call(
-        self, arguments: list[str], prompt: Callable[[str], None] | None, timeout: float, body: bytes | None = None
+        self,
+        arguments: list[str],
+        prompt: Callable[[str], None] | None,
+        timeout: float,
+        body: bytes | None = None,
+        decodes: bool = False,
     ) -> bytes | mmap.mmap:
         stdin: int | IO[bytes] | None = None if prompt and sys.stdin and sys.stdin.isatty() else subprocess.DEVNULL
+        # Collecting garbage is a quarter of a short call's time, but one that decodes would grow large without it.
+        environment = {**os.environ} if decodes else {"GOGC": "800", **os.environ}
         # Files and not pipes: a browser that an exec plugin opens would hold a pipe open.
         try:
             with tempfile.TemporaryFile() as out, tempfile.TemporaryFile("a+b") as errors, ExitStack() as stack:
@@ -124,7 +138,7 @@ class Kubectl:
                     if self._stopped.is_set():
                         raise Failure("", "stopped")
                     process = subprocess.Popen(
-                        [*self._command, *arguments], stdin=stdin, stdout=out, stderr=errors, env=self._environment
+                        [*self._command, *arguments], stdin=stdin, stdout=out, stderr=errors, env=environment
                     )
                     self._running.add(process)
                 if not self._wait(process, errors, prompt, timeout):

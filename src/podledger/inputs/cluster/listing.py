@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from threading import Lock
@@ -17,6 +17,7 @@ from podledger.inputs.cluster.config_maps import wanted_config_maps
 from podledger.inputs.cluster.discovery import added_api_versions
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.cluster.operator_kinds import ApiResources, Resource, operator_resources
+from podledger.inputs.cluster.small_kinds import list_together, small_kinds
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
 from podledger.inputs.kinds import (
@@ -120,10 +121,14 @@ def read_cluster(
         if OPERATED_WITH in kinds:
             reader.operated = operator_resources(groups, [each.kind for each in custom_pods], reader.resources)
             kinds = (*kinds, *reader.operated)
-        pods_first = sorted(kinds, key=lambda kind: kind != "Pod")
+        small = small_kinds(kinds, groups)
+        pods_first = sorted((kind for kind in kinds if kind not in small), key=lambda kind: kind != "Pod")
+        together = pool.submit(list_together, kubectl, small, PAGE)
         pending = {kind: pool.submit(reader.listing, kind) for kind in pods_first}
         version = pool.submit(reader.version)
         asked = {name: pool.submit(reader.config_maps, name) for name in wanted_config_maps(kinds, groups, ())}
+        # These come last, since they wait for that one call.
+        pending |= {kind: pool.submit(reader.listing_from, together, kind) for kind in small}
         for ended in wait(pending.values(), return_when=FIRST_EXCEPTION).done:
             ended.result()
         listings = {kind: pending[kind].result() for kind in kinds}
@@ -240,6 +245,10 @@ class _Reader:
             if not add_on:
                 raise _error(plural(kind), failure) from None
             return absent if failure.reason == "NotFound" else _Listing([], Gap("unavailable"))
+
+    def listing_from(self, together: Future[dict[str, bytes]], kind: str) -> _Listing:
+        page = together.result().get(kind)
+        return _Listing([page]) if page else self.listing(kind)
 
     def _of_add_on(self, kind: str) -> _Listing:
         """One that is down answers 503 for good, so only a 500 is worth a wait."""
