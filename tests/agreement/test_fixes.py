@@ -31,7 +31,7 @@ def autoscalers(world):
 
 
 def steps_of(field):
-    """A quota's key and a label have dots of its own."""
+    """A quota's key and a label have dots of their own."""
     path, *key = re.split(r"(?:(?<=\.hard)|(?<=\.nodeSelector))\.", field)
     return [int(step) if step.isdigit() else step for step in re.findall(r"[^.\[\]]+", path)] + key
 

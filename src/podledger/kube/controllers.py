@@ -87,9 +87,20 @@ def first_ordinal(workload: Workload) -> int:
     return workload.spec.ordinals.start if workload.spec.ordinals else 0
 
 
-def first_claim_name(stateful_set: Workload, template: str) -> str:
+def ordinal_of(name: str) -> int | None:
+    """The number that the name of a StatefulSet's Pod, or of its claim, ends in."""
+    suffix = name.rpartition("-")[2]
+    return int(suffix) if suffix.isdecimal() and len(suffix) <= 10 else None
+
+
+def around_ordinal(stateful_set: Workload, template: str) -> tuple[str, str]:
+    """What the names of a template's claims have before the ordinal, and after it."""
     names = stateful_set.spec.claim_names
-    before, after = names.by_template[template] if names else (f"{template}-{stateful_set.name}-", "")
+    return names.by_template[template] if names else (f"{template}-{stateful_set.name}-", "")
+
+
+def first_claim_name(stateful_set: Workload, template: str) -> str:
+    before, after = around_ordinal(stateful_set, template)
     return f"{before}{first_ordinal(stateful_set)}{after}"
 
 

@@ -51,7 +51,7 @@ class DiffReport(BaseReport):
     def __init__(self, diff: Diff, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
         super().__init__(diff.scenario.target, diff.findings, diff.assumptions, failed=failed, strict=strict)
         self.changes = diff.changes
-        self._added_nodes, self._machines = diff.added_nodes, diff.scenario.machines
+        self._added_nodes, self._machines = diff.applied.added_nodes, diff.scenario.machines
         self._is_comment = is_comment
         self._changed = sorted((found for found in diff.changes if found.change != "unchanged"), key=_urgency)
         stopped = {change.entry.ref for change in diff.changes if change.is_stopped}

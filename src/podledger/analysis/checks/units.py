@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from podledger.analysis.ledger.edits import is_within, path_in
 from podledger.analysis.ledger.entry import Entry
@@ -83,11 +83,11 @@ def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, i
     text = str(milli if written is None else written).strip()
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
 
-    def mend(meant: str) -> tuple[str, list[Remedy]]:
+    def mend(meant: str) -> tuple[str, Sequence[Remedy]]:
         fix = f"write {meant}"
         if not is_within(holder, source):
             return fix, []
-        return fix, [*in_words(fix, [Edit("set", holder.ref, path_in(holder, source), meant, text)])]
+        return fix, in_words(fix, [Edit("set", holder.ref, path_in(holder, source), meant, text)])
 
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"

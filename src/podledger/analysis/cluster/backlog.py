@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.refusals import QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
-from podledger.analysis.ledger.quota_tracker import Cost, add_cost
+from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
 from podledger.kube.quota import Excess
 
 
@@ -23,13 +25,13 @@ class Backlog:
         self._by_workload[replicas] = cost
         add_cost(self.lasting if replicas.entry.timing == "always" else self._of_jobs, cost)
 
-    def beside(self, replicas: Replicas, *, with_jobs: bool = False) -> Cost:
-        """Of all but this workload, which lasts."""
-        cost = add_cost(dict(self.lasting), self._by_workload.get(replicas, {}), -1)
-        return add_cost(cost, self._of_jobs) if with_jobs else cost
+    def beside(self, replicas: Replicas, limits: Iterable[QuotaLimit], *, with_jobs: bool = False) -> Cost:
+        """Under these keys, of all but this workload, which lasts."""
+        own, jobs = self._by_workload.get(replicas, {}), self._of_jobs if with_jobs else {}
+        return {limit: self.lasting.get(limit, 0) - own.get(limit, 0) + jobs.get(limit, 0) for limit in limits}
 
-    def after_jobs(self) -> Cost:
-        return add_cost(dict(self.lasting), self.waiting, -1)
+    def after_jobs(self, limits: Iterable[QuotaLimit]) -> Cost:
+        return {limit: self.lasting.get(limit, 0) - self.waiting.get(limit, 0) for limit in limits}
 
 
 def behind(first: Cost, cost: Cost) -> Cost:
@@ -44,9 +46,12 @@ def needing(refusal: QuotaRefusal, needed: Cost) -> QuotaRefusal:
     for excess in refusal.excesses:
         limit = by_name.pop((excess.quota.key, excess.key), None)
         raised.append(replace(excess, needed=max(excess.needed, needed[limit])) if limit else excess)
-    later = [
-        Excess(limit.quota, limit.key, limit.hard, limit.used, 0, needed[limit])
-        for limit in by_name.values()
-        if needed[limit] > limit.hard
+    return replace(refusal, excesses=raised, later=too_small({limit: needed[limit] for limit in by_name.values()}))
+
+
+def too_small(needed: Cost) -> list[Excess]:
+    return [
+        Excess(limit.quota, limit.key, limit.hard, limit.used, 0, milli)
+        for limit, milli in needed.items()
+        if milli > limit.hard
     ]
-    return replace(refusal, excesses=raised, later=later)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.backlog import Backlog, behind, needing
+from podledger.analysis.cluster.backlog import Backlog, behind, needing, too_small
 from podledger.analysis.cluster.refusals import AdmissionRefusal, CreationRefusal, QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.state import ClusterState
@@ -18,6 +18,7 @@ from podledger.analysis.ledger.quota_usage import QuotaNeed, Usages
 from podledger.kube.quota import is_pod_key
 from podledger.model.devices import GROUP, RESOURCE_CLAIM
 from podledger.model.meta import Key, Object
+from podledger.model.remedy import Remedy
 from podledger.model.workload import Workload
 
 _MOST_REPLICAS = 2**31 - 1
@@ -156,9 +157,9 @@ class Creation:
         created, refusal = self._admitted(replicas, need)
         self._quotas.charge(self._quotas.cost(namespace, need.added(created)))
         if refusal and entry.timing != "always" and self._lacks_room(replicas, refusal):
-            backlog = {} if entry.timing == "hook-alone" else self.backlog.after_jobs()
-            needed = behind(backlog, self._between(replicas, created, created + 1))
-            refusal = self._needing(replicas, refusal, needed)
+            one_more = self._between(replicas, created, created + 1)
+            backlog = {} if entry.timing == "hook-alone" else self.backlog.after_jobs(one_more)
+            refusal = self._needing(replicas, refusal, behind(backlog, one_more))
         return created, refusal
 
     def _admitted(self, replicas: Replicas, need: QuotaNeed) -> tuple[int, CreationRefusal | None]:
@@ -221,7 +222,7 @@ class Creation:
             if refusal is None:
                 return None
             cost = self._quotas.cost(namespace, need.added(number))
-            return max(0, most - replicas.wanted), needing(refusal, behind(self.backlog.beside(replicas), cost))
+            return max(0, most - replicas.wanted), needing(refusal, behind(self.backlog.beside(replicas, cost), cost))
 
     def release_all(self, namespace: str) -> None:
         """As if none of the reported objects were there."""
@@ -251,8 +252,8 @@ class Creation:
         needed = {limit: max(milli, alone.get(limit, 0)) for limit, milli in needed.items()}
         if isinstance(refusal, QuotaRefusal):
             return needing(refusal, needed)
-        remedy = needing(QuotaRefusal("Pod", ()), needed).remedy
-        return AdmissionRefusal(replace(refusal.rejection, remedies=(remedy,))) if remedy.edits else refusal
+        edits = tuple(excess.edit for excess in too_small(needed))
+        return AdmissionRefusal(replace(refusal.rejection, remedies=(Remedy(edits),))) if edits else refusal
 
     def _held_by_object(self, given: Object) -> Cost:
         if usages := self._existing.usage_of_object(given):
@@ -263,7 +264,9 @@ class Creation:
     def _held_by_pods(self, replicas: Replicas) -> Cost:
         entry, earlier = replicas.entry, replicas.earlier
         usages = self._existing.usage_of_entry(entry)
-        if earlier and entry.timing == "always" and not usages:
+        if usages:
+            held = self._quotas.cost(entry.owner.namespace, usages)
+        elif earlier and entry.timing == "always":
             usages = self.need_of(earlier).at(earlier.created)
             held = self._adopt(entry.owner.namespace, usages)
         else:
@@ -276,15 +279,15 @@ class Creation:
         A claim that is left over after a scale-down counts among the others, as it does when the input has it.
         """
         entry, controller = replicas.entry, replicas.entry.controller
-        if not isinstance(controller, Workload):
+        claims = [(usage, count) for usage, count in held if usage.template and count]
+        if not (claims and isinstance(controller, Workload)):
             return []
         listed = {part.template: part.existing for part in self._existing.evaluator.of_entry(entry).each}
         left_over: Usages = []
-        for usage, count in held:
-            if usage.template and count:
-                kept = min(count, entry.counts.most - listed[usage.template]) if usage.template in listed else 0
-                replicas.unlisted_claims[usage.template] = kept
-                left_over.append((usage, count - kept))
+        for usage, count in claims:
+            kept = min(count, entry.counts.most - listed[usage.template]) if usage.template in listed else 0
+            replicas.unlisted_claims[usage.template] = kept
+            left_over.append((usage, count - kept))
         return [] if controller.spec.deletes_claims_when_scaled else left_over
 
     def _adopt(self, namespace: str, usages: Usages) -> Cost:

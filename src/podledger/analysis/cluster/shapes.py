@@ -83,7 +83,7 @@ def live_infos(owner: Ref, pods: Iterable[Pod], scenario: Scenario) -> list[PodI
         info = PodInfo(shape, live=pod)
         info.is_ready = is_pod_ready
         info.is_terminating = meta.deletion_timestamp is not None
-        if has_ordinal and (suffix := meta.name.rpartition("-")[2]).isdecimal() and len(suffix) <= 10:
-            info.ordinal = int(suffix)
+        if has_ordinal:
+            info.ordinal = controllers.ordinal_of(meta.name)
         infos.append(info)
     return infos

@@ -22,8 +22,8 @@ from podledger.analysis.cluster.refusals import (
 from podledger.analysis.cluster.shapes import daemon_nodes, shape_of
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
+from podledger.analysis.ledger.listed_claims import CLAIM
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaTracker, add_cost
-from podledger.analysis.ledger.quota_usage import CLAIM
 from podledger.kube.disruption import Denial, eviction_denial
 from podledger.kube.journal import Journal
 from podledger.kube.limit_range import validate_claim

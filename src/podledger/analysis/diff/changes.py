@@ -67,8 +67,6 @@ class Diff:
         self.refused_before = frozenset(before.creation.refused_objects if before else ())
         """The objects that quota refuses on the old side too."""
         self._entries, self._rollouts = ledger.all_entries, Rollouts(applied)
-        self.added_nodes = applied.added_nodes
-        """What autoscalers add for the new side's steady state, beyond what the old side needed."""
         self._assumed: list[Assumption] = []
 
         left = self._old_entries(ledger)

@@ -8,6 +8,7 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.state import Revision
 from podledger.analysis.drain.ample_room import AmpleRoom
 from podledger.analysis.ledger.entry import Entry
+from podledger.kube.controllers import ordinal_of
 from podledger.kube.disruption import is_ready
 from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.scheduler.node_info import PodInfo
@@ -47,10 +48,10 @@ class Controllers:
             if MIRROR not in pod.metadata.annotations:
                 self.finished[pod.node_name] += 1
         elif not is_ready(pod.status):
-            reference, suffix = pod.metadata.controller, pod.name.rpartition("-")[2]
+            reference, ordinal = pod.metadata.controller, ordinal_of(pod.name)
             is_as_it_stands = not self._is_applied_anew(pod)
-            if reference and reference.kind == "StatefulSet" and is_as_it_stands and _is_ordinal(suffix):
-                self._note_unready(Ref(reference.kind, pod.namespace, reference.name), int(suffix))
+            if reference and reference.kind == "StatefulSet" and is_as_it_stands and ordinal is not None:
+                self._note_unready(Ref(reference.kind, pod.namespace, reference.name), ordinal)
         elif pod.node_name not in self.state.scheduler.nodes.by_name and not pod.is_terminating:
             self.ready[self._scenario.ownership.owner_of(pod).ref] += 1
 
@@ -112,7 +113,3 @@ def controller_kind(pod: PodInfo) -> str | None:
 
 def is_mirror(pod: PodInfo) -> bool:
     return pod.live is not None and (MIRROR in pod.live.metadata.annotations or controller_kind(pod) == "Node")
-
-
-def _is_ordinal(suffix: str) -> bool:
-    return suffix.isdecimal() and len(suffix) <= 10

@@ -10,7 +10,8 @@ from functools import cached_property
 
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.ledger.quota_usage import CLAIM, Evaluator, Usages
+from podledger.analysis.ledger.listed_claims import CLAIM
+from podledger.analysis.ledger.quota_usage import Evaluator, Usages
 from podledger.analysis.workloads.timing import timing_of
 from podledger.model.devices import RESOURCE_CLAIM
 from podledger.model.meta import Key, Object
@@ -94,7 +95,10 @@ class Existing:
         stored = self._stored(entry.owner)
         if isinstance(stored, Pod) and stored.is_live:
             return self.evaluator.live_pods([stored])
-        usages = self.evaluator.live_pods(entry.pods) + self.evaluator.deleted_claims(entry) if entry.pods else []
+        usages: Usages = []
+        if entry.pods:
+            usages += self.evaluator.live_pods(entry.pods)
+            usages += ((self.evaluator.object(claim), 1) for claim in self.evaluator.listed_claims.deleted(entry))
         for version in self._stored_entries(stored) if stored else ():
             if version.key == entry.key:
                 usages += self._inferred_usage(version)

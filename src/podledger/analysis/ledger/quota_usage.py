@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -12,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.listed_claims import CLAIM, ListedClaims
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
@@ -26,8 +26,6 @@ from podledger.model.quantity import Amounts, add
 from podledger.model.storage import StorageClass
 from podledger.model.traits import traits_of
 from podledger.model.workload import Workload
-
-CLAIM = "PersistentVolumeClaim"
 
 
 class QuotaUsage(Struct, frozen=True, eq=False):
@@ -103,6 +101,7 @@ class QuotaNeed(Struct, frozen=True, eq=False):
 class Evaluator:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
+        self.listed_claims = ListedClaims(scenario)
         self._pods: dict[PodSpec, QuotaUsage] = {}
         self._live_pods: dict[tuple[PodSpec, PodStatus, bool], QuotaUsage] = {}
         self._kinds: dict[tuple[str, str], QuotaUsage] = {}
@@ -207,90 +206,19 @@ class Evaluator:
         if isinstance(controller, Workload):
             first = first_ordinal(controller)
             for template in controller.spec.volume_claim_templates:
-                ordinals = self.claimed_ordinals(controller, template.metadata.name)
+                ordinals = self.listed_claims.ordinals(controller, template.metadata.name)
                 existing = sum(first <= ordinal < first + entry.counts.most for ordinal in ordinals)
                 usage = replace(self.claim(template.spec), template=template.metadata.name or "unnamed")
                 yield PerReplica(usage, existing)
         if entry.spec.volumes and (claims := self.ephemeral_claims(entry.spec)):
-            replaced = {pod.key for pod in self._replaced_pods(entry)}
-            having = sum(pod.key in self._claims_by_pod and pod.key not in replaced for pod in entry.pods)
+            having = self.listed_claims.pods_keeping_theirs(entry)
             yield from (PerReplica(claim, having) for claim in claims)
-
-    def deleted_claims(self, entry: Entry) -> Usages:
-        """Those of the state that go once the template is applied: with their Pods, or by a StatefulSet's policy."""
-        claims = [claim for pod in self._replaced_pods(entry) for claim in self._claims_by_pod[pod.key]]
-        controller = entry.controller
-        if isinstance(controller, Workload) and controller.spec.deletes_claims_when_scaled and not entry.is_live:
-            claims += self._claims_scaled_away(entry, controller)
-        return [(self.object(claim), 1) for claim in claims]
-
-    def _replaced_pods(self, entry: Entry) -> list[Pod]:
-        """Those with claims of their own that make way for the template's. A Job's stay when they finish."""
-        if entry.is_live or entry.timing != "always" or not self._claims_by_pod:
-            return []
-        subject, by_pod = self._scenario.subject.objects, self._claims_by_pod
-        pods = (pod for pod in entry.pods if pod.key in by_pod and not pod.is_finished)
-        return [pod for pod in pods if not any(claim.key in subject for claim in by_pod[pod.key])]
-
-    def _claims_scaled_away(self, entry: Entry, stateful_set: Workload) -> Iterator[Object]:
-        """The controller deletes a claim only with the Pod that it scales away."""
-        scenario, names = self._scenario, stateful_set.spec.claim_names
-        suffixes = (pod.name.rpartition("-")[2] for pod in entry.pods)
-        ordinals = sorted(map(int, filter(_is_ordinal, suffixes)))
-        first, most = first_ordinal(stateful_set), entry.counts.most
-        # An operator that names its claims may leave gaps between its numbers.
-        gone = ordinals[most:] if names else [each for each in ordinals if not first <= each < first + most]
-        for template in stateful_set.spec.volume_claim_templates:
-            name = template.metadata.name
-            before, after = names.by_template[name] if names else (f"{name}-{stateful_set.name}-", "")
-            for ordinal in gone:
-                key = ("", CLAIM, stateful_set.namespace, f"{before}{ordinal}{after}")
-                if key in scenario.state.objects and key not in scenario.subject.objects:
-                    yield scenario.state.objects[key]
-
-    def claimed_ordinals(self, stateful_set: Workload, template: str) -> Sequence[int]:
-        """Those whose claim is in the input."""
-        if names := stateful_set.spec.claim_names:
-            before, after = names.by_template[template]
-            pattern = re.compile(f"{re.escape(before)}[0-9]+{re.escape(after)}")
-            beside = self._claim_names.get(stateful_set.namespace, ())
-            first = first_ordinal(stateful_set)
-            return range(first, first + sum(bool(pattern.fullmatch(name)) for name in beside))
-        return self._ordinals.get((stateful_set.namespace, f"{template}-{stateful_set.name}"), ())
-
-    @cached_property
-    def _claim_names(self) -> dict[str, list[str]]:
-        """By namespace."""
-        names: dict[str, list[str]] = {}
-        for claim in self._scenario.of(PersistentVolumeClaim):
-            names.setdefault(claim.namespace, []).append(claim.name)
-        return names
-
-    @cached_property
-    def _claims_by_pod(self) -> dict[Key, list[Object]]:
-        """Those of ephemeral volumes. A StatefulSet's claim is given to its Pod too, just before both are deleted."""
-        by_pod: dict[Key, list[Object]] = {}
-        for claim in self._scenario.of(PersistentVolumeClaim):
-            owner = claim.metadata.controller
-            if owner and owner.kind == "Pod" and claim.name.startswith(f"{owner.name}-"):
-                by_pod.setdefault(("", "Pod", claim.namespace, owner.name), []).append(claim)
-        return by_pod
 
     @cached_property
     def default_storage_class(self) -> str | None:
         from podledger.kube.volumes.claim import default_class
 
         return default_class(self._scenario.of(StorageClass))
-
-    @cached_property
-    def _ordinals(self) -> dict[tuple[str, str], list[int]]:
-        """Claims are named `<template>-<set>-<ordinal>`."""
-        by_stem: dict[tuple[str, str], list[int]] = {}
-        for claim in self._scenario.of(PersistentVolumeClaim):
-            stem, _, ordinal = claim.name.rpartition("-")
-            if _is_ordinal(ordinal):
-                by_stem.setdefault((claim.namespace, stem), []).append(int(ordinal))
-        return by_stem
 
     @cached_property
     def _children(self) -> Counter[tuple[Key, str]]:
@@ -301,10 +229,6 @@ class Evaluator:
             if child.metadata.owner_references and (parent := scenario.ownership.parent_of(child)):
                 counts[parent.key, child.kind] += 1
         return counts
-
-
-def _is_ordinal(text: str) -> bool:
-    return text.isdecimal() and len(text) <= 10
 
 
 def _finished(spec: PodSpec) -> QuotaUsage:

@@ -6,7 +6,7 @@ from collections import deque
 from heapq import heappop, heappush
 from typing import Protocol
 
-from podledger.analysis.ledger.quota_usage import CLAIM
+from podledger.analysis.ledger.listed_claims import CLAIM
 from podledger.analysis.rollout.plan import Slot
 from podledger.analysis.rollout.simulation import Replica, Simulation
 from podledger.model.traits import Stepping

@@ -118,7 +118,7 @@ def make_plan(
         start_waiting=partial(applied.start_waiting_before, replicas),
         limits=limits,
         hard=[limit.hard for limit in limits],
-        backlog=applied.creation.backlog.beside(replicas, with_jobs=True) if limits else {},
+        backlog=applied.creation.backlog.beside(replicas, limits, with_jobs=True),
     )
 
 
@@ -176,7 +176,7 @@ def _claims(applied: Applied, replicas: Replicas, existing: Sequence[OldPod]) ->
             # An ephemeral volume's claim is charged again with its Pod, and goes with it.
             add_cost(given_up, cost, claim.existing)
             continue
-        listed = {ordinal - start for ordinal in evaluator.claimed_ordinals(entry.controller, claim.template)}
+        listed = {ordinal - start for ordinal in evaluator.listed_claims.ordinals(entry.controller, claim.template)}
         inferred = {pod.slot for pod in existing} - listed
         if claim.template in replicas.unlisted_claims:
             # Those that a scale-down leaves over are not in its charge.

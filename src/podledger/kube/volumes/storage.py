@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from podledger.kube.controllers import first_ordinal
+from podledger.kube.controllers import around_ordinal, first_ordinal
 from podledger.kube.volumes.binder import Binder
 from podledger.kube.volumes.claim import Claim
 from podledger.model.meta import Object
@@ -120,11 +120,10 @@ class Storage:
         return Claim(name=name, spec=ClaimSpec(), unknown="claim")
 
     def _name(self, controller: Workload, template: ClaimTemplate, ordinal: int) -> str:
-        names = controller.spec.claim_names
-        if names is None:
-            return f"{template.metadata.name}-{controller.name}-{ordinal}"
+        before, after = around_ordinal(controller, template.metadata.name)
+        if controller.spec.claim_names is None:
+            return f"{before}{ordinal}{after}"
         # An operator's Pods have any numbers, so they take the claims that exist in turn.
-        before, after = names.by_template[template.metadata.name]
         numbers = self._numbers.get((controller.namespace, before, after), ())
         index = ordinal - first_ordinal(controller)
         if index < len(numbers):
@@ -137,8 +136,7 @@ class Storage:
         if isinstance(controller, Workload):
             names = controller.spec.claim_names
             for template in controller.spec.volume_claim_templates:
-                name = template.metadata.name
-                before, after = names.by_template[name] if names else (f"{name}-{controller.name}-", "")
+                before, after = around_ordinal(controller, template.metadata.name)
                 if numbers := self._numbers.get((controller.namespace, before, after)):
                     last = max(last, first_ordinal(controller) + len(numbers) - 1 if names else numbers[-1])
         return last
