@@ -12,52 +12,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from podledger.analysis.admission import project_selector
-from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_KEYS
 from podledger.analysis.workloads import adapter_of
-from podledger.kube import pod_security
-from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
-from podledger.model import node_autoscalers
-from podledger.model.devices import POD_CLAIM_NAME
-from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
-from podledger.model.pod import BETA_STORAGE_CLASS, Pod
+from podledger.model.pod import Pod
 from podledger.model.policy import ClusterResourceQuota, Namespace
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
-from podledger.model.storage import SELECTED_NODE
-from podledger.model.workload import KEDA_PAUSED, Workload
-
-_KEPT_PREFIXES = (
-    "podledger/",
-    HELM_HOOK,
-    ARGO_HOOK,
-    "meta.helm.sh/release-",
-    *RECREATING,
-    BETA_STORAGE_CLASS,
-    SELECTED_NODE,
-    "kubernetes.io/config.",
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-    "cluster-autoscaler.kubernetes.io/safe-to-evict",
-    *PLUGIN_OF_ANNOTATION,
-    project_selector.ANNOTATION,
-    pod_security.APP_ARMOR_ANNOTATION,
-    *pod_security.SECCOMP_ANNOTATIONS,
-    KEDA_PAUSED,
-    POD_CLAIM_NAME,
-    *node_autoscalers.ANNOTATIONS,
-    "autoscaling.knative.dev/",
-    "queue.sidecar.serving.knative.dev/",
-    "strimzi.io/node-pools",
-    "cnpg.io/hibernation",
-    "alibabacloud.com/",
-    "autopilot.gke.io/",
-    "CapacityProvisioned",
-)
-"""Of the annotations that a rule reads, beside those that an injector reads."""
+from podledger.model.workload import Workload
+from podledger.reports.kept_annotations import is_kept, selecting_namespaces
 
 
 def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
@@ -74,7 +38,7 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
     )
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)
-    selected_by = {key for shared in inventory.of(ClusterResourceQuota) for key in shared.spec.selector.annotations}
+    selected_by = selecting_namespaces(inventory)
     separator = b"\n"
     for found in inventory.objects.values():
         if (found.group, found.kind) != ("", "Secret"):
@@ -113,9 +77,7 @@ def _plain(record: Any) -> Any:
 def _reduced(value: Any) -> Any:
     """Drops, in place and at any depth, the annotations that no rule reads."""
     if isinstance(value, dict) and isinstance(annotations := value.get("annotations"), dict):
-        kept = {
-            key: text for key, text in annotations.items() if key in INJECTION_KEYS or key.startswith(_KEPT_PREFIXES)
-        }
+        kept = {key: text for key, text in annotations.items() if is_kept(key)}
         value["annotations"] = kept
         if not kept:
             del value["annotations"]
