@@ -31,7 +31,7 @@ def autoscaled(**spec):
     ],
 )
 def test_a_strategy(subject, version, said):
-    result = run("show", subject, "--kube-version", version)
+    result = run("show", subject, "--kube-version", version, "--platform", "eks")  # whose gates are known
     assert result.code == (2 if said else 0) and (said or "") in result.err
 
 
@@ -52,7 +52,7 @@ def test_what_is_stored_or_is_being_replaced_is_not_refused():
     ],
 )
 def test_an_invalid_autoscaler_is_reported_and_scales_nothing(spec, version, said):
-    answer = report("show", autoscaled(**spec), "--kube-version", version)
+    answer = report("show", autoscaled(**spec), "--kube-version", version, "--platform", "eks")
     assert [said in each["message"] for each in answer["findings"]] == ([True] if said else [])
     assert answer["workloads"][0]["peak"]["pods"] == (2 if said else 5)
 

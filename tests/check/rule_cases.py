@@ -210,6 +210,11 @@ CASES = {
         "1.31 drops",
         ("--kube-version", "1.31"),
     ),
+    "needs-feature-gate": Case(
+        deployment(1) + autoscaler("4\n  metrics: [{type: External}]\n  minReplicas: 0 # here"),
+        ("minReplicas: 0", "minReplicas: 1"),
+        "HPAScaleToZero",
+    ),
     "api-version": Case(
         deployment(1).replace("apps/v1", "apps/v1beta2 # here"), ("v1beta2", "v1"), "write apiVersion: apps/v1"
     ),

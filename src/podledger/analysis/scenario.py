@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis import cluster_quotas, coverage, gaps
+from podledger.analysis import cluster_quotas, cluster_version, coverage, feature_gates, gaps
 from podledger.analysis.namespace_updates import as_applied
 from podledger.analysis.ownership import Ownership
 from podledger.kube import disruption, limit_range, quota, releases, workload_validation
@@ -101,8 +101,6 @@ class Scenario:
         self.state = state
         if target.platform not in PLATFORMS:
             raise unknown("platform", target.platform, PLATFORMS)
-        self.features = releases.features(target.kube_version or self._version(), target.feature_gates)
-        self.target = replace(target, kube_version=self.features.version)
         self.complete = frozenset(subject.complete | state.complete)
         self.gaps = subject.gaps | state.gaps
         """Kinds that a cluster did not list in full."""
@@ -114,6 +112,7 @@ class Scenario:
         for found in self.objects.values():
             self._by_type[type(found)].append(found)
         self.nodes = self.of(Node)
+        self._settle_target(target)
         self.runtime_classes = {found.name: found for found in self.of(RuntimeClass)}
         self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
         self.limit_ranges = self._valid(LimitRange, limit_range.faults)
@@ -137,15 +136,30 @@ class Scenario:
         self.assumptions += (assume("helm-tests", kept.objects.pop(key).ref) for key in tests)
         return kept
 
-    def _version(self) -> str:
-        served = self.state.server_version or self.subject.server_version
-        minor = releases.minor_of(served) if served else None
-        if minor is None:
-            return releases.DEFAULT_VERSION
-        nearest = min(max(minor, releases.OLDEST), releases.NEWEST)
-        if nearest != minor:
-            self.assumptions.append(assume("kube-version/cluster", served=str(served), used=f"1.{nearest}"))
-        return f"1.{nearest}"
+    def _settle_target(self, target: Target) -> None:
+        """Sets the version and the features, from what the user states or else from what the input shows."""
+        version = target.kube_version
+        if version is None:
+            version, assumed = cluster_version.shown_version(self._server_version, self.nodes)
+            self.assumptions += assumed
+        self.is_version_known = version is not None
+        self.features = releases.features(version or releases.DEFAULT_VERSION, target.feature_gates)
+        self.target = replace(target, kube_version=self.features.version)
+
+        gated = feature_gates.refused_without_gate(self)
+        self.assumed_gates = {field.gate: True for field in gated}
+        if gated:
+            self.features = releases.features(self.features.version, self.assumed_gates)
+            self.findings += feature_gates.warnings(self, gated)
+
+    @property
+    def _server_version(self) -> str | None:
+        return self.state.server_version or self.subject.server_version
+
+    @cached_property
+    def platform(self) -> str:
+        """The target's or, if the target names none, the one that the input shows."""
+        return cluster_version.shown_platform(self.target.platform, self._server_version, self.nodes)
 
     def _valid(self, kind: type[T], faults: Callable[[T], Iterable[tuple[FieldPath, str]]]) -> dict[str, list[T]]:
         """By namespace. A policy that the API server would refuse never takes effect."""
@@ -177,13 +191,21 @@ class Scenario:
         """Such an object has lost the fields that no rule read when it was saved."""
         return any(item.source.file in inventory.snapshots for inventory in (self.state, self.subject, self.earlier))
 
+    def is_stored(self, item: Object) -> bool:
+        """Whether this version of the object was read from a cluster."""
+        return bool(item.metadata.uid) or self.is_from_snapshot(item)
+
     def _is_accepted(self, item: Object) -> bool:
         """Whether a server has stored it, under gates of its own, or it is what a change starts from."""
-        return bool(item.metadata.uid) or self.is_from_snapshot(item) or self.earlier.objects.get(item.key) is item
+        return self.is_stored(item) or self.earlier.objects.get(item.key) is item
 
     def _autoscaler_faults(self, scaler: Autoscaler) -> Iterable[tuple[FieldPath, str]]:
         if scaler.is_keda or self._is_accepted(scaler):
             return ()
+        stored = self.state.objects.get(scaler.key)
+        # An update may keep a minimum of 0, whatever the gate is now.
+        if isinstance(stored, Autoscaler) and stored.spec.min_replicas == 0 and self.is_stored(stored):
+            return workload_validation.autoscaler_faults(scaler, replace(self.features, autoscaler_scales_to_zero=True))
         return workload_validation.autoscaler_faults(scaler, self.features)
 
     def _check_strategies(self) -> None:
@@ -309,18 +331,11 @@ class Scenario:
 
     @cached_property
     def platform_admission(self) -> PlatformAdmission | None:
-        """That of the target's platform or, if the target names none, of the one that the input shows."""
-        name, served = self.target.platform, self.state.server_version or self.subject.server_version
-        if name == "upstream" and (served or self.nodes):
-            from podledger.platforms.recognition import platform_of_cluster
-
-            recognised = platform_of_cluster(served, self.nodes)
-            name = recognised.name if recognised else name
-        if name == "upstream":
+        if self.platform == "upstream":
             return None
         from podledger.platforms.admission import admission_of
 
-        return admission_of(name)
+        return admission_of(self.platform)
 
     def policies(self, namespace: str) -> Policies:
         if namespace not in self._policies:

@@ -37,7 +37,9 @@ GATES = {
     "StatefulSetRecreateStrategy": (37, _NEVER, _NEVER),
     "HPAScaleToZero": (28, 37, _NEVER),
     "ProcMountType": (28, 33, _NEVER),
+    "UserNamespacesPodSecurityStandards": (29, _NEVER, _NEVER),
 }
+_LAST_RELEASE_WITH = {"UserNamespacesPodSecurityStandards": 34}
 
 ResizeRule = Literal["off", "allocated", "actual", "both", "totals"]
 
@@ -57,6 +59,7 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     errors_quote_resource_names: bool
     pod_security_minor: int
     """The newest version of the Pod Security Standards that the server knows."""
+    pod_security_spares_user_namespaces: bool
     proc_mount: bool
     app_armor_fields: bool
     app_armor_field_sets_annotation: bool
@@ -132,6 +135,7 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         qos_skips_empty_pod_level="PodLevelResourcesFixKubeletQOSClass" in on,
         errors_quote_resource_names=minor >= 34,
         pod_security_minor=minor,
+        pod_security_spares_user_namespaces="UserNamespacesPodSecurityStandards" in on and minor <= 34,
         proc_mount="ProcMountType" in on,
         app_armor_fields=minor >= 30,
         app_armor_field_sets_annotation=minor <= 33,
@@ -177,6 +181,16 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         autoscaler_scales_to_zero="HPAScaleToZero" in on,
         autoscaler_counts_sidecars=minor >= 29,
         autoscaler_uses_pod_level=minor >= 34 and "PodLevelResources" in on,
+    )
+
+
+def off_by_default(version: str) -> frozenset[str]:
+    """Returns the gates that this release has, and that an administrator may turn on."""
+    minor = minor_of(version) or 0
+    return frozenset(
+        name
+        for name, (since, default, _) in GATES.items()
+        if since <= minor < default and minor <= _LAST_RELEASE_WITH.get(name, minor)
     )
 
 

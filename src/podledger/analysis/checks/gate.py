@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
+from podledger.analysis import feature_gates
 from podledger.analysis.checks import autoscalers, budgets, claims, injected, pods, runtime_classes, units
 from podledger.analysis.checks.capacity import Capacity
 from podledger.analysis.checks.failures import Failure
@@ -15,7 +16,8 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rollout import shared_claims
-from podledger.model.finding import SEVERITIES, Finding
+from podledger.model.finding import SEVERITIES, Assumption, Finding
+from podledger.model.meta import Object
 
 
 class Gate:
@@ -23,38 +25,52 @@ class Gate:
 
     def __init__(self, ledger: Ledger, word: Callable[[Failure], Finding], ignored: Collection[str] = ()) -> None:
         self.ledger = ledger
-        scenario, selection = ledger.scenario, ledger.selection
-        # Like a filtered ledger, a filtered gate says nothing of other namespaces. Classes belong to none.
-        shown = [
-            found
-            for found in (scenario.subject if scenario.has_subject else scenario.state).objects.values()
-            if not found.namespace or selection.shows(found.namespace, found.metadata.labels)
-        ]
+        scenario = ledger.scenario
         ignores = Ignores(scenario, ignored)
-        applied = Applied(ledger)
-        capacity = Capacity(applied)
-        every = [
-            *(
-                f
-                for f in capacity.shortfalls.with_whole_fixes(ledger.findings)
-                if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
-            ),
-            *units.findings(ledger.entries, shown),
-            *map(word, capacity.failures),
-            *map(word, budgets.failures(ledger, applied.state, shown)),
-            *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
-            *autoscalers.findings(ledger, shown),
-            *runtime_classes.findings(ledger, selection),
-            *updates.findings(scenario, shown),
-            *claims.findings(ledger, shown),
-            *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
-            *ignores.slips(shown),
-        ]
-        every = list(injected.with_causes(every, ledger))
+        every, assumptions = _judge(ledger, word)
+        every = feature_gates.with_doubts(
+            scenario, every, lambda other: _judge(Ledger(other, ledger.selection), word)[0]
+        )
+        every += ignores.slips(_shown(ledger))
         kept = [f if f.fix or f.remedies else replace(f, fix=RULES[f.rule].fix) for f in every if not ignores.covers(f)]
         self.findings = sorted(kept, key=_order)
         self.ignored = len(every) - len(kept)
-        self.assumptions = list(dict.fromkeys(capacity.assumptions))
+        self.assumptions = list(dict.fromkeys(assumptions))
+
+
+def _shown(ledger: Ledger) -> list[Object]:
+    """Like a filtered ledger, a filtered gate says nothing of other namespaces. Classes belong to none."""
+    scenario, selection = ledger.scenario, ledger.selection
+    reported = scenario.subject if scenario.has_subject else scenario.state
+    return [
+        item
+        for item in reported.objects.values()
+        if not item.namespace or selection.shows(item.namespace, item.metadata.labels)
+    ]
+
+
+def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Finding], list[Assumption]]:
+    """Returns what every rule finds, and what was assumed on the way."""
+    scenario, selection, shown = ledger.scenario, ledger.selection, _shown(ledger)
+    applied = Applied(ledger)
+    capacity = Capacity(applied)
+    every = [
+        *(
+            f
+            for f in capacity.shortfalls.with_whole_fixes(ledger.findings)
+            if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
+        ),
+        *units.findings(ledger.entries, shown),
+        *map(word, capacity.failures),
+        *map(word, budgets.failures(ledger, applied.state, shown)),
+        *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
+        *autoscalers.findings(ledger, shown),
+        *runtime_classes.findings(ledger, selection),
+        *updates.findings(scenario, shown),
+        *claims.findings(ledger, shown),
+        *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
+    ]
+    return list(injected.with_causes(every, ledger)), capacity.assumptions
 
 
 def _order(found: Finding) -> tuple[int, str, int]:

@@ -234,6 +234,15 @@ _RULES = (
         "do without the field, or target a later version",
     ),
     Rule(
+        "needs-feature-gate",
+        "warning",
+        "A field is valid only with a feature gate",
+        "The release has the gate off by default, and the API server then refuses the object. Nothing says which "
+        "gates the cluster has, so it is taken to be on. With `--feature-gates`, or on a managed platform, the gates "
+        "are known, and a refusal is an error.",
+        "pass --feature-gates, or do without the field",
+    ),
+    Rule(
         "api-version",
         "warning",
         "The API server does not serve this apiVersion",

@@ -35,6 +35,7 @@ class Subject(Struct, frozen=True):
     containers: list[Setter]
     """Init containers first. Those whose security context is unknown are left out."""
     has_app_armor_fields: bool
+    spares_user_namespaces: bool
 
     @property
     def setters(self) -> list[Setter]:
@@ -46,7 +47,7 @@ class Subject(Struct, frozen=True):
 
     @property
     def is_exempt_by_user_namespace(self) -> bool:
-        return self.minor >= 35 and not self.security.host_users
+        return self.spares_user_namespaces and not self.security.host_users
 
 
 def subject_of(metadata: ObjectMeta, spec: PodSpec, security: PodSecurity, minor: int, features: Features) -> Subject:
@@ -61,7 +62,8 @@ def subject_of(metadata: ObjectMeta, spec: PodSpec, security: PodSecurity, minor
             if features.app_armor_fields and not is_windows:
                 context = _with_app_armor(container.name, context, pod.context, annotations, features)
             containers.append(Setter(container.name, context, path, tuple(own.hosts)))
-    return Subject(minor, spec, security, annotations, pod, containers, features.app_armor_fields)
+    spares = minor >= 35 or features.pod_security_spares_user_namespaces
+    return Subject(minor, spec, security, annotations, pod, containers, features.app_armor_fields, spares)
 
 
 def _enabled(context: SecurityContext, features: Features) -> SecurityContext:

@@ -32,6 +32,10 @@ CASES = (
     Case(
         "kube-version/cluster", "the cluster runs {served}, which podledger does not know; the rules of {used} are used"
     ),
+    Case(
+        "kube-version/nodes",
+        "the cluster is taken to run {served}, as its newest Node does; --kube-version names another version",
+    ),
     Case("machine-details/columns", "these columns of {file} are not read: {columns}"),
     Case(
         "machine-details/placement-columns",
