@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import podledger
-from podledger.inputs.history import client
+from podledger.inputs import http
 from podledger.inputs.history.owners import Owners
 from podledger.model.history import Scope
 from podledger.model.meta import Ref
@@ -40,19 +40,22 @@ def steady(asked, **more):
 @pytest.fixture
 def serve(monkeypatch):
     """Starts a server whose answers a function gives. It has `url`, and `requests` with the headers of each."""
-    monkeypatch.setattr(client, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(http.RETRY, "backoff_factor", 0)
     monkeypatch.delenv("PODLEDGER_PROMETHEUS_TOKEN", raising=False)
 
     def start(answer=steady):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 server.requests.append(self.headers)
-                status, body, *location = answer(dict(parse_qsl(urlsplit(self.path).query)))
+                form = urlsplit(self.path).query or self.rfile.read(int(self.headers["Content-Length"])).decode()
+                status, body, *location = answer(dict(parse_qsl(form)))
                 self.send_response(status)
                 if location:
                     self.send_header("Location", location[0])
                 self.end_headers()
                 self.wfile.write(body.encode() if isinstance(body, str) else json.dumps(body).encode())
+
+            do_POST = do_GET
 
             def log_message(self, *_):
                 pass
@@ -127,6 +130,96 @@ def test_a_query_over_a_limit_is_split(serve):
         return (422, {"error": "query processing would load too many samples"}) if is_large else steady(asked)
 
     assert ask(serve(limited))["workloads"][0]["containers"] == ask(serve())["workloads"][0]["containers"]
+
+
+@pytest.mark.parametrize("status", [422, 503])
+@pytest.mark.parametrize("cause", ["cannot select more than -search.maxSamplesPerQuery=10", "not enough memory for it"])
+def test_a_limit_that_is_named_after_a_long_quotation_splits_the_query_at_once(serve, status, cause):
+    refused = []
+
+    def limited(asked):
+        if is_usage(asked) and int(asked["end"]) - int(asked["start"]) > 150 * 300:
+            refused.append(str(asked))
+            return status, {"error": f"error when executing query={json.dumps(asked['query'])} {'x' * 300}: {cause}"}
+        return steady(asked)
+
+    assert recommended(ask(serve(limited))) == recommended(ask(serve()))
+    assert len(refused) == len(set(refused)) > 0
+
+
+def test_the_cause_at_the_end_of_a_long_error_is_shown(serve):
+    result = ask(serve(lambda _: (422, {"error": f"on the range {'x' * 400}: unknown function"})), runner=run)
+    assert (result.code, "unknown function" in result.err, len(result.err) < 500) == (2, True, True)
+
+
+def test_a_server_that_refuses_unknown_parameters_is_asked_without_them(serve):
+    """Google's managed Prometheus does so, and has an object for an error."""
+
+    def strict(asked):
+        if unknown := sorted(asked.keys() - {"query", "time", "start", "end", "step", "match[]"}):
+            return 400, {"error": {"code": 400, "message": f'Unknown name "{unknown[0]}"'}}
+        return steady(asked)
+
+    answer = ask(serve(strict))
+    assert (answer["complete"], recommended(answer)) == (True, recommended(ask(serve())))
+    refusal = ask(serve(lambda _: (400, {"error": {"code": 400, "message": "No such project."}})), runner=run)
+    assert "HTTP 400: No such project.\n" in refusal.err
+
+
+def test_a_long_query_is_posted_and_a_label_with_dots_is_quoted(serve):
+    queries = []
+    server = serve(lambda asked: queries.append(asked.get("query") or asked["match[]"]) or steady(asked))
+    assert ask(server, "--match", f"k8s.cluster.name={'x' * 4000}")["complete"]
+    assert all('"k8s.cluster.name"="xxx' in query for query in queries)
+    assert {headers["Content-Type"] for headers in server.requests} == {"application/x-www-form-urlencoded"}
+
+
+def divided_by(label, pods):
+    """Usage under the values a and b of a label, and kube-state-metrics' word of one Pod under each."""
+
+    def answer(asked):
+        if asked.get("query", "").startswith("count without"):
+            values = [[int(asked["end"]), "1"]]
+            result = [{"metric": {"namespace": "default", label: value}, "values": values} for value in "ab"]
+            return 200, {"status": "success", "data": {"result": result}}
+        if asked.get("match[]", "").startswith("kube_pod_owner"):
+            data = [{"namespace": "default", "pod": pod, label: value} for value, pod in zip("ab", pods, strict=False)]
+            return 200, {"status": "success", "data": data}
+        return steady(asked)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("label", "pods", "is_refused"),
+    [
+        ("tenant_id", [], True),
+        ("k8s.cluster.name", [], True),
+        ("clusterName", [], True),
+        ("site", ["one", "other"], True),
+        ("prometheus_replica", ["one", "one"], False),
+        ("node_pool", [], False),
+    ],
+)
+def test_a_label_that_tells_clusters_apart_must_be_matched(serve, label, pods, is_refused):
+    server = serve(divided_by(label, pods))
+    result = ask(server, runner=run)
+    assert (result.code, f"--match {label}=a" in result.err) == (2 * is_refused, is_refused)
+    assert ask(server, "--match", f"{label}=~.*", runner=run).code == 0
+
+
+def test_the_kinds_of_owners_may_come_in_any_case(serve):
+    owners = {
+        "kube_pod_owner": {"pod": "web-7d9f8-x7k2p", "owner_kind": "replicaset", "owner_name": "web-7d9f8"},
+        "kube_replicaset_owner": {"replicaset": "web-7d9f8", "owner_kind": "DEPLOYMENT", "owner_name": "web"},
+    }
+
+    def lower_case(asked):
+        labels = owners.get(asked.get("match[]", "").partition("{")[0])
+        return (200, {"status": "success", "data": [{"namespace": "default", **labels}]}) if labels else steady(asked)
+
+    answer = ask(serve(lower_case))
+    assert (recommended(answer)["requests"]["cpu"], "owner-by-name" in assumed(answer)) == (0.103, False)
 
 
 @pytest.mark.parametrize(

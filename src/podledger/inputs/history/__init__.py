@@ -1,6 +1,6 @@
 """Usage history from a Prometheus-compatible server, or from a file that `--save` wrote.
 
-`servers` carries a request, `client` splits and retries queries, `reading` says what is asked, and `folding` turns the
+`servers` carries a request, `client` splits queries, `reading` says what is asked, and `folding` turns the
 samples into histograms.
 """
 

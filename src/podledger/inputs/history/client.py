@@ -14,7 +14,7 @@ import numpy as np
 
 from podledger.inputs.history.folding import Samples
 from podledger.inputs.history.promql import one_of
-from podledger.inputs.history.servers import RequestError, Server
+from podledger.inputs.history.servers import SIDE_BY_SIDE, RequestError, Server, shortened
 from podledger.model.errors import InputError, Problem
 from podledger.model.history import STEP, Floats, Window
 
@@ -22,9 +22,6 @@ Labels: TypeAlias = dict[str, str]
 Take: TypeAlias = Callable[[Sequence[Labels], Samples], None]
 """Is given the answer to one piece: the labels of each series, and the samples of all."""
 
-SIDE_BY_SIDE = 4
-PAUSES = (0.5, 2.0, 5.0)
-"""Seconds before each new try."""
 _MOST_STEPS = 10_000
 """Prometheus refuses over 11,000 points for each series."""
 _MOST_POINTS = 25_000
@@ -46,7 +43,7 @@ class Query:
     the length of a piece.
 
     A `range` query gives a value at each `stride`th step. An `instant` query gives one value for each piece. A `series`
-    query gives labels alone, from the index, which is far cheaper.
+    query gives labels alone, from the index, which is far cheaper. With `steps`, only that part of the window is read.
     """
 
     def __init__(
@@ -58,7 +55,9 @@ class Query:
         namespaces: Sequence[str] = (),
         series: int = 1,
         stride: int = 1,
+        steps: range | None = None,
     ) -> None:
+        self.steps = steps
         self.text, self.take, self.form, self.namespaces, self.stride = text, take, form, tuple(namespaces), stride
         self.most_steps = max(1, min(_MOST_STEPS, _MOST_POINTS // max(1, series))) * stride
         """It falls when the server refuses a piece, so that the others are not refused too."""
@@ -107,10 +106,11 @@ class _Answer(msgspec.Struct, rename="camel"):
 
 class Client:
     def __init__(self, server: Server, window: Window, matchers: Sequence[str], tell: Callable[[str], None]) -> None:
-        self.server, self.window, self._matchers, self._tell = server, window, matchers, tell
+        self.server, self.window, self.matchers, self._tell = server, window, matchers, tell
         self.gaps: dict[str, None] = {}
         self._has_answered = False
         self._has_series_api = True
+        self._extra_parameters = _WHOLE_ANSWERS
         self._lost = 0
         self._places = threading.Semaphore(SIDE_BY_SIDE)
         """One piece more than this is handed out, so that the server has work while an answer is folded."""
@@ -120,7 +120,8 @@ class Client:
         """Other threads only wait for the server. Every `take` is called in this one."""
         waiting: deque[_Piece] = deque()
         for query in queries:
-            waiting += _cut(_Piece(query, 0, self.window.steps - 1, query.namespaces), query.most_steps)
+            steps = query.steps or range(self.window.steps)
+            waiting += _cut(_Piece(query, steps[0], steps[-1], query.namespaces), query.most_steps)
         replies: SimpleQueue[tuple[_Piece, _Answer | BaseException]] = SimpleQueue()
         asked = done = 0
         try:
@@ -142,7 +143,7 @@ class Client:
     def _fetch(self, piece: _Piece, replies: SimpleQueue[tuple[_Piece, _Answer | BaseException]]) -> None:
         try:
             with self._places:
-                replies.put((piece, self._with_retries(piece)))
+                replies.put((piece, self._ask(piece)))
         except BaseException as error:
             replies.put((piece, error))
 
@@ -180,24 +181,14 @@ class Client:
         verb = "cannot be reached" if error.trouble == "unreachable" else "gives no history"
         raise InputError([Problem(f"{self.server.name} {verb}: {error.said}", error.fix)])
 
-    def _with_retries(self, piece: _Piece) -> _Answer:
-        for pause in PAUSES:
-            try:
-                return self._ask(piece)
-            except RequestError as error:
-                is_passing = error.trouble == "passing" or (error.trouble == "unreachable" and self._has_answered)
-                if not is_passing or self._stopped.wait(pause):
-                    raise
-        return self._ask(piece)
-
     def _ask(self, piece: _Piece) -> _Answer:
         if self._stopped.is_set():
             raise RequestError("refused", "stopped")
         query = piece.query
         by_namespace = [one_of("namespace", piece.namespaces)] if piece.namespaces else []
         text = query.text.replace("$span", f"{piece.steps * STEP}s")
-        text = text.replace("$cluster", ",".join(self._matchers))
-        text = text.replace("$scope", ",".join([*by_namespace, *self._matchers]))
+        text = text.replace("$cluster", ",".join(self.matchers))
+        text = text.replace("$scope", ",".join([*by_namespace, *self.matchers]))
         end = self.window.time_of(piece.last)
         if query.form == "range":
             start = end - (piece.steps - 1) // query.stride * query.stride * STEP
@@ -207,7 +198,7 @@ class Client:
             try:
                 return self._call("series", {"match[]": text, "start": str(end - piece.steps * STEP), "end": str(end)})
             except RequestError as error:
-                if error.trouble != "refused":
+                if error.trouble in ("too-large", "unreachable"):
                     raise
                 self._has_series_api = False
         if query.form == "series":
@@ -215,21 +206,33 @@ class Client:
         return self._call("query", {"query": text, "time": str(end)})
 
     def _call(self, endpoint: str, parameters: dict[str, str]) -> _Answer:
-        body = self.server.get(endpoint, parameters | _WHOLE_ANSWERS)
+        body = self._get(endpoint, parameters)
         try:
             answer = msgspec.json.decode(body, type=_Answer)
         except (ValueError, RecursionError):
             raise RequestError("refused", *_NOT_PROMETHEUS) from None
         if answer.status != "success":
-            raise RequestError("refused", self.server.redacted(answer.error)[:300] or _NOT_PROMETHEUS[0])
+            raise RequestError("refused", shortened(self.server.redacted(answer.error)) or _NOT_PROMETHEUS[0])
         self._has_answered = True
         return answer
+
+    def _get(self, endpoint: str, parameters: dict[str, str]) -> bytes:
+        """Google's managed Prometheus refuses any parameter that it does not know, so it is asked again without."""
+        extra = self._extra_parameters
+        try:
+            return self.server.get(endpoint, parameters | extra)
+        except RequestError as error:
+            if error.trouble != "invalid" or not extra:
+                raise
+        body = self.server.get(endpoint, parameters)
+        self._extra_parameters = {}
+        return body
 
     def _use(self, piece: _Piece, answer: _Answer) -> None:
         for warning in answer.warnings or ():
             # Some servers file PromQL's hints among the warnings.
             if not warning.startswith("PromQL info"):
-                self.gaps[self.server.redacted(warning)[:300]] = None
+                self.gaps[shortened(self.server.redacted(warning))] = None
         if answer.is_partial:
             self.gaps["some of its stores did not answer"] = None
         if isinstance(answer.data, _Results):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from podledger.inputs.history.client import Labels, Query
@@ -39,12 +39,15 @@ _NAMES = {
 class Owners:
     """kube-state-metrics' word comes first, then the input's, and then what a name suggests."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, scope: Scope, take_pods: Callable[[Sequence[Labels]], None] = lambda series: None) -> None:
+        """`take_pods` is shown the labels of each Pod's series too."""
+        self._scope, self._take_pods = scope, take_pods
         self._parents: dict[Ref, Ref | None] = {}
         """None for an object that is known to have no controller."""
         self._workloads: dict[PodName, Ref | None] = {}
         self.guessed: set[Ref] = set()
+        kinds = {"Node", *(ref.kind for ref in scope.workloads), *(ref.kind for ref in scope.owners.values()), *_NAMES}
+        self._kinds = {kind.lower(): kind for kind in kinds}
 
     @property
     def has_series(self) -> bool:
@@ -58,11 +61,17 @@ class Owners:
             )
         return queries
 
+    def kind_named(self, label_value: str) -> str:
+        """Restores a kind's case, which Azure's managed Prometheus does not keep."""
+        return self._kinds.get(label_value.lower(), label_value)
+
     def _take(self, kind: str, series: Sequence[Labels], _: object) -> None:
+        if kind == "Pod":
+            self._take_pods(series)
         for labels in series:
             child = Ref(kind, labels.get("namespace", ""), labels.get(_OWNER_SERIES[kind][1], ""))
-            owner_kind = labels.get("owner_kind", "")
-            if owner_kind in ("", "<none>", "Node") or labels.get("owner_is_controller") == "false":
+            owner_kind = self.kind_named(labels.get("owner_kind", ""))
+            if owner_kind in ("", "<none>", "Node") or labels.get("owner_is_controller", "").lower() == "false":
                 self._parents.setdefault(child, None)
             else:
                 self._parents[child] = Ref(owner_kind, child.namespace, labels.get("owner_name", ""))

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
 
+import durationpy
+
 from podledger.model.errors import InputError
 from podledger.model.history import STEP, PodName, Window
 
@@ -16,8 +18,8 @@ CONTAINERS = 'container!="",container!="POD"'
 """Leaves out the cgroups of Pods and nodes, and pause containers, any of which would count usage twice."""
 POD_CGROUP = 'container="",image="",pod!=""'
 
-_MATCHER = re.compile(r"""\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,"'{}=]+)\s*(?:,|$)""")
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LABEL = r"""([A-Za-z_][\w./-]*|"[^"\\\n]+")"""
+_MATCHER = re.compile(rf"""\s*{_LABEL}\s*(=~|!~|!=|=)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,"'{{}}=]+)\s*(?:,|$)""")
 BATCH = 40
 _LONGEST = 400 * 86400
 
@@ -41,6 +43,11 @@ def pod_batches(pods: Iterable[PodName]) -> Iterator[tuple[str, list[str]]]:
             yield namespace, batch
 
 
+def label_name(name: str) -> str:
+    """Quotes a name such as OpenTelemetry's `k8s.cluster.name`, as PromQL wants it."""
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+
+
 def matchers(texts: Iterable[str]) -> list[str]:
     """`cluster=prod` and `{cluster="prod", region=~"eu.*"}` alike."""
     parsed = []
@@ -50,9 +57,9 @@ def matchers(texts: Iterable[str]) -> list[str]:
             match = _MATCHER.match(rest)
             if match is None:
                 raise InputError(f'"{text}" is not a label matcher', "write it like cluster=prod")
-            label, operator, value = match.groups()
+            name, operator, value = match[1].strip('"'), match[2], match[3]
             quoted = value if value.startswith('"') else json.dumps(value.strip("'"), ensure_ascii=False)
-            parsed.append(f"{label}{operator}{quoted}")
+            parsed.append(f"{label_name(name)}{operator}{quoted}")
             rest = rest[match.end() :]
             if not rest:
                 break
@@ -60,9 +67,10 @@ def matchers(texts: Iterable[str]) -> list[str]:
 
 
 def window(length: str, until: str | datetime | None) -> Window:
-    if not re.fullmatch(r"([0-9]{1,9}[mhdw])+", length):
-        raise InputError(f'"{length}" is not a length of history', "write it like 7d, 36h or 2w")
-    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(.)", length))
+    try:
+        seconds = int(durationpy.from_str(length).total_seconds())
+    except ValueError:
+        raise InputError(f'"{length}" is not a length of history', "write it like 7d, 36h or 2w") from None
     if not STEP <= seconds <= _LONGEST:
         raise InputError(f"a history of {length} is out of range", "give 5m to 400d")
     return Window(_end(until), seconds // STEP)

@@ -42,7 +42,7 @@ class _Reader:
         self._client, self._scope = client, scope
         self._survey = Survey(client, scope.namespaces)
         self._history = History(client.window, client.server.name, tuple(sorted(scope.namespaces)))
-        self._owners = Owners(scope)
+        self._owners = Owners(scope, self._survey.cluster_labels.note_pods)
         self._usage: dict[str, Folder[_Container]] = {}
         """By resource: what has come in since it was last moved into the history."""
         self._systems: Folder[tuple[str, str]] = Folder(client.window)
@@ -55,6 +55,7 @@ class _Reader:
     def read(self) -> History:
         client, history = self._client, self._history
         client.run("owners", self._label_queries())
+        self._survey.cluster_labels.refuse_by_pods()
         client.run("usage", [*self._usage_queries(), *self._limit_queries(), *self._system_queries()])
         self._record_usage()
         history.missing = [METRICS[resource] for resource in RESOURCES if resource not in self._seen]

@@ -3,34 +3,38 @@
 from __future__ import annotations
 
 import base64
-import gzip
-import http.client
 import re
 import ssl
-import urllib.error
-import urllib.request
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
 import msgspec
+import urllib3
+from urllib3.exceptions import DecodeError, HTTPError, MaxRetryError, ProtocolError, ReadTimeoutError
 
+from podledger.inputs import http
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.files import encoding_of
 from podledger.inputs.history import TOKEN_VARIABLE
 from podledger.model.errors import InputError, Problem
 
-Trouble: TypeAlias = Literal["too-large", "passing", "unreachable", "refused"]
-"""A smaller query may work; the same one may work later; nothing answered; or asking again is of no use."""
+Trouble: TypeAlias = Literal["too-large", "unreachable", "invalid", "refused"]
+"""A smaller query may work; nothing answered; the request was not understood; or any other failure."""
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+SIDE_BY_SIDE = 4
 _LONGEST_GET = 4000
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 _SERVICE = re.compile(r"([a-z0-9-]+)/((?:https?:)?[a-z0-9-]+:[a-z0-9-]+)((?:/[\w:-]+)*)/?", re.ASCII)
-_OVER_A_LIMIT = re.compile(r"too many|maximum resolution|exceed|timed out|too large", re.IGNORECASE)
+_OVER_A_LIMIT = re.compile(
+    r"too many|maximum resolution|exceed|timed out|too large|cannot select more than|not enough memory", re.IGNORECASE
+)
+_QUOTED_QUERY = re.compile(r'query="(?:[^"\\]|\\.)*"')
+_MOST_SAID = 300
+_PASSING = ("ServiceUnavailable", "InternalError", "TooManyRequests")
 _LOGIN_FIX = f"give a token with --token-file or {TOKEN_VARIABLE}, and a tenant with --header"
 _PATH_FIX = "give the address under which /api/v1/query answers; some servers have a prefix, such as /prometheus"
 
@@ -53,11 +57,16 @@ class Server(Protocol):
         """A server may echo what it was sent."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would take the token and the headers along."""
+class _QueryRetry(urllib3.Retry):
+    """A query that is too large is not sent again, since the client splits it."""
 
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
+    def increment(self, *arguments: Any, **details: Any) -> Self:
+        error, response = details.get("error"), details.get("response")
+        if isinstance(error, ReadTimeoutError):
+            raise error
+        if response is not None and _is_over_a_limit(response):
+            raise MaxRetryError(details["_pool"], None)
+        return super().increment(*arguments, **details)
 
 
 class UrlServer:
@@ -87,67 +96,75 @@ class UrlServer:
             self._headers.setdefault("Authorization", f"Bearer {token}")
             self._secrets.append(token)
 
-        is_local = parts.hostname in _LOOPBACK
-        if not is_local:
+        if parts.hostname not in http.LOOPBACK:
             self._headers["Accept-Encoding"] = "gzip"
-        # A proxy could read the credentials of a plain request, and cannot reach this machine's own ports.
-        goes_direct = is_local or (parts.scheme == "http" and bool(self._secrets))
-        self._opener = urllib.request.OpenerDirector()
-        for handler in (
-            urllib.request.ProxyHandler({} if goes_direct else None),
-            urllib.request.HTTPHandler(),
-            urllib.request.HTTPDefaultErrorHandler(),
-            urllib.request.HTTPErrorProcessor(),
-            _NoRedirects(),
-        ):
-            self._opener.add_handler(handler)
-        if parts.scheme == "https":
-            self._opener.add_handler(urllib.request.HTTPSHandler(context=_trusting(ca_file)))
-        elif ca_file:
+        if ca_file and parts.scheme != "https":
             raise InputError("--ca-file is for an https address", "write https://, or leave it out")
+        # A proxy could read the credentials of a plain request.
+        goes_direct = parts.scheme == "http" and bool(self._secrets)
+        self._pool = http.connect(self.name, ca_file=ca_file, direct=goes_direct, connections=SIDE_BY_SIDE)
+        # A wrong address is reported at once. Only a server that has answered is waited for.
+        self._retry = _QueryRetry(**vars(http.RETRY)).new(connect=0)
 
     def get(self, endpoint: str, parameters: Mapping[str, str]) -> bytes:
         url, form = f"{self.name}/api/v1/{endpoint}", urlencode(parameters)
+        method, address, body, headers = "GET", f"{url}?{form}", None, self._headers
         if len(form) > _LONGEST_GET:
-            request = urllib.request.Request(url, form.encode(), self._headers)
-        else:
-            request = urllib.request.Request(f"{url}?{form}", None, self._headers)
+            method, address, body, headers = "POST", url, form, headers | _FORM
         try:
-            try:
-                with self._opener.open(request, timeout=self._timeout) as response:
-                    return _body(response)
-            except urllib.error.HTTPError as error:
-                with error:
-                    raise self._refusal(error.code, _body(error), error.headers.get("Location", "")) from None
-        except urllib.error.URLError as error:
-            if isinstance(error.reason, ssl.SSLCertVerificationError):
-                said = f"its certificate is not trusted: {error.reason.verify_message}"
-                raise RequestError("refused", said, "give its CA's certificate with --ca-file") from None
-            said = getattr(error.reason, "strerror", None) or str(error.reason)
-            raise RequestError("unreachable", said, "check the address, and any port-forward") from None
-        except TimeoutError:
-            raise RequestError("too-large", f"no answer came within {self._timeout:g} s") from None
-        except (OSError, EOFError, zlib.error, http.client.HTTPException):
-            raise RequestError("passing", "the answer broke off", "check whether it is http or https") from None
+            # A redirect would take the token and the headers along.
+            response = self._pool.request(
+                method, address, body, headers=headers, redirect=False, retries=self._retry, timeout=self._timeout
+            )
+        except HTTPError as error:
+            raise self._failure(error) from None
+        self._retry.connect = http.RETRY.connect
+        if response.status >= 300:
+            raise self._refusal(response)
+        return response.data
+
+    def _failure(self, error: HTTPError) -> RequestError:
+        reason = error.reason if isinstance(error, MaxRetryError) else error
+        if isinstance(reason, ReadTimeoutError):
+            return RequestError("too-large", f"no answer came within {self._timeout:g} s")
+        if isinstance(reason, ProtocolError | DecodeError):
+            return RequestError("refused", "the answer broke off", "check whether it is http or https")
+        if isinstance(http.cause_of(error), ssl.SSLCertVerificationError):
+            return RequestError("refused", http.why_unreachable(error), "give its CA's certificate with --ca-file")
+        return RequestError("unreachable", http.why_unreachable(error), "check the address, and any port-forward")
 
     def redacted(self, text: str) -> str:
         for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
             text = text.replace(secret, "***")
         return text
 
-    def _refusal(self, status: int, body: bytes, location: str) -> RequestError:
-        if 300 <= status < 400:
-            said = f"it redirects to {self.redacted(location.partition('?')[0])}, and no redirect is followed"
+    def _refusal(self, response: urllib3.BaseHTTPResponse) -> RequestError:
+        status = response.status
+        if status < 400:
+            location = self.redacted(response.headers.get("Location", "").partition("?")[0])
+            said = f"it redirects to {location}, and no redirect is followed"
             return RequestError("refused", said, f"give that address; if it is a login page, {_LOGIN_FIX}")
-        message = self.redacted(_error_text(body))[:300]
+        message = shortened(self.redacted(_error_text(response.data)))
         said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
         if status in (401, 403):
             return RequestError("refused", said, _LOGIN_FIX)
-        if status != 429 and (status in (413, 504) or _OVER_A_LIMIT.search(message)):
+        if _is_over_a_limit(response):
             return RequestError("too-large", said, "raise the server's limits")
         if status == 429 or status >= 500:
-            return RequestError("passing", said, "try again later")
-        return RequestError("refused", said, _PATH_FIX if status == 404 else "")
+            return RequestError("refused", said, "try again later")
+        return RequestError("invalid" if status == 400 else "refused", said, _PATH_FIX if status == 404 else "")
+
+
+def _is_over_a_limit(response: urllib3.BaseHTTPResponse) -> bool:
+    if response.status in (413, 504):
+        return True
+    return response.status != 429 and _OVER_A_LIMIT.search(_error_text(response.data)) is not None
+
+
+def shortened(message: str) -> str:
+    """Keeps both ends of a long message: some servers name the cause first, and some last."""
+    half = _MOST_SAID // 2
+    return message if len(message) <= _MOST_SAID else f"{message[:half]} ... {message[-half:]}"
 
 
 def _split(url: str) -> SplitResult:
@@ -175,26 +192,15 @@ def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return checked
 
 
-def _trusting(ca_file: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except ssl.SSLError:
-        raise InputError([Problem("there is no certificate in it", "give a PEM file", ca_file)]) from None
-    except OSError as error:
-        raise InputError([Problem(f"cannot be read: {error.strerror}", "give a PEM file", ca_file)]) from None
-
-
-def _body(response: Any) -> bytes:
-    body: bytes = response.read()
-    return gzip.decompress(body) if response.headers.get("Content-Encoding") == "gzip" else body
-
-
 def _error_text(body: bytes) -> str:
     try:
-        return str(msgspec.json.decode(body, type=dict[str, Any]).get("error", ""))
+        error = msgspec.json.decode(body, type=dict[str, Any]).get("error", "")
+        # Google's APIs have an object here.
+        text = str(error.get("message", "") if isinstance(error, dict) else error)
     except (ValueError, RecursionError):
         text = " ".join(body.decode(errors="replace").split())
-        return "" if text.startswith("<") else text
+    # VictoriaMetrics quotes the query, which is long and may have any word in it.
+    return "" if text.startswith("<") else _QUOTED_QUERY.sub("the query", text)
 
 
 def read_token(file: str) -> str:
@@ -222,10 +228,15 @@ class ServiceServer:
         self._kubectl = kubectl
 
     def get(self, endpoint: str, parameters: Mapping[str, str]) -> bytes:
-        try:
-            return self._kubectl.get(f"{self._prefix}/api/v1/{endpoint}?{urlencode(parameters)}")[:]
-        except Failure as failure:
-            raise _through_proxy(failure) from None
+        retry = http.RETRY.new(total=http.RETRY.status)
+        while True:
+            try:
+                return self._kubectl.get(f"{self._prefix}/api/v1/{endpoint}?{urlencode(parameters)}")[:]
+            except Failure as failure:
+                if failure.reason not in _PASSING or not retry.total:
+                    raise _through_proxy(failure) from None
+            retry = retry.increment()
+            self._kubectl.pause(retry.get_backoff_time())
 
     def redacted(self, text: str) -> str:
         return text
@@ -235,8 +246,10 @@ def _through_proxy(failure: Failure) -> RequestError:
     """kubectl keeps the status and drops Prometheus' own words. It words a 422 as an invalid request."""
     if failure.reason in ("Timeout", "Invalid") or "is invalid" in failure.said:
         return RequestError("too-large", failure.said, "raise the server's limits")
-    if failure.reason in ("ServiceUnavailable", "InternalError", "TooManyRequests"):
-        return RequestError("passing", failure.said, "check that the Service has a ready Pod on that port")
+    if failure.reason in _PASSING:
+        return RequestError("refused", failure.said, "check that the Service has a ready Pod on that port")
+    if failure.reason == "BadRequest":
+        return RequestError("invalid", failure.said)
     if not failure.reason:
         return RequestError("unreachable", failure.said, "check that kubectl reaches the cluster")
     fix = "check the Service's name, and that you may get services/proxy; a server with a login needs --prometheus URL"

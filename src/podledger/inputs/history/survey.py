@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection
 
 from podledger.inputs.history.client import Client, Labels, Query, for_each_series
+from podledger.inputs.history.clusters import ClusterLabels
 from podledger.inputs.history.promql import BATCH, CONTAINERS, batches
-from podledger.model.errors import InputError
 from podledger.model.history import METRICS, STEP, Floats
 
-_CLUSTER_LABELS = ("cluster", "cluster_name", "cluster_id", "k8s_cluster", "k8s_cluster_name", "clusterName")
+_OF_ONE_CONTAINER = "pod,container,id,name,image,uid,node,instance,kubernetes_io_hostname"
+"""Labels that are counted away. Any of the others may tell clusters apart."""
 _HOURS = 7
 _SERIES_TOGETHER = 500
 """Namespaces are asked about together up to this many containers, so that a piece covers a good stretch of each."""
@@ -20,35 +21,28 @@ _SLOWEST_FOR_A_RATE = 120
 
 class Survey:
     def __init__(self, client: Client, namespaces: Collection[str]) -> None:
-        self._counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
-        """The most containers at one time, by namespace and by the values of the cluster labels."""
+        self.cluster_labels = ClusterLabels(client.matchers)
+        self._counts: Counter[tuple[str, frozenset[tuple[str, str]]]] = Counter()
+        """The most containers at one time, by namespace and by the labels that are left."""
         self._scrapes_per_hour = 0.0
         scrapes = f"count_over_time({METRICS['memory']}{{{CONTAINERS},$scope}}[1h])"
-        counts = f"count by(namespace,{','.join(_CLUSTER_LABELS)})({scrapes})"
+        counts = f"count without({_OF_ONE_CONTAINER})({scrapes})"
         stride, queries = max(1, client.window.steps // _HOURS), []
         for batch in batches(namespaces):
             for text, take in ((counts, self._take_count), (f"max({scrapes})", self._take_scrapes)):
                 queries.append(Query(text, for_each_series(take), namespaces=batch, stride=stride))
         client.run("the server's size", queries)
-        self._refuse_several_clusters()
+        self.cluster_labels.refuse_by_name()
         self.groups = self._grouped(sorted(namespaces))
         """Namespaces to ask about together, and about how many containers run in them."""
 
     def _take_count(self, labels: Labels, values: Floats) -> None:
-        key = (labels.get("namespace", ""), tuple(labels.get(label, "") for label in _CLUSTER_LABELS))
+        self.cluster_labels.note_usage(labels)
+        key = (labels.get("namespace", ""), frozenset(labels.items()))
         self._counts[key] = max(self._counts[key], int(values.max()))
 
     def _take_scrapes(self, _: Labels, values: Floats) -> None:
         self._scrapes_per_hour = max(self._scrapes_per_hour, values.max())
-
-    def _refuse_several_clusters(self) -> None:
-        for position, label in enumerate(_CLUSTER_LABELS):
-            clusters = sorted({values[position] for _, values in self._counts} - {""})
-            if len(clusters) > 1:
-                raise InputError(
-                    f"the server has several clusters, whose Pods would be mixed up: {', '.join(clusters[:10])}",
-                    f"pick one, as in --match {label}={clusters[0]}",
-                )
 
     def _grouped(self, namespaces: list[str]) -> list[tuple[list[str], int]]:
         sizes: Counter[str] = Counter()
@@ -64,13 +58,13 @@ class Survey:
         return groups
 
     @property
-    def _scrape_interval(self) -> float:
+    def scrape_interval(self) -> float:
         return 3600 / (self._scrapes_per_hour or 60)
 
     def cpu_rate(self, selector: str) -> str:
-        if self._scrape_interval > _SLOWEST_FOR_A_RATE:
+        if self.scrape_interval > _SLOWEST_FOR_A_RATE:
             return self.cpu_between_scrapes(selector)
         return f"rate({METRICS['cpu']}{{{selector}}}[{STEP}s])"
 
     def cpu_between_scrapes(self, selector: str) -> str:
-        return f"irate({METRICS['cpu']}{{{selector}}}[{max(STEP, int(3 * self._scrape_interval))}s])"
+        return f"irate({METRICS['cpu']}{{{selector}}}[{max(STEP, int(3 * self.scrape_interval))}s])"
