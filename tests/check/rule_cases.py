@@ -167,6 +167,11 @@ CASES = {
         ("wait}", "wait, resources: {limits: {cpu: 1, memory: 1Gi}}}"),
         "the Guaranteed class and its cpu and memory cap",
     ),
+    "heap-over-limit": Case(
+        pod(app("{limits: {memory: 768Mi}}") + "\n    env: [{name: JAVA_TOOL_OPTIONS, value: -Xmx1g}] # here"),
+        ("768Mi", "1280Mi"),
+        "raise the limit to 1280Mi",
+    ),
     "handwritten-overhead": Case(
         runtime_class(OVERHEAD) + pod(f"  runtimeClassName: strong\n  overhead: {{cpu: 250m}} # here\n{SMALL}"),
         ("  overhead: {cpu: 250m} # here\n", ""),

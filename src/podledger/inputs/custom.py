@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from podledger.inputs.decoding import decode
-from podledger.inputs.pod_fields import note_fields
+from podledger.inputs.pod_fields import note_fields, note_heaps
 from podledger.inputs.templates import drop_env, stray_keys
 from podledger.model.coverage.pod_fields import POD_SPEC
 from podledger.model.errors import InputError
@@ -140,6 +140,7 @@ def _pod_set(found: Object, raw: dict[str, Any], path: FieldPath, several: bool)
         # Here the operator's own fields stand among the Pod's.
         note_fields(template.spec, {key: value for key, value in descend(raw, path).items() if key in POD_SPEC})
     drop_env(template.spec)
+    note_heaps(template.spec, descend(raw, path))
     for index, container in enumerate(template.spec.containers):
         container.name = container.name or f"container-{index}"  # operators name these themselves
 

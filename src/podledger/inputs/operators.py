@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.described import built_in_descriptions, read_described
-from podledger.inputs.pod_fields import note_fields
+from podledger.inputs.pod_fields import note_fields, note_heaps
 from podledger.inputs.security import read_security
 from podledger.inputs.templates import drop_env, stray_keys
 from podledger.model.finding import Finding
@@ -78,6 +78,7 @@ def _complete(record: Any, at: FieldPath, owner: Object, raw: dict[str, Any], fi
         else:
             drop_env(part.spec)
             note_fields(part.spec, descend(raw, (*path, "spec")))
+            note_heaps(part.spec, descend(raw, (*path, "spec")))
             findings += stray_keys(owner, raw, (*path, "spec"))
 
 

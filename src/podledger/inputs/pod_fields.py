@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from podledger.model.coverage.pod_fields import IN_CONTAINER, IN_JOB, IN_POD, IN_VOLUME, JOB_SPEC, unreported
-from podledger.model.pod import NOT_EVALUATED_KEY, SECURITY_KEY, PodSpec
+from podledger.model.heap_settings import heaps_in
+from podledger.model.pod import HEAPS_KEY, NOT_EVALUATED_KEY, SECURITY_KEY, PodSpec
 
 _UNREPORTED = {prefix: unreported(prefix) for prefix in (IN_POD, IN_CONTAINER, IN_VOLUME, IN_JOB)}
-_UNREPORTED[IN_POD] |= {NOT_EVALUATED_KEY, SECURITY_KEY}
+_UNREPORTED[IN_POD] |= {HEAPS_KEY, NOT_EVALUATED_KEY, SECURITY_KEY}
 _LISTS = {"containers": IN_CONTAINER, "initContainers": IN_CONTAINER, "volumes": IN_VOLUME}
 
 
@@ -23,6 +24,11 @@ def note_fields(spec: PodSpec, written: Any) -> None:
             if item:
                 names += _reported(item, prefix)
     add_names(spec, names)
+
+
+def note_heaps(spec: PodSpec, written: Any) -> None:
+    """A snapshot's spec has them already."""
+    spec.heaps = spec.heaps or heaps_in(written)
 
 
 def note_job_fields(spec: PodSpec, job_spec: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.field_owners import set_by_others
-from podledger.inputs.pod_fields import note_fields, note_job_fields
+from podledger.inputs.pod_fields import note_fields, note_heaps, note_job_fields
 from podledger.inputs.security import read_security
 from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC
 from podledger.model.errors import InputError, Problem, nearest
@@ -49,6 +49,8 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
     if isinstance(found, Pod):
         drop_env(found.spec)
         note_fields(found.spec, raw.get("spec"))
+        if not found.is_live:
+            note_heaps(found.spec, raw.get("spec"))
         if not is_snapshot:
             read_security(found.spec, raw, found.source, ("spec",))
         found.node_name = found.spec.node_name
@@ -74,6 +76,7 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
         )
     drop_env(template.spec)
     note_fields(template.spec, descend(raw, (*path, "spec")))
+    note_heaps(template.spec, descend(raw, (*path, "spec")))
     note_job_fields(template.spec, descend(raw, path[:-1]))
     if not is_snapshot:
         read_security(template.spec, raw, found.source, (*path, "spec"))

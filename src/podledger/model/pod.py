@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import field
 
+from podledger.model.heap import Heap
 from podledger.model.meta import Condition, FrozenRecord, LabelSelector, Object, ObjectMeta, Record, Requirement
 from podledger.model.quantity import Milli
 from podledger.model.security import PodSecurity
@@ -206,6 +207,7 @@ class PodResourceClaim(FrozenRecord, frozen=True):
 
 NOT_EVALUATED_KEY = "podledger/notEvaluated"
 SECURITY_KEY = "podledger/security"
+HEAPS_KEY = "podledger/heaps"
 
 
 class PodSpec(Record, eq=False):
@@ -235,6 +237,8 @@ class PodSpec(Record, eq=False):
     termination_grace_period_seconds: int = 30
     security: PodSecurity | None = field(default=None, name=SECURITY_KEY)
     """None if it is unknown: in a live Pod, in what an operator makes, and in a snapshot that did not keep it."""
+    heaps: tuple[Heap, ...] = field(default=(), name=HEAPS_KEY)
+    """The reader finds these in a template's env and arguments, and not in a live Pod's. A snapshot keeps them."""
     not_evaluated: tuple[str, ...] = field(default=(), name=NOT_EVALUATED_KEY)
     """The fields that it sets and that `model.coverage` has reported. The reader notes them; a snapshot keeps this."""
 

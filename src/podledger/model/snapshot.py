@@ -15,7 +15,8 @@ EVALUATED_KEY = "podledgerEvaluated"
 """Marks a custom resource of which the snapshot kept all that its operator's rules, or its description, read."""
 BUDGETS = "disruption-budgets"
 EMPTY_DIRS = "empty-dirs"
-KEPT_LATER = frozenset({BUDGETS, EMPTY_DIRS})
+HEAPS = "heaps"
+KEPT_LATER = frozenset({HEAPS, BUDGETS, EMPTY_DIRS})
 """What the first snapshots did not keep. Where a header does not name one, it is unknown, and not absent."""
 
 

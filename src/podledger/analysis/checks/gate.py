@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from msgspec.structs import replace
 
 from podledger.analysis import feature_gates
-from podledger.analysis.checks import autoscalers, budgets, claims, injected, pods, runtime_classes, units
+from podledger.analysis.checks import autoscalers, budgets, claims, heaps, injected, pods, runtime_classes, units
 from podledger.analysis.checks.capacity import Capacity
 from podledger.analysis.checks.failures import Failure
 from podledger.analysis.checks.ignoring import Ignores
@@ -64,6 +64,7 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
         *map(word, capacity.failures),
         *map(word, budgets.failures(ledger, applied.state, shown)),
         *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
+        *(each for entry in ledger.entries for each in heaps.findings(entry, scenario.features)),
         *autoscalers.findings(ledger, shown),
         *runtime_classes.findings(ledger, selection),
         *updates.findings(scenario, shown),

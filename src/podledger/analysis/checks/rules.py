@@ -166,6 +166,15 @@ _RULES = (
         "give it equal requests and limits; up to the run phase's, they add nothing to the charge",
     ),
     Rule(
+        "heap-over-limit",
+        "warning",
+        "A heap setting leaves no room under the memory limit",
+        "The Pod starts, and the kernel kills it as the heap fills, before its runtime sees any shortage. The JVM's "
+        "`-Xmx`, `-Xms` and `MaxRAMPercentage`, Node's `--max-old-space-size` and `GOMEMLIMIT` are read from `env`, "
+        "`command` and `args`, and not from an image, a ConfigMap or a Secret.",
+        "raise the memory limit, or lower the heap",
+    ),
+    Rule(
         "handwritten-overhead",
         "warning",
         "A template sets spec.overhead",

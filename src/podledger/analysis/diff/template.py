@@ -10,7 +10,7 @@ import msgspec
 
 from podledger.analysis.admission.applied import kept_fields
 from podledger.kube.releases import Features
-from podledger.model.pod import SECURITY_KEY
+from podledger.model.pod import HEAPS_KEY, SECURITY_KEY
 from podledger.model.quantity import QuantityError, parse
 from podledger.model.source import FieldPath
 from podledger.model.workload import PodSet
@@ -190,6 +190,7 @@ def _by_name(template: dict[str, Any]) -> dict[str, Any]:
 def _kept(pod_set: PodSet, raw: dict[str, Any], features: Features, has_security: bool) -> dict[str, Any]:
     """The fields that a snapshot keeps. An older one has no security contexts, so those then count on neither side."""
     spec = msgspec.to_builtins(pod_set.template.spec, enc_hook=lambda milli: f"{int(milli)}m")
+    spec.pop(HEAPS_KEY, None)
     security = spec.pop(SECURITY_KEY, {})
     if has_security:
         _put_back(security, spec)
