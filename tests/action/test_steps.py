@@ -125,7 +125,7 @@ def test_a_stalled_rollout_fails_even_if_no_comment_can_be_written(runner):
 
 
 def test_only_a_broken_base_excuses_a_diff_that_cannot_run(runner):
-    assert runner.run(base="HEAD", args="--fail-on never")[0] == 2
+    assert runner.run(base="HEAD", args="--fail-on nothing")[0] == 2
     write("my apps/web.yaml", app("1 core"))
     commit()
     write("my apps/web.yaml", app())

@@ -100,4 +100,4 @@ def test_a_bad_file_is_an_error_with_a_fix(repository, text, says):
 
 
 def test_every_key_is_known_by_an_example():
-    assert list(_EXAMPLES) == [key for key in Settings.__struct_encode_fields__ if key != "folder"]
+    assert list(_EXAMPLES) == [key for key in Settings.__struct_encode_fields__ if key != "file"]

@@ -49,7 +49,10 @@ class FakeKubectl:
         self.serves()
         self.server("https://cluster.invalid:6443")
         self.always("/version", answer({"gitVersion": "v1.31.4-eks-1"}))
-        self.always("--output=jsonpath={..namespace}", "printf home")
+        self.context_namespace("")
+
+    def context_namespace(self, name):
+        self.always("--output=jsonpath={..namespace}", f"printf '{name}'")
 
     def server(self, url, tls_name=""):
         """What the kubeconfig says of the context `prod`."""

@@ -217,6 +217,7 @@ def test_without_discovery_each_add_on_is_tried(kubectl):
 
 def test_a_part_of_the_pods_is_never_shown_as_the_whole(kubectl):
     kubectl.always(PODS, refusal("Forbidden"))
+    kubectl.context_namespace("home")
     kubectl.always("/api/v1/namespaces/home/pods?limit=10000", page(running("a")))
     kubectl.always("/api/v1/namespaces/other/pods?limit=10000", refusal("Forbidden"))
     found = report("nodes", "--cluster", "-n", "other")
@@ -331,3 +332,10 @@ def test_a_server_without_dra_is_no_error_but_one_that_will_not_list_it_leaves_a
     kubectl.serves("resource.k8s.io")
     kubectl.always("/apis/resource.k8s.io/v1/resourceslices?limit=10000", refusal(reason))
     assert report("nodes", "--cluster")["complete"] == complete
+
+
+def test_an_object_with_no_namespace_goes_to_the_contexts_as_with_kubectl(kubectl):
+    kubectl.context_namespace("home")
+    objects = [workload("here"), workload("there", namespace="other")]
+    assert [each["namespace"] for each in report("show", objects, "--cluster")["workloads"]] == ["home", "other"]
+    assert [each["namespace"] for each in report("show", objects, "--cluster", "-n", "shop")["workloads"]] == ["shop"]

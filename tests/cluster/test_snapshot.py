@@ -90,6 +90,7 @@ def test_a_snapshot_keeps_images_so_that_diff_sees_a_rollout():
 def test_a_snapshot_knows_what_its_cluster_knew(kubectl):
     kubectl.always(NODES, page(node()))
     kubectl.always(PODS, refusal("Forbidden"))
+    kubectl.context_namespace("home")
     kubectl.always("/api/v1/namespaces/home/pods?limit=10000", page(pod(phase="Running", nodeName="n1")))
     result = run("snapshot", "--cluster")
     assert "only in namespace home" in result.err

@@ -261,7 +261,7 @@ def test_a_service_is_reached_through_kubectl(answer, database, tmp_path, monkey
         threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("PATH", str(program("kubectl").parent))
         # Only the listing of the cluster is left out.
-        monkeypatch.setattr("podledger.cli.cluster.cluster_state", lambda *_: Inventory())
+        monkeypatch.setattr("podledger.inputs.cluster.listing.read_cluster", lambda *_: Inventory())
         cluster = {"name": "test", "cluster": {"server": f"http://127.0.0.1:{proxy.server_port}"}}
         context = {"name": "test", "context": {"cluster": "test"}}
         config = tmp_path / "kubeconfig"

@@ -7,10 +7,10 @@ import pytest
 from podledger.analysis.installed import installed
 from podledger.analysis.scenario import Scenario
 from podledger.api.objects import inventory
-from podledger.inputs.settings import read_settings
 from podledger.model.errors import InputError
 from podledger.model.target import Target
 from podledger.reports.snapshot import snapshot_lines
+from podledger.workspace.resolve import load_settings
 
 DEFAULTS = {"cpu-request": "250m", "cpu-limit": "500m", "memory-request": "64Mi"}
 
@@ -91,7 +91,7 @@ def test_flags_that_an_older_snapshot_dropped_are_unknown(tmp_path):
 def test_the_file_takes_values_of_each_form(tmp_path):
     file = tmp_path / "podledger.toml"
     file.write_text('[installed.istio]\ncpu-limit = 2\nmemory-limit = ""\ncni = true\n')
-    assert read_settings(file, {}).installed == {"istio": {"cpu-limit": "2", "memory-limit": "", "cni": "true"}}
+    assert load_settings(file).installed == {"istio": {"cpu-limit": "2", "memory-limit": "", "cni": "true"}}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_slip_in_the_file_is_located(tmp_path, text, line, fix):
     file = tmp_path / "podledger.toml"
     file.write_text(text)
     with pytest.raises(InputError) as raised:
-        read_settings(file, {})
+        load_settings(file)
     (problem,) = raised.value.problems
     assert problem.line == line
     assert fix in problem.fix

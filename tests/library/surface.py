@@ -8,6 +8,7 @@ import click
 
 import podledger
 from podledger.analysis.checks.rules import RULES
+from podledger.api.arguments import Shared
 from podledger.api.records import Assumption, Finding, Record
 from tests.docs.generate import commands
 from tests.html.commands import COMMANDS
@@ -79,7 +80,10 @@ def _library():
         yield f"library {name}"
         if inspect.isfunction(function := getattr(podledger, name)):
             for parameter in inspect.signature(function).parameters.values():
-                yield f"library {name}({parameter.name}: {parameter.kind.name.lower()})"
+                if parameter.name == "shared":
+                    yield from (f"library {name}({keyword}: keyword_only)" for keyword in Shared.__annotations__)
+                else:
+                    yield f"library {name}({parameter.name}: {parameter.kind.name.lower()})"
 
 
 def surface():

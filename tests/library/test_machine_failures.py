@@ -81,6 +81,6 @@ def test_pipes_that_do_not_block_lose_nothing():
 
 @pytest.mark.parametrize(("error", "words"), [("MemoryError", "not enough memory"), ("KeyError", "fault of its own")])
 def test_no_exception_reads_as_a_failed_check(error, words):
-    program = f"from podledger.cli import main\ndef fail(*_, **__): raise {error}\nmain.main = fail\nmain.run()"
+    program = f"from podledger.cli import main, start\ndef fail(*_, **__): raise {error}\nmain.main = fail\nstart.run()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, words in done.stderr) == (2, True)

@@ -27,7 +27,7 @@ def test_a_result_is_the_commands_report(call):
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_options_are_keyword_only(question):
     parameters = inspect.signature(getattr(podledger, question)).parameters.values()
-    assert {p.name for p in parameters if p.kind is not p.KEYWORD_ONLY} in ({"subject"}, {"old", "new"})
+    assert {p.name for p in parameters if p.kind < p.KEYWORD_ONLY} in ({"subject"}, {"old", "new"})
 
 
 def test_a_finding_names_its_object_and_place():

@@ -1,93 +1,60 @@
-"""The arguments that the library's questions share, checked as the command line checks its options."""
+"""The keywords that the library's questions share, checked as the command line checks its options."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any, Literal, TypedDict, Unpack
 
-from podledger.analysis.scenario import Scenario, Selection
-from podledger.api.objects import inventory, state_inventory
-from podledger.inputs.settings import find_settings, read_settings
-from podledger.kube.selectors import parse_selector
+from podledger.api.objects import as_sources, as_states, path_or_none, texts, with_target
 from podledger.model.errors import InputError, unknown
-from podledger.model.inventory import Inventory
 from podledger.model.target import Target
-
-if TYPE_CHECKING:
-    from podledger.model.machine_type import Catalogue
+from podledger.workspace.options import Options
 
 
-def scenarios_of(
+class Shared(TypedDict, total=False):
+    """Every question takes these. Each means what the command's option does, and podledger.toml has its default."""
+
+    state: Any
+    target: Target | None
+    namespace: str | None
+    selector: str | None
+    include_tests: bool
+    node_count: int | None
+    config: str | os.PathLike[str] | None
+    environment: str | None
+    fetch: bool
+    allow_commands: bool
+    cache: bool
+
+
+def options_of(
     subject: Any,
-    state: Any,
-    target: Target | None,
-    namespace: str | None,
-    node_count: int | None = None,
-    include_tests: bool = False,
+    *,
+    base: str | None = None,
+    fail_on: Literal["error", "warning", "note", "never"] | None = None,
+    ignore: str | Iterable[str] = (),
+    strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
-) -> dict[str | None, Scenario]:
-    """One for each environment."""
-    if subject is None and state is None:
-        raise InputError("there is no input", "pass a subject, state or both")
-    require_count("node_count", node_count)
-    stored = state_inventory(state, namespace)
-    # A client's list of a namespace's quotas may well be empty. An empty subject must not pass a gate.
-    if subject is None and not stored:
-        raise InputError("no Kubernetes object was found in the state", "pass manifests")
-    subjects = read_subject("the subject", subject, namespace, stored, target).by_environment()
-    scenario_of = scenario_maker(stored, target, node_count, include_tests, machines)
-    return {name: scenario_of(each) for name, each in subjects.items()}
-
-
-def scenario_maker(
-    state: Inventory,
-    target: Target | None,
-    node_count: int | None,
-    include_tests: bool,
-    machines: str | os.PathLike[str] | None,
-) -> Callable[[Inventory], Scenario]:
-    """What the environments share is read once."""
-    catalogue, configured = machines_of(machines), installed()
-    return lambda subject: Scenario(
-        subject,
-        state,
-        target or Target(),
-        node_count,
-        include_tests=include_tests,
-        configured=configured,
-        machines=catalogue,
+    **shared: Unpack[Shared],
+) -> Options:
+    for name in shared.keys() - Shared.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    require_count("node_count", shared.get("node_count"))
+    state, target, config = shared.pop("state", None), shared.pop("target", None), shared.pop("config", None)
+    fields: dict[str, Any] = dict(shared)
+    options = Options(
+        sources=as_sources(subject),
+        states=as_states(state),
+        config=path_or_none(config),
+        base=base,
+        fail_on=fail_on,
+        ignore=texts(ignore),
+        strict=strict,
+        machines=path_or_none(machines),
+        **fields,
     )
-
-
-def machines_of(file: str | os.PathLike[str] | None) -> Catalogue | None:
-    if file is None:
-        return None
-    from podledger.inputs.machines.catalogue import read_machines
-
-    return read_machines(os.fspath(file))
-
-
-def installed() -> dict[str, dict[str, str]]:
-    """What podledger.toml says of the cluster's injectors and operators, which holds for every question."""
-    file = find_settings()
-    return read_settings(file, {}).installed if file else {}
-
-
-def read_subject(role: str, given: Any, namespace: str | None, state: Inventory, target: Target | None) -> Inventory:
-    subject = inventory(given, namespace, state, target)
-    if given is not None and not all(subject.by_environment().values()):
-        raise InputError(f"no Kubernetes object was found in {role}", "pass manifests")
-    return subject
-
-
-def selection_of(namespace: str | None, selector: str | None) -> Selection:
-    return Selection(namespace, parse_selector(selector) if selector else None)
-
-
-def texts(given: str | Iterable[str]) -> list[str]:
-    """One string is one item, and not its letters."""
-    return [given] if isinstance(given, str) else list(given)
+    return with_target(options, target)
 
 
 def require_count(name: str, count: int | None) -> None:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 from podledger.analysis.ledger import charges as analysis
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.scenario import Scenario
-from podledger.api.arguments import installed
-from podledger.api.objects import inventory, state_inventory
+from podledger.api.arguments import Shared, options_of
 from podledger.api.quantity import Quantity, quantities
 from podledger.api.records import Location, decoded
 from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError, unknown
-from podledger.model.target import Target
 from podledger.questions.environments import for_each
+from podledger.questions.show import ledgers
 from podledger.render.data import document
 from podledger.render.terminal import Terminal
 from podledger.reports.bills import size_of
@@ -22,6 +20,7 @@ from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport, entry_data
 from podledger.reports.stored_pods import stored_pod
 from podledger.reports.workload_names import named
+from podledger.workspace.environments import ByEnvironment
 
 
 class WorkloadCharge:
@@ -70,7 +69,7 @@ class WorkloadCharge:
 class Ledger:
     """What `charge` returns. `findings` and `assumptions` hold mappings, as in the JSON report."""
 
-    def __init__(self, ledgers: dict[str | None, analysis.Ledger]) -> None:
+    def __init__(self, ledgers: ByEnvironment[analysis.Ledger]) -> None:
         self.workloads: list[WorkloadCharge] = [
             WorkloadCharge(ledger, entry, name) for name, ledger in ledgers.items() for entry in ledger.entries
         ]
@@ -108,20 +107,9 @@ def _environments(workloads: list[WorkloadCharge]) -> list[str]:
     return list(dict.fromkeys(each.environment for each in workloads if each.environment))
 
 
-def charge(
-    subject: Any = None, *, state: Any = None, target: Target | None = None, node_count: int | None = None
-) -> Ledger:
+def charge(subject: Any = None, **shared: Unpack[Shared]) -> Ledger:
     """Admit and charge every workload of `subject`, or of `state` if there is no subject.
 
     Each is what `load` returns, or anything that it takes.
     """
-    if node_count is not None and node_count < 0:
-        raise InputError("node_count is negative", "pass 0 or more")
-    stored = state_inventory(state)
-    ledgers = {}
-    for name, each in inventory(subject, None, stored, target).by_environment().items():
-        scenario = Scenario(each, stored, target or Target(), node_count, configured=installed())
-        if not scenario.objects or (subject is not None and not scenario.subject):
-            raise InputError("no Kubernetes object was found", "pass manifests")
-        ledgers[name] = analysis.Ledger(scenario)
-    return Ledger(ledgers)
+    return Ledger(ledgers(options_of(subject, **shared)))

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import MachineOptions
-from podledger.analysis.allocatable.waterfall import Allocation
-from podledger.analysis.scenario import Scenario
-from podledger.api.objects import inventory
+from podledger.analysis.allocatable.waterfall import ALL, Allocation
+from podledger.api.arguments import options_of
+from podledger.api.objects import Objects, inventory, load
 from podledger.api.quantity import Quantity, quantities
 from podledger.kube.allocatable import amounts_of
-from podledger.model.errors import InputError
-from podledger.model.inventory import Inventory
+from podledger.model.errors import InputError, unknown
+from podledger.model.node import Node
 from podledger.model.target import Target
+from podledger.platforms.names import WITH_NODES
+from podledger.questions import allocatable as question
 from podledger.render.data import document
 from podledger.render.terminal import Terminal
 from podledger.reports.allocatable import AllocatableReport
@@ -62,14 +64,14 @@ def allocatable(
     kubelet_config: Any = None,
     auto_sizing: bool | None = None,
     target: Target | None = None,
+    config: str | os.PathLike[str] | None = None,
 ) -> Allocatable:
     """What one machine leaves for Pods on the target's platform, or the formula behind one real Node.
 
     `node` and `kubelet_config` are what `load` returns, or anything that it takes. The others are the options of
     `podledger allocatable`.
     """
-    target = target or Target()
-    options = MachineOptions(
+    machine = MachineOptions(
         cpu=_plain(cpu),
         memory=_plain(memory),
         nominal_memory=_plain(nominal_memory),
@@ -81,11 +83,15 @@ def allocatable(
         variants=[variants] if isinstance(variants, str) else list(variants),
         auto_sizing=auto_sizing,
     )
-    scenario = Scenario(inventory(node), Inventory(), target)
-    if node is not None and len(scenario.nodes) != 1:
-        raise InputError(f"{len(scenario.nodes)} Nodes were given", "pass one at a time")
-    settings = None if kubelet_config is None else given_settings(inventory(kubelet_config), "kubelet_config")
-    return Allocatable(Allocation(scenario, target.platform, options, settings))
+    if node is not None:
+        node = node if isinstance(node, Objects) else load(node, config=config)
+        if (count := len(inventory(node).of(Node))) != 1:
+            raise InputError(f"{count} Nodes were given", "pass one at a time")
+    settings = None if kubelet_config is None else (inventory(kubelet_config), "kubelet_config")
+    options = options_of(node, state=[], target=target, config=config)
+    if options.platform == ALL:
+        raise unknown("platform", ALL, WITH_NODES)
+    return Allocatable(question.allocatable(options, machine, settings))
 
 
 def _plain(size: Size | None) -> object:

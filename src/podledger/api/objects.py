@@ -5,22 +5,26 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from podledger.inputs.mappings import as_feed, is_client_model
 from podledger.inputs.settings import KIND_PATTERN
-from podledger.inputs.sources import Reader, ReadOptions
 from podledger.model.errors import InputError
 from podledger.model.inventory import Inventory
-from podledger.model.target import Target
+from podledger.model.target import DEFAULT_PLATFORM, Target
+from podledger.workspace.needs import CHARGING
+from podledger.workspace.options import Options
+from podledger.workspace.workspace import open_workspace
 
 
 class Objects:
     """Kubernetes objects that `load` has read, to be used as a subject or as state any number of times."""
 
-    __slots__ = ("_inventory",)
+    __slots__ = ("_inventory", "_sources")
     _inventory: Inventory
+    _sources: Sequence[Any]
 
     def __len__(self) -> int:
         return len(self._inventory)
@@ -45,77 +49,107 @@ def load(
     state: Any = None,
     target: Target | None = None,
     kinds_without_pods: Iterable[str] | None = None,
+    config: str | os.PathLike[str] | None = None,
+    allow_commands: bool = False,
+    cache: bool = True,
 ) -> Objects:
     """Read paths, mappings, models of the official client, or lists of these.
 
     A path is a file, a folder, a Helm chart or a Kustomize folder. `namespace` is for objects that name none.
     What Flux and Argo CD objects point to is read too. Charts are rendered for `state` and `target`; the options for
-    them are those of the command line. `kinds_without_pods` is as the key of podledger.toml, which is its default.
+    them are those of the command line. podledger.toml, or `config`, has their defaults.
     Raises `InputError` with every problem found.
     """
     declared = None if kinds_without_pods is None else list(kinds_without_pods)
     for name in declared or ():
         if not re.fullmatch(KIND_PATTERN, name):
             raise InputError(f'"{name}" names no custom kind', "write it like Dashboard.example.com or *.example.com")
-    options = ReadOptions(
-        namespace=namespace,
-        exclude=[exclude] if isinstance(exclude, str) else list(exclude),
-        kinds_without_pods=declared,
-        release=release,
-        values=[os.fspath(file) for file in helm_values],
-        settings=list(helm_set),
-        string_settings=list(helm_set_string),
-        json_settings=list(helm_set_json),
-        file_settings=list(helm_set_file),
-        kube_version=target.kube_version if target else None,
-        api_versions=list(api_versions),
-        charts=[] if charts is None else [os.fspath(charts)],
-        fetch=fetch,
-        state=cache(lambda: state_inventory(state, namespace)),
+    options = with_target(
+        Options(
+            config=path_or_none(config),
+            sources=as_sources(sources),
+            states=as_states(state),
+            namespace=namespace,
+            exclude=texts(exclude),
+            kinds_without_pods=declared,
+            release=release,
+            values=[os.fspath(file) for file in helm_values],
+            set_values=list(helm_set),
+            set_strings=list(helm_set_string),
+            set_json=list(helm_set_json),
+            set_files=list(helm_set_file),
+            api_versions=list(api_versions),
+            charts=[] if charts is None else [os.fspath(charts)],
+            fetch=fetch,
+            allow_commands=allow_commands,
+            cache=cache,
+        ),
+        target,
     )
-    return as_objects(_read(sources, options))
-
-
-def as_objects(read: Inventory) -> Objects:
     objects = Objects()
-    objects._inventory = read
+    objects._inventory = open_workspace(options, CHARGING).read(options.sources)
+    objects._sources = options.sources
     return objects
 
 
-def state_inventory(given: Any, namespace: str | None = None) -> Inventory:
-    """The state is of one cluster."""
+def with_target(options: Options, target: Target | None) -> Options:
+    if target is None:
+        return options
+    return replace(
+        options,
+        kube_version=target.kube_version,
+        feature_gates=target.feature_gates,
+        platform=None if target.platform is DEFAULT_PLATFORM else target.platform,
+        platform_version=target.platform_version,
+    )
+
+
+def as_states(given: Any) -> Sequence[Any]:
+    """The state is of one cluster, so podledger.toml's environments do not divide it."""
     if not isinstance(given, Objects):
-        return _read([] if given is None else [given], ReadOptions(namespace=namespace, separates=False))
+        return as_sources(given)
+    if any(part.declared_environment for part in given._inventory.by_environment().values()):
+        return given._sources
     if given._inventory.environments:
         raise InputError("the state holds several environments", "load the folder of one")
-    return given._inventory
+    return [given._inventory]
 
 
-def _read(sources: Sequence[Any], options: ReadOptions) -> Inventory:
-    reader = Reader(options)
-    pending, count = list(reversed(sources)), 0
+def as_sources(given: Any) -> Sequence[Any]:
+    """For `Options`. An empty list is still something that was given, and so becomes an empty Inventory."""
+    if given is None:
+        return []
+    if isinstance(given, Objects):
+        return [given._inventory]
+    sources: list[Any] = []
+    pending, count = [given], 0
     while pending:
         source = pending.pop()
         if isinstance(source, str) and "\n" in source:
             raise InputError("a string is taken as a path, and this one is text", "parse it, and pass the mappings")
         if isinstance(source, str | os.PathLike):
-            reader.add(os.fspath(source))
+            sources.append(os.fspath(source))
         elif isinstance(source, Mapping) or is_client_model(source):
             count += 1
-            reader.add_mapping(as_feed(source, f"<object {count}>"))
+            sources.append(as_feed(source, f"<object {count}>"))
         elif isinstance(source, Iterable) and not isinstance(source, bytes):
             pending += reversed([part for part in source if part is not None])
         else:
             raise InputError(f"a {type(source).__name__} cannot be loaded", "pass a path, a mapping or a client model")
-    return reader.finish()
+    return sources or [Inventory()]
 
 
-def inventory(
-    given: Any, namespace: str | None = None, state: Inventory | None = None, target: Target | None = None
-) -> Inventory:
-    """Of a subject, whose charts are rendered for `state` and `target` unless it is loaded already."""
+def inventory(given: Any) -> Inventory:
+    """Of what `load` returned, or of anything that it takes."""
     if given is None:
         return Inventory()
-    if not isinstance(given, Objects):
-        given = load(given, namespace=namespace, state=None if state is None else as_objects(state), target=target)
-    return given._inventory  # type: ignore[no-any-return]
+    return (given if isinstance(given, Objects) else load(given))._inventory
+
+
+def texts(given: str | Iterable[str]) -> list[str]:
+    """One string is one item, and not its letters."""
+    return [given] if isinstance(given, str) else list(given)
+
+
+def path_or_none(file: str | os.PathLike[str] | None) -> str | None:
+    return None if file is None else os.fspath(file)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
+
+import msgspec
 
 from podledger.api.records import Assumption, Finding, decoded
 from podledger.inputs.authorship import at_written_lines
 from podledger.model.report import Report
-from podledger.render.data import document, to_json
+from podledger.render.data import document
 from podledger.render.terminal import Terminal
 
 
@@ -18,8 +19,7 @@ class Result:
     def __init__(self, report: Report) -> None:
         report.findings = at_written_lines(report.findings)
         self._report = report
-        self._json = to_json(document(report))
-        data = self.to_dict()
+        data = self._data = msgspec.to_builtins(document(report), enc_hook=int)
         self.failed: bool = report.failed
         """The command would exit with 1."""
         self.complete: bool = data["complete"]
@@ -33,7 +33,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The command's report under `-o json`. Each call gives a new copy."""
-        data: dict[str, Any] = json.loads(self._json)
+        data: dict[str, Any] = _plain(self._data)
         return data
 
     def __str__(self) -> str:
@@ -42,3 +42,10 @@ class Result:
     def __repr__(self) -> str:
         headline = self._report.headline()
         return f"<{type(self).__name__}: {headline.sentence if headline else self._report.title}>"
+
+
+def _plain(value: Any) -> Any:
+    """A copy in which tuples are lists, as in JSON."""
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    return [_plain(part) for part in value] if isinstance(value, list | tuple) else value

@@ -6,20 +6,17 @@ from typing import Any
 
 import click
 
-from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import MachineOptions
-from podledger.analysis.allocatable.waterfall import Allocation
-from podledger.analysis.scenario import Scenario
-from podledger.cli.given import Given
 from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.inputs.kubelet_config import read_kubelet_config
 from podledger.model.errors import InputError
-from podledger.model.inventory import Inventory
+from podledger.questions.allocatable import allocatable
 from podledger.render.data import to_yaml
 from podledger.render.formats import FORMATS
 from podledger.reports.allocatable import AllocatableReport
+from podledger.workspace.options import Options
 
 
 @click.command("allocatable", cls=Command)
@@ -49,7 +46,9 @@ from podledger.reports.allocatable import AllocatableReport
 )
 @click.option("--auto-sizing/--no-auto-sizing", default=None, help="OpenShift. Default: what the release does.")
 @shared(output(*FORMATS, "kubeletconfig"), *INPUT)
-def command(given: Given, kubelet_config: str | None, hugepages: tuple[str, ...], **options: Any) -> None:
+def command(
+    options: Options, output_format: str, kubelet_config: str | None, hugepages: tuple[str, ...], **machine: Any
+) -> None:
     """What does a machine leave for Pods?
 
     Goes from capacity through each reservation down to allocatable. --platform all compares the platforms. Given
@@ -61,23 +60,14 @@ def command(given: Given, kubelet_config: str | None, hugepages: tuple[str, ...]
       podledger allocatable --platform all --cpu 4 --nominal-memory 16Gi
       kubectl get nodes -o json | podledger allocatable -
     """
-    name, given.platform, given.kinds = given.platform, "upstream", ("Node",)
-    if given.sources or given.files or given.has_state:
-        scenario = given.scenario()
-    else:
-        scenario = Scenario(Inventory(), given.read_state(), given.target)
-    settings = None
-    if kubelet_config is not None:
-        inventory = read_kubelet_config(kubelet_config)
-        settings = given_settings(inventory, kubelet_config)
-        scenario.findings += inventory.findings
-    machine = MachineOptions(hugepages=dict(map(_pages, hugepages)), **options)
-    allocation = Allocation(scenario, name, machine, settings, given.selection)
-    if given.output == "kubeletconfig":
+    described = MachineOptions(hugepages=dict(map(_pages, hugepages)), **machine)
+    config = None if kubelet_config is None else (read_kubelet_config(kubelet_config), kubelet_config)
+    allocation = allocatable(options, described, config)
+    if output_format == "kubeletconfig":
         write(to_yaml(allocation.pinned()))
         aside(allocation.findings, allocation.assumptions)
     else:
-        emit(AllocatableReport(allocation), given.output)
+        emit(AllocatableReport(allocation), output_format)
 
 
 def _pages(text: str) -> tuple[str, str]:

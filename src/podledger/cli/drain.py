@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, MACHINES, output, shared
+from podledger.cli.options import IGNORE, INPUT, MACHINES, STRICT, output, shared
 from podledger.cli.output import emit
-from podledger.cli.strict import is_strict, strict_option
-from podledger.questions.drain import drain, require_nodes
+from podledger.questions.drain import drain
+from podledger.workspace.options import Options
 
 
 @click.command("drain", cls=Command)
 @click.option("--name", "names", multiple=True, metavar="NODE", help="Drain this node. * matches any text.")
 @click.option("--each", is_flag=True, help="Drain each of the named or selected nodes alone, and not all together.")
-@strict_option
-@shared(output(), *INPUT, MACHINES)
-def command(given: Given, names: tuple[str, ...], each: bool, strict: bool | None) -> None:
+@shared(output(), IGNORE, STRICT, *INPUT, MACHINES)
+def command(options: Options, output_format: str, names: tuple[str, ...], each: bool) -> None:
     """Does kubectl drain finish?
 
     Evicts a node's Pods under their PodDisruptionBudgets and places the replacements, on paper: no cluster is changed.
@@ -32,6 +28,4 @@ def command(given: Given, names: tuple[str, ...], each: bool, strict: bool | Non
       podledger drain --cluster --name worker-1
       podledger drain budgets.yaml --state dump.json -l pool=web --each
     """
-    require_nodes(given.platform)
-    question = partial(drain, names=names, selector=given.selection.labels, each=each, strict=is_strict(strict))
-    emit(given.answer(question), given.output)
+    emit(drain(options, names=names, each=each), output_format)

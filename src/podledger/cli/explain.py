@@ -6,20 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from podledger.analysis.allocatable.kubelet_settings import given_settings
 from podledger.analysis.allocatable.machine_options import given_amount
 from podledger.analysis.ledger.cgroups import DRIVERS, NodeOptions
-from podledger.analysis.ledger.charges import Ledger
-from podledger.cli.given import Given
 from podledger.cli.help import Command
 from podledger.cli.options import INPUT, PATH, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
-from podledger.inputs.kubelet_config import read_kubelet_config
-from podledger.questions.environments import for_each
+from podledger.questions.explain import explain
 from podledger.render.formats import FORMATS
-from podledger.reports.explain import ExplainReport
-from podledger.reports.workload_names import named
+from podledger.workspace.options import Options
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
@@ -74,7 +69,12 @@ def _capacity(context: click.Context, parameter: click.Parameter, text: str | No
 @price_option
 @shared(output(*FORMATS, "svg"), *INPUT)
 def command(
-    given: Given, names: tuple[str, ...], kubelet_config: str | None, prices: Prices | None, **node: Any
+    options: Options,
+    output_format: str,
+    names: tuple[str, ...],
+    kubelet_config: str | None,
+    prices: Prices | None,
+    **node: Any,
 ) -> None:
     """Why that number, and what does the kubelet write?
 
@@ -85,16 +85,5 @@ def command(
     Example:
       podledger explain manifests/ --name web --node-memory 16Gi
     """
-    given.list_nothing_for_placement()
-    ledgers = {key: Ledger(scenario, given.selection) for key, scenario in given.scenarios().items()}
-    if kubelet_config is not None:
-        node["settings"] = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
-    # The name need not be in every environment.
-    wanted = set(named([entry for ledger in ledgers.values() for entry in ledger.entries], names)) if names else None
-
-    def explain(ledger: Ledger) -> ExplainReport:
-        entries = ledger.entries if wanted is None else [entry for entry in ledger.entries if entry in wanted]
-        return ExplainReport(ledger, entries, NodeOptions(**node), prices)
-
-    shown = {key: ledger for key, ledger in ledgers.items() if wanted is None or wanted.intersection(ledger.entries)}
-    emit(for_each(shown, explain), given.output)
+    report = explain(options, NodeOptions(**node), names=names, kubelet_config=kubelet_config, prices=prices)
+    emit(report, output_format)

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, MACHINES, output, shared
+from podledger.cli.options import IGNORE, INPUT, MACHINES, STRICT, output, shared
 from podledger.cli.output import emit
-from podledger.cli.strict import is_strict, strict_option
-from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
-from podledger.questions.fit import fit, require_nodes
+from podledger.questions.fit import fit
+from podledger.workspace.options import Options
 
 
 @click.command("fit", cls=Command)
@@ -36,15 +32,14 @@ from podledger.questions.fit import fit, require_nodes
 @click.option(
     "--drain", "drains", multiple=True, metavar="NODE|LABEL=VALUE", help="Lose these nodes, and move their Pods."
 )
-@strict_option
-@shared(output(), *INPUT, MACHINES)
+@shared(output(), IGNORE, STRICT, *INPUT, MACHINES)
 def command(
-    given: Given,
+    options: Options,
+    output_format: str,
     pools: tuple[str, ...],
     strategy: Strategy,
     headroom: bool,
     drains: tuple[str, ...],
-    strict: bool | None,
 ) -> None:
     """Does it schedule, and if not, why?
 
@@ -56,21 +51,4 @@ def command(
       podledger fit web.yaml --cluster --headroom
       podledger fit manifests/ --node 3x4cpu,16Gi --platform eks
     """
-    require_nodes(given.platform)
-    given.kinds = (
-        "Pod",
-        "Node",
-        *WORKLOADS,
-        *AUTOSCALERS,
-        *POLICIES,
-        "PersistentVolumeClaim",
-        "StorageClass",
-        *VOLUMES,
-        *DEVICES,
-    )
-    given.kinds += ("PodDisruptionBudget", *NODE_AUTOSCALERS)
-    selection, strict = given.selection, is_strict(strict)
-    question = partial(
-        fit, selection=selection, pools=pools, strategy=strategy, headroom=headroom, drains=drains, strict=strict
-    )
-    emit(given.answer(question), given.output)
+    emit(fit(options, pools=pools, strategy=strategy, headroom=headroom, drains=drains), output_format)

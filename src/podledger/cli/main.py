@@ -10,7 +10,6 @@ import click
 
 from podledger import __version__
 from podledger.cli.help import write_sections
-from podledger.cli.start import run as run  # an editable install from before still names it here
 from podledger.cli.streams import guard_streams
 from podledger.model.errors import InputError, Problem, nearest
 

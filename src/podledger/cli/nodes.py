@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import click
 
-from podledger.analysis.scenario import Scenario
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, output, shared
+from podledger.cli.options import INPUT, output, shared, usage_option
 from podledger.cli.output import emit
-from podledger.cli.usage import answer_with_usage, usage_option
-from podledger.inputs.kinds import DEVICES, METRICS, POLICIES, WORKLOADS
-from podledger.model.usage import Usage
 from podledger.questions.nodes import nodes
-from podledger.reports.nodes import Depth, NodesReport
+from podledger.reports.nodes import Depth
+from podledger.workspace.options import Options
 
 
 @click.command("nodes", cls=Command)
@@ -30,7 +26,8 @@ from podledger.reports.nodes import Depth, NodesReport
 @usage_option
 @shared(output(), *INPUT)
 def command(
-    given: Given,
+    options: Options,
+    output_format: str,
     names: tuple[str, ...],
     pods: bool,
     containers: bool,
@@ -48,12 +45,6 @@ def command(
       podledger nodes --cluster --sort-by memory
       podledger nodes --state dump.json --name worker-1 --containers
     """
-    has_subject = bool(given.sources or given.files or (given.cluster and given.states))
-    given.kinds = ("Node", "Pod", *METRICS, *DEVICES, *POLICIES * has_subject, *WORKLOADS * (group_by == "workload"))
-    selection = given.selection
     depth: Depth = "containers" if containers else "pods" if pods else "nodes"
-
-    def question(scenario: Scenario, usage: Usage) -> NodesReport:
-        return nodes(scenario, selection, names=names, depth=depth, group_by=group_by, sort_by=sort_by, usage=usage)
-
-    emit(answer_with_usage(given, usage_files, question, with_metrics=False), given.output)
+    report = nodes(options, names=names, depth=depth, group_by=group_by, sort_by=sort_by, usage_files=usage_files)
+    emit(report, output_format)

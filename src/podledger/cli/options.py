@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import os
+import stat
+import sys
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import SharedOption
+from podledger.cli.progress import Progress
 from podledger.kube.releases import DEFAULT_VERSION, VERSIONS
+from podledger.model.errors import InputError
 from podledger.platforms.names import PLATFORMS
 from podledger.render.formats import FORMATS
+from podledger.workspace.options import Connection, Options, parse_feature_gates
+from podledger.workspace.resolve import FAIL_ON as SEVERITIES_OR_NEVER
 
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 
 
 def _keep(context: click.Context, parameter: click.Parameter, value: Any) -> None:
-    setattr(context.ensure_object(Given), str(parameter.name), value)
-    context.meta[str(parameter.name)] = value  # as it was typed, whatever defaults are mixed in later
+    context.ensure_object(dict)[str(parameter.name)] = value
 
 
 def _option(*names: str, heading: str = "Options", **settings: Any) -> Decorator:
@@ -28,7 +33,7 @@ def _option(*names: str, heading: str = "Options", **settings: Any) -> Decorator
 
 
 _of_subject = partial(_option, heading="What you would apply (the subject)")
-_of_charts = partial(_option, heading="Helm charts")
+_of_charts = partial(_option, heading="Rendering")
 _of_state = partial(_option, heading="What the cluster already has (the state)")
 _filter = partial(_option, heading="What to show")
 _of_target = partial(_option, heading="Whose rules apply (the target)")
@@ -39,10 +44,10 @@ PATH = click.Path(allow_dash=True, readable=False)
 
 HELM = (
     _of_charts("--values", multiple=True, type=PATH, metavar="FILE", help="A values file for a Helm chart."),
-    _of_charts("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A value for a Helm chart."),
-    _of_charts("--set-string", "string_settings", multiple=True, metavar="KEY=TEXT", help="The same, always as text."),
-    _of_charts("--set-json", "json_settings", multiple=True, metavar="KEY=JSON", help="The same, as JSON."),
-    _of_charts("--set-file", "file_settings", multiple=True, metavar="KEY=FILE", help="The same, from a file."),
+    _of_charts("--set", "set_values", multiple=True, metavar="KEY=VALUE", help="A value for a Helm chart."),
+    _of_charts("--set-string", "set_strings", multiple=True, metavar="KEY=TEXT", help="The same, always as text."),
+    _of_charts("--set-json", "set_json", multiple=True, metavar="KEY=JSON", help="The same, as JSON."),
+    _of_charts("--set-file", "set_files", multiple=True, metavar="KEY=FILE", help="The same, from a file."),
     _of_charts("--release", metavar="NAME", help="The release's name. Default: the one in the state that it matches."),
     _of_charts("--api-versions", multiple=True, metavar="API,API", help="More APIs for a chart's .Capabilities."),
     _of_charts(
@@ -52,9 +57,12 @@ HELM = (
         metavar="DIR",
         help="A folder of the charts that releases and dependencies name.",
     ),
-    _of_charts("--fetch", is_flag=True, help="Download charts with your helm, and remote Kustomize bases."),
+    _of_charts("--fetch", is_flag=True, help="Download the charts, repositories and bases that the sources name."),
+    _of_charts("--allow-commands", is_flag=True, help="Run helmfile, and the render commands of podledger.toml."),
+    _of_charts("--no-cache", is_flag=True, help="Neither read nor keep rendered output."),
 )
 SUBJECT = (
+    _option("--config", type=PATH, metavar="FILE", help="Defaults for the options. Default: podledger.toml."),
     click.argument("sources", nargs=-1, type=PATH, metavar="[SOURCE]...", expose_value=False, callback=_keep),
     _of_subject(
         "-f",
@@ -106,7 +114,6 @@ STATE = (
 )
 MACHINES = _option(
     "--machines",
-    "machine_list",
     type=PATH,
     metavar="FILE",
     help="The machine types that node autoscalers choose from, with their prices, as for plan.",
@@ -127,18 +134,32 @@ TARGET = (
         help=f"Kubernetes {VERSIONS[0]} to {VERSIONS[-1]}. Default: the cluster's, else {DEFAULT_VERSION}.",
     ),
     _of_target("--feature-gates", multiple=True, metavar="A=true,B=false", help="Gates that differ from the defaults."),
-    _of_target("--platform", default="upstream", metavar="NAME", help=f"{', '.join(PLATFORMS)}. Default: upstream."),
+    _of_target("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)}. Default: upstream."),
     _of_target("--platform-version", metavar="VERSION", help="The platform's release, where its rules depend on one."),
 )
 INPUT = (*SUBJECT, *STATE, *FILTERS, *TARGET)
+BASE = _option("--base", metavar="REV", help="Judge only what has changed since this git revision.")
+FAIL_ON = _option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES_OR_NEVER),
+    metavar="SEVERITY",
+    help=f"The least severity that gives exit status 1: {', '.join(SEVERITIES_OR_NEVER)}. Default: error.",
+)
+IGNORE = _option("--ignore", multiple=True, metavar="RULE,RULE", help="Leave out the findings of these rules.")
+STRICT = _option(
+    "--strict/--no-strict",
+    default=None,
+    help="Exit with 1 also if something that could change the answer was not evaluated.",
+)
 
 
 def output(*formats: str) -> Decorator:
     """`-o`. The first format is the default."""
     names = formats or FORMATS
-    return _option(
+    return click.option(
         "-o",
         "--output",
+        "output_format",
         type=click.Choice(names),
         default=names[0],
         metavar="FORMAT",
@@ -146,13 +167,66 @@ def output(*formats: str) -> Decorator:
     )
 
 
+usage_option = click.option(
+    "--usage",
+    "usage_files",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="Saved output of kubectl top, a kubelet's /stats/summary, or PodMetrics.",
+)
+"""A decorator. The command's function takes `usage_files: tuple[str, ...]`."""
+
+
 def shared(*options: Decorator) -> Callable[[F], F]:
-    """Add shared options to a command, whose function then takes a `Given` first."""
+    """Adds shared options to a command, whose function then takes the `Options` first."""
 
     def decorate(function: F) -> F:
-        decorated: Any = click.make_pass_decorator(Given, ensure=True)(function)
+        @wraps(function)
+        def command(**own: Any) -> None:
+            with Progress() as progress:
+                function(_as_options(dict(click.get_current_context().obj), progress), **own)
+
+        decorated: Any = command
         for option in reversed(options):
             decorated = option(decorated)
         return decorated  # type: ignore[no-any-return]
 
     return decorate
+
+
+def _as_options(typed: dict[str, Any], progress: Progress) -> Options:
+    """Most options are the field of their name. A command need not have them all."""
+    connection = {name: typed.pop(name) for name in Connection.__struct_fields__}
+    has_cluster, dry_run = typed.pop("cluster"), typed.pop("dry_run", "none") == "server"
+    if dry_run and not has_cluster:
+        raise InputError("--dry-run server asks a cluster, which is contacted only with --cluster", "add --cluster")
+    for name, value in connection.items():
+        if value not in (None, ()) and not has_cluster:
+            flag = {"as_user": "as", "as_groups": "as-group"}.get(name, name.replace("_", "-"))
+            raise InputError(f"--{flag} is for a cluster, which is read only with --cluster", "add --cluster")
+    return Options(
+        sources=(*typed.pop("sources"), *typed.pop("files")),
+        is_piped=_is_piped(),
+        cache=not typed.pop("no_cache"),
+        cluster=Connection(**connection) if has_cluster else None,
+        dry_run=dry_run,
+        feature_gates=parse_feature_gates(typed.pop("feature_gates", ())),
+        api_versions=_words(typed.pop("api_versions")),
+        ignore=_words(typed.pop("ignore", ())),
+        progress=progress,
+        prompt=progress.prompt,
+        **typed,
+    )
+
+
+def _words(texts: tuple[str, ...]) -> list[str]:
+    return " ".join(texts).replace(",", " ").split()
+
+
+def _is_piped() -> bool:
+    """Neither a terminal nor /dev/null is."""
+    try:
+        return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+    except OSError:
+        return not sys.stdin.isatty()

@@ -8,18 +8,23 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from podledger.analysis.plan.deadline import Deadline
-from podledger.analysis.scenario import Scenario
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import DRY_RUN, FILTERS, PATH, STATE_SOURCES, SUBJECT, TARGET, output, shared
+from podledger.cli.options import (
+    DRY_RUN,
+    FILTERS,
+    PATH,
+    STATE_SOURCES,
+    SUBJECT,
+    TARGET,
+    output,
+    shared,
+)
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
-from podledger.cli.progress import Progress
-from podledger.model.errors import InputError
-from podledger.questions.environments import for_each
-from podledger.reports.base import BaseReport
+from podledger.workspace.options import Options
 
 if TYPE_CHECKING:
     from podledger.analysis.plan.demand import Size
@@ -55,7 +60,8 @@ if TYPE_CHECKING:
 @price_option
 @shared(output(), *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
-    given: Given,
+    options: Options,
+    output_format: str,
     machines: str | None,
     size: Size,
     spare_nodes: int,
@@ -73,32 +79,19 @@ def command(
       podledger plan manifests/ --machines machines.csv --spare-nodes 1
       podledger plan --cluster --platform openshift --platform-version 4.20
     """
-    given.list_nothing_for_placement()
-    from podledger.inputs.machines.catalogue import read_machines
+    # The solver takes long to import.
     from podledger.questions.plan import plan
 
-    sources = [*given.sources, *given.files, *given.states]
-    if machines == "-" and ("-" in sources or not (sources or given.has_state)):
-        raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
-    catalogue = None if machines is None else read_machines(machines)
-    scenarios = given.scenarios()
-
-    def search(scenario: Scenario) -> BaseReport:
-        deadline = Deadline(time_limit / len(scenarios))
-        with Progress() as progress, _ctrl_c_ends(deadline):
-            return plan(
-                scenario,
-                given.selection,
-                deadline=deadline,
-                machines=catalogue,
-                size=size,
-                spare_nodes=spare_nodes,
-                zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
-                prices=prices,
-                progress=progress,
-            )
-
-    emit(for_each(scenarios, search), given.output)
+    report = plan(
+        replace(options, machines=machines),
+        time_limit=time_limit,
+        size=size,
+        spare_nodes=spare_nodes,
+        zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
+        prices=prices,
+        while_searching=_ctrl_c_ends,
+    )
+    emit(report, output_format)
 
 
 @contextmanager

@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import click
 
-from podledger.analysis.allocatable.kubelet_settings import cluster_settings, given_settings
-from podledger.analysis.pressure.nodes import Pressure
-from podledger.analysis.scenario import Scenario
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, PATH, output, shared
+from podledger.cli.options import INPUT, PATH, output, shared, usage_option
 from podledger.cli.output import emit
-from podledger.cli.usage import answer_with_usage, usage_option
-from podledger.inputs.kinds import METRICS
-from podledger.inputs.kubelet_config import read_kubelet_config
-from podledger.model.usage import Usage
-from podledger.reports.pressure import PressureReport
+from podledger.questions.pressure import pressure
+from podledger.workspace.options import Options
 
 
 @click.command("pressure", cls=Command)
@@ -25,7 +18,13 @@ from podledger.reports.pressure import PressureReport
     "--name", "names", multiple=True, metavar="NODE", help="Show this node, and all its Pods. * matches any text."
 )
 @shared(output(), *INPUT)
-def command(given: Given, usage_files: tuple[str, ...], kubelet_config: str | None, names: tuple[str, ...]) -> None:
+def command(
+    options: Options,
+    output_format: str,
+    usage_files: tuple[str, ...],
+    kubelet_config: str | None,
+    names: tuple[str, ...],
+) -> None:
     """Who is evicted first?
 
     For each node: the kubelet's eviction order, the distance to its thresholds, containers near their memory limit,
@@ -36,16 +35,4 @@ def command(given: Given, usage_files: tuple[str, ...], kubelet_config: str | No
       podledger pressure --cluster
       kubectl top pod -A --containers | podledger pressure --state cluster.json --usage -
     """
-    given.kinds = ("Node", "Pod", "PriorityClass", "RuntimeClass", "LimitRange", *METRICS)
-
-    def question(scenario: Scenario, usage: Usage) -> PressureReport:
-        if kubelet_config is None:
-            settings = cluster_settings(scenario.objects.values(), scenario.assumptions)
-        else:
-            settings = given_settings(read_kubelet_config(kubelet_config), kubelet_config)
-        pressure = Pressure(
-            scenario, usage, given.selection, settings, names=names, follows_kubelets=given.kube_version is None
-        )
-        return PressureReport(pressure, is_narrowed=bool(names))
-
-    emit(answer_with_usage(given, usage_files, question), given.output)
+    emit(pressure(options, usage_files=usage_files, kubelet_config=kubelet_config, names=names), output_format)

@@ -23,6 +23,11 @@ class Progress:
             sys.stderr.write(f"\r\x1b[K{printable(text)[: terminal_width() - 1]}")
             sys.stderr.flush()
 
+    def prompt(self, text: str) -> None:
+        """Passes on what a program that we started says to the user."""
+        self("")
+        print("\n".join(map(printable, text.split("\n"))), end="", file=sys.stderr, flush=True)
+
     def __enter__(self) -> Progress:
         return self
 

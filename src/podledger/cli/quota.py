@@ -5,22 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from textwrap import wrap
 
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import Command
 from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
-from podledger.questions.quota import quota
+from podledger.questions.quota import quota, quota_of_one
 from podledger.render.cells import grouped, printable
 from podledger.render.data import to_yaml
 from podledger.render.formats import FORMATS
 from podledger.reports.assumptions import caveats, left_out
+from podledger.workspace.options import Options
 
 _WIDTH = 100
 
@@ -31,7 +30,7 @@ _WIDTH = 100
 )
 @click.option("--margin", metavar="PERCENT", help="Room to add to the quota that -o resourcequota prints, such as 20%.")
 @shared(output(*FORMATS, "resourcequota"), *INPUT)
-def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
+def command(options: Options, output_format: str, max_rollouts: int | None, margin: str | None) -> None:
     """How much quota does this need, and is it there?
 
     Shows each namespace's needs when steady, at the autoscalers' maximum and at the peak of a rollout, against each
@@ -41,12 +40,11 @@ def command(given: Given, max_rollouts: int | None, margin: str | None) -> None:
     Example:
       podledger quota chart/ -n shop -o resourcequota --margin 20%
     """
-    given.list_nothing_for_placement()
-    share = _share(margin, given.output)
-    if given.output != "resourcequota":
-        emit(given.answer(partial(quota, selection=given.selection, max_rollouts=max_rollouts)), given.output)
+    share = _share(margin, output_format)
+    if output_format != "resourcequota":
+        emit(quota(options, max_rollouts=max_rollouts), output_format)
         return
-    report = quota(given.scenario(), given.selection, max_rollouts=max_rollouts)
+    report = quota_of_one(options, max_rollouts=max_rollouts)
     manifests, assumed = report.manifests(share)
     if not manifests:
         raise InputError("nothing that was selected needs quota", "give workloads, claims or Services; check -n and -l")

@@ -8,19 +8,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+from msgspec.structs import replace
 
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import DRY_RUN, INPUT, PATH, output, shared
+from podledger.cli.options import DRY_RUN, INPUT, PATH, output, shared, usage_option
 from podledger.cli.output import aside, emit, write
 from podledger.cli.prices import price_option
-from podledger.cli.progress import Progress
-from podledger.cli.usage import usage_in, usage_option, usage_sources
 from podledger.inputs.history import TOKEN_VARIABLE
 from podledger.model.errors import InputError
 from podledger.render.cells import printable
 from podledger.render.formats import FORMATS
+from podledger.workspace.options import Options
+from podledger.workspace.state import kubectl_for
 
 if TYPE_CHECKING:
     from podledger.inputs.history.saved import HistoryReader
@@ -86,7 +86,8 @@ class _HistoryOptions(NamedTuple):
 @click.option("--write", "writes", is_flag=True, help="Put the advice into the plain manifests among the sources.")
 @shared(output(*FORMATS, "patch"), *_INPUT)
 def command(
-    given: Given,
+    options: Options,
+    output_format: str,
     usage_files: tuple[str, ...],
     policy: str,
     names: tuple[str, ...],
@@ -107,51 +108,42 @@ def command(
       podledger rightsize manifests/ --load history.json --write
     """
     # These import numpy, which takes long.
-    from podledger.inputs.kinds import METRICS
-    from podledger.inputs.machines.catalogue import read_machines
     from podledger.inputs.manifest_editing import ManifestEditor
     from podledger.questions.rightsize import rightsize
 
-    if writes and not (given.sources or given.files):
+    if writes and not options.sources:
         raise InputError("--write edits manifest files, and none is named", "name them, or use -o patch")
-    with Progress() as progress:
-        read_history = _history_reader(_HistoryOptions(**history_options), given, progress)
-        if read_history is None:
-            given.kinds = (*given.kinds, *METRICS)
-        catalogue = None if machines is None else read_machines(machines)
-        measured = usage_sources(given, usage_files)
-        scenario = given.scenario()
-        report = rightsize(
-            scenario,
-            given.selection,
-            read_history=read_history,
-            usage=usage_in(scenario, measured, given.namespace),
-            policy=policy,
-            names=names,
-            machines=catalogue,
-            time_limit=time_limit,
-            prices=prices,
-            writer=ManifestEditor() if writes else None,
-            progress=progress,
-        )
-    if given.output == "patch":
+    history = _HistoryOptions(**history_options)
+    _refuse_unused(history)
+    has_history = (history.load, history.prometheus, history.prometheus_service) != (None, None, None)
+    report = rightsize(
+        replace(options, machines=machines),
+        history_reader=partial(_history_reader, history) if has_history else None,
+        usage_files=usage_files,
+        policy=policy,
+        names=names,
+        time_limit=time_limit,
+        prices=prices,
+        writer=ManifestEditor() if writes else None,
+    )
+    options.progress("")
+    if output_format == "patch":
         _print_patches(report)
     else:
-        emit(report, given.output)
+        emit(report, output_format)
 
 
-def _history_reader(options: _HistoryOptions, given: Given, progress: Progress) -> HistoryReader | None:
+def _history_reader(options: _HistoryOptions, shared_options: Options) -> HistoryReader:
     """Every option is checked before any input is read."""
     from podledger.inputs.history import promql, saved
     from podledger.inputs.history.reading import read_history
 
-    _refuse_unused(options)
     if options.load is not None:
         return saved.loading(options.load)
-    if options.prometheus is None and options.prometheus_service is None:
-        return None
     window, matchers = promql.window(options.history or "7d", options.until), promql.matchers(options.match)
-    read = partial(read_history, _server(options, given), window, matchers=matchers, tell=progress)
+    read = partial(
+        read_history, _server(options, shared_options), window, matchers=matchers, tell=shared_options.progress
+    )
     return read if options.save is None else saved.saving(read, options.save)
 
 
@@ -167,13 +159,13 @@ def _refuse_unused(options: _HistoryOptions) -> None:
             raise InputError(f"{flag} is for a history that is read from a server", "add --prometheus URL, or drop it")
 
 
-def _server(options: _HistoryOptions, given: Given) -> Server:
+def _server(options: _HistoryOptions, shared_options: Options) -> Server:
     from podledger.inputs.history.servers import ServiceServer, UrlServer, read_token
 
     if options.prometheus_service is not None:
-        if not given.cluster:
+        if shared_options.cluster is None:
             raise InputError("--prometheus-service is reached through a cluster", "add --cluster")
-        return ServiceServer(options.prometheus_service, given.kubectl())
+        return ServiceServer(options.prometheus_service, kubectl_for(shared_options.cluster))
     headers = {}
     for text in options.header:
         name, colon, value = text.partition(":")

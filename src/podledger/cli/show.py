@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import Command
 from podledger.cli.options import INPUT, output, shared
 from podledger.cli.output import emit
 from podledger.cli.prices import price_option
 from podledger.questions.show import show
 from podledger.reports.ledger import SORT_KEYS
+from podledger.workspace.options import Options
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 )
 @price_option
 @shared(output(), *INPUT)
-def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
+def command(options: Options, output_format: str, sort_by: str | None, prices: Prices | None) -> None:
     """What is each workload charged?
 
     Shows each Pod's effective requests and limits after admission, and the totals when steady and at the peak.
@@ -39,5 +38,4 @@ def command(given: Given, sort_by: str | None, prices: Prices | None) -> None:
       helm template . | podledger show --sort-by cpu
       podledger show web.yaml --platform fargate --price cpu=0.04,memory=0.0045
     """
-    given.list_nothing_for_placement()
-    emit(given.answer(partial(show, selection=given.selection, sort_by=sort_by, prices=prices)), given.output)
+    emit(show(options, sort_by=sort_by, prices=prices), output_format)

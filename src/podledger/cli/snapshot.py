@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import click
 
-from podledger.cli.given import Given
 from podledger.cli.help import Command
-from podledger.cli.options import NAMESPACE_ONLY, PATH, STATE_SOURCES, SUBJECT, shared
+from podledger.cli.options import (
+    NAMESPACE_ONLY,
+    PATH,
+    STATE_SOURCES,
+    SUBJECT,
+    shared,
+)
 from podledger.cli.output import aside, write
 from podledger.inputs.cluster.snapshot_file import check_destination, save
-from podledger.inputs.kinds import LISTED
+from podledger.questions.snapshot import snapshot
 from podledger.reports.snapshot import snapshot_lines
+from podledger.workspace.options import Options
 
 
 @click.command("snapshot", cls=Command)
@@ -18,7 +24,7 @@ from podledger.reports.snapshot import snapshot_lines
     "--to", type=PATH, default="-", metavar="FILE", help="A new file, or a snapshot. Default: standard output."
 )
 @shared(*SUBJECT, *STATE_SOURCES, NAMESPACE_ONLY)
-def command(given: Given, to: str) -> None:
+def command(options: Options, to: str) -> None:
     """Save the state for offline use.
 
     Writes a List that --state reads, with only the fields that podledger needs: no Secrets, and no env values or
@@ -31,12 +37,10 @@ def command(given: Given, to: str) -> None:
     """
     if to != "-":
         check_destination(to)
-    given.kinds, given.include_tests = LISTED, True
-    given.needs_api_versions = True
-    scenario = given.scenario()
-    lines = snapshot_lines(scenario.state.under(scenario.subject))
+    taken = snapshot(options)
+    lines = snapshot_lines(taken.inventory)
     if to == "-":
         write(b"".join(lines).decode())
     else:
         save(to, lines)
-    aside(scenario.findings, scenario.assumptions)
+    aside(taken.findings, taken.assumptions)

@@ -49,10 +49,9 @@ class Collector:
     def __init__(
         self,
         namespace: str = "default",
-        kinds_without_pods: Collection[str] | None = None,
-        custom_pods: Sequence[Description] | None = None,
+        kinds_without_pods: Collection[str] = (),
+        custom_pods: Sequence[Description] = (),
     ) -> None:
-        """For either of the last two that is None, podledger.toml is asked, but only if a custom kind is met."""
         self._custom_pods = custom_pods
         self._kinds_without_pods = kinds_without_pods
         self.namespace = namespace
@@ -82,10 +81,6 @@ class Collector:
         for group, kind in self._unread_kinds:
             if kind_bearing(group, kind) not in (REPORTED, ON_NEW_PODS):
                 continue
-            if self._kinds_without_pods is None:
-                from podledger.inputs.settings import kinds_without_pods
-
-                self._kinds_without_pods = kinds_without_pods()
             if any(name in self._kinds_without_pods for name in names_for(group, kind)):
                 self._inventory.kinds_without_pods.add((group, kind))
 
@@ -257,10 +252,6 @@ class Collector:
     def _custom_resource(self, plain: Object, raw: dict[str, Any]) -> Object:
         from podledger.inputs.custom import as_evaluated
 
-        if self._custom_pods is None:
-            from podledger.inputs.settings import custom_pods
-
-            self._custom_pods = custom_pods()
         is_snapshot = plain.source.file in self._inventory.snapshots
         evaluated = as_evaluated(plain, raw, self._custom_pods, self._inventory.findings, is_snapshot)
         if evaluated is None:

@@ -41,9 +41,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     environments: Sequence[DeclaredEnvironment] = ()
     separates: bool = True
     """Whether environments are kept apart. The state is of one cluster."""
-    custom_pods: Sequence[Any] | None = None
-    kinds_without_pods: Sequence[str] | None = None
-    """The default of these two is in podledger.toml."""
+    custom_pods: Sequence[Any] = ()
+    kinds_without_pods: Sequence[str] = ()
 
     # For the charts that no Flux or Argo CD object points to.
     release: str | None = None
@@ -60,6 +59,9 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     api_versions: Sequence[str] = ()
     charts: Sequence[str] = ()
     fetch: bool = False
+    allow_commands: bool = False
+    cache: bool = False
+    """Whether rendered output is kept between runs."""
     state: Callable[[], Inventory] = Inventory
     """What is already there. It is asked for only if something has to be rendered."""
     progress: Callable[[str], None] | None = None

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from podledger.inputs.feeds import small_text
 from podledger.inputs.git import LINK, SUBMODULE, File, Repository
 from podledger.inputs.renames import Renames
 from podledger.inputs.repository import KUSTOMIZATIONS, has_chart
@@ -78,6 +79,19 @@ class Revision:
         path = self._repository.path_of(source)
         return path is not None and self.had(source) and self._repository.differs(self._commit, path)
 
+    def text(self, file: str) -> str | None:
+        """What the file held, if the revision had it."""
+        path = self._repository.path_of(file)
+        if path is None or not self.had(file):
+            return None
+        self._export([path])
+        return small_text(self._copy / path)
+
+    def is_kept(self, file: str) -> bool:
+        """Whether git has a say in this file. One that it ignores, or that lies elsewhere, serves both sides."""
+        path = self._repository.path_of(file)
+        return path is not None and (self.had(file) or not self._repository.ignores(path))
+
     def read(self, sources: Sequence[str], options: ReadOptions) -> Inventory:
         paths = [path for source in sources for path in self._former_paths(source, "base-missing/source")]
         self._export(paths)
@@ -132,9 +146,7 @@ class Revision:
         return former
 
     def _values_then(self, file: str) -> list[str]:
-        """A file that git does not keep serves both sides."""
-        path = self._repository.path_of(file)
-        if path is None or (not self.had(file) and self._repository.ignores(path)):
+        if not self.is_kept(file):
             return [file]
         former = self._former_paths(file, "base-missing/values")
         self._export(former)

@@ -55,17 +55,20 @@ class Settings(Struct, rename="kebab", frozen=True):
     platform: str | None = None
     platform_version: str | None = None
     kinds_without_pods: list[Annotated[str, Meta(pattern=KIND_PATTERN)]] = []
-    """No option has this name. Every command and the library read it."""
     installed: dict[str, dict[str, Any]] = {}
-    """By component, its settings as `model.components` keeps them. Every command reads these."""
+    """By component, its settings as `model.components` keeps them."""
     custom_pods: list[Any] = []
-    """Each a `Description` of `model.operators`. Every command and the library read them."""
+    """Each a `Description` of `model.operators`."""
     exclude: list[str] = []
     charts: list[str] = []
     environments: dict[str, EnvironmentSettings] = {}
-    """Every command reads these three."""
-    folder: str = "."
-    """Not a key: where the file is, and where its globs start."""
+    file: str | None = None
+    """Not a key: where these were read."""
+
+    @property
+    def folder(self) -> Path:
+        """Where the file's globs start."""
+        return Path(self.file or FILE_NAME).parent
 
 
 _EXAMPLES = {
@@ -115,28 +118,28 @@ def find_settings() -> Path | None:
     return None
 
 
-def kinds_without_pods() -> list[str]:
-    file = find_settings()
-    return read_settings(file, {}).kinds_without_pods if file else []
+def settings_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError([Problem(f"cannot be read: {error.strerror}", "check the path", str(path))]) from None
+    except ValueError as error:
+        raise _broken(path, error) from None
 
 
-def custom_pods() -> list[Any]:
-    file = find_settings()
-    return read_settings(file, {}).custom_pods if file else []
+def _broken(path: Path, error: Exception) -> InputError:
+    fix = "write UTF-8 lines of key = value, with strings in quotes"
+    return InputError([Problem(f"broken TOML: {error}", fix, str(path))])
 
 
-def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Settings:
+def parse_settings(text: str, path: Path, choices: Mapping[str, Collection[str]]) -> Settings:
     """`choices` has the values that some of the keys may take."""
     import tomllib
 
     try:
-        text = path.read_text("utf-8-sig")
         raw = tomllib.loads(text)
-    except OSError as error:
-        raise InputError([Problem(f"cannot be read: {error.strerror}", "check the path", str(path))]) from None
     except (ValueError, RecursionError) as error:
-        fix = "write UTF-8 lines of key = value, with strings in quotes"
-        raise InputError([Problem(f"broken TOML: {error}", fix, str(path))]) from None
+        raise _broken(path, error) from None
 
     def problem(key: str, message: str, fix: str) -> Problem:
         found = re.search(rf"^[ \t\[\"']*{re.escape(key)}[ \t\"']*[=\].]", text, re.MULTILINE)
@@ -166,7 +169,7 @@ def read_settings(path: Path, choices: Mapping[str, Collection[str]]) -> Setting
         raw["custom-pods"] = descriptions(raw["custom-pods"], str(path), text)
     for table in (raw, *environments.values()):
         table |= {key: [str(path.parent / name) for name in table[key]] for key in _PATH_KEYS if key in table}
-    return msgspec.convert(raw | {"folder": str(path.parent)}, Settings)
+    return msgspec.convert(raw | {"file": str(path)}, Settings)
 
 
 def _installed(

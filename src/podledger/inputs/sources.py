@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from podledger.inputs.feeds import BrokenFeed, MappingFeed, PipeFeed, gitops_kinds, unreadable
 from podledger.inputs.folders import Entry, Walk, from_sources, is_chart
@@ -21,11 +21,14 @@ from podledger.model.inventory import Inventory
 __all__ = ["ReadOptions", "Reader", "read"]
 
 
-def read(sources: Iterable[str], options: ReadOptions) -> Inventory:
-    """Raises one InputError with every problem of every source."""
+def read(sources: Iterable[Any], options: ReadOptions) -> Inventory:
+    """A source is a path, `-` or a MappingFeed. Raises one InputError with every problem of every source."""
     reader = Reader(options)
     for source in sources:
-        reader.add(source)
+        if isinstance(source, MappingFeed):
+            reader.add_mapping(source)
+        else:
+            reader.add(source)
     return reader.finish()
 
 

@@ -13,6 +13,8 @@ from podledger.model.source import Source
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+NOT_RENDERED = "not-rendered"
+"""The rule of something that is deployed, and that could not be rendered or read."""
 Fact: TypeAlias = str | int | tuple[str, ...] | Amount
 
 

@@ -10,6 +10,14 @@ DEFAULT_VERSION = "1.34"
 """The newest version that the project has tested against real binaries."""
 
 
+class _Default(str):
+    """Equal to the word, and still told apart from a caller's own."""
+
+
+DEFAULT_PLATFORM: str = _Default("upstream")
+"""A platform in podledger.toml beats it."""
+
+
 class Target(Struct, frozen=True, kw_only=True):
     """A Kubernetes version, its feature gates and a platform.
 
@@ -18,7 +26,7 @@ class Target(Struct, frozen=True, kw_only=True):
 
     kube_version: str | None = None
     feature_gates: dict[str, bool] = {}
-    platform: str = "upstream"
+    platform: str = DEFAULT_PLATFORM
     platform_version: str | None = None
 
 
@@ -26,6 +34,6 @@ def target_data(target: Target) -> dict[str, Any]:
     return {
         "kubeVersion": target.kube_version,
         "featureGates": target.feature_gates,
-        "platform": target.platform,
+        "platform": str(target.platform),
         "platformVersion": target.platform_version,
     }

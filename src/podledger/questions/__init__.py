@@ -1,1 +1,5 @@
-"""One function for each question. It takes what was read and returns the report, for the CLI and the library alike."""
+"""One function for each question, which the command line and the library both call.
+
+Each takes the shared `Options` and its own keywords, says what it needs of a cluster, and returns one report for all
+the environments. It also decides whether the answer is a failure.
+"""

@@ -5,35 +5,55 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from podledger.analysis.fit.outcomes import Fit
-from podledger.analysis.scenario import Scenario, Selection
+from podledger.analysis.scenario import Scenario
+from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.model.errors import InputError
 from podledger.platforms.names import SERVERLESS
+from podledger.questions.environments import for_each
+from podledger.questions.failing import failing_if_not_rendered
+from podledger.reports.base import BaseReport
 from podledger.reports.fit import FitReport
+from podledger.workspace.needs import Needs
+from podledger.workspace.options import Options
+from podledger.workspace.workspace import open_workspace
+
+_KINDS = (
+    *("Pod", "Node", "PersistentVolumeClaim", "StorageClass", "PodDisruptionBudget"),
+    *(*WORKLOADS, *AUTOSCALERS, *POLICIES, *VOLUMES, *DEVICES, *NODE_AUTOSCALERS),
+)
 
 
 def fit(
-    scenario: Scenario,
-    selection: Selection,
+    options: Options,
     *,
     pools: Sequence[str] = (),
     strategy: Strategy = "least-allocated",
     headroom: bool = False,
     drains: Sequence[str] = (),
-    strict: bool = False,
-) -> FitReport:
+) -> BaseReport:
     """`pools` describe nodes to invent, and `drains` name or select nodes to lose."""
-    require_nodes(scenario.target.platform)
-    added: list[str] = []
-    if pools:
-        from podledger.analysis.fit.invented_nodes import with_invented_nodes
+    workspace = open_workspace(options, Needs(_KINDS))
+    _require_nodes(workspace.options.target.platform)
 
-        scenario, added = with_invented_nodes(scenario, pools)
-    placed = Fit(scenario, selection, strategy=strategy, drains=drains, added=added, with_headroom=headroom)
-    return FitReport(placed, failed=any(outcome.pending for outcome in placed.outcomes), strict=strict)
+    def answer(scenario: Scenario) -> FitReport:
+        _require_nodes(scenario.target.platform)
+        added: list[str] = []
+        if pools:
+            from podledger.analysis.fit.invented_nodes import with_invented_nodes
+
+            scenario, added = with_invented_nodes(scenario, pools)
+        placed = Fit(
+            scenario, workspace.selection, strategy=strategy, drains=drains, added=added, with_headroom=headroom
+        )
+        failed = any(outcome.pending for outcome in placed.outcomes)
+        report = FitReport(placed, failed=failed, strict=bool(workspace.options.strict))
+        return failing_if_not_rendered(report, workspace.options)
+
+    return for_each(workspace.scenarios, answer, options.progress)
 
 
-def require_nodes(platform: str) -> None:
+def _require_nodes(platform: str) -> None:
     if platform in SERVERLESS:
         fix = f"podledger show --platform {platform} gives its sizes"
         raise InputError(f"{platform} has no nodes to fit on", fix)

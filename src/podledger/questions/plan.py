@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,11 +12,15 @@ from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Demand, Size
 from podledger.analysis.plan.planner import Plan
 from podledger.analysis.plan.spending import ServerlessBill, serverless_bill
-from podledger.analysis.scenario import Scenario, Selection
-from podledger.model.machine_type import Catalogue
+from podledger.analysis.scenario import Scenario
 from podledger.model.target import Target
 from podledger.platforms.names import SERVERLESS
+from podledger.questions.environments import for_each
+from podledger.reports.base import BaseReport
 from podledger.reports.plan import PlanReport
+from podledger.workspace.needs import CHARGING
+from podledger.workspace.options import Options
+from podledger.workspace.workspace import open_workspace
 
 if TYPE_CHECKING:
     from podledger.platforms.prices import Prices
@@ -25,25 +30,33 @@ _NODES_BESIDE = {"acs": "ack", "fargate": "eks", "autopilot": "gke"}
 
 
 def plan(
-    scenario: Scenario,
-    selection: Selection,
+    options: Options,
     *,
-    deadline: Deadline,
-    machines: Catalogue | None = None,
+    time_limit: float = 10,
     size: Size = "steady",
     spare_nodes: int = 0,
     zones: Sequence[str] = (),
     prices: Prices | None = None,
-    progress: Callable[[str], None] = lambda text: None,
-) -> PlanReport:
-    """On a serverless platform, the plan is for the same vendor's nodes."""
-    asked = scenario.target
-    if asked.platform in SERVERLESS:
-        scenario = scenario.varied(target=replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None))
-    demand = Demand(scenario, size)
-    bills = _serverless_bills(demand, asked, prices) if prices else []
-    best = Plan(demand, machines, deadline, spares=spare_nodes, zones=list(dict.fromkeys(zones)), tell=progress)
-    return PlanReport(best, selection, bills, failed=bool(best.unplaced))
+    while_searching: Callable[[Deadline], AbstractContextManager[None]] = lambda deadline: nullcontext(),
+) -> BaseReport:
+    """On a serverless platform, the plan is for the same vendor's nodes. The environments share the time limit."""
+    workspace = open_workspace(options, CHARGING)
+    machines = workspace.machines
+
+    def search(scenario: Scenario) -> PlanReport:
+        deadline, asked = Deadline(time_limit / len(workspace.scenarios)), scenario.target
+        if asked.platform in SERVERLESS:
+            beside = replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None)
+            scenario = scenario.varied(target=beside)
+        with while_searching(deadline):
+            demand = Demand(scenario, size)
+            bills = _serverless_bills(demand, asked, prices) if prices else []
+            places = list(dict.fromkeys(zones))
+            best = Plan(demand, machines, deadline, spares=spare_nodes, zones=places, tell=options.progress)
+        options.progress("")
+        return PlanReport(best, workspace.selection, bills, failed=bool(best.unplaced))
+
+    return for_each(workspace.scenarios, search)
 
 
 def _serverless_bills(demand: Demand, asked: Target, prices: Prices) -> list[ServerlessBill]:

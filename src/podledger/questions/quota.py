@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.scenario import Scenario, Selection
+from podledger.questions.environments import for_each
+from podledger.questions.show import ledgers
+from podledger.reports.base import BaseReport
 from podledger.reports.quota import QuotaReport
+from podledger.workspace.needs import CHARGING
+from podledger.workspace.options import Options
+from podledger.workspace.workspace import open_workspace
 
 
-def quota(scenario: Scenario, selection: Selection, *, max_rollouts: int | None = None) -> QuotaReport:
-    return QuotaReport(Ledger(scenario, selection), max_rollouts)
+def quota(options: Options, *, max_rollouts: int | None = None) -> BaseReport:
+    return for_each(ledgers(options), lambda ledger: QuotaReport(ledger, max_rollouts), options.progress)
+
+
+def quota_of_one(options: Options, *, max_rollouts: int | None = None) -> QuotaReport:
+    """For a manifest, which is of one cluster."""
+    workspace = open_workspace(options, CHARGING)
+    return QuotaReport(Ledger(workspace.only_scenario(), workspace.selection), max_rollouts)

@@ -9,42 +9,49 @@ from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
 from podledger.analysis.rightsize.trial import Planning
 from podledger.analysis.rightsize.usage import scope_of
-from podledger.analysis.scenario import Scenario, Selection
+from podledger.inputs.kinds import METRICS
 from podledger.model.errors import InputError, unknown
 from podledger.model.history import History, Scope
-from podledger.model.machine_type import Catalogue
 from podledger.model.setting import Writer
-from podledger.model.usage import Usage
 from podledger.platforms.names import SERVERLESS
 from podledger.platforms.prices import Prices
 from podledger.reports.rightsize.report import RightsizeReport
 from podledger.reports.workload_names import named
+from podledger.workspace.needs import PLACING, Needs
+from podledger.workspace.options import Options
+from podledger.workspace.usage import usage_in
+from podledger.workspace.workspace import open_workspace
 
 
 def rightsize(
-    scenario: Scenario,
-    selection: Selection,
+    options: Options,
     *,
-    read_history: Callable[[Scope], History] | None,
-    usage: Usage,
+    history_reader: Callable[[Options], Callable[[Scope], History]] | None,
+    usage_files: Sequence[str] = (),
     policy: str = DEFAULT_POLICY,
     names: Sequence[str] = (),
-    machines: Catalogue | None = None,
     time_limit: float = 2,
     prices: Prices | None = None,
     writer: Writer | None = None,
-    progress: Callable[[str], None] = lambda text: None,
 ) -> RightsizeReport:
-    """`read_history` is told what to ask for. With a `writer`, the advice goes into the subject's files."""
+    """`history_reader` gets the resolved options, and what it returns is told what to ask for.
+
+    With a `writer`, the advice goes into the subject's files.
+    """
     if policy not in POLICIES:
         raise unknown("policy", policy, POLICIES)
+    kinds = PLACING.kinds if history_reader else (*PLACING.kinds, *METRICS)
+    workspace = open_workspace(options, Needs(kinds, usage=usage_files))
+    read_history = history_reader(workspace.options_in(options.environment)) if history_reader else None
+    machines, scenario, progress = workspace.machines, workspace.only_scenario(), options.progress
+    usage = usage_in(workspace, scenario)
     is_serverless = scenario.target.platform in SERVERLESS
     if prices and not is_serverless:
         raise InputError("--price is for a platform that bills by the Pod", "for nodes, give prices with --machines")
     if machines and is_serverless:
         raise InputError(f"{scenario.target.platform} has no machines to buy", "give its prices with --price")
 
-    ledger = Ledger(scenario, selection)
+    ledger = Ledger(scenario, workspace.selection)
     entries = named(ledger.entries, names) if names else ledger.entries
     history = read_history(scope_of(ledger.all_entries, entries)) if read_history and entries else None
     has_nodes = not is_serverless and bool(machines or scenario.nodes)

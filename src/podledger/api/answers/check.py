@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import scenarios_of, selection_of, texts
+from podledger.api.arguments import Shared, options_of
 from podledger.api.result import Result
-from podledger.model.target import Target
 from podledger.questions import check as question
-from podledger.questions.environments import for_each
 
 
 class CheckResult(Result):
@@ -24,21 +21,13 @@ class CheckResult(Result):
 def check(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
-    include_tests: bool = False,
-    node_count: int | None = None,
-    fail_on: Literal["error", "warning", "note", "never"] = "error",
+    fail_on: Literal["error", "warning", "note", "never"] | None = None,
+    base: str | None = None,
     ignore: str | Iterable[str] = (),
-    strict: bool = False,
+    strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
+    **shared: Unpack[Shared],
 ) -> CheckResult:
-    """Is anything wrong? As `podledger check`, but without the defaults of podledger.toml."""
-    scenarios = scenarios_of(
-        subject, state, target, namespace, node_count, include_tests=include_tests, machines=machines
-    )
-    selection = selection_of(namespace, selector)
-    ask = partial(question.check, selection=selection, fail_on=fail_on, ignore=texts(ignore), strict=strict)
-    return CheckResult(for_each(scenarios, ask))
+    """Is anything wrong? As `podledger check`."""
+    options = options_of(subject, base=base, fail_on=fail_on, ignore=ignore, strict=strict, machines=machines, **shared)
+    return CheckResult(question.check(options))

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import read_subject, require_count, scenario_maker, selection_of
-from podledger.api.objects import state_inventory
+from podledger.api.arguments import Shared, options_of
+from podledger.api.objects import as_sources
 from podledger.api.records import Record, Remedy, Workload, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
-from podledger.model.inventory import Inventory
-from podledger.model.target import Target
 from podledger.questions import diff as question
-from podledger.questions.environments import for_each, sides_of
-from podledger.reports.base import BaseReport
 
 
 class Rollout(Record, frozen=True):
@@ -49,30 +46,20 @@ def diff(
     old: Any = None,
     new: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
-    include_tests: bool = False,
-    node_count: int | None = None,
-    strict: bool = False,
+    base: str | None = None,
+    fail_on: Literal["error", "warning", "note", "never"] | None = None,
+    ignore: str | Iterable[str] = (),
+    strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
+    **shared: Unpack[Shared],
 ) -> DiffResult:
     """What does the change cost, and does its rollout finish?
 
-    As `podledger diff`: `diff(old, new)`, or `diff(new, state=...)` to compare with what is running.
+    As `podledger diff`: `diff(old, new)`, `diff(new, base=REV)`, or `diff(new, state=...)` to compare with what runs.
     """
     if new is None:
         old, new = None, old
-    if new is None or (old is None and state is None):
-        raise InputError("there is nothing to compare", "call diff(old, new) or diff(new, state=...)")
-    require_count("node_count", node_count)
-    stored, selection = state_inventory(state, namespace), selection_of(namespace, selector)
-    before = None if old is None else read_subject("the old side", old, namespace, stored, target)
-    after = read_subject("the subject", new, namespace, stored, target)
-    scenario_of = scenario_maker(stored, target, node_count, include_tests, machines)
-
-    def compare(sides: tuple[Inventory | None, Inventory]) -> BaseReport:
-        return question.diff(sides[0], scenario_of(sides[1]), selection, strict=strict)
-
-    return DiffResult(for_each(sides_of(before, after), compare))
+    if old is not None and base is not None:
+        raise InputError("old and base both give the old side", "pass one")
+    options = options_of(new, base=base, fail_on=fail_on, ignore=ignore, strict=strict, machines=machines, **shared)
+    return DiffResult(question.diff(options, as_sources(old)))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
-from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import scenarios_of, selection_of, texts
+from podledger.api.arguments import Shared, options_of
+from podledger.api.objects import texts
 from podledger.api.records import Record, Reference, Remedy, decoded
 from podledger.api.result import Result
-from podledger.model.target import Target
 from podledger.questions import drain as question
-from podledger.questions.environments import for_each
 
 
 class BudgetStatus(Record, frozen=True):
@@ -63,15 +62,13 @@ class DrainResult(Result):
 def drain(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
     names: str | Iterable[str] = (),
     each: bool = False,
-    strict: bool = False,
+    ignore: str | Iterable[str] = (),
+    strict: bool | None = None,
+    machines: str | os.PathLike[str] | None = None,
+    **shared: Unpack[Shared],
 ) -> DrainResult:
     """Does `kubectl drain` finish? As `podledger drain`; `names` and `selector` choose nodes."""
-    labels = selection_of(namespace, selector).labels
-    ask = partial(question.drain, names=texts(names), selector=labels, each=each, strict=strict)
-    return DrainResult(for_each(scenarios_of(subject, state, target, namespace), ask))
+    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, **shared)
+    return DrainResult(question.drain(options, names=texts(names), each=each))

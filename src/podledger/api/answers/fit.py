@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from functools import partial
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 
-from podledger.api.arguments import require_choice, scenarios_of, selection_of, texts
+from podledger.api.arguments import Shared, options_of, require_choice
+from podledger.api.objects import texts
 from podledger.api.records import Record, Workload, decoded
 from podledger.api.result import Result
 from podledger.kube.scheduler.scoring import Strategy
-from podledger.model.target import Target
 from podledger.questions import fit as question
-from podledger.questions.environments import for_each
 
 
 class Headroom(Record, frozen=True):
@@ -44,29 +42,17 @@ class FitResult(Result):
 def fit(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
-    include_tests: bool = False,
     nodes: str | Iterable[str] = (),
     drain: str | Iterable[str] = (),
     strategy: Strategy = "least-allocated",
     headroom: bool = False,
-    strict: bool = False,
+    ignore: str | Iterable[str] = (),
+    strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
+    **shared: Unpack[Shared],
 ) -> FitResult:
     """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
     require_choice("strategy", strategy, get_args(Strategy))
-    ask = partial(
-        question.fit,
-        selection=selection_of(namespace, selector),
-        pools=texts(nodes),
-        strategy=strategy,
-        headroom=headroom,
-        drains=texts(drain),
-        strict=strict,
-    )
-    return FitResult(
-        for_each(scenarios_of(subject, state, target, namespace, include_tests=include_tests, machines=machines), ask)
-    )
+    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, **shared)
+    report = question.fit(options, pools=texts(nodes), strategy=strategy, headroom=headroom, drains=texts(drain))
+    return FitResult(report)

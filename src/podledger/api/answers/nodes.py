@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from podledger.api.arguments import scenarios_of, selection_of, texts
+from podledger.api.arguments import Shared, options_of
+from podledger.api.objects import texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
-from podledger.model.target import Target
 from podledger.questions import nodes as question
-from podledger.questions.environments import for_each
 
 
 class Node(Record, frozen=True):
@@ -57,22 +55,15 @@ class NodesResult(Result):
 def nodes(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
     names: str | Iterable[str] = (),
     pods: bool = False,
     group_by: str | None = None,
     sort_by: str = "name",
+    **shared: Unpack[Shared],
 ) -> NodesResult:
     """How full is each node? As `podledger nodes`."""
-    ask = partial(
-        question.nodes,
-        selection=selection_of(namespace, selector),
-        names=texts(names),
-        depth="pods" if pods else "nodes",
-        group_by=group_by,
-        sort_by=sort_by,
+    options = options_of(subject, **shared)
+    report = question.nodes(
+        options, names=texts(names), depth="pods" if pods else "nodes", group_by=group_by, sort_by=sort_by
     )
-    return NodesResult(for_each(scenarios_of(subject, state, target, namespace), ask))
+    return NodesResult(report)

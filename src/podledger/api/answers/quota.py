@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from podledger.api.arguments import require_count, scenarios_of, selection_of
+from podledger.api.arguments import Shared, options_of, require_count
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
-from podledger.model.target import Target
 from podledger.questions import quota as question
-from podledger.questions.environments import for_each
 
 
 class Needs(Record, frozen=True):
@@ -47,16 +44,9 @@ class QuotaResult(Result):
 def quota(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
-    include_tests: bool = False,
-    node_count: int | None = None,
     max_rollouts: int | None = None,
+    **shared: Unpack[Shared],
 ) -> QuotaResult:
     """How much quota does this need, and is it there? As `podledger quota`."""
     require_count("max_rollouts", max_rollouts)
-    scenarios = scenarios_of(subject, state, target, namespace, node_count, include_tests=include_tests)
-    ask = partial(question.quota, selection=selection_of(namespace, selector), max_rollouts=max_rollouts)
-    return QuotaResult(for_each(scenarios, ask))
+    return QuotaResult(question.quota(options_of(subject, **shared), max_rollouts=max_rollouts))

@@ -6,14 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import machines_of, scenarios_of, selection_of, texts
+from podledger.api.arguments import Shared, options_of
+from podledger.api.objects import texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
 from podledger.model.errors import InputError
-from podledger.model.target import Target
-from podledger.model.usage import Usage
 
 
 class Resources(Record, frozen=True):
@@ -66,10 +65,6 @@ class RightsizeResult(Result):
 def rightsize(
     subject: Any = None,
     *,
-    state: Any = None,
-    target: Target | None = None,
-    namespace: str | None = None,
-    selector: str | None = None,
     prometheus: str | None = None,
     token: str | None = None,
     headers: Mapping[str, str] | None = None,
@@ -85,6 +80,7 @@ def rightsize(
     time_limit: float = 2,
     prices: Mapping[str, float | str] | None = None,
     write: bool = False,
+    **shared: Unpack[Shared],
 ) -> RightsizeResult:
     """What should the requests be? As `podledger rightsize`; `save`, `load` and `machines` are files."""
     # numpy takes long to import.
@@ -111,20 +107,10 @@ def rightsize(
     elif load is not None:
         reader = saved.loading(os.fspath(load))
 
-    scenarios = scenarios_of(subject, state, target, namespace)
-    if None not in scenarios:
-        raise InputError(
-            "a history is of one cluster", f"pass one of these environments: {', '.join(map(str, scenarios))}"
-        )
-    scenario, usage = scenarios[None], Usage()
-    usage.add_metrics(scenario.objects.values())
     report = question.rightsize(
-        scenario,
-        selection_of(namespace, selector),
-        read_history=reader,
-        usage=usage,
+        options_of(subject, machines=machines, **shared),
+        history_reader=None if reader is None else lambda options: reader,
         policy=policy,
-        machines=machines_of(machines),
         time_limit=time_limit,
         names=texts(names),
         prices=parse_prices(",".join(f"{name}={price}" for name, price in prices.items())) if prices else None,

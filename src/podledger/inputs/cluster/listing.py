@@ -109,6 +109,7 @@ def read_cluster(
     prompt: Callable[[str], None],
     for_charts: bool = False,
     custom_pods: Sequence[Description] = (),
+    kinds_without_pods: Sequence[str] = (),
 ) -> Inventory:
     """`namespaces` are tried, with the context's own, for a kind that the user may not list everywhere."""
     reader = _Reader(kubectl, namespaces, progress)
@@ -132,7 +133,7 @@ def read_cluster(
         for ended in wait(pending.values(), return_when=FIRST_EXCEPTION).done:
             ended.result()
         listings = {kind: pending[kind].result() for kind in kinds}
-        inventory = _collected(listings, reader, Collector(custom_pods=custom_pods), progress)
+        inventory = _collected(listings, reader, Collector("default", kinds_without_pods, custom_pods), progress)
         inventory.server_version, inventory.taken_at = version.result(), taken_at
         names = wanted_config_maps(kinds, groups, inventory.of(AdmissionHook))
         asked |= {name: pool.submit(reader.config_maps, name) for name in names if name not in asked}

@@ -8,6 +8,7 @@ CASES = (
     Case("base-renamed", "{path} did not exist at {revision}, and is taken to have been {former}"),
     Case("base-missing/source", "{path} did not exist at {revision}, so all that it holds counts as new"),
     Case("base-missing/values", "{path} did not exist at {revision}, so that side is rendered without it"),
+    Case("base-settings", "podledger.toml differs from that of {revision}, and each side is judged by its own"),
     Case("base-unreadable", "{revision} cannot be read, so every finding counts as new: {causes}"),
     Case(
         "git-submodule",

@@ -1,0 +1,159 @@
+"""The two sides of a change, for each environment: OLD and NEW, or a git revision and the working tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from podledger.analysis.scenario import Scenario
+from podledger.inputs.repository import has_chart, repository_root
+from podledger.inputs.revision import Revision, UnreadableRevision, checked_out
+from podledger.inputs.settings import FILE_NAME, Settings
+from podledger.model.errors import InputError, Problem
+from podledger.model.finding import Assumption, assume
+from podledger.model.inventory import Inventory
+from podledger.workspace.environments import ByEnvironment, chosen, paired, sides_of
+from podledger.workspace.resolve import load_settings
+from podledger.workspace.state import require_objects
+from podledger.workspace.workspace import Workspace
+
+FORMS = "give OLD NEW, or NEW with --state or --cluster, or --base REV with the sources"
+
+
+class Sides(NamedTuple):
+    """For `diff`. With no `old`, the scenario's subject is compared with its state."""
+
+    old: Inventory | None
+    scenario: Scenario
+    old_workspace: Workspace
+    """It has the settings that held for the old side."""
+
+
+class Baselined(NamedTuple):
+    """For `check --base`: one environment today, and as it was at the revision if it was there."""
+
+    now: Scenario
+    then: Scenario | None = None
+    ignored_then: Sequence[str] = ()
+    assumptions: Sequence[Assumption] = ()
+
+
+def sides(workspace: Workspace, old_sources: Sequence[Any]) -> ByEnvironment[Sides]:
+    base, sources = workspace.options.base, workspace.asked.sources
+    if base is not None:
+        with _at_revision(workspace, base) as (earlier, revision):
+            old = earlier.read(sources)
+            left = [source for source in sources if os.path.lexists(source) or not revision.had(source)]
+            if not (left or old):
+                message = "no Kubernetes object was found, now or then"
+                raise InputError([Problem(message, "give manifests", ", ".join(sources))])
+            with workspace.with_state_problems():
+                new = require_objects(workspace.read(left), left) if left else Inventory()
+            return _sides(workspace, earlier, old, new, revision.assumptions)
+
+    if not sources or not (old_sources or workspace.has_any_state):
+        raise InputError("there is nothing to compare" + " with" * bool(sources), FORMS)
+    if [*old_sources, *sources, *workspace.options.states].count("-") > 1:
+        raise InputError("standard input can be read only once", "save one side to a file")
+    with workspace.with_state_problems():
+        old, new = _both(
+            lambda: _read_side(workspace, old_sources, sources), lambda: _read_side(workspace, sources, old_sources)
+        )
+    return _sides(workspace, workspace, old if old_sources else None, new, ())
+
+
+def _sides(
+    workspace: Workspace, earlier: Workspace, old: Inventory | None, new: Inventory, assumptions: Sequence[Assumption]
+) -> ByEnvironment[Sides]:
+    cases = {}
+    for name, (before, after) in chosen(sides_of(old, new), workspace.options.environment, new).items():
+        after.assumptions += assumptions
+        scenario = workspace.with_dry_runs(workspace.scenario_of(after), before)
+        if before is None and not (scenario.state or workspace.options.has_state):
+            raise InputError(f"{f'in {name}: ' if name else ''}there is nothing to compare with", FORMS)
+        cases[name] = Sides(before, scenario, earlier)
+    return cases
+
+
+def _both(*readers: Callable[[], Inventory]) -> list[Inventory]:
+    """Raises one InputError with the problems of both."""
+    inventories = []
+    problems: list[Problem] = []
+    for reader in readers:
+        try:
+            inventories.append(reader())
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return inventories
+
+
+def _read_side(workspace: Workspace, sources: Sequence[Any], other: Sequence[Any]) -> Inventory:
+    """A chart may be compared with rendered manifests, so Helm's options need a chart on one side only."""
+    if not sources:
+        return Inventory()
+    paths = [source for source in other if isinstance(source, str)]
+    is_for_other = bool(workspace.read_options().chart_options()) and has_chart(paths)
+    return require_objects(workspace.read(sources, needs_chart=not is_for_other), sources)
+
+
+def with_baselines(workspace: Workspace, base: str) -> ByEnvironment[Baselined]:
+    cases = {}
+    with _at_revision(workspace, base) as (earlier, revision):
+        today = workspace.scenarios
+        try:
+            pairs = paired(earlier.read(workspace.sources), workspace.subject).values()
+            for name, now in today.items():
+                before = next((before for before, after in pairs if now.is_about(after)), None)
+                then = earlier.with_dry_runs(earlier.scenario_of(before)) if before else None
+                cases[name] = Baselined(now, then, earlier.options.ignore, revision.assumptions)
+        except UnreadableRevision as error:
+            # The change that fixes a broken main branch must be able to pass.
+            return {name: Baselined(now, assumptions=[_unreadable(base, error)]) for name, now in today.items()}
+    return cases
+
+
+def _unreadable(revision: str, error: InputError) -> Assumption:
+    """It has the first problem, and the last, which names a missing submodule."""
+    ends = dict.fromkeys([error.problems[0], error.problems[-1]])
+    return assume("base-unreadable", revision=revision, causes=tuple(str(end).partition("\n")[0] for end in ends))
+
+
+@contextmanager
+def _at_revision(workspace: Workspace, name: str) -> Iterator[tuple[Workspace, Revision]]:
+    sources = workspace.asked.sources
+    with checked_out(name, sources if all(isinstance(source, str) for source in sources) else ()) as revision:
+        yield workspace.at(revision, _settings_then(workspace, revision)), revision
+
+
+def _settings_then(workspace: Workspace, revision: Revision) -> Settings:
+    """A change to podledger.toml is part of the change, so the old side is judged by the old file."""
+    now = workspace.settings
+    if now.file is not None and not revision.is_kept(now.file):
+        return now
+    for file in _possible_files(workspace.asked.config):
+        if (text := revision.text(str(file))) is not None:
+            try:
+                then = load_settings(file, text)
+            except InputError:
+                then = Settings()  # the change that fixes the file excuses nothing by it
+            break
+    else:
+        then = Settings()
+    if then != now:
+        revision.assumptions.append(assume("base-settings", revision=revision.name))
+    return then
+
+
+def _possible_files(config: str | None) -> Iterator[Path]:
+    if config is not None:
+        yield Path(config)
+        return
+    here, root = Path.cwd(), repository_root()
+    for folder in (here, *here.parents):
+        if folder.is_relative_to(root):
+            yield Path(os.path.relpath(folder / FILE_NAME))

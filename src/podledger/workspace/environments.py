@@ -1,0 +1,80 @@
+"""Which environments are asked about, and which two are the sides of one change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeAlias, TypeVar
+
+from podledger.model.errors import InputError, unknown
+from podledger.model.inventory import Inventory
+
+T = TypeVar("T")
+ByEnvironment: TypeAlias = Mapping[str | None, T]
+"""Input that is one environment has the one key None."""
+
+
+def chosen(cases: ByEnvironment[T], wanted: str | None, subject: Inventory) -> ByEnvironment[T]:
+    """All of them, or the one that `--environment` names by its name or the end of it."""
+    if wanted is None or (None in cases and subject.declared_environment == wanted):
+        return cases
+    if None in cases:
+        raise InputError("--environment is for input that holds several, and this holds one", "leave the option out")
+    names = [str(name) for name in cases]
+    wanted = wanted.removeprefix("./").rstrip("/")
+    matches = [wanted] if wanted in names else [name for name in names if name.endswith((f"/{wanted}", f": {wanted}"))]
+    if len(matches) != 1:
+        raise unknown("environment", wanted, matches or names)
+    return {None: cases[matches[0]]}
+
+
+def sides_of(old: Inventory | None, new: Inventory) -> dict[str | None, tuple[Inventory | None, Inventory]]:
+    """For `diff`. With no `old`, each environment is compared with the state."""
+    if old is None:
+        return {name: (None, after) for name, after in new.by_environment().items()}
+    return dict(paired(old, new))
+
+
+def paired(old: Inventory, new: Inventory) -> dict[str | None, tuple[Inventory, Inventory]]:
+    """Each environment's old and new side. One that was added or removed has an empty side.
+
+    They go by the files that they share, since a name holds the source's own path, and one environment has no name.
+    """
+    befores, afters = old.by_environment(), new.by_environment()
+    if None in befores and None in afters:
+        return {None: (old, new)}
+    likeness = {(was, name): _likeness(befores[was], afters[name]) for was in befores for name in afters}
+    if not any(likeness.values()) and old and new:
+        # A side from elsewhere, such as one rendered file, stands against every environment.
+        if None in befores:
+            return {name: (old, after) for name, after in afters.items()}
+        if None in afters:
+            return {name: (before, new) for name, before in befores.items()}
+    partners: dict[str | None, str | None] = {}
+    for was, name in sorted(likeness, key=lambda pair: -likeness[pair]):
+        if likeness[was, name] and name not in partners and was not in partners.values():
+            partners[name] = was
+    removed = [was for was in befores if was not in partners.values() and befores[was]]
+    added = [name for name in afters if name not in partners and afters[name]]
+    if len(removed) == len(added) == 1:  # renamed
+        partners[added.pop()] = removed.pop()
+
+    pairs: dict[str | None, tuple[Inventory, Inventory]] = {}
+    for name, after in afters.items():
+        if name in partners:
+            pairs[name or partners[name]] = befores[partners[name]], after
+        elif after:
+            pairs[name or "new"] = Inventory(), after
+    for was in removed:
+        gone = Inventory()
+        gone.declared_environment = befores[was].declared_environment
+        pairs[was or "old"] = befores[was], gone
+    return pairs
+
+
+def _likeness(before: Inventory, after: Inventory) -> float:
+    for mark in ("declared_environment", "destination"):
+        marks = {getattr(before, mark), getattr(after, mark)}
+        if None not in marks and len(marks) > 1:
+            return 0
+    shared = len(before.roots & after.roots) / max(1, len(before.roots | after.roots))
+    return shared + bool(before.declared_environment and after.declared_environment)

@@ -1,0 +1,245 @@
+"""From the user's options to one Scenario for each environment."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from podledger.analysis.scenario import Scenario
+from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
+from podledger.inputs.settings import Settings, find_settings
+from podledger.inputs.sources import read
+from podledger.model.errors import InputError, Problem
+from podledger.model.inventory import Inventory
+from podledger.workspace.environments import ByEnvironment, chosen
+from podledger.workspace.needs import Needs
+from podledger.workspace.options import Options
+from podledger.workspace.resolve import load_settings, require_known_words, resolve
+from podledger.workspace.state import States, kubectl_for, require_objects
+
+if TYPE_CHECKING:
+    from podledger.inputs.revision import Revision
+    from podledger.model.machine_type import Catalogue
+
+
+def open_workspace(options: Options, needs: Needs) -> Workspace:
+    """Loads podledger.toml, which nothing else does. The subject and the state are read when they are asked for."""
+    require_known_words(options)
+    file = find_settings() if options.config is None else Path(options.config)
+    settings = Settings() if file is None else load_settings(file)
+    return Workspace(options, settings, needs, States(needs, settings.custom_pods))
+
+
+class Workspace:
+    def __init__(
+        self, asked: Options, settings: Settings, needs: Needs, states: States, revision: Revision | None = None
+    ) -> None:
+        """With a `revision`, the files are read as they were then."""
+        self.asked = asked
+        """The user's own options, with nothing of podledger.toml."""
+        self.settings = settings
+        self.needs = needs
+        self._states = states
+        self._revision = revision
+        self.options = self.options_in(None)
+        self.selection = asked.selection
+
+    def at(self, revision: Revision, settings: Settings) -> Workspace:
+        """The same question of an earlier commit, which has settings of its own. A cluster is still read once."""
+        return Workspace(self.asked, settings, self.needs, self._states, revision)
+
+    def options_in(self, environment: str | None) -> Options:
+        """`environment` is a table of podledger.toml."""
+        options = resolve(self.asked, self.settings, environment)
+        return replace(options, states=self._without_usage(options.states))
+
+    @property
+    def has_any_state(self) -> bool:
+        return self.options.has_state or any(table.state for table in self.settings.environments.values())
+
+    @cached_property
+    def sources(self) -> Sequence[Any]:
+        """Of the subject. A state in podledger.toml never takes a pipe's place, or a gate would pass it unread."""
+        asked = self.asked
+        if asked.sources or asked.has_state or not asked.is_piped or "-" in (self.needs.usage or ()):
+            return self._without_usage(asked.sources)
+        return ["-"]
+
+    def _without_usage(self, sources: Sequence[Any]) -> Sequence[Any]:
+        return [source for source in sources if not self._is_usage(source)]
+
+    def _is_usage(self, source: Any) -> bool:
+        return self.needs.usage is not None and isinstance(source, str) and source in self._usage_among_sources
+
+    @cached_property
+    def _usage_among_sources(self) -> list[str]:
+        from podledger.inputs.usage import is_usage
+
+        tables = self.settings.environments.values()
+        named = [*self.asked.sources, *self.asked.states, *self.settings.state]
+        named += [file for table in tables for file in table.state]
+        return [source for source in named if isinstance(source, str) and is_usage(source)]
+
+    def usage_files(self, scenario: Scenario) -> list[str]:
+        """Those of `--usage`, and those that were given as a source or as the state of its environment."""
+        options = resolve(self.asked, self.settings, scenario.subject.declared_environment)
+        recognised = [source for source in (*options.sources, *options.states) if self._is_usage(source)]
+        return list(dict.fromkeys([*recognised, *(self.needs.usage or ())]))
+
+    @cached_property
+    def machines(self) -> Catalogue | None:
+        file = self.options.machines
+        if file is None:
+            return None
+        from podledger.inputs.machines.catalogue import read_machines
+
+        if file == "-" and "-" in (*self.sources, *self.options.states):
+            raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
+        return read_machines(file)
+
+    def read_options(self) -> ReadOptions:
+        """How the subject is to be read."""
+        options, settings = self.options, self.settings
+        not_subject = [source for source in (*options.states, *settings.state) if isinstance(source, str)]
+        declared = []
+        for name, table in settings.environments.items():
+            own = self.options_in(name)
+            not_subject += [*table.state, *table.values]
+            environment = DeclaredEnvironment(
+                name=name,
+                folder=settings.folder,
+                paths=table.paths,
+                values=table.values,
+                release=own.release,
+                namespace=self._states.default_namespace(own),
+                kube_version=own.kube_version,
+                state=partial(self._states.for_charts, own),
+            )
+            declared.append(environment)
+        return ReadOptions(
+            namespace=self._states.default_namespace(options),
+            exclude=options.exclude,
+            excluded_by_settings=(settings.folder, settings.exclude) if settings.exclude else None,
+            not_subject=not_subject,
+            environments=declared,
+            kinds_without_pods=options.kinds_without_pods or (),
+            custom_pods=settings.custom_pods,
+            release=options.release,
+            values=options.values,
+            settings=options.set_values,
+            string_settings=options.set_strings,
+            json_settings=options.set_json,
+            file_settings=options.set_files,
+            kube_version=options.kube_version,
+            api_versions=options.api_versions,
+            charts=options.charts,
+            fetch=options.fetch,
+            allow_commands=options.allow_commands,
+            cache=options.cache,
+            state=partial(self._states.for_charts, options),
+            progress=options.progress,
+        )
+
+    def read(self, sources: Sequence[Any], needs_chart: bool = True) -> Inventory:
+        """Reads a subject. Without `needs_chart`, a chart's options may be for the other side of a comparison."""
+        if not sources:
+            return Inventory()
+        if isinstance(sources[0], Inventory):
+            return sources[0]
+        reading = replace(self.read_options(), needs_chart=needs_chart)
+        try:
+            subject = (self._revision.read if self._revision else read)(sources, reading)
+        finally:
+            self.options.progress("")
+        for inventory in subject.by_environment().values():
+            if connection := self.options_in(inventory.declared_environment).cluster:
+                known = self._states.subject_namespaces.get(connection, frozenset())
+                namespaces = {item.namespace for item in inventory.objects.values() if item.namespace}
+                self._states.subject_namespaces[connection] = known | namespaces
+        return subject
+
+    @cached_property
+    def subject(self) -> Inventory:
+        """With all its environments."""
+        if self.sources:
+            with self.with_state_problems():
+                return require_objects(self.read(self.sources), self.sources)
+        if not self.has_any_state:
+            if "-" in (*self._usage_among_sources, *(self.needs.usage or ())):
+                fix = "add their file, --state or --cluster"
+                raise InputError("standard input holds usage, and there are no Pods", fix)
+            fix = "name a file, a folder or a chart, pipe manifests in, or add --cluster"
+            raise InputError("there is no input", fix)
+        if chart_options := self.read_options().chart_options():
+            raise InputError(f"{chart_options[0]} is for a Helm chart, and no source is one", "name the chart's folder")
+        return self._states_alone()
+
+    def _states_alone(self) -> Inventory:
+        """With no subject, each environment that names a state or a context of its own is reported on."""
+        subject = Inventory()
+        for name in self.settings.environments:
+            own = self.options_in(name)
+            is_wanted = self.options.environment is not None or not self.options.has_state
+            if is_wanted and own.has_state:
+                subject.environments[name] = Inventory()
+                subject.environments[name].declared_environment = name
+        return subject
+
+    @contextmanager
+    def with_state_problems(self) -> Iterator[None]:
+        """If the subject is bad input, the user hears what is wrong with the state in the same run."""
+        try:
+            yield
+        except InputError as error:
+            problems: list[Problem] = list(error.problems)
+            try:
+                self._states.read(self.options)
+            except InputError as other:
+                problems += other.problems
+            raise InputError(dict.fromkeys(problems)) from None
+
+    def scenario_of(self, subject: Inventory) -> Scenario:
+        """`subject` is of one environment."""
+        options = self.options_in(subject.declared_environment)
+        return Scenario(
+            subject,
+            self._states.read(options, self._revision),
+            options.target,
+            options.node_count,
+            include_tests=options.include_tests,
+            configured=self.settings.installed,
+            machines=self.machines,
+        )
+
+    def with_dry_runs(self, scenario: Scenario, earlier: Inventory | None = None) -> Scenario:
+        """With `--dry-run server`, it gets the server's answers for its templates, and for those of `earlier`."""
+        options = self.options_in(scenario.subject.declared_environment)
+        if options.dry_run and options.cluster:
+            from podledger.workspace.dry_run import ask_server
+
+            scenarios = [scenario.varied(subject=earlier), scenario] if earlier else [scenario]
+            scenario.dry_runs = ask_server(kubectl_for(options.cluster), scenarios, options.progress)
+        return scenario
+
+    @cached_property
+    def scenarios(self) -> ByEnvironment[Scenario]:
+        """One for each environment, or for the one that `--environment` names."""
+        subjects = chosen(self.subject.by_environment(), self.options.environment, self.subject)
+        scenarios = {name: self.with_dry_runs(self.scenario_of(subject)) for name, subject in subjects.items()}
+        if not self.sources and not self.options.cluster and not any(each.state for each in scenarios.values()):
+            raise InputError("no Kubernetes object was found in the state", "give manifests")
+        # A cycle, which `start.run` never collects: freeing a whole cluster takes a tenth as long as reading it.
+        self._kept: Callable[..., Any] = self.scenario_of
+        return scenarios
+
+    def only_scenario(self) -> Scenario:
+        """For a question whose answer is of one cluster."""
+        if None not in self.scenarios:
+            message = f"the input holds {len(self.scenarios)} environments, and this output is for one"
+            raise InputError(message, f"choose with --environment: {', '.join(map(str, self.scenarios))}")
+        return self.scenarios[None]
