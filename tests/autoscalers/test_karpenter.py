@@ -148,7 +148,7 @@ def test_a_node_class_overrides_the_reservations_key_by_key(machines):
 def test_pods_that_keep_apart_get_a_node_in_each_zone():
     outcome = fit(web(3, affinity=APART), node_pool("default", requirement(ZONE, "In", "a", "b")))[1]
     assert (outcome["placed"], outcome["pending"]) == (2, 1)
-    assert "would add one that is refused too (node(s) didn't match pod anti-affinity rules)" in outcome["reason"]
+    assert f"has no {ZONE} left without a Pod that this one must keep away from" in outcome["reason"]
 
 
 def test_no_node_comes_in_a_zone_that_is_lost():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import field
 
-from podledger.model.meta import Object, Record
+from podledger.model.meta import Condition, Object, Record
 from podledger.model.node import Taint
 from podledger.model.pod import ResourceList
 from podledger.model.quantity import Milli
@@ -52,9 +52,14 @@ class NodePoolSpec(Record):
     replicas: int | None = None
 
 
+class NodePoolStatus(Record):
+    conditions: tuple[Condition, ...] = ()
+
+
 class NodePool(Object, kw_only=True):
     spec: NodePoolSpec | None = None
     """None in a snapshot that kept only its name."""
+    status: NodePoolStatus = field(default_factory=NodePoolStatus)
 
 
 class NodeClassKubelet(Record):
@@ -92,6 +97,7 @@ class Subnet(Record):
 
 class NodeClassStatus(Record):
     subnets: tuple[Subnet, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
 
 class EC2NodeClass(Object, kw_only=True):

@@ -67,6 +67,17 @@ def _why_not(refusal: PoolRefusal) -> str:
             return f"is limited to {human(resource, has)} {resource}, and {more} {human(resource, needs)}"
         case "scheduler":
             return f"would add one that is refused too ({refusal.reason.text if refusal.reason else ''})"
+        case "nominated":
+            why = f", which the scheduler refuses ({refusal.reason.text})" if refusal.reason else ""
+            return f"does not grow, since Karpenter counts on node {refusal.detail}{why}"
+        case "spread" | "affinity" | "anti-affinity":
+            return _topology_text(refusal.cause, refusal.requirement or Requirement())
+        case "host-port":
+            return "runs a DaemonSet that takes the Pod's host port on every node"
+        case "ignored":
+            return f"does not grow for a Pod with {refusal.detail}, which Karpenter ignores"
+        case "not-ready":
+            return f"is not Ready ({refusal.detail})"
         case "static":
             return "has a fixed number of replicas"
         case "backoff":
@@ -76,6 +87,23 @@ def _why_not(refusal: PoolRefusal) -> str:
         case "cluster-size":
             return f"cannot grow beyond the {has:,} nodes that Kubernetes supports"
     assert_never(refusal.cause)
+
+
+def _topology_text(rule: str, allowed: Requirement) -> str:
+    """`allowed` has the rule's key, and the domains that the rule leaves to the Pod."""
+    key, domains = allowed.key, listed(list(allowed.values), _MOST_POOLS) if allowed.values else ""
+    if rule == "spread" and domains:
+        return (
+            f"has no machine for the Pod in {domains}, where its spread over {key} needs the next one "
+            "(Karpenter counts the domains of every pool, even with no node)"
+        )
+    if rule == "spread":
+        return f"gives its nodes no {key} that the Pod's spread allows"
+    if domains:
+        return f"has no machine for the Pod in {domains}, where its pod {rule} over {key} allows it"
+    if rule == "affinity":
+        return f"has no {key} with a Pod that this one must run beside (pod affinity)"
+    return f"has no {key} left without a Pod that this one must keep away from (pod anti-affinity)"
 
 
 def pods_by_pool(pods: Mapping[AddedNode, int]) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -52,18 +53,27 @@ def of_devices(entry: Entry, scenario: Scenario) -> Iterator[Assumption]:
 
 def of_added_nodes(added: Iterable[AddedNode]) -> Iterator[Assumption]:
     for each in added:
-        yield assume("node-autoscaler/choice")
         yield from each.assumptions
 
 
 def of_autoscalers(state: ClusterState, workloads: Iterable[Replicas]) -> Iterator[Assumption]:
     is_stuck = False
+    growing: dict[str, set[Replicas]] = defaultdict(set)
+    at_limit: dict[str, set[Replicas]] = defaultdict(set)
     for replicas in workloads:
+        for added in replicas.on_added_nodes:
+            growing[added.pool].add(replicas)
         yield from of_added_nodes(replicas.on_added_nodes)
         if isinstance(replicas.node_refusal, Unschedulable):
             is_stuck = True
+            for refusal in replicas.node_refusal.pools:
+                if refusal.cause == "limit":
+                    at_limit[refusal.pool].add(replicas)
             if replicas.node_refusal.pools and replicas.entry.spec.resource_claims:
                 yield assume("node-autoscaler/devices", replicas.entry.ref)
+    for pool, stopped in at_limit.items():
+        if growing[pool] and len(growing[pool] | stopped) > 1:
+            yield assume("node-autoscaler/race", pool=pool)
     if is_stuck:
         yield from of_unread_autoscalers(state.scenario)
 

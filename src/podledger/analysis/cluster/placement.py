@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal
+from podledger.analysis.cluster.pending import PendingPods, needs_new_node
+from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal, PoolRefusal
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
 from podledger.analysis.cluster.state import ClusterState
@@ -43,21 +44,44 @@ class Placement:
         """
         queue = [(replicas, batch) for replicas in workloads for batch in replicas.batches]
         queue.sort(key=lambda item: _turn(*item))
+        if karpenter := self._state.karpenter:
+            self._run_with_karpenter(queue, karpenter.provision_all)
+            return
         for replicas, batch in queue:
-            if replicas.is_placed:
-                self._replace(replicas, batch)
-            else:
-                self._place(replicas, batch, {})
+            old = self._take_down(replicas)
+            self._place(replicas, batch, _homes(batch, old), range(batch.count))
+            self._keep_stuck(replicas, batch, old)
 
-    def _replace(self, replicas: Replicas, batch: Batch) -> None:
-        """New Pods take the places of the old ones where they can. A rollout that sticks leaves some old ones."""
-        scheduler = self._state.scheduler
+    def _run_with_karpenter(
+        self, queue: Sequence[tuple[Replicas, Batch]], provision_all: Callable[[Sequence[PendingPods]], None]
+    ) -> None:
+        """The scheduler has every Pod first, and Karpenter then plans for all that are left Pending."""
+        turns = []
+        for replicas, batch in queue:
+            old = self._take_down(replicas)
+            turns.append((replicas, batch, old, self._place_without_growth(replicas, batch, _homes(batch, old))))
+        provision_all([pods for _, _, _, pending in turns for pods in pending])
+        for replicas, batch, old, pending in turns:
+            for pods in pending:
+                for number, pod in pods.bound.items():
+                    assert pod.node is not None
+                    self._record(replicas, batch, number, pod, pod.node)
+                self._place(replicas, batch, {}, pods.numbers_left, pods.refusals)
+            self._keep_stuck(replicas, batch, old)
+
+    def _take_down(self, replicas: Replicas) -> list[tuple[PodInfo, NodeInfo]]:
+        """Unbinds the Pods that new ones replace, and returns them with their nodes."""
+        if not replicas.is_placed:
+            return []
         old = [(pod, pod.node) for pod in replicas.pods if pod.node and not pod.is_terminating]
         for pod in replicas.pods:
-            scheduler.unbind(pod)
+            self._state.scheduler.unbind(pod)
         replicas.pods = []
-        self._place(replicas, batch, _homes(batch, old))
+        return old
 
+    def _keep_stuck(self, replicas: Replicas, batch: Batch, old: Sequence[tuple[PodInfo, NodeInfo]]) -> None:
+        """A rollout that sticks leaves some old Pods."""
+        scheduler = self._state.scheduler
         missing = min(len(old), replicas.wanted) - len(batch.placed)
         method = replicas.entry.update(replicas.wanted, scheduler.features).method if missing > 0 else "none"
         if method not in ("recreate", "none"):
@@ -74,16 +98,48 @@ class Placement:
                 bound.append((pod, node))
         return bound
 
-    def _place(self, replicas: Replicas, batch: Batch, homes: dict[int, NodeInfo]) -> None:
+    def _place_without_growth(self, replicas: Replicas, batch: Batch, homes: dict[int, NodeInfo]) -> list[PendingPods]:
+        """Returns the Pods for which a new node is wanted."""
+        state, numbers = self._state, range(batch.count)
+        if batch.nodes or state.node(batch.nominated) or _never_scheduled(batch):
+            self._place(replicas, batch, homes, numbers)
+            return []
+        pending = []
+        for number in numbers:
+            pod = batch.pod(number)
+            refusal = state.schedule_without_growth(pod, homes.get(number), batch.count - number)
+            if pod.node:
+                self._record(replicas, batch, number, pod, pod.node)
+                continue
+            goes_on = self._goes_on(replicas, batch, pod)
+            refused = numbers[number : number + 1 if goes_on else None]
+            if needs_new_node(pod, refusal):
+                pending.append(PendingPods(batch.pod, refused, is_ordered=_is_ordered(batch)))
+            else:
+                self._place(replicas, batch, homes, refused)
+            if not goes_on:
+                break
+        return pending
+
+    def _place(
+        self,
+        replicas: Replicas,
+        batch: Batch,
+        homes: dict[int, NodeInfo],
+        numbers: range,
+        karpenter_said: Sequence[PoolRefusal] | None = None,
+    ) -> None:
+        """New Pods take the places of the old ones where they can."""
         state = self._state
         nominated = state.node(batch.nominated)
-        for number in range(batch.count):
+        for number in numbers:
             pod = batch.pod(number)
             refusal = _never_scheduled(batch)
             if nominated and not refusal:
                 state.scheduler.bind(pod, nominated)
             elif not refusal:
-                refusal = state.schedule(pod, None if batch.nodes else homes.get(number), batch.count - number)
+                home = None if batch.nodes else homes.get(number)
+                refusal = state.schedule(pod, home, batch.count - number, karpenter_said)
 
             if pod.node:
                 self._record(replicas, batch, number, pod, pod.node)
@@ -154,6 +210,14 @@ def _homes(batch: Batch, old: Sequence[tuple[PodInfo, NodeInfo]]) -> dict[int, N
     for number, (pod, node) in enumerate(old):
         homes[number if first is None or pod.ordinal is None else pod.ordinal - first] = node
     return homes
+
+
+def _is_ordered(batch: Batch) -> bool:
+    """Whether its controller makes a Pod only when the one before it is Ready."""
+    controller = batch.shape.controller
+    if batch.first_ordinal is None or not isinstance(controller, Workload):
+        return False
+    return controller.spec.pod_management_policy != "Parallel"
 
 
 def _never_scheduled(batch: Batch) -> NodeRefusal | None:

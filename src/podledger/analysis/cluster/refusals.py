@@ -57,12 +57,20 @@ class PoolRefusal(Struct, frozen=True):
         "min-values",
         "limit",
         "scheduler",
+        "nominated",
+        "spread",
+        "affinity",
+        "anti-affinity",
+        "host-port",
+        "ignored",
+        "not-ready",
         "static",
         "backoff",
         "priority",
         "cluster-size",
     ]
     requirement: Requirement | None = None
+    """The one that cannot be met. For a rule about other Pods, its key with the domains that it would allow."""
     taint: Taint | None = None
     reason: Reason | None = None
     """Why the scheduler would refuse the new node."""
@@ -73,6 +81,8 @@ class PoolRefusal(Struct, frozen=True):
     """How many the waiting Pods would take."""
     machine: str = ""
     """The one that comes nearest."""
+    detail: str = ""
+    """Why the pool is not ready, the field for which the Pod is ignored, or the node that it is nominated to."""
     edits: tuple[Edit, ...] = ()
 
     def is_nearer_than(self, other: PoolRefusal) -> bool:

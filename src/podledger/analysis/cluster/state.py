@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from podledger.analysis.cluster.budgets import Budgets
+from podledger.analysis.cluster.pending import needs_new_node
 from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
     ClaimRefused,
     CreationRefusal,
     KubeletRefusal,
     NodeRefusal,
+    PoolRefusal,
     QuotaRefusal,
     Unschedulable,
 )
@@ -43,6 +45,7 @@ from podledger.model.traits import traits_of
 
 if TYPE_CHECKING:
     from podledger.analysis.cluster.autoscaling.provisioner import Provisioner
+    from podledger.analysis.cluster.autoscaling.provisioning.controller import Karpenter
     from podledger.analysis.cluster.new_nodes import AddedNode
 
 _FEW_CANDIDATES = 3
@@ -105,6 +108,10 @@ class ClusterState:
         features = self.scenario.features
         return [shape for entry, shape in self._daemon_sets if daemon_nodes(entry, [node], features)]
 
+    @property
+    def daemon_shapes(self) -> list[PodShape]:
+        return [shape for _, shape in self._daemon_sets]
+
     @cached_property
     def _daemon_sets(self) -> list[tuple[Entry, PodShape]]:
         entries = self.existing.entries
@@ -122,6 +129,11 @@ class ClusterState:
         from podledger.analysis.cluster.autoscaling.provisioner import Provisioner
 
         return Provisioner(self)
+
+    @property
+    def karpenter(self) -> Karpenter | None:
+        """It plans for all Pending Pods at once, so a controller that has many hands them over together."""
+        return self.provisioner.karpenter if self.provisioner else None
 
     def grow(self, added: AddedNode) -> NodeInfo:
         self.added_nodes.append(added)
@@ -213,11 +225,28 @@ class ClusterState:
 
     # The scheduler and the kubelet
 
-    def schedule(self, pod: PodInfo, home: NodeInfo | None = None, alike: int = 1) -> NodeRefusal | None:
+    def schedule(
+        self,
+        pod: PodInfo,
+        home: NodeInfo | None = None,
+        alike: int = 1,
+        karpenter_said: Sequence[PoolRefusal] | None = None,
+    ) -> NodeRefusal | None:
         """Binds the Pod: to `home` if it fits there, else to the best node, else to one that an autoscaler adds.
 
         `alike` is how many such Pods are waiting, this one included, which decides how large a new node is.
+        With `karpenter_said`, Karpenter has refused the Pod already and is not asked again.
         """
+        refusal = self.schedule_without_growth(pod, home, alike)
+        if not isinstance(refusal, Unschedulable) or self.provisioner is None or not needs_new_node(pod, refusal):
+            return refusal
+        outcome = self.provisioner.provision(pod, alike, karpenter_said)
+        if isinstance(outcome, NodeInfo):
+            return self._refused_for_os(pod, outcome)
+        return Unschedulable(refusal.error, outcome)
+
+    def schedule_without_growth(self, pod: PodInfo, home: NodeInfo | None = None, alike: int = 1) -> NodeRefusal | None:
+        """As `schedule`, on the nodes that there are."""
         if refusal := self._refused_claim(pod.shape):
             return refusal
         if name := pod.shape.spec.node_name:
@@ -226,18 +255,13 @@ class ClusterState:
         node = scheduler.schedule(pod, home.bit) if home else None
         # Pods that stay at home would break up a run.
         node = node or scheduler.schedule(pod, alike=1 if home else alike)
-        if node is None:
-            error = scheduler.fit_error(pod)
-            if self.provisioner is None or pod.only_on or error.of_pod:
-                return Unschedulable(error)
-            outcome = self.provisioner.provision(pod, alike)
-            if not isinstance(outcome, NodeInfo):
-                return Unschedulable(error, outcome)
-            node = outcome
-        if runs_other_os(node, pod.shape.spec):
-            scheduler.unbind(pod)
-            return KubeletRefusal(node.name, OTHER_OS, was_scheduled=True)
-        return None
+        return Unschedulable(scheduler.fit_error(pod)) if node is None else self._refused_for_os(pod, node)
+
+    def _refused_for_os(self, pod: PodInfo, node: NodeInfo) -> KubeletRefusal | None:
+        if not runs_other_os(node, pod.shape.spec):
+            return None
+        self.scheduler.unbind(pod)
+        return KubeletRefusal(node.name, OTHER_OS, was_scheduled=True)
 
     def _refused_claim(self, shape: PodShape) -> ClaimRefused | None:
         ranges = self.scenario.limit_ranges.get(shape.namespace)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from podledger.analysis.cluster.refusals import Unschedulable
+from podledger.analysis.cluster.pending import PendingPods, needs_new_node
+from podledger.analysis.cluster.refusals import PoolRefusal, Unschedulable
 from podledger.analysis.drain.controllers import Controllers, controller_kind, is_mirror
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, NotReplaced, Pending, WaitsForOrdinal
 from podledger.kube.disruption import Denial
@@ -123,19 +124,36 @@ class Steps:
         while self._waiting:
             queue = sorted(self._waiting, key=lambda each: (-each.old.shape.priority, each.old.ordinal or 0))
             self._waiting = []
-            refused = [replacement for replacement in queue if not self._start(replacement)]
+            said = self._provision_together(queue)
+            refused = [replacement for replacement in queue if not self._start(replacement, said.get(replacement))]
             self._waiting += refused
             if len(refused) == len(queue):
                 return
 
-    def _start(self, replacement: _Replacement) -> bool:
+    def _provision_together(self, queue: Sequence[_Replacement]) -> dict[_Replacement, Sequence[PoolRefusal]]:
+        """Karpenter plans at once for all the Pods that the scheduler leaves Pending. Returns what it says of each."""
+        state, karpenter = self._state, self._state.karpenter
+        if karpenter is None:
+            return {}
+        pending = {}
+        for replacement in queue:
+            self._create(replacement, self._controllers.ordered_set(replacement.old))
+            if new := replacement.new:
+                refusal = state.schedule_without_growth(new, self._homes.get(replacement.old))
+                if needs_new_node(new, refusal):
+                    pending[replacement] = PendingPods([new].__getitem__, range(1))
+        karpenter.provision_all(list(pending.values()))
+        return {replacement: pods.refusals for replacement, pods in pending.items()}
+
+    def _start(self, replacement: _Replacement, karpenter_said: Sequence[PoolRefusal] | None) -> bool:
         old, drain = replacement.old, replacement.drain
         stateful_set = self._controllers.ordered_set(old)
         replacement.refusal = self._create(replacement, stateful_set)
         new = replacement.new
         if new is None:
             return False
-        replacement.refusal = self._state.schedule(new, self._homes.get(old))
+        if new.node is None:
+            replacement.refusal = self._state.schedule(new, self._homes.get(old), karpenter_said=karpenter_said)
         if isinstance(replacement.refusal, Unschedulable):
             self._make_room(new, drain)
         if new.node is None:

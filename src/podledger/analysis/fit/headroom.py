@@ -40,7 +40,7 @@ def _growth(state: ClusterState, pod: PodInfo) -> Growth | None:
     if state.provisioner is None:
         return None
     with state.fork():
-        node = state.provisioner.provision(pod, alike=1)
+        node = state.provisioner.provision(pod, alike=1, uses_nodes=False)
         if not isinstance(node, NodeInfo):
             return None
         added = state.added_nodes[-1]

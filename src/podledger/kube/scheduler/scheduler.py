@@ -60,7 +60,8 @@ class Scheduler:
         self.budgets_of: Callable[[PodShape], Sequence[Budget]] = lambda _: ()
         """The PodDisruptionBudgets that cover a bound Pod, for preemption."""
         self._strategy = strategy
-        self._index = PodIndex({namespace.name: namespace.metadata.labels for namespace in objects.of(Namespace)})
+        self.namespace_labels = {namespace.name: namespace.metadata.labels for namespace in objects.of(Namespace)}
+        self._index = PodIndex(self.namespace_labels)
         self.bindings = Bindings(storage, self.nodes, self.journal)
         handle = Handle(features, objects, self.nodes, self.table, self._index, self.journal, self.bindings)
         self.filters = [plugin(handle) for plugin in FILTERS]

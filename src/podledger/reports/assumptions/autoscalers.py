@@ -5,8 +5,23 @@ from podledger.reports.assumptions.case import Case
 CASES = (
     Case(
         "node-autoscaler/choice",
-        "new nodes are the cheapest that hold each workload's waiting Pods, and the cloud is taken to have them; a "
-        "real autoscaler packs several workloads at once, and may choose other sizes",
+        "new nodes are the cheapest that hold each workload's waiting Pods, and the cloud is taken to have them; the "
+        "cluster-autoscaler may choose another group",
+    ),
+    Case(
+        "node-autoscaler/karpenter",
+        "new nodes are those that Karpenter launches first, and the cloud is taken to have them; consolidation may "
+        "lower the cost later, and `podledger plan` gives the least",
+    ),
+    Case(
+        "node-autoscaler/race",
+        "several workloads wait for the last nodes of pool {pool}, so which of their Pods stay Pending depends on "
+        "timing",
+    ),
+    Case(
+        "node-autoscaler/seen-types",
+        "new nodes of pool {pool} are taken to be of the types that it has now; list all that it may choose from "
+        "with --machines",
     ),
     Case(
         "node-autoscaler/assumed-machine",

@@ -14,8 +14,16 @@ from podledger.analysis.scenario import Scenario
 from podledger.model.finding import assume
 from podledger.model.machine_type import INSTANCE_TYPE, MachineType
 from podledger.model.node import KubeletConfiguration, Node
-from podledger.model.node_autoscalers import NODE_POOL_LABEL, EC2NodeClass, NodeClassSpec, NodePool, NodePoolSpec
+from podledger.model.node_autoscalers import (
+    NODE_POOL_LABEL,
+    EC2NodeClass,
+    KindAndName,
+    NodeClassSpec,
+    NodePool,
+    NodePoolSpec,
+)
 from podledger.model.quantity import GI, MI
+from podledger.model.workload import Workload
 
 AWS_INSTANCE = "karpenter.k8s.aws/instance-"
 _AWS_NAME = re.compile(r"(([a-z]+)(?:-[0-9]+tb)?([0-9]+)[-a-z0-9]*)\.([-a-z0-9]+)")
@@ -43,11 +51,12 @@ def _pool(node_pool: NodePool, scenario: Scenario) -> Pool:
         types=types,
         has_other_types=not (scenario.machines or are_all_known),
         requirements=claim.requirements,
-        chooses_labels=True,
         labels={**spec.template.metadata.labels, NODE_POOL_LABEL: node_pool.name},
         taints=claim.taints,
         limits=[Limit(name, most, node_pool, ("spec", "limits", name)) for name, most in spec.limits.items()],
         is_static=spec.replicas is not None,
+        not_ready=_why_not_ready(node_pool, claim.node_class_ref, scenario),
+        counts_daemons_by_type=_installed_version(scenario) >= (1, 14),
         assumptions=[] if node_pool.spec else [assume("node-autoscaler/not-kept", node_pool.ref)],
     )
     if claim.node_class_ref.kind == "EC2NodeClass":
@@ -57,6 +66,34 @@ def _pool(node_pool: NodePool, scenario: Scenario) -> Pool:
         if node_class and node_class.spec:
             _configure(pool, node_class, node_class.spec)
     return pool
+
+
+def _why_not_ready(node_pool: NodePool, node_class: KindAndName, scenario: Scenario) -> str:
+    """A manifest has no status, and is taken to be Ready unless its EC2NodeClass is missing or is not."""
+    conditions = node_pool.status.conditions
+    if node_class.kind == "EC2NodeClass":
+        given = next((other for other in scenario.of(EC2NodeClass) if other.name == node_class.name), None)
+        if given is None and "EC2NodeClass" in scenario.complete:
+            return f"EC2NodeClass {node_class.name} does not exist"
+        if given and (scenario.in_subject(given) or not conditions):
+            # A class that is being applied may be what the pool has waited for.
+            conditions = given.status.conditions
+    if all(condition.status == "True" for condition in conditions if condition.type == "Ready"):
+        return ""
+    # Ready itself says only that another condition is not met.
+    causes = sorted(conditions, key=lambda condition: (condition.status != "False", condition.type == "Ready"))
+    cause = next(condition for condition in causes if condition.status != "True")
+    return cause.reason or f"{cause.type} is {cause.status}"
+
+
+def _installed_version(scenario: Scenario) -> tuple[int, ...]:
+    """Returns the major and minor version that Karpenter's chart labels its Deployment with, or none."""
+    for workload in scenario.of(Workload):
+        own = workload.metadata.labels
+        version = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})", own.get("app.kubernetes.io/version", ""))
+        if own.get("app.kubernetes.io/name") == "karpenter" and version:
+            return int(version[1]), int(version[2])
+    return ()
 
 
 def _configure(pool: Pool, node_class: EC2NodeClass, spec: NodeClassSpec) -> None:

@@ -1,4 +1,4 @@
-"""Which labels a new node can have that meet both its pool's requirements and a Pod's."""
+"""The labels of new nodes: those that autoscalers know of, and those that a node group's node has for a Pod."""
 
 from __future__ import annotations
 
@@ -8,57 +8,65 @@ from podledger.analysis.cluster.autoscaling.pool import Pool
 from podledger.kube.selectors import holds
 from podledger.model.machine_type import ARCH, INSTANCE_TYPE, OS, REGION, ZONE
 from podledger.model.meta import Requirement
-from podledger.model.node_autoscalers import PoolRequirement
 
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
-_WELL_KNOWN = (
-    *(CAPACITY_TYPE, ARCH, OS, ZONE, REGION, INSTANCE_TYPE, "node.kubernetes.io/windows-build", "beta.kubernetes.io/"),
-    *("karpenter.k8s.aws/", "karpenter.azure.com/", "eks.amazonaws.com/", "topology.k8s.aws/"),
+CAPACITY_TYPES = ("spot", "on-demand")
+"""In the order in which Karpenter takes them, where both are allowed."""
+WELL_KNOWN = (
+    *(CAPACITY_TYPE, ARCH, OS, ZONE, REGION, INSTANCE_TYPE, "node.kubernetes.io/windows-build"),
+    *("karpenter.k8s.aws/", "karpenter.azure.com/", "karpenter.kwok.sh/", "eks.amazonaws.com/", "topology.k8s.aws/"),
 )
-"""A Pod may ask for these although the pool is silent about them."""
+"""A Pod may ask Karpenter for these although the pool is silent about them."""
 OF_MACHINE = (
     "karpenter.k8s.aws/instance-",
     "eks.amazonaws.com/instance-",
     "karpenter.azure.com/sku-",
+    "karpenter.kwok.sh/instance-",
     INSTANCE_TYPE,
     ARCH,
     OS,
 )
 """The labels that follow from a node's machine type."""
-_USUAL = {ARCH: "amd64", OS: "linux", CAPACITY_TYPE: "on-demand"}
-_ANY = "any"
+NORMALIZED = {
+    "topology.ebs.csi.aws.com/zone": ZONE,
+    "topology.gke.io/zone": ZONE,
+    "topology.disk.csi.azure.com/zone": ZONE,
+    "failure-domain.beta.kubernetes.io/zone": ZONE,
+    "failure-domain.beta.kubernetes.io/region": REGION,
+    "beta.kubernetes.io/arch": ARCH,
+    "beta.kubernetes.io/os": OS,
+    "beta.kubernetes.io/instance-type": INSTANCE_TYPE,
+}
+"""Other names of well-known labels. A volume may name its zone by its driver's own."""
+USUAL = {ARCH: "amd64", OS: "linux"}
+ANY_VALUE = "any"
+_USUAL_ZONES = 3
+_UNSEEN_ZONE = "another zone"
 
 
-def guessed(fixed: Mapping[str, str], chosen: Mapping[str, str], asked: Sequence[Requirement]) -> list[str]:
-    """The keys that a Pod asks of the machine itself, and that nothing gives for this one."""
-    keys = (each.key for each in asked if each.key.startswith(OF_MACHINE) and each.key not in fixed)
-    return [key for key in keys if key in chosen and chosen[key] != _USUAL.get(key)]
+def unseen_zones(known: int) -> list[str]:
+    """Returns names for the zones that a region usually has beyond so many known ones."""
+    return [f"{_UNSEEN_ZONE} {number}" for number in range(known + 1, _USUAL_ZONES + 1)]
 
 
-def as_requirement(written: PoolRequirement) -> Requirement:
-    """Karpenter also has Gte and Lte."""
-    operator, values = written.operator, written.values
-    if operator in ("Gte", "Lte") and len(values) == 1 and values[0].isdecimal():
-        return Requirement(written.key, operator[:2], (str(int(values[0]) + (1 if operator == "Lte" else -1)),))
-    return Requirement(written.key, operator, values)
+def is_unseen(zone: str) -> bool:
+    return zone.startswith(_UNSEEN_ZONE)
 
 
 def choose(pool: Pool, fixed: Mapping[str, str], asked: Sequence[Requirement]) -> dict[str, str] | Requirement:
-    """`fixed` come with the machine. If there are none to choose, the requirement that cannot be met."""
-    labels = {**fixed, **pool.labels}
-    own = [as_requirement(each) for each in pool.requirements]
-    own += (Requirement(key, "In", (value,)) for key, value in pool.labels.items())
-    own_keys = {each.key for each in own}
-    for key in dict.fromkeys([*(each.key for each in (*own, *asked)), ARCH, OS]):
-        on_key = [each for each in (*own, *asked) if each.key == key]
-        is_known = key in own_keys or key.startswith(_WELL_KNOWN)
-        may_be_chosen = pool.has_unknown_labels or (pool.chooses_labels and is_known)
+    """Returns the labels of a node group's new node, or the requirement that they cannot meet.
+
+    `fixed` come with the machine. A group that nothing describes is taken to have whatever else is asked.
+    """
+    labels = dict(fixed)
+    for key in dict.fromkeys([*(requirement.key for requirement in asked), ARCH, OS]):
+        on_key = [requirement for requirement in asked if requirement.key == key]
         if key in fixed:
             options: list[str | None] = [fixed[key]]
-        elif may_be_chosen:
+        elif pool.has_unknown_labels:
             options = _options(key, on_key)
         else:
-            options = [_USUAL.get(key) if key in (ARCH, OS) else None]
+            options = [USUAL.get(key)]
         for requirement in on_key:
             options = [value for value in options if holds(requirement, {} if value is None else {key: value})]
             if not options:
@@ -70,11 +78,11 @@ def choose(pool: Pool, fixed: Mapping[str, str], asked: Sequence[Requirement]) -
 
 def _options(key: str, requirements: Sequence[Requirement]) -> list[str | None]:
     """If any value meets them all, one of these does."""
-    options: list[str | None] = [_USUAL[key]] if key in _USUAL else []
+    options: list[str | None] = [USUAL[key]] if key in USUAL else []
     for each in requirements:
         if each.operator == "In":
             options += each.values
         elif each.operator in ("Gt", "Lt") and len(each.values) == 1 and each.values[0].isdecimal():
             step = 1 if each.operator == "Gt" else -1
             options += (str(int(each.values[0]) + step * distance) for distance in range(1, 9))
-    return [*options, None, _ANY]
+    return [*options, None, ANY_VALUE]

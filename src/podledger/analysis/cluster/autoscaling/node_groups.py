@@ -89,7 +89,6 @@ def _group(name: str, owner: Object, members: Sequence[Node], size: int, scenari
         members=members,
         types=types,
         has_other_types=not types,
-        chooses_labels=not types,
         has_unknown_labels=not types,
         unseen={NODES: 1000 * (size - len(members))},
         least_priority=_EXPENDABLE_BELOW,
@@ -109,7 +108,7 @@ def _of_machine_set(scaler: MachineAutoscaler, spec: MachineAutoscalerSpec, scen
     pool.limits = [Limit(NODES, 1000 * spec.max_replicas, scaler, ("spec", "maxReplicas"), 1000)]
     if not pool.types and sets and (described := _described(sets[0])):
         pool.types, pool.assumptions = [described], []
-        pool.has_other_types = pool.chooses_labels = pool.has_unknown_labels = False
+        pool.has_other_types = pool.has_unknown_labels = False
     for cluster in scenario.of(ClusterAutoscaler):
         pool.limits = [*pool.limits, *_cluster_limits(cluster)]
         if cluster.spec.pod_priority_threshold is not None:

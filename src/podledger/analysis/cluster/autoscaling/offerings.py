@@ -1,4 +1,4 @@
-"""The nodes that one pool could add for one kind of Pod, before limits and other Pods are looked at."""
+"""The nodes that one node group could add for one kind of Pod, before limits and other Pods are looked at."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Offerings:
         """Of the known machine types, or of the assumed ones."""
         pool, offerings = self._pool, []
         refusal = PoolRefusal(pool.name, "requirements")
-        types = list(_assumed_types(shape)) if assumed else pool.types
+        types = list(assumed_types(shape)) if assumed else pool.types
         for asked in node_requirements(shape.spec):
             for machine_type in types:
                 outcome = self._offering(machine_type, shape, asked, assumed)
@@ -66,22 +66,17 @@ class Offerings:
                 elif outcome and outcome.is_nearer_than(refusal):
                     refusal = outcome
             if offerings:
-                return self._too_few(offerings) or offerings
+                return offerings
         return refusal
 
     def _offering(
         self, machine_type: MachineType, shape: PodShape, asked: Sequence[Requirement], is_assumed: bool
     ) -> Offering | PoolRefusal | None:
-        """None for a machine that is not the pool's at all."""
+        """None for a machine that is too small for the platform's reservations."""
         pool = self._pool
-        if isinstance(labels.choose(pool, machine_type.labels, ()), Requirement):
-            return None
         chosen = labels.choose(pool, machine_type.labels, asked)
         if isinstance(chosen, Requirement):
             return PoolRefusal(pool.name, "requirements", requirement=chosen)
-        guessed = [] if is_assumed else labels.guessed(machine_type.labels, chosen, asked)
-        if guessed and pool.has_other_types:
-            return None
         sized = self._node(machine_type, chosen)
         if sized is None:
             return None
@@ -97,8 +92,6 @@ class Offerings:
             return PoolRefusal(pool.name, "size", resource=resource, has=has, needs=needs, machine=machine_type.name)
         if DISK in shape.demand and node.allocatable[DISK] == AMPLE:
             assumptions = [*assumptions, assume("node-storage/machine")]
-        if guessed:
-            assumptions = [*assumptions, assume("node-autoscaler/machine-labels", keys=tuple(guessed))]
         if is_assumed:
             assumptions = [assume("node-autoscaler/assumed-machine", pool=pool.name)]
         pods = min(room[name] // milli for name, milli in shape.demand.items() if milli)
@@ -107,30 +100,8 @@ class Offerings:
     def _node(self, machine_type: MachineType, chosen: dict[str, str]) -> tuple[Node, Sequence[Assumption]] | None:
         key = (machine_type.name, *machine_type.machine.extended.items(), *chosen.items())
         if key not in self._nodes:
-            self._nodes[key] = self._sized(replace(machine_type, labels=chosen))
+            self._nodes[key] = sized_node(self._pool, replace(machine_type, labels=chosen), self._scenario)
         return self._nodes[key]
-
-    def _sized(self, machine_type: MachineType) -> tuple[Node, Sequence[Assumption]] | None:
-        """None if it is too small for the platform's reservations."""
-        pool, target, machine = self._pool, self._scenario.target, machine_type.machine
-        machine = replace(machine, variants=machine.variants | pool.variants)
-        machine = replace(machine, ephemeral_storage=pool.disk or machine.ephemeral_storage)
-        if pool.platform == "eks" and not (pool.kubelet and pool.kubelet.max_pods):
-            # A managed node group caps this, and Karpenter does not.
-            machine = replace(machine, max_pods=machine.max_pods or machine.eni_pods)
-        machine_type = replace(machine_type, machine=machine, taints=(*machine_type.taints, *pool.taints))
-        if pool.platform and pool.platform != target.platform:
-            target = replace(target, platform=pool.platform, platform_version=None)
-        is_unknown = target.platform == "openshift" and target.platform_version is None
-        if is_unknown:
-            target = replace(target, platform="upstream")
-        with suppress(InputError):
-            node, assumptions = node_of(machine_type, target, self._scenario.features, pool.kubelet)
-            node.allocatable.setdefault(DISK, AMPLE)
-            if target.platform == "upstream" and machine_type.allocatable is None:
-                assumptions = (assume("node-autoscaler/no-reservations", pool=pool.name),)
-            return renamed(node, "new"), assumptions
-        return None
 
     def _room(self, node: Node) -> Amounts:
         key = (*node.allocatable.items(), *node.metadata.labels.items())
@@ -141,21 +112,37 @@ class Offerings:
                     room[name] = room.get(name, 0) - milli
         return self._rooms[key]
 
-    def _too_few(self, offerings: Sequence[Offering]) -> PoolRefusal | None:
-        """`minValues` can be judged only where all types are known, and have the label."""
-        for written in () if self._pool.has_other_types else self._pool.requirements:
-            values = {each.type.labels.get(written.key) for each in offerings}
-            if None not in values and len(values) < written.min_values:
-                requirement = labels.as_requirement(written)
-                return PoolRefusal(
-                    self._pool.name, "min-values", requirement=requirement, has=len(values), needs=written.min_values
-                )
-        return None
+
+def sized_node(pool: Pool, machine_type: MachineType, scenario: Scenario) -> tuple[Node, Sequence[Assumption]] | None:
+    """Returns the pool's node of that type, or None if it is too small for the platform's reservations."""
+    target, machine = scenario.target, machine_type.machine
+    machine = replace(machine, variants=machine.variants | pool.variants)
+    machine = replace(machine, ephemeral_storage=pool.disk or machine.ephemeral_storage)
+    if pool.platform == "eks" and not (pool.kubelet and pool.kubelet.max_pods):
+        # A managed node group caps this, and Karpenter does not.
+        machine = replace(machine, max_pods=machine.max_pods or machine.eni_pods)
+    machine_type = replace(machine_type, machine=machine, taints=(*machine_type.taints, *pool.taints))
+    if pool.platform and pool.platform != target.platform:
+        target = replace(target, platform=pool.platform, platform_version=None)
+    is_unknown = target.platform == "openshift" and target.platform_version is None
+    if is_unknown:
+        target = replace(target, platform="upstream")
+    with suppress(InputError):
+        node, assumptions = node_of(machine_type, target, scenario.features, pool.kubelet)
+        node.allocatable.setdefault(DISK, AMPLE)
+        if target.platform == "upstream" and machine_type.allocatable is None:
+            assumptions = (assume("node-autoscaler/no-reservations", pool=pool.name),)
+        return renamed(node, "new"), assumptions
+    return None
 
 
-def _assumed_types(shape: PodShape) -> Iterator[MachineType]:
+def devices_of(shape: PodShape) -> dict[str, int]:
+    return {name: milli for name, milli in shape.requests.items() if is_extended(name) or "hugepages-" in name}
+
+
+def assumed_types(shape: PodShape) -> Iterator[MachineType]:
     """Each has just the devices that the Pod asks for."""
-    devices = {name: milli for name, milli in shape.requests.items() if is_extended(name) or "hugepages-" in name}
+    devices = devices_of(shape)
     for cores in _CORES:
         for each in _GI_PER_CORE:
             machine = Machine(cpu=cores * 1000, memory=cores * each * GI, extended=devices)

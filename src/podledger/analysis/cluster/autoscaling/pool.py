@@ -16,6 +16,8 @@ from podledger.model.source import FieldPath
 
 NODES = "nodes"
 """As a resource that a limit counts, in thousandths like any other."""
+MOST_NODES = 5000
+"""In a cluster that Kubernetes supports."""
 
 
 class Limit(Struct, frozen=True):
@@ -40,8 +42,6 @@ class Pool(Struct, kw_only=True, eq=False):
     has_other_types: bool
     """Whether it may offer more than those, so that a large enough one is assumed."""
     requirements: Sequence[PoolRequirement] = ()
-    chooses_labels: bool = False
-    """Karpenter gives a node whichever well-known labels the Pod asks for. A group's nodes are all alike."""
     has_unknown_labels: bool = False
     """Nothing describes its nodes, so they may have any."""
     labels: Mapping[str, str] = {}
@@ -53,6 +53,10 @@ class Pool(Struct, kw_only=True, eq=False):
     """What counts against its limits and is not among its members."""
     least_priority: int | None = None
     is_static: bool = False
+    not_ready: str = ""
+    """Why it is not Ready, in the words of its status."""
+    counts_daemons_by_type: bool = False
+    """Otherwise a DaemonSet that could run on any of its types is expected on all."""
     is_backing_off: bool = False
     platform: str | None = None
     """Whose reservations apply, if not the target's."""

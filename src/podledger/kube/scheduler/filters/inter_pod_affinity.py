@@ -96,6 +96,11 @@ class InterPodAffinity(Filter):
     def keeps_alike_apart(self, shape: PodShape) -> bool:
         return bool(shape.affinity or shape.anti_affinity)
 
+    def closed_domains(self, shape: PodShape) -> list[tuple[str, Counter[str]]]:
+        """Returns the key of each anti-affinity against this shape, with the domains of the bound Pods that have it."""
+        self.handle.pods.of(shape)  # so that the others' terms are tried on it
+        return [(presence.key, presence.pods) for presence in self._kept_out_by.get(shape, ()) if presence.pods]
+
     def _terms_of(self, shape: PodShape) -> _Terms:
         if shape not in self._terms:
             index, features = self.handle.pods, self.handle.features

@@ -1,0 +1,224 @@
+"""Karpenter's rounds: plan, launch, let the scheduler bind, and plan again for what is still Pending."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from podledger.analysis.cluster.autoscaling.limits import Limits, over_limit, size_of
+from podledger.analysis.cluster.autoscaling.offerings import assumed_types, devices_of
+from podledger.analysis.cluster.autoscaling.pool import Pool
+from podledger.analysis.cluster.autoscaling.provisioning.attempts import Attempt, attempts_of
+from podledger.analysis.cluster.autoscaling.provisioning.launching import launched
+from podledger.analysis.cluster.autoscaling.provisioning.node_claims import NodeClaim
+from podledger.analysis.cluster.autoscaling.provisioning.solver import OWN_NODE, Plan, Solver
+from podledger.analysis.cluster.autoscaling.provisioning.templates import Template
+from podledger.analysis.cluster.autoscaling.provisioning.topology import Topology
+from podledger.analysis.cluster.pending import PendingPods
+from podledger.analysis.cluster.refusals import PoolRefusal
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.pod_index import PodSelector, ShapePods
+from podledger.kube.scheduler.shape import PodShape
+from podledger.model.machine_type import ZONE
+
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.state import ClusterState
+
+_MOST_PODS_TO_SIZE_FOR = 20_000
+"""For more than these, the limit that would be enough is not worked out."""
+
+
+class Karpenter:
+    """`pools` are in the order in which they are tried."""
+
+    def __init__(self, state: ClusterState, pools: Sequence[Pool], limits: Limits) -> None:
+        self._state = state
+        self._pools = pools
+        self._growing = [pool for pool in pools if not (pool.is_static or pool.not_ready)]
+        self._limits = limits
+        self._zones = sorted(zone for zone, nodes in state.scheduler.nodes.by_value(ZONE).items() if nodes)
+        self._has_soft_taints = any(taint.effect == "PreferNoSchedule" for pool in pools for taint in pool.taints)
+        self._attempts: dict[PodShape, list[Attempt]] = {}
+        self._templates: dict[object, Template] = {}
+        self._matching: dict[bytes, list[ShapePods]] = {}
+
+    def provision_all(self, pending: Sequence[PendingPods]) -> None:
+        """Binds every Pod that gets a node, and gives the others each pool's refusal."""
+        self._run_rounds(pending)
+        self._size_limits(pending)
+
+    def provision(self, pod: PodInfo, alike: int, *, uses_nodes: bool = True) -> NodeInfo | list[PoolRefusal]:
+        """Launches the nodes for `alike` such Pods, and binds just this one."""
+        pods = PendingPods(lambda _: PodInfo(pod.shape, ordinal=pod.ordinal, live=pod.live), range(alike))
+        nominations = self._launch(self._plan([pods], uses_nodes=uses_nodes))
+        node = self._state.scheduler.schedule(pod, nominations[0][1].bit) if nominations else None
+        if node is not None:
+            return node
+        if nominations:
+            self._note_not_bound(pods, nominations[0][1])
+        self._size_limits([pods])
+        return list(pods.refusals)
+
+    # Rounds
+
+    def _run_rounds(self, pending: Sequence[PendingPods], unlimited: Collection[Pool] = ()) -> list[NodeClaim]:
+        """Returns the NodeClaims of all rounds. They end with one in which no Pod is bound."""
+        claims: list[NodeClaim] = []
+        while pending := [pods for pods in pending if pods.left]:
+            left_before = sum(pods.left for pods in pending)
+            plan = self._plan(pending, unlimited)
+            claims += plan.claims
+            self._bind(pending, self._launch(plan))
+            if sum(pods.left for pods in pending) == left_before:
+                break
+        return claims
+
+    def _plan(self, pending: Sequence[PendingPods], unlimited: Collection[Pool] = (), uses_nodes: bool = True) -> Plan:
+        state, scheduler = self._state, self._state.scheduler
+        attempts = {pods: self._attempts_of(pods.shape) for pods in pending}
+        remaining = {pool: {} if pool in unlimited else self._limits.remaining(pool) for pool in self._growing}
+        topology = Topology(scheduler, [self._template(pool) for pool in self._growing], self._bound_matching)
+        with state.fork():
+            plan = Solver(scheduler, topology, self._templates_for, remaining, uses_nodes=uses_nodes).solve(attempts)
+        for pods in pending:
+            refusals = plan.refusals.get(pods, {})
+            pods.refusals = [refusals.get(pool) or _bar(pool, pods.shape) for pool in self._pools]
+        return plan
+
+    def _launch(self, plan: Plan) -> list[tuple[PendingPods, NodeInfo]]:
+        """Returns the plan's nominations, with a node in the place of each NodeClaim."""
+        state = self._state
+        waiting: dict[NodeClaim, dict[PendingPods, None]] = {claim: {} for claim in plan.claims}
+        for pods, target in plan.nominations:
+            if isinstance(target, NodeClaim):
+                waiting[target][pods] = None
+        nodes: dict[NodeClaim | NodeInfo, NodeInfo] = {}
+        for claim, alike in waiting.items():
+            name = f"new {claim.template.pool.name} node {len(state.added_nodes) + 1}"
+            added = launched(claim, name, self._zones, state.lost_labels)
+            if added is None:
+                continue
+            # Karpenter does not know every filter. A node that the scheduler would give no Pod is left out.
+            with state.fork():
+                trial = state.add_node(added.node)
+                is_of_use = any(state.scheduler.feasible(pods.next_pod(), trial.bit, OWN_NODE) for pods in alike)
+                for pods in () if is_of_use else alike:
+                    self._note_not_bound(pods, trial, claim.template.pool.name)
+            if is_of_use:
+                nodes[claim] = state.grow(added)
+        return [
+            (pods, target if isinstance(target, NodeInfo) else nodes[target])
+            for pods, target in plan.nominations
+            if isinstance(target, NodeInfo) or target in nodes
+        ]
+
+    def _bind(self, pending: Sequence[PendingPods], nominations: Sequence[tuple[PendingPods, NodeInfo]]) -> None:
+        """Each Pod takes the node that was planned for it, and then the others take what room is left.
+
+        Karpenter does not look at priority, but the scheduler does: a higher one has the first choice of any new node.
+        """
+        if not nominations:
+            return
+        state = self._state
+        by_priority: dict[int, list[tuple[PendingPods, NodeInfo]]] = {pods.shape.priority: [] for pods in pending}
+        for pods, node in nominations:
+            by_priority[pods.shape.priority].append((pods, node))
+        for priority in sorted(by_priority, reverse=True):
+            for pods, node in by_priority[priority]:
+                if not pods.bind_next(partial(state.schedule_without_growth, home=node)):
+                    self._note_not_bound(pods, node)
+            for pods in pending:
+                while pods.left and pods.shape.priority >= priority:
+                    if not pods.bind_next(partial(state.schedule_without_growth, alike=pods.left)):
+                        break
+
+    def _note_not_bound(self, pods: PendingPods, node: NodeInfo, pool: str | None = None) -> None:
+        """The scheduler refuses the node on which Karpenter counts, so Karpenter adds no other."""
+        added = self._state.added_as(node)
+        pool = added.pool if added else pool
+        reason = next(iter(self._state.scheduler.reasons(pods.next_pod(), node)), None)
+        if pool:
+            pods.refusals = [PoolRefusal(pool, "scheduler", reason=reason)]
+        else:
+            pods.refusals = [PoolRefusal(self._pools[0].name, "nominated", reason=reason, detail=node.name)]
+
+    # Limits
+
+    def _size_limits(self, pending: Sequence[PendingPods]) -> None:
+        """Completes each refusal for a limit with the value that would hold all the Pods that the limit stops."""
+        for pool in self._growing:
+            unsized = PoolRefusal(pool.name, "limit")
+            stopped = [pods for pods in pending if pods.left and unsized in pods.refusals]
+            if not stopped:
+                continue
+            refusal = self._limit_refusal(pool, stopped)
+            for pods in stopped:
+                pods.refusals = [refusal if other == unsized else other for other in pods.refusals]
+
+    def _limit_refusal(self, pool: Pool, stopped: Sequence[PendingPods]) -> PoolRefusal:
+        state = self._state
+        is_complete = sum(pods.left for pods in stopped) <= _MOST_PODS_TO_SIZE_FOR
+        nodes_before = len(state.added_nodes)
+        with state.fork():
+            claims = self._run_rounds([pods.rest(None if is_complete else 1) for pods in stopped], unlimited=[pool])
+            nodes = [added.node for added in state.added_nodes[nodes_before:] if added.pool == pool.name]
+        more = {limit.resource: sum(size_of(node, limit.resource) for node in nodes) for limit in pool.limits}
+        if any(entry.min_values for entry in pool.requirements):
+            # The limit must leave the last NodeClaim its choice of types, though it launches only one.
+            for claim in [claim for claim in claims if claim.template.pool is pool][-1:]:
+                cheapest = next(claim.template.types.members(claim.types))
+                for resource in more:
+                    largest = claim.template.types.largest(resource, claim.types)
+                    more[resource] += largest - cheapest.capacity.get(resource, 0)
+        return over_limit(pool, self._limits, more, len(nodes), with_edits=is_complete)
+
+    # What is worked out once
+
+    def _attempts_of(self, shape: PodShape) -> list[Attempt]:
+        if shape not in self._attempts:
+            is_ignored = _ignored_field(shape) is not None
+            self._attempts[shape] = [] if is_ignored else attempts_of(shape, has_soft_taints=self._has_soft_taints)
+        return self._attempts[shape]
+
+    def _templates_for(self, shape: PodShape) -> Iterator[Template]:
+        """A pool's known types come before those that it is assumed to have."""
+        for pool in self._growing:
+            yield self._template(pool)
+            if pool.has_other_types:
+                yield self._template(pool, assumed_for=shape)
+
+    def _template(self, pool: Pool, assumed_for: PodShape | None = None) -> Template:
+        devices = None if assumed_for is None else tuple(devices_of(assumed_for).items())
+        key = (pool, devices, repr(self._state.lost_labels))
+        if key not in self._templates:
+            types = pool.types if assumed_for is None else list(assumed_types(assumed_for))
+            self._templates[key] = Template(pool, types, self._state, is_assumed=assumed_for is not None)
+        return self._templates[key]
+
+    def _bound_matching(self, selector: PodSelector) -> list[ShapePods]:
+        identity = selector.identity
+        if identity not in self._matching:
+            self._matching[identity] = []
+            self._state.scheduler.watch(selector, self._matching[identity].append)
+        return self._matching[identity]
+
+
+def _ignored_field(shape: PodShape) -> str | None:
+    """Returns the field of the Pod for which Karpenter does not look at it."""
+    spec = shape.spec
+    required = spec.affinity.node_affinity.required if spec.affinity and spec.affinity.node_affinity else None
+    if required and any(term.match_fields for term in required.node_selector_terms):
+        return "matchFields"
+    return "resourceClaims" if spec.resource_claims else None
+
+
+def _bar(pool: Pool, shape: PodShape) -> PoolRefusal:
+    """Returns the refusal of a pool that was not tried."""
+    if pool.is_static:
+        return PoolRefusal(pool.name, "static")
+    if pool.not_ready:
+        return PoolRefusal(pool.name, "not-ready", detail=pool.not_ready)
+    if ignored := _ignored_field(shape):
+        return PoolRefusal(pool.name, "ignored", detail=ignored)
+    return PoolRefusal(pool.name, "requirements")
