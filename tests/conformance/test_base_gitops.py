@@ -23,7 +23,7 @@ def app(name="web", memory="512Mi", replicas=1):
 
 
 def flux(path):
-    spec = {"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
+    spec = {"path": path, "targetNamespace": "shop", "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
     return kube_object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", "flux-system", spec=spec)
 
 

@@ -92,7 +92,7 @@ def test_without_a_cluster_they_are_told_the_target():
     write(chart("app", template=BY_CAPABILITIES))
     answer = report("show", "app")
     assert figures(answer) == {"default/web-34": (3, 0.1)}
-    assert [each["id"] for each in answer["assumptions"]] == ["helm-api-versions"]
+    assert [each["id"] for each in answer["assumptions"]] == ["helm-version", "helm-api-versions"]
     assert figures(["app", "--kube-version", "1.30", "--api-versions", "example.com/v1/Widget"]) == {
         "default/web-30": (7, 0.1)
     }
@@ -102,7 +102,7 @@ def test_a_release_that_matches_twice_or_never_is_said():
     write(chart("app") | {"two.yaml": f"{installed('a', 'one')}---\n{installed('b', 'two')}"})
     assert "one/a, two/b" in left_out(report("show", "app", "--state", "two.yaml"))[0]
     assert figures(["app", "--state", "two.yaml", "-n", "two"]) == {"two/b-web": (1, 0.1)}
-    (said,) = report("show", "app", "--state", "two.yaml", "-n", "three")["assumptions"]
+    _, said = report("show", "app", "--state", "two.yaml", "-n", "three")["assumptions"]
     assert "matches none of the state's Helm releases" in said["message"]
     assert podledger.charge("app", state=podledger.load(Path("two.yaml"))).complete is False
 
@@ -129,7 +129,7 @@ def test_each_environment_of_the_settings_has_its_own_values():
 def test_lookup_is_named(kind, is_complete):
     write(chart("app", template=f'{{{{- $old := lookup "v1" "{kind}" "" "" }}}}\n{TEMPLATE}'))
     answer = report("show", "app")
-    assert ([each["id"] for each in answer["assumptions"]], answer["complete"]) == (["helm-lookup"], is_complete)
+    assert ("helm-lookup" in [each["id"] for each in answer["assumptions"]], answer["complete"]) == (True, is_complete)
 
 
 @both
@@ -186,7 +186,10 @@ def test_fetch_pulls_over_http_and_oci_once(server):
     server.files.clear()
     server.asked.clear()
     answer = report("show", ".", "--fetch")
-    assert (figures(answer), [each["id"] for each in answer["assumptions"]]) == (expected, ["chart-version"])
+    assert (figures(answer), [each["id"] for each in answer["assumptions"]]) == (
+        expected,
+        ["helm-version", "chart-version"],
+    )
     assert all(path.endswith("/tags/list") for path in server.asked)
 
 
@@ -204,7 +207,7 @@ def test_a_chart_that_cannot_be_pulled_is_left_out_without_the_password(server):
 
 def test_charts_are_rendered_side_by_side_with_progress_on_a_terminal(tmp_path):
     """Each run of this helm waits until the other one has begun."""
-    if_both = f'[ $(ls {tmp_path}/began.* | wc -l) = 2 ] && exec {program("helm")} "$@"'
+    if_both = f'[ $(ls {tmp_path}/began.* | wc -l) -ge 2 ] && exec {program("helm")} "$@"'
     waits = f"touch {tmp_path}/began.$$; for _ in $(seq 600); do {if_both}; sleep 0.05; done; exit 1"
     write(
         chart("a")

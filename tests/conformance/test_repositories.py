@@ -175,7 +175,7 @@ def test_a_helm_release_takes_its_values_in_the_order_of_flux():
     values = config_map("v", "shop", count="7", **{"values.yaml": "replicas: 5\ncpu: 2\n"})
     write(chart("charts/app") | {"releases.yaml": releases, "values/v.yaml": values, "big.yaml": {"replicas": 9}})
     answer = report("show", ".")
-    assert figures(answer) == {"there/there-a-web": (7, 3), "shop/own-web": (5, 4), "shop/files-web": (9, 0.1)}
+    assert figures(answer) == {"there/there-a-web": (2, 3), "shop/own-web": (5, 4), "shop/files-web": (9, 0.1)}
     assert (left_out(answer), answer["findings"]) == ([], [])
 
 
@@ -205,15 +205,16 @@ def test_a_chart_that_fails_shows_no_secret(condition):
 
 
 def test_encrypted_values_and_unset_variables_in_a_release_are_named():
+    unknown = {"kind": "ConfigMap", "name": "elsewhere"}
     values = {"replicas": "${COUNT}", "note": "shop.${DOMAIN}"}
     release = helm_release(values=values, valuesFrom=[{"kind": "Secret", "name": "v"}])
     write(
         chart("charts/app")
         | {"apps/all.yaml": [release, secret("v", "shop", **{"values.yaml": "ENC[AES256_GCM,data:eA==]"})]}
     )
-    write({"sync.yaml": kustomization("apps", "./apps", postBuild={"substitute": {"A": "b"}})})
+    write({"sync.yaml": kustomization("apps", "./apps", postBuild={"substituteFrom": [unknown]})})
     answer = report("show", ".")
-    encrypted, unset = left_out(answer)
+    unset, encrypted = left_out(answer)
     assert figures(answer) == {"shop/api-web": (1, 0.1)}
     assert ("Secret shop/v are encrypted" in encrypted, "replicas needs the variable COUNT" in unset) == (True, True)
 

@@ -101,10 +101,10 @@ def test_a_matrix_of_a_list_and_files_with_values_and_a_patch():
 
 
 def test_another_generator_is_named_and_the_rest_still_count():
-    generators = [{"clusters": {}}, {"list": {"elements": [{"name": "a"}]}}]
+    generators = [{"scmProvider": {}}, {"list": {"elements": [{"name": "a"}]}}]
     write({"k8s/web.yaml": app(), "set.yaml": application_set(generators, application("{{name}}", "k8s"))})
     answer = report("show", ".")
-    assert (set(figures(answer)), "clusters generator is not run" in left_out(answer)[0]) == ({"shop/web"}, True)
+    assert (set(figures(answer)), "scmProvider generator is not run" in left_out(answer)[0]) == ({"shop/web"}, True)
 
 
 def test_a_path_that_this_repository_lacks_is_an_error():

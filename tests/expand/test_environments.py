@@ -105,7 +105,7 @@ def test_a_cluster_never_borrows_the_variables_of_another():
     write(
         {"clusters/a/vars.yaml": config_map("vars", COUNT="2"), "clusters/b/vars.yaml": config_map("vars", COUNT="5")}
     )
-    write({"apps/web.yaml": app(replicas="${COUNT}")})
+    write({"apps/web.yaml": app(replicas="${COUNT}", namespace="shop")})
     answer = report("show", ".")
     assert [pods for pods, _ in figures(answer).values()] == [2, 5, 1]
     assert [each["complete"] for each in answer["environments"]] == [True, True, False]

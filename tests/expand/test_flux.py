@@ -45,7 +45,7 @@ def test_a_path_counts_once_and_through_what_points_to_it(source):
 def test_a_pipe_and_the_library_are_followed_too():
     repository({"substitute": {"REPLICAS": "3"}})
     assert figures(report("show", stdin=Path("clusters/prod/apps.yaml").read_text())) == {"shop/web": (3, 0.25)}
-    pointer = kustomization("apps", "./apps", postBuild={"substitute": {"REPLICAS": "2"}})
+    pointer = kustomization("apps", "./apps", targetNamespace="a", postBuild={"substitute": {"REPLICAS": "2"}})
     assert podledger.charge(podledger.load(pointer)).workload("web").steady_pods == 2
 
 
@@ -72,13 +72,13 @@ def test_an_unset_variable_in_a_figure_is_named_and_the_state_settles_it(tmp_pat
     assert (figures(answer), left_out(answer)) == ({"shop/web": (5, 0.25)}, [])
 
 
-def test_an_unset_variable_elsewhere_changes_nothing():
+def test_an_unknown_variable_elsewhere_changes_nothing():
     manifest = app()
     manifest["spec"]["template"]["spec"]["containers"][0] |= {
         "env": [{"name": "HOST", "value": "${HOST}"}],
         "ports": [{"containerPort": "${PORT}"}],
     }
-    repository({"substitute": {"A": "b"}}, manifest=manifest)
+    repository(FROM_MAP, manifest=manifest)
     assert left_out(report("show", ".")) == []
 
 
@@ -154,7 +154,7 @@ def test_a_long_release_name_is_shortened():
 def test_the_bootstrap_kustomization_applies_itself_and_that_is_no_cycle():
     sync = [flux_source("GitRepository", "flux-system", url=URL), kustomization("flux-system", "./clusters/prod")]
     repository({"substitute": {"REPLICAS": "3"}})
-    write({"clusters/prod/flux-system/sync.yaml": sync, "clusters/prod/tool.yaml": app("tool")})
+    write({"clusters/prod/flux-system/sync.yaml": sync, "clusters/prod/tool.yaml": app("tool", namespace="default")})
     answer = report("show", ".")
     assert (figures(answer), answer["findings"]) == ({"shop/web": (3, 0.25), "default/tool": (1, 0.1)}, [])
 
@@ -197,7 +197,7 @@ def test_another_repository_is_left_out_even_if_its_path_exists_here_until_it_is
     answer = report("show", "sync")
     assert (figures(answer), "another repository" in left_out(answer)[0]) == ({}, True)
     as_repository(tmp_path / "other", "https://git.example.invalid/team/other.git")
-    write({tmp_path / "other/apps/theirs.yaml": app("theirs")})
+    write({tmp_path / "other/apps/theirs.yaml": app("theirs", namespace="default")})
     answer = report("show", "sync", "../other")
     assert (figures(answer), left_out(answer)) == ({"default/theirs": (1, 0.1)}, [])
 

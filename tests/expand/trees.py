@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import kube_object, pod_spec, report, workload
+from tests.support import kube_object, pod_spec, report, run, workload
 
 URL = "https://git.example.invalid/shop/fleet.git"
 TEMPLATE = """\
@@ -96,6 +96,18 @@ def figures(answer):
         assert name not in rows
         rows[name] = (each["steady"]["pods"], each["pod"]["requests"].get("cpu"))
     return rows
+
+
+def refusal(*args):
+    """What `check` prints, on one line, where Flux or Argo CD would apply nothing."""
+    result = run("check", *(args or ["."]))
+    assert result.code != 0, result.out
+    return " ".join((result.out + result.err).split())
+
+
+def errors(*args):
+    """The rules that `check` fails on."""
+    return {each["rule"] for each in report("check", *(args or ["."]))["findings"] if each["severity"] == "error"}
 
 
 def left_out(answer):

@@ -11,8 +11,15 @@ from podledger.inputs.limits import STREAM_BYTES
 from podledger.model.errors import InputError, Problem
 from podledger.model.source import Plain, Source, descend
 
-_GITOPS_KIND = re.compile(r"""kind["']?\s*:\s*["']?(Kustomization|HelmRelease|Application|ApplicationSet)\b""")
-_GITOPS_GROUPS = ("kustomize.toolkit.fluxcd.io/v", "helm.toolkit.fluxcd.io/v", "argoproj.io/v")
+_GITOPS_KIND = re.compile(
+    r"""kind["']?\s*:\s*["']?(Kustomization|HelmRelease|Application|ApplicationSet|FluxInstance|ResourceSet)\b"""
+)
+_GITOPS_GROUPS = (
+    "kustomize.toolkit.fluxcd.io/v",
+    "helm.toolkit.fluxcd.io/v",
+    "argoproj.io/v",
+    "fluxcd.controlplane.io/v",
+)
 
 
 class FileFeed(NamedTuple):

@@ -6,9 +6,14 @@ from podledger.model.meta import ObjectMeta
 
 HELM_HOOK = "helm.sh/hook"
 ARGO_HOOK = "argocd.argoproj.io/hook"
-RECREATING = {"argocd.argoproj.io/sync-options": "force=true", "kustomize.toolkit.fluxcd.io/force": "enabled"}
+ARGO_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
+FLUX_APPLY = "kustomize.toolkit.fluxcd.io/ssa"
+IF_NOT_PRESENT = "IfNotPresent"
+"""With this in FLUX_APPLY, Flux creates the object and never updates it."""
+RECREATING = {ARGO_SYNC_OPTIONS: "force=true", FLUX_FORCE: "enabled"}
 """With this in that annotation, in any case, an object that cannot be updated is deleted and created again."""
-_TEST_EVENTS = frozenset({"test", "test-success", "test-failure"})
+TEST_EVENTS = frozenset({"test", "test-success", "test-failure"})
 
 
 def events(metadata: ObjectMeta) -> frozenset[str]:
@@ -18,9 +23,13 @@ def events(metadata: ObjectMeta) -> frozenset[str]:
     return frozenset(written.lower().replace(",", " ").split())
 
 
+def is_never_updated(metadata: ObjectMeta) -> bool:
+    return metadata.annotations.get(FLUX_APPLY, "").lower() == IF_NOT_PRESENT.lower()
+
+
 def is_helm_test(metadata: ObjectMeta) -> bool:
     """Only `helm test` creates it."""
     if HELM_HOOK not in metadata.annotations:
         return False
     hooked = events(metadata)
-    return bool(hooked) and hooked <= _TEST_EVENTS
+    return bool(hooked) and hooked <= TEST_EVENTS

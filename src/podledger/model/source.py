@@ -17,6 +17,8 @@ class Origin(NamedTuple):
     """What overrides a chart's own values, weakest first: files, and fields such as a HelmRelease's `spec.values`."""
     declared_by: Source | None = None
     """The Flux or Argo CD object that points to `path`. Its document may have an origin in turn."""
+    asked_api_versions: tuple[str, ...] = ()
+    """The alpha and beta versions that a chart looks for. Helm says that each is served, even one that was removed."""
 
 
 class Document(Protocol):

@@ -13,7 +13,7 @@ from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
 from podledger.model import node_autoscalers
 from podledger.model.devices import POD_CLAIM_NAME
-from podledger.model.hooks import ARGO_HOOK, HELM_HOOK, RECREATING
+from podledger.model.hooks import ARGO_HOOK, FLUX_APPLY, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.pod import BETA_STORAGE_CLASS
 from podledger.model.policy import ClusterResourceQuota
@@ -33,6 +33,7 @@ KEPT = frozenset(
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
         *RECREATING,
+        FLUX_APPLY,
         # Admission
         *INJECTION_KEYS,
         *PLUGIN_OF_ANNOTATION,

@@ -15,7 +15,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.kube import validation
 from podledger.kube.releases import Features
 from podledger.model.finding import Finding
-from podledger.model.hooks import RECREATING, events
+from podledger.model.hooks import RECREATING, events, is_never_updated
 from podledger.model.meta import LAST_APPLIED, Object
 from podledger.model.pod import BETA_STORAGE_CLASS
 from podledger.model.source import FieldPath, descend, field_name
@@ -51,7 +51,7 @@ def update_refusal(scenario: Scenario, new: Object) -> UpdateRefusal | None:
     if not isinstance(new, Workload) or new.metadata.uid or not new.metadata.name:
         return None
     old = scenario.stored(new)
-    if not isinstance(old, Workload) or old is new or _is_recreated(new):
+    if not isinstance(old, Workload) or old is new or _is_recreated(new) or is_never_updated(new.metadata):
         return None
     if new.key not in scenario.state.objects and new.kind in scenario.state.complete:
         return None

@@ -1,18 +1,25 @@
-"""Argo CD's ApplicationSet: the Applications of its list, git and matrix generators."""
+"""Argo CD's ApplicationSet: the Applications of its list, git, clusters, matrix and merge generators."""
 
 from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import translate
+from functools import reduce
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from podledger.inputs.expand.argo import fixed_part, git_root, matching, merged
+from podledger.inputs.expand.argo import git_root, merged
+from podledger.inputs.expand.argo_clusters import ANY_CLUSTER_SECRET, cluster_parameters
+from podledger.inputs.expand.globs import fixed_part, matching, path_matches
+from podledger.inputs.expand.go_templates import Parameters
+from podledger.inputs.expand.helm_values import merged_values
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents, first_mapping, listed
-from podledger.inputs.expand.parameters import Parameters, Templates, flattened
-from podledger.inputs.expand.pointer import Pointer
+from podledger.inputs.expand.parameters import Templates, flattened, normalized, selects
+from podledger.inputs.expand.pointer import Name, Pointer
+from podledger.inputs.expand.workspace import as_yaml
 from podledger.inputs.folders import real
 from podledger.model.finding import assume
 from podledger.model.meta import Record
@@ -24,11 +31,18 @@ class _Spec(Record):
     template: dict[str, Any] = {}
     template_patch: str = ""
     go_template: bool = False
+    go_template_options: tuple[str, ...] = ()
+
+
+def needs(pointer: Pointer) -> list[Name]:
+    if b'"clusters":' in as_yaml(pointer.spec(_Spec).generators):
+        return [ANY_CLUSTER_SECRET]
+    return []
 
 
 def follow(pointer: Pointer, output: Output) -> None:
     spec = pointer.spec(_Spec)
-    templates = Templates(spec.go_template, pointer)
+    templates = Templates(spec.go_template, spec.go_template_options, pointer)
     for index, generator in enumerate(spec.generators):
         try:
             sets = _Generators(pointer, templates, output).run(generator, pointer.field("generators", index))
@@ -41,6 +55,18 @@ def follow(pointer: Pointer, output: Output) -> None:
             output.manifests.append(
                 _application(merged(fields, first_mapping(patch.encode(errors="replace"))), pointer)
             )
+    _refuse_repeated_names(pointer, output)
+
+
+def _refuse_repeated_names(pointer: Pointer, output: Output) -> None:
+    """Follows `validateGeneratedApplications`. The others are still made."""
+    counts = Counter(application.name for application in output.manifests)
+    output.manifests = [application for application in output.manifests if counts[application.name] == 1]
+    for name, count in counts.items():
+        if count > 1:
+            message = f"Argo CD refuses the {count} Applications that this names {name}"
+            field = pointer.field("template", "metadata", "name")
+            raise pointer.error(field, message, "add a parameter that tells them apart")
 
 
 def _application(fields: dict[str, Any], pointer: Pointer) -> Manifest:
@@ -68,20 +94,60 @@ class _Generators:
 
     def run(self, generator: Any, field: Source) -> list[Parameters]:
         kind = _kind(generator)
-        if kind not in ("list", "git", "matrix"):
+        generators = {
+            "list": self._list,
+            "git": self._git,
+            "clusters": self._clusters,
+            "matrix": self._matrix,
+            "merge": self._merge,
+        }
+        if kind not in generators:
             raise NotFollowed(assume("not-followed/generator", generator=kind or "empty"))
-        settings = generator[kind]
-        sets = {"list": self._list, "git": self._git, "matrix": self._matrix}[kind](settings, field.at(kind))
-        return [parameters for parameters in sets if _selects(generator.get("selector"), flattened(parameters))]
+        sets = generators[kind](generator[kind], field.at(kind))
+        return [parameters for parameters in sets if selects(generator.get("selector"), flattened(parameters))]
 
     def _list(self, settings: Any, field: Source) -> Iterator[Parameters]:
-        elements = listed(settings, "elements")
+        written = elements = listed(settings, "elements")
         if text := descend(settings, ("elementsYaml",)):
             elements = [*elements, *listed({"all": next(iter(documents(str(text).encode())), None)}, "all")]
-        for element in elements:
+        for index, element in enumerate(elements):
             if not isinstance(element, dict):
                 raise self._pointer.error(field.at("elements"), "an element is no mapping", "write key: value")
+            if not self._templates.is_go and index < len(written):
+                self._require_text(element, field.at("elements", index))
             yield element if self._templates.is_go else flattened(element)
+
+    def _require_text(self, element: Parameters, field: Source) -> None:
+        for key, value in element.items():
+            parts = value.values() if key == "values" and isinstance(value, dict) else [value]
+            if not all(isinstance(part, str) for part in parts):
+                message = f"Argo CD makes no Application, since {key} is not text and goTemplate is off"
+                raise self._pointer.error(field.at(key), message, "put it in quotes, or set goTemplate: true")
+
+    def _clusters(self, settings: Any, field: Source) -> Iterator[Parameters]:
+        sets = cluster_parameters(settings, self._templates.is_go, self._pointer, self._output)
+        sets = list(self._with_values(settings, sets))
+        yield from [{"clusters": sets}] if descend(settings, ("flatList",)) else sets
+
+    def _merge(self, settings: Any, field: Source) -> Iterator[Parameters]:
+        """The first generator gives the sets, and each later one overrides those with the same merge keys."""
+        children, keys = listed(settings, "generators"), [str(key) for key in listed(settings, "mergeKeys")]
+        if len(children) < 2 or not keys:
+            raise self._pointer.error(field, "a merge takes mergeKeys and at least two generators", "add them")
+        base, *others = (
+            self._by_keys(child, keys, field.at("generators", index)) for index, child in enumerate(children)
+        )
+        for identity, parameters in base.items():
+            yield reduce(merged_values, (overrides.get(identity, {}) for overrides in others), parameters)
+
+    def _by_keys(self, generator: Any, keys: list[str], field: Source) -> dict[bytes, Parameters]:
+        """As in Argo CD, a key with dots does not reach into the nested parameters of a Go template."""
+        sets = self.run(generator, field)
+        by_keys = {as_yaml([parameters.get(key) for key in keys]): parameters for parameters in sets}
+        if len(by_keys) < len(sets):
+            message = f"Argo CD makes no Application, since sets of this generator have the same {', '.join(keys)}"
+            raise self._pointer.error(field, message, "merge by top-level keys that tell them apart")
+        return by_keys
 
     def _matrix(self, settings: Any, field: Source) -> Iterator[Parameters]:
         children = listed(settings, "generators")
@@ -97,7 +163,7 @@ class _Generators:
                 yield merged(parameters, first)
 
     def _git(self, settings: Any, field: Source) -> Iterator[Parameters]:
-        prefix, values = str(descend(settings, ("pathParamPrefix",)) or ""), descend(settings, ("values",))
+        prefix = str(descend(settings, ("pathParamPrefix",)) or "")
         sets = []
         if listed(settings, "directories"):
             for name, path in self._matches(settings, "directories", field):
@@ -109,6 +175,10 @@ class _Generators:
                     self._output.used.add(real(path))
                     of_path = self._path_parameters(name.parent, name.name, prefix)
                     sets += [content | of_path for content in self._contents(path, field)]
+        yield from self._with_values(settings, sets)
+
+    def _with_values(self, settings: Any, sets: list[Parameters]) -> Iterator[Parameters]:
+        values = descend(settings, ("values",))
         if not isinstance(values, dict):
             yield from sets
             return
@@ -128,9 +198,10 @@ class _Generators:
                 chosen = {name: path for name, path in chosen.items() if not self._is_match(name, path, glob)}
                 continue
             root = git_root(self._pointer, url, revision, self._known_part(glob), field.at(key), self._output)
-            whole = self._pointer.checkout.inside(root, root, glob, field.at(key))
+            self._pointer.checkout.inside(root, root, glob, field.at(key))
             # By default Argo CD leaves a glob of files to git, for which a star crosses folders.
-            for path in matching(whole) if key == "directories" else _as_git_matches(root, glob):
+            is_folders = key == "directories"
+            for path in matching(root, re.sub(r"\*+", "*", glob)) if is_folders else _as_git_matches(root, glob):
                 name = PurePosixPath(path.relative_to(root).as_posix())
                 chosen[name] = self._pointer.checkout.inside(root, root, str(name), field.at(key))
         return sorted(chosen.items())
@@ -139,13 +210,13 @@ class _Generators:
         """A path by which the repository's root can be found."""
         checkout = self._pointer.checkout
         top = real(checkout.git_root or checkout.source_folder)
-        matches = [] if fixed_part(glob) else matching(top / glob)
+        matches = [] if fixed_part(glob) else matching(top, glob)
         return str(matches[0].relative_to(top)) if matches else fixed_part(glob)
 
     def _is_match(self, name: PurePosixPath, path: Path, glob: str) -> bool:
         if path.is_file():
             return _git_pattern(glob).fullmatch(str(name)) is not None
-        return PurePosixPath("/", name).match("/" + posixpath.normpath(glob))
+        return path_matches(str(name), posixpath.normpath(glob))
 
     def _contents(self, file: Path, field: Source) -> list[Parameters]:
         content = next(iter(documents(file)), None)
@@ -159,7 +230,7 @@ class _Generators:
 
     def _path_parameters(self, folder: PurePosixPath, file: str | None, prefix: str) -> Parameters:
         names = {"basename": folder.name or "."} | ({"filename": file} if file else {})
-        names |= {f"{key}Normalized": _normalized(name) for key, name in names.items()}
+        names |= {f"{key}Normalized": normalized(name) for key, name in names.items()}
         if self._templates.is_go:
             parameters = {"path": {"path": str(folder), "segments": list(folder.parts), **names}}
             return {prefix: parameters} if prefix else parameters
@@ -176,25 +247,3 @@ def _as_git_matches(root: Path, glob: str) -> list[Path]:
     start, pattern = root / fixed_part(glob), _git_pattern(glob)
     paths = [start] if start.is_file() else start.rglob("*")
     return [path for path in paths if ".git" not in path.parts and pattern.fullmatch(path.relative_to(root).as_posix())]
-
-
-def _normalized(name: str) -> str:
-    """Follows `SanitizeName`."""
-    return re.sub(r"[^-a-z0-9.]", "-", name.lower())[:253].strip("-.")
-
-
-def _selects(selector: Any, parameters: Parameters) -> bool:
-    labels = descend(selector, ("matchLabels",))
-    wanted = flattened(labels) if isinstance(labels, dict) else {}
-    if any(parameters.get(key) != value for key, value in wanted.items()):
-        return False
-    for expression in listed(selector, "matchExpressions"):
-        key, operator = str(descend(expression, ("key",))), descend(expression, ("operator",))
-        is_met = (
-            key in parameters
-            if operator in ("Exists", "DoesNotExist")
-            else parameters.get(key) in listed(expression, "values")
-        )
-        if is_met != (operator in ("In", "Exists")):
-            return False
-    return True

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from podledger.inputs.decoding import decode
-from podledger.inputs.expand import helm, kustomize
+from podledger.inputs.expand import argo_clusters, argo_sync, helm, kustomize
 from podledger.inputs.expand.argo_spec import (
     ApplicationSource,
     ApplicationSpec,
@@ -21,30 +21,44 @@ from podledger.inputs.expand.argo_spec import (
 )
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.checkout import Remote, without_login
+from podledger.inputs.expand.globs import alternatives, fixed_part, is_glob, matching
 from podledger.inputs.expand.kustomization import read_kustomization
 from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
-from podledger.inputs.expand.pointer import Pointer
+from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
 from podledger.inputs.feeds import FileFeed, small_text
 from podledger.inputs.folders import MANIFEST_SUFFIXES, is_chart, real
 from podledger.inputs.repository import kustomization_in
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
-from podledger.model.source import Origin, Source
+from podledger.model.source import Origin, Source, descend
 
-IN_CLUSTER = "in-cluster"
+IN_CLUSTER = argo_clusters.IN_CLUSTER
 _OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
+_TOOLS = ("helm", "kustomize", "directory", "plugin")
 _SKIP_FILE = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
 
 
 def destination(pointer: Pointer) -> str:
-    """The cluster's name, or else its address."""
+    """Returns the cluster's name, or its address if no Secret names it or podledger.toml uses that."""
+    written = _written_destination(pointer)
+    if "://" not in written or any(environment.name == written for environment in pointer.context.options.environments):
+        return written
+    clusters = argo_clusters.known_clusters(pointer)
+    return next((cluster.name for cluster in clusters if cluster.server.rstrip("/") == written), written)
+
+
+def _written_destination(pointer: Pointer) -> str:
     manifest = pointer.manifest
     named = manifest.text("spec", "destination", "name") or manifest.text("spec", "destination", "server")
     if not named or named == IN_CLUSTER or _OWN_SERVER.fullmatch(named):
         return manifest.cluster or IN_CLUSTER
     return without_login(named).rstrip("/")
+
+
+def needs(pointer: Pointer) -> list[Name]:
+    return [argo_clusters.ANY_CLUSTER_SECRET] if "://" in _written_destination(pointer) else []
 
 
 def follow(pointer: Pointer, output: Output) -> None:
@@ -62,6 +76,7 @@ def follow(pointer: Pointer, output: Output) -> None:
                 _Rendering(pointer, spec, source, field, output).run()
             except NotFollowed as refusal:
                 output.assumptions.append(refusal.assumption)
+    argo_sync.sync(pointer, spec, output)
 
 
 def git_root(pointer: Pointer, url: str, revision: Any, path: str, field: Source, output: Output) -> Path:
@@ -115,13 +130,14 @@ class _Rendering:
 
     def _with_overrides(self, folder: Path) -> ApplicationSource:
         """Follows `mergeSourceParameters`."""
-        raw = self.field.value()
+        raw = {key: value for key, value in self.field.value().items() if not _is_dropped(key, value)}
         for name in (".argocd-source.yaml", f".argocd-source-{self.pointer.manifest.name}.yaml"):
             if "\0" not in name and (overrides := first_mapping(folder / name)):
-                tools = {
-                    key: overrides[key] for key in ("helm", "kustomize", "directory", "plugin") if key in overrides
-                }
-                raw = merged(raw, tools)
+                raw = merged(raw, {tool: overrides[tool] for tool in _TOOLS if tool in overrides})
+        tools = [tool for tool in _TOOLS if raw.get(tool) is not None]
+        if len(tools) > 1:
+            message = f"Argo CD renders nothing, since this source has both {tools[0]} and {tools[1]}"
+            raise self.pointer.error(self.field.at(tools[1]), message, "keep the one that the folder is for")
         return decode(raw, ApplicationSource, self.field)
 
     def _substituted(self, text: str) -> str:
@@ -169,6 +185,7 @@ class _Rendering:
             declared_by=self.pointer.manifest.source,
             kube_version=given.kube_version or None,
             api_versions=given.api_versions,
+            is_only_templated=True,
         )
         self._add_value_files(release, given, root)
         if given.values_object:
@@ -200,24 +217,35 @@ class _Rendering:
         helm.add_rendered(rendered, release, self.output)
 
     def _add_value_files(self, release: helm.Release, given: HelmSettings, root: Path | None) -> None:
+        """Follows `getResolvedValueFiles`: each file counts once, and at its own place if the list names it."""
+        entries: list[tuple[Path | str, bool]] = []
         for index, written in enumerate(given.value_files):
-            field = self.field.at("helm", "valueFiles", index)
             if written.startswith(("http://", "https://")) and self.context.options.fetch:
-                release.flags.append(helm.values_flag(written))
-                continue
-            try:
-                files = [file for file in self._files(written, field, release.chart, root) if file.is_file()]
-            except NotFollowed:
-                case = "unknown-value/optional-file" if given.ignore_missing_value_files else "unknown-value/file"
-                self.output.assumptions.append(assume(case, file=without_login(written)))
-                release.is_partly_known = True
-                continue
-            if not files and not given.ignore_missing_value_files:
-                raise self.pointer.error(
-                    field, f"there is no values file {written}", "write it from the chart's folder"
-                )
-            for file in files:
+                entries.append((written, False))
+            else:
+                files = self._value_files(written, index, release, given, root)
+                entries += [(file, is_glob(written)) for file in files]
+        named = {file for file, is_matched in entries if not is_matched}
+        for file in dict.fromkeys(file for file, is_matched in entries if not (is_matched and file in named)):
+            if isinstance(file, str):
+                release.flags.append(helm.values_flag(file))
+            else:
                 release.add_values_file(file, str(self.checkout.shown(file)), self.context, self.output)
+
+    def _value_files(
+        self, written: str, index: int, release: helm.Release, given: HelmSettings, root: Path | None
+    ) -> list[Path]:
+        field = self.field.at("helm", "valueFiles", index)
+        try:
+            files = [file for file in self._files(written, field, release.chart, root) if file.is_file()]
+        except NotFollowed:
+            case = "unknown-value/optional-file" if given.ignore_missing_value_files else "unknown-value/file"
+            self.output.assumptions.append(assume(case, file=without_login(written)))
+            release.is_partly_known = True
+            return []
+        if not files and not given.ignore_missing_value_files:
+            raise self.pointer.error(field, f"there is no values file {written}", "write it from the chart's folder")
+        return files
 
     def _files(self, written: str, field: Source, chart: Chart | None, root: Path | None) -> list[Path]:
         """`$name/path` starts from the root of the source of that `ref`, and any other path from the chart."""
@@ -234,7 +262,10 @@ class _Rendering:
             if root is None:
                 root, checkout = start, checkout.only(start)
         whole = checkout.inside(root, start, path, field)
-        return [checkout.inside(root, start, os.path.relpath(match, start), field) for match in matching(whole)]
+        if not is_glob(path):
+            return [whole]
+        matches = matching(root if path.startswith("/") else start, path)
+        return [checkout.inside(root, start, os.path.relpath(match, start), field) for match in matches]
 
     def _referenced_root(self, referenced: ApplicationSource, path: str, field: Source) -> Path:
         def root_with(known: str) -> Path:
@@ -306,24 +337,15 @@ def _files_in(folder: Path, recurse: bool) -> Iterator[Path]:
 
 def _matches(name: str, glob: str) -> bool:
     """As gobwas/glob with no separator: a star crosses folders, and braces hold alternatives."""
-    braces = re.search(r"\{([^{}]*)\}", glob)
-    if braces is None:
-        return fnmatchcase(name, glob)
-    return any(_matches(name, glob[: braces.start()] + part + glob[braces.end() :]) for part in braces[1].split(","))
+    return any(fnmatchcase(name, plain) for plain in alternatives(glob))
 
 
-def fixed_part(glob: str) -> str:
-    """The folders before the first wildcard."""
-    wildcard = re.search(r"[*?\[]", glob)
-    return glob[: wildcard.start()].rpartition("/")[0] if wildcard else glob
-
-
-def matching(glob: Path) -> list[Path]:
-    """A path with no wildcard matches itself, whether or not it exists."""
-    start = Path(fixed_part(str(glob)) or "/")
-    if start == glob or glob.exists():
-        return [glob]
-    return sorted(start.glob(re.sub(r"\*\*(?!/)|(?<=[^/])\*\*", "*", str(glob.relative_to(start)))))
+def _is_dropped(key: str, settings: Any) -> bool:
+    """Follows `NormalizeSource`: a tool with no setting is not chosen. A plugin is, and is then found by its rules."""
+    if key not in _TOOLS or key == "plugin" or not isinstance(settings, dict):
+        return False
+    jsonnet = descend(settings, ("jsonnet",))
+    return not any((settings | jsonnet | {"jsonnet": None} if isinstance(jsonnet, dict) else settings).values())
 
 
 def merged(base: Any, patch: Any) -> Any:

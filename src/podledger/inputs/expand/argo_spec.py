@@ -1,4 +1,4 @@
-"""The fields of an Argo CD Application that bear on what it renders."""
+"""The fields of an Argo CD Application that bear on what it renders and applies."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from podledger.inputs.expand.applying import Metadata
 from podledger.model.meta import Record
 
 
@@ -79,8 +80,25 @@ class Destination(Record):
     namespace: str = ""
 
 
+class IgnoredDifference(Record):
+    group: str = ""
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    json_pointers: tuple[str, ...] = ()
+    jq_path_expressions: tuple[str, ...] = ()
+    managed_fields_managers: tuple[str, ...] = ()
+
+
+class SyncPolicy(Record):
+    sync_options: tuple[str, ...] = ()
+    managed_namespace_metadata: Metadata | None = None
+
+
 class ApplicationSpec(Record):
     source: ApplicationSource | None = None
     sources: tuple[ApplicationSource, ...] = ()
     destination: Destination = msgspec.field(default_factory=Destination)
     project: str = ""
+    sync_policy: SyncPolicy = msgspec.field(default_factory=SyncPolicy)
+    ignore_differences: tuple[IgnoredDifference, ...] = ()

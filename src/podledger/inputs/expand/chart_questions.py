@@ -13,6 +13,7 @@ _COMMENT = re.compile(rb"\{\{-?\s*/\*.*?\*/\s*-?\}\}", re.DOTALL)
 _ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
 _LOOKUP = re.compile(rb'(?<![\w.$"-])lookup\s+(?:"[^"]*"\s+"(\w+)"|[$.("])')
 _ADD_ON_API = re.compile(rb'APIVersions\.Has\s+"([\w-]+(?:\.[\w-]+)+)(?<!\.k8s\.io)/')
+_EARLY_API = re.compile(rb'"([a-z0-9.]+/v[0-9]+(?:alpha|beta)[0-9]+)')
 _OTHER_SCHEMA = re.compile(rb'"\$(?:ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)')
 _SCHEMA = "values.schema.json"
 _DEEPEST_SUBCHART = 10
@@ -24,6 +25,9 @@ class Questions:
         """The kinds that it calls `lookup` for. One that is not written out is empty."""
         self.api_groups: set[str] = set()
         """Of the add-ons that it looks for in `.Capabilities`."""
+        self.api_versions: set[str] = set()
+        """The alpha and beta versions that it may look for there."""
+        self.tells_upgrades_apart = False
         self.has_remote_schema = False
         """Helm would download a part of the schema of its values."""
 
@@ -35,6 +39,10 @@ def questions_of(chart: Path) -> Questions:
             questions.has_remote_schema = True
         if "templates" not in name.parts:
             continue
+        if b"Release.IsUpgrade" in content or b"Release.IsInstall" in content:
+            questions.tells_upgrades_apart = True
+        if b"APIVersions" in content:
+            questions.api_versions.update(version.decode() for version in _EARLY_API.findall(content))
         if b"lookup" in content:
             for action in _ACTION.findall(_COMMENT.sub(b"", content)):
                 questions.looked_up.update(kind.decode() for kind in _LOOKUP.findall(action))

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from podledger.inputs.expand import kustomize
+from podledger.inputs.expand import flux_apply, kustomize
+from podledger.inputs.expand.flux_artifact import Artifact
 from podledger.inputs.expand.flux_sources import BOOTSTRAP, locate
+from podledger.inputs.expand.flux_variables import PostBuild, substitute
 from podledger.inputs.expand.kustomization import read_kustomization
 from podledger.inputs.expand.output import Manifest, Output, listed
-from podledger.inputs.expand.pointer import Name, Pointer, Reference, data_of
-from podledger.inputs.expand.substitution import Variables
-from podledger.inputs.expand.unknown import may_bear, placeholder, settle
-from podledger.inputs.feeds import FileFeed, small_text
-from podledger.inputs.folders import Patterns, is_chart, real
+from podledger.inputs.expand.pointer import Name, Pointer, Reference
+from podledger.inputs.expand.unknown import settle
+from podledger.inputs.feeds import FileFeed
+from podledger.inputs.folders import is_chart, real
 from podledger.inputs.kinds import is_cluster_scoped
 from podledger.inputs.repository import kustomization_in
-from podledger.model.finding import assume
-from podledger.model.meta import Record
-from podledger.model.source import Origin, descend, field_name
+from podledger.model.errors import InputError, Problem
+from podledger.model.meta import Key, Record
+from podledger.model.source import Origin, descend
 
-_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+_LOCAL_CONFIG = "config.kubernetes.io/local-config"
 _NEVER_IN_A_SOURCE = (".git", ".github", ".circleci", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml")
 _TOOL_FILES = (
     "cloudbuild.yaml",
@@ -34,18 +35,6 @@ _TOOL_FILES = (
     ".sops.yaml",
     ".flux.yaml",
 )
-
-
-class DataReference(Record):
-    kind: str = ""
-    name: str = ""
-    optional: bool = False
-
-
-class _PostBuild(Record):
-    substitute: dict[str, Any] = {}
-    substitute_from: tuple[DataReference, ...] = ()
-    substitute_strategy: str = ""
 
 
 class _Spec(Record):
@@ -60,7 +49,7 @@ class _Spec(Record):
     images: tuple[dict[str, Any], ...] = ()
     components: tuple[str, ...] = ()
     ignore_missing_components: bool = False
-    post_build: _PostBuild | None = None
+    post_build: PostBuild | None = None
 
 
 def needs(pointer: Pointer) -> list[Name]:
@@ -73,31 +62,52 @@ def needs(pointer: Pointer) -> list[Name]:
 
 def follow(pointer: Pointer, output: Output) -> None:
     spec = pointer.spec(_Spec)
-    root, folder = locate(pointer, pointer.name_of(spec.source_ref), spec.path, pointer.field("path"), output)
+    source = pointer.name_of(spec.source_ref)
+    root, folder = locate(pointer, source, spec.path, pointer.field("path"), output)
     if not folder.is_dir():
         raise pointer.error(pointer.field("path"), f"{spec.path} is no folder", "name the folder of the manifests")
     output.folders.add(folder)
     if pointer.is_excluded(folder):
         return
-    origin = Origin("kustomize", str(pointer.checkout.shown(folder)), (), pointer.manifest.source)
-    changes = _changes(spec, root, folder, pointer)
-    if kustomization_in(folder):
-        fields, is_plain = read_kustomization(folder), False
-    else:
-        resources = list(_scan(folder, root, _ignore_rules(root, folder), pointer, output))
-        fields = {"resources": [f"./{path.relative_to(folder).as_posix()}" for path in resources]}
-        is_plain = not resources or (changes.keys() <= {"namespace"} and all(path.is_file() for path in resources))
-    if is_plain:
-        _read_plain(resources, spec.target_namespace, origin._replace(tool="directory"), pointer, output)
-    else:
-        fields = kustomize.with_changes(fields, changes)
-        built = kustomize.build(folder, fields, pointer.checkout, pointer.context, output, pointer.checkout.bound(root))
-        output.read_rendered(built, origin)
+    problems = _build(spec, root, folder, Artifact(root, pointer.find(source)), pointer, output)
     if spec.post_build:
-        _substitute(spec.post_build, pointer, output)
+        problems += substitute(spec.post_build, pointer, output)
     for manifest in output.manifests:
         if descend(manifest.raw, ("sops",)):
             settle(manifest, output)
+    flux_apply.apply(pointer, output)
+    if problems:
+        raise InputError(problems[:1])  # Flux stops at the first, too
+
+
+def _build(
+    spec: _Spec, root: Path, folder: Path, artifact: Artifact, pointer: Pointer, output: Output
+) -> list[Problem]:
+    """Fills the output, and returns the reasons for which Flux's own build would fail all the same."""
+    checkout = pointer.checkout
+    origin = Origin("kustomize", str(checkout.shown(folder)), (), pointer.manifest.source)
+    changes = _changes(spec, root, folder, pointer)
+    own = kustomization_in(folder)
+    if own and not artifact.ignores(own):
+        fields, is_scanned, is_plain = read_kustomization(folder), False, False
+    else:
+        resources = list(_scan(folder, root, artifact, pointer, output))
+        fields, is_scanned = {"resources": [f"./{path.relative_to(folder).as_posix()}" for path in resources]}, True
+        is_plain = changes.keys() <= {"namespace"} and all(path.is_file() for path in resources)
+    fields = kustomize.with_changes(fields, changes)
+    artifact.refuse_included(folder, fields, is_scanned, output)
+    if is_plain:
+        return _read_plain(resources, spec.target_namespace, origin._replace(tool="directory"), pointer, output)
+    if not fields.get("resources"):
+        fields["buildMetadata"] = ["originAnnotations"]  # as Flux does, since Kustomize refuses an empty file
+    ignored_already = set(output.used)
+    built = kustomize.build(folder, fields, checkout, pointer.context, output, checkout.bound(root), allows_helm=False)
+    output.read_rendered(built, origin)
+    for path in sorted(output.used - ignored_already - {folder}):
+        if artifact.ignores(kustomization_in(path) or path):
+            message = f"Flux applies nothing, since its source leaves out {checkout.shown(path)}, which the build needs"
+            return [Problem.at(pointer.field("path"), message, "correct .sourceignore, or the source's spec.ignore")]
+    return []
 
 
 def remote_cluster(pointer: Pointer) -> str | None:
@@ -136,18 +146,7 @@ def _changes(spec: _Spec, root: Path, folder: Path, pointer: Pointer) -> dict[st
     return {key: value for key, value in changes.items() if value}
 
 
-def _ignore_rules(root: Path, folder: Path) -> Callable[[Path], bool]:
-    """Those of the .sourceignore files from the source's root down."""
-    top = root if folder.is_relative_to(root) else folder
-    files = [above / ".sourceignore" for above in (folder, *folder.parents) if above.is_relative_to(top)]
-    files += [file for file in folder.rglob(".sourceignore") if file.parent != folder]
-    rules = [Patterns(text.splitlines(), file.parent) for file in files if (text := small_text(file))]
-    return lambda path: any(patterns.match(path) for patterns in rules)
-
-
-def _scan(
-    folder: Path, root: Path, is_ignored: Callable[[Path], bool], pointer: Pointer, output: Output
-) -> Iterator[Path]:
+def _scan(folder: Path, root: Path, artifact: Artifact, pointer: Pointer, output: Output) -> Iterator[Path]:
     """Follows `scanManifests`: every YAML file, and each folder that has a kustomization as a whole."""
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
@@ -156,75 +155,50 @@ def _scan(
         pointer.checkout.inside(root, folder, path.name, pointer.field("path"))
         if pointer.is_excluded(path):
             continue
-        if is_folder and kustomization_in(path) is None and not (is_chart(path) and is_ignored(path / "Chart.yaml")):
-            yield from _scan(path, root, is_ignored, pointer, output)
-        elif is_ignored(kustomization_in(path) or path) or is_chart(path):
+        decisive = path / "Chart.yaml" if is_chart(path) else kustomization_in(path) or path
+        if (not is_folder or decisive != path) and artifact.ignores(decisive):
             output.used.add(real(path))
-            output.skip(pointer.checkout.shown(path), "a .sourceignore keeps it from Flux")
+            output.skip(pointer.checkout.shown(path), "the source's ignore rules keep it from Flux")
+        elif is_folder and kustomization_in(path) is None:
+            yield from _scan(path, root, artifact, pointer, output)
         else:
             yield path
 
 
-def _read_plain(files: list[Path], namespace: str, origin: Origin, pointer: Pointer, output: Output) -> None:
-    """Without Kustomize, so that each object keeps its own file and line."""
+def _read_plain(files: list[Path], namespace: str, origin: Origin, pointer: Pointer, output: Output) -> list[Problem]:
+    """Does without Kustomize, so that each object keeps its own file and line, and returns what it would refuse."""
+    problems = []
+    applied: dict[tuple[str, Key], Manifest] = {}
     for file in files:
         output.used.add(real(file))
         for manifest in output.read(FileFeed(pointer.checkout.shown(file), in_folder=True), origin):
-            metadata = descend(manifest.raw, ("metadata",))
-            if not namespace or not isinstance(metadata, dict):
+            if isinstance(manifest.raw, dict) and manifest.raw and not (manifest.kind and manifest.name):
+                message = "Flux applies nothing, since this is no Kubernetes object with a kind and a name"
+                fix = "move it out of the folder, or add a kustomization.yaml that lists the manifests"
+                problems.append(Problem.at(manifest.source, message, fix))
+            if not (manifest.kind and manifest.name):
                 continue
-            if (manifest.group, manifest.kind) == ("", "Namespace"):
-                manifest.rewrite(manifest.raw | {"metadata": metadata | {"name": namespace}})
-            elif not is_cluster_scoped(manifest.group, manifest.kind, ""):
-                manifest.rewrite(manifest.raw | {"metadata": metadata | {"namespace": namespace}})
+            if namespace:
+                _move(manifest, namespace)
+            earlier = applied.setdefault((manifest.text("apiVersion"), manifest.key), manifest)
+            if earlier is not manifest:
+                message = f"Flux applies nothing, since {manifest.kind} {manifest.name} is at {earlier.source} too"
+                problems.append(Problem.at(manifest.source, message, "remove or rename one of them"))
+    output.manifests = [manifest for manifest in output.manifests if not _is_local_config(manifest)]
+    return problems
 
 
-def _substitute(post_build: _PostBuild, pointer: Pointer, output: Output) -> None:
-    variables, missing = _variables(post_build, pointer, output)
-    # With no variable at all, Flux does not even fill in defaults.
-    if not (variables.values or missing or post_build.substitute_strategy == "Always"):
-        return
-    for manifest in output.manifests:
-        if "disabled" in (manifest.text("metadata", part, _SUBSTITUTE) for part in ("labels", "annotations")):
-            continue
-        variables.doubted.clear()
-        substituted = variables.substituted(manifest.raw)
-        if substituted != manifest.raw:
-            manifest.rewrite(substituted)
-            settle(manifest, output)
-        if manifest.bears_on_figures or manifest.kind in ("HelmRelease", "Kustomization"):
-            for name, path, is_whole in variables.doubted:
-                if may_bear(path, is_whole):
-                    facts = {"name": name, "field": field_name(path), "source": str(missing[-1].name)}
-                    case = "unknown-value/optional" if missing[-1].optional else "unknown-value/default"
-                    output.assumptions.append(assume(case, manifest.ref, **facts))
+def _move(manifest: Manifest, namespace: str) -> None:
+    metadata = manifest.raw["metadata"]
+    if (manifest.group, manifest.kind) == ("", "Namespace"):
+        manifest.rewrite(manifest.raw | {"metadata": metadata | {"name": namespace}})
+    elif not is_cluster_scoped(manifest.group, manifest.kind, ""):
+        manifest.rewrite(manifest.raw | {"metadata": metadata | {"namespace": namespace}})
 
 
-class _Missing(Record):
-    name: Name
-    optional: bool
-
-
-def _variables(post_build: _PostBuild, pointer: Pointer, output: Output) -> tuple[Variables, list[_Missing]]:
-    """A later source beats an earlier one, and `substitute` beats them all."""
-    variables, missing = Variables(), []
-    for reference in post_build.substitute_from:
-        name = Name(reference.kind, pointer.manifest.namespace, reference.name)
-        source = pointer.find(name) or _among(output.manifests, name)
-        if source is None:
-            variables.miss_a_source()
-            missing.append(_Missing(name, reference.optional))
-            continue
-        for key, value in data_of(source).items():
-            variables.define(key, placeholder("encrypted", key) if value is None else value, name.kind == "Secret")
-    for key, given in post_build.substitute.items():
-        variables.define(key, str(given).lower() if isinstance(given, bool) else str("" if given is None else given))
-    return variables, sorted(missing, key=lambda source: not source.optional)
-
-
-def _among(manifests: list[Manifest], name: Name) -> Manifest | None:
-    """A Kustomization may apply the ConfigMap that it takes its variables from."""
-    return next((manifest for manifest in manifests if manifest.key == ("", *name)), None)
+def _is_local_config(manifest: Manifest) -> bool:
+    """Kustomize leaves such an object out of what it prints."""
+    return manifest.text("metadata", "annotations", _LOCAL_CONFIG) not in ("", "false")
 
 
 def depends_on(manifest: Manifest) -> set[str]:

@@ -12,21 +12,26 @@ from msgspec.structs import replace
 
 from podledger.inputs import programs
 from podledger.inputs.expand import helm, kustomize
+from podledger.inputs.expand.applying import Metadata, add_metadata, annotate
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.flux import patch_fields
 from podledger.inputs.expand.flux_sources import locate
+from podledger.inputs.expand.helm_values import assignments, merged_values, value_path, with_value
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents
 from podledger.inputs.expand.pointer import Name, Pointer, Reference, data_of
 from podledger.inputs.expand.secret_text import secret_documents, without_secrets
 from podledger.inputs.expand.unknown import PLACEHOLDER, may_be_shown, placeholder, what_bears, without_secret_text
+from podledger.inputs.expand.workspace import as_yaml
 from podledger.inputs.folders import is_chart
 from podledger.inputs.yaml_values import YamlError, build
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
+from podledger.model.hooks import HELM_HOOK, TEST_EVENTS
 from podledger.model.meta import Record
-from podledger.model.source import Source, descend
+from podledger.model.source import FieldPath, Source, descend
 
 _LONGEST_RELEASE_NAME = 53
+_AFTER_A_CHANGE = {"post-upgrade", "post-rollback"}
 _HOOK = re.compile(rb"""helm\.sh/hook["']?\s*:""")
 
 
@@ -65,6 +70,22 @@ class _PostRenderer(Record):
 class _Install(Record):
     disable_hooks: bool = False
     disable_schema_validation: bool = False
+    disable_wait: bool = False
+
+
+class _TestFilter(Record):
+    name: str = ""
+    exclude: bool = False
+
+
+class _Test(Record):
+    enable: bool = False
+    ignore_failures: bool = False
+    filters: tuple[_TestFilter, ...] = ()
+
+    def runs(self, name: str) -> bool:
+        included = [test.name for test in self.filters if not test.exclude]
+        return self.enable and _TestFilter(name, True) not in self.filters and (not included or name in included)
 
 
 class _Spec(Record):
@@ -78,6 +99,8 @@ class _Spec(Record):
     post_render_strategy: str = ""
     install: _Install = msgspec.field(default_factory=_Install)
     upgrade: _Install = msgspec.field(default_factory=_Install)
+    test: _Test = msgspec.field(default_factory=_Test)
+    common_metadata: Metadata = msgspec.field(default_factory=Metadata)
 
 
 def needs(pointer: Pointer) -> list[Name]:
@@ -101,9 +124,9 @@ def follow(pointer: Pointer, output: Output) -> None:
     )
     if unknown := PLACEHOLDER.search(f"{bare.name} {bare.namespace}"):
         raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
-    if spec.install.disable_hooks and spec.upgrade.disable_hooks:
-        bare.flags.append("--no-hooks")
-    if spec.install.disable_schema_validation:
+    bare.is_upgrade = helm.is_installed(bare, pointer.context)
+    actions = [spec.upgrade] if bare.is_upgrade else [spec.install, spec.upgrade]
+    if actions[0].disable_schema_validation:
         bare.flags.append("--skip-schema-validation")
     release = _with_values(bare, spec, pointer, output, hides_secrets=True)
     true_release = _with_values(bare, spec, pointer, Output(""), hides_secrets=False)
@@ -112,6 +135,25 @@ def follow(pointer: Pointer, output: Output) -> None:
     else:
         rendered = _render_without_secrets(release, true_release, pointer, output)
     helm.add_rendered(_post_rendered(rendered, spec, release, pointer), release, output)
+    _keep_hooks_that_run(spec, has_hooks=not all(action.disable_hooks for action in actions), output=output)
+
+
+def _keep_hooks_that_run(spec: _Spec, has_hooks: bool, output: Output) -> None:
+    """Flux waits for the rollouts before a post-upgrade hook or a test, which thus run as a post-install hook does."""
+    kept = []
+    for manifest in output.manifests:
+        hooks = set(manifest.text("metadata", "annotations", HELM_HOOK).replace(",", " ").split())
+        if not hooks:
+            add_metadata(manifest, spec.common_metadata)
+        elif hooks <= TEST_EVENTS:
+            if spec.test.runs(manifest.name) and not spec.test.ignore_failures:
+                annotate(manifest, HELM_HOOK, "post-install")
+        elif not has_hooks:
+            continue
+        elif hooks & _AFTER_A_CHANGE and not spec.upgrade.disable_wait:
+            annotate(manifest, HELM_HOOK, ",".join(sorted(hooks - _AFTER_A_CHANGE | {"post-install"})))
+        kept.append(manifest)
+    output.manifests = kept
 
 
 def release_name(name: str, stated: str, target_namespace: str) -> str:
@@ -186,10 +228,16 @@ def _from_source(written: _ChartSpec, name: Name, field: Source, pointer: Pointe
 def _with_values(
     bare: helm.Release, spec: _Spec, pointer: Pointer, output: Output, hides_secrets: bool
 ) -> helm.Release:
-    """Follows `ChartValuesFromReferences`: `valuesFrom` in order, then `values`. A `targetPath` beats both."""
+    """Follows `ChartValuesFromReferences`: `valuesFrom` in order, then `values`.
+
+    Before it sets a `targetPath`, Flux merges `values` in without copying them. So a path into a mapping that only
+    `values` has changes that mapping, and wins. Any other path is overwritten by `values` in the end.
+    """
     release = replace(
         bare, flags=list(bare.flags), values=[str(pointer.checkout.shown(file)) for file in bare.chart.defaults]
     )
+    inline = release.known_part(spec.values, output)
+    values: dict[str, Any] = {}
     for index, reference in enumerate(spec.values_from):
         name, field = _name(reference, pointer), pointer.field("valuesFrom", index)
         source = pointer.find(name)
@@ -205,18 +253,21 @@ def _with_values(
             raise pointer.error(field, f"{name} has no key {reference.values_key}", "correct valuesKey")
         text, is_hidden = data[reference.values_key], hides_secrets and name.kind == "Secret"
         if reference.target_path:
-            _set_path(release, reference, text, is_hidden, pointer, output)
+            values = merged_values(values, inline)
+            for path, value in _assignments(reference, text, is_hidden, field, pointer):
+                if release.may_set(path, str(value), output):
+                    with_value(values, path, value)
         elif text is None:
             output.assumptions.append(assume("unknown-value/encrypted-values", source=str(name)))
             release.is_partly_known = True
         else:
-            values = _parsed(text, name, field, pointer)
-            written = source.source.at("data", reference.values_key)
-            release.add_values(
-                without_secret_text(values, name.name) if is_hidden else values, written, pointer.context, output
-            )
-    if spec.values:
-        release.add_values(spec.values, pointer.field("values"), pointer.context, output)
+            parsed = _parsed(text, name, field, pointer)
+            shown = without_secret_text(parsed, name.name) if is_hidden else parsed
+            values = merged_values(values, release.known_part(shown, output))
+            release.values.append(source.source.at("data", reference.values_key))
+    # Through a file, so that no value is in a command line.
+    release.flags.append(helm.values_flag(pointer.context.workspace.file(as_yaml(merged_values(values, inline)))))
+    release.values.append(pointer.field("values"))
     return release
 
 
@@ -230,29 +281,23 @@ def _parsed(text: str, name: Name, field: Source, pointer: Pointer) -> dict[str,
     return values or {}
 
 
-def _set_path(
-    release: helm.Release,
-    reference: _ValuesReference,
-    text: str | None,
-    is_hidden: bool,
-    pointer: Pointer,
-    output: Output,
-) -> None:
-    path = tuple(reference.target_path.split("."))
+def _assignments(
+    reference: _ValuesReference, text: str | None, is_hidden: bool, field: Source, pointer: Pointer
+) -> list[tuple[FieldPath, Any]]:
+    """Follows `ReplacePathValue` and `ReplacePathLiteralValue`."""
+    path = value_path(reference.target_path)
     if text is None:
         text = placeholder("encrypted", reference.values_key)
-    is_text = reference.kind == "Secret" and text not in ("true", "false") and not may_be_shown(text, path)
-    if is_text and is_hidden and not PLACEHOLDER.search(text):
+    elif is_hidden and text not in ("true", "false") and not may_be_shown(text, path) and not PLACEHOLDER.search(text):
         text = placeholder("hidden", reference.name)
-    if not release.may_set(path, text, output):
-        return
-    if is_text or reference.literal or (len(text) > 1 and text[0] == text[-1] and text[0] in "'\""):
-        # Through a file, so that it is in no command line.
-        content = text if reference.literal else text.strip("'\"")
-        file = pointer.context.workspace.file(content.encode(errors="replace"))
-        release.flags.append(f"--set-file={reference.target_path}={file}")
-    else:
-        release.flags.append(f"--set={reference.target_path}={text}")
+    if reference.literal:
+        return [(path, text)]
+    is_quoted = text[:1] in ("'", '"') and text[0] == text[-1]
+    try:
+        return assignments(reference.target_path, text.strip("'\"") if is_quoted else text, is_quoted)
+    except ValueError:
+        message = f"Flux installs nothing, since Helm's --set cannot read the value for {reference.target_path}"
+        raise pointer.error(field, message, "add literal: true, or put a backslash before each comma") from None
 
 
 def _render_without_secrets(release: helm.Release, true: helm.Release, pointer: Pointer, output: Output) -> bytes:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from podledger.inputs.expand.checkout import Remote
+from podledger.inputs.expand.flux_artifact import included_at
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, listed
 from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
@@ -25,18 +26,42 @@ def locate(pointer: Pointer, name: Name, path: str, field: Source, output: Outpu
     if name.kind == "ExternalArtifact" and source:
         name, offset = _generated_from(source, name)
         source = pointer.find(name)
-    if name.kind != "GitRepository" and name.name != BOOTSTRAP:
+    if source and not offset:
+        name, path = _included(source, name, path)
+        source = pointer.find(name)
+    is_bootstrap = name.name == BOOTSTRAP or name in _synced_sources(pointer)
+    if name.kind != "GitRepository" and not is_bootstrap:
         raise NotFollowed(assume("not-followed/source", source=str(name)))
     url = source.text("spec", "url") if source else ""
     checkout = pointer.checkout
-    is_own: bool | None = True if name.name == BOOTSTRAP else None
+    is_own: bool | None = True if is_bootstrap else None
     if url and not is_own:
         bootstrap = pointer.find(Name("GitRepository", BOOTSTRAP, BOOTSTRAP))
         is_own = checkout.is_own(url, pointer.known.git_urls, bootstrap.text("spec", "url") if bootstrap else "")
     whole = posixpath.join(offset, path.lstrip("/")) if offset else path
-    remote = Remote(url or str(name), _revision(source) if source and name.name != BOOTSTRAP else "", is_own)
+    remote = Remote(url or str(name), _revision(source) if source and not is_bootstrap else "", is_own)
     root = checkout.root_for(whole, field, remote, pointer.root, output)
     return checkout.inside(root, root, offset, field), checkout.inside(root, root, whole, field)
+
+
+def synced_source(instance: Manifest) -> Name:
+    """Returns the source that the Flux operator makes for a FluxInstance, which is the repository itself."""
+    name = instance.text("spec", "sync", "name") or instance.namespace
+    return Name(instance.text("spec", "sync", "kind"), instance.namespace, name)
+
+
+def _synced_sources(pointer: Pointer) -> list[Name]:
+    return [synced_source(instance) for instance in pointer.known.all_of("FluxInstance")]
+
+
+def _included(source: Manifest, name: Name, path: str) -> tuple[Name, str]:
+    """Returns the repository that a path really lies in, and the path there, after `spec.include`."""
+    for entry in listed(source.raw, "spec", "include"):
+        inner = posixpath.relpath(posixpath.join("/", path), posixpath.join("/", included_at(entry)))
+        if not inner.startswith(".."):
+            other = name._replace(name=str(descend(entry, ("repository", "name"))))
+            return other, posixpath.join(str(descend(entry, ("fromPath",)) or ""), inner)
+    return name, path
 
 
 def _revision(repository: Manifest) -> str:

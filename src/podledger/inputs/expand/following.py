@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from podledger.inputs.expand import application_sets, argo, flux, flux_helm, helm, kustomize
+from podledger.inputs.expand import application_sets, argo, flux, flux_helm, flux_operator, helm, kustomize
 from podledger.inputs.expand.environments import grouped
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output
 from podledger.inputs.expand.pointer import Known, Name, Pointer
@@ -35,11 +35,17 @@ class _Adapter(NamedTuple):
     needs: Callable[[Pointer], list[Name]] = lambda _: []
 
 
+def _own_cluster(pointer: Pointer) -> str | None:
+    return pointer.manifest.cluster
+
+
 _ADAPTERS = {
     "Kustomization": _Adapter(flux.follow, flux.remote_cluster, flux.needs),
     "HelmRelease": _Adapter(flux_helm.follow, flux.remote_cluster, flux_helm.needs),
-    "Application": _Adapter(argo.follow, argo.destination),
-    "ApplicationSet": _Adapter(application_sets.follow, lambda pointer: pointer.manifest.cluster),
+    "Application": _Adapter(argo.follow, argo.destination, argo.needs),
+    "ApplicationSet": _Adapter(application_sets.follow, _own_cluster, application_sets.needs),
+    "FluxInstance": _Adapter(flux_operator.follow_instance, _own_cluster),
+    "ResourceSet": _Adapter(flux_operator.follow_resource_set, _own_cluster, flux_operator.needs),
 }
 
 
@@ -186,6 +192,9 @@ class Following:
         for manifest in filter(is_pointer, output.manifests):
             keys = [(pointer.key, pointer.cluster or argo.IN_CLUSTER) for pointer in (*chain, manifest)]
             is_itself = len(keys) > 1 and keys[-1] == keys[-2]
+            # A repository that installs its own FluxInstance comes back to itself by a longer way.
+            if keys[-1] in keys[:-1] and any(pointer.kind == "FluxInstance" for pointer in chain):
+                is_itself = True
             if not is_itself and (keys[-1] in keys[:-1] or len(chain) >= _LONGEST_CHAIN):
                 names = " -> ".join(str(pointer.ref) for pointer in (*chain, manifest))
                 message = f"these apply one another in a cycle: {names}"
@@ -271,9 +280,9 @@ def _keeping_failures(work: Callable[[Output], None], output: Output) -> None:
 def _follow_pointer(pointer: Pointer, output: Output) -> None:
     adapter = _ADAPTERS[pointer.manifest.kind]
     _keeping_failures(partial(adapter.follow, pointer), output)
-    for manifest in output.manifests:
-        manifest.cluster = adapter.cluster(pointer)
     output.cluster = adapter.cluster(pointer)
+    for manifest in output.manifests:
+        manifest.cluster = output.cluster
     output.assumptions = [each if each.object else each.about(pointer.manifest.ref) for each in output.assumptions]
 
 

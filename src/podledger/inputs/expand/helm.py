@@ -1,4 +1,4 @@
-"""Helm: renders a chart as it would be installed on the target."""
+"""Helm: renders a chart as it would be installed or upgraded on the target."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ from podledger.inputs.expand.chart_questions import Questions, questions_of
 from podledger.inputs.expand.charts import Chart, chart_definition, copied
 from podledger.inputs.expand.dependencies import Supplied, with_dependencies
 from podledger.inputs.expand.output import NotFollowed, Output, documents, first_mapping
-from podledger.inputs.expand.releases import installed_release
+from podledger.inputs.expand.releases import Installed, installed_release, installed_releases
 from podledger.inputs.expand.unknown import PLACEHOLDER, may_bear, settle, unknown_value, without_unknown_figures
 from podledger.inputs.expand.workspace import Context, as_yaml
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
+from podledger.model.inventory import Inventory
+from podledger.model.node import Node
 from podledger.model.source import FieldPath, Origin, Source
 from podledger.model.target import DEFAULT_VERSION
 
@@ -41,10 +43,15 @@ class Release(Struct, kw_only=True):
     """These two beat the target's."""
     is_partly_known: bool = False
     """Some of its values are missing or are placeholders, so a failure need not be the chart's fault."""
+    is_upgrade: bool = False
+    is_only_templated: bool = False
+    """Argo CD and Kustomize run `helm template`, so for them it is always an install, and `lookup` finds nothing."""
+    asked_api_versions: tuple[str, ...] = ()
+    """Rendering fills this in."""
 
     @property
     def origin(self) -> Origin:
-        return Origin("helm", self.chart.shown, tuple(self.values), self.declared_by)
+        return Origin("helm", self.chart.shown, tuple(self.values), self.declared_by, self.asked_api_versions)
 
     def add_values_file(self, file: Path, shown: str, context: Context, output: Output) -> None:
         output.used.add(real(file))
@@ -56,12 +63,16 @@ class Release(Struct, kw_only=True):
             self.values.append(shown)
 
     def add_values(self, values: Any, written: str | Source, context: Context, output: Output) -> None:
-        before = len(output.assumptions)
-        content = as_yaml(without_unknown_figures(values, output.assumptions, is_values=True))
-        if len(output.assumptions) > before or PLACEHOLDER.search(content.decode()):
-            self.is_partly_known = True
-        self.flags.append(values_flag(context.workspace.file(content)))
+        self.flags.append(values_flag(context.workspace.file(as_yaml(self.known_part(values, output)))))
         self.values.append(written)
+
+    def known_part(self, values: Any, output: Output) -> Any:
+        """Returns a copy without the figures that are not known."""
+        before = len(output.assumptions)
+        known = without_unknown_figures(values, output.assumptions, is_values=True)
+        if len(output.assumptions) > before or PLACEHOLDER.search(as_yaml(known).decode()):
+            self.is_partly_known = True
+        return known
 
     def may_set(self, path: FieldPath, text: str, output: Output) -> bool:
         """For one value of `--set`. It is left out if a figure may depend on it and it is not known."""
@@ -110,7 +121,15 @@ def expand_chart(path: Path, context: Context, output: Output) -> None:
 
         if installed := installed_release(str(path), release.namespace, render_as, context.state, output):
             release.namespace, release.name = installed
+            release.is_upgrade = True
+    else:
+        release.is_upgrade = is_installed(release, context)
     add_rendered(render(release, context, output), release, output)
+
+
+def is_installed(release: Release, context: Context) -> bool:
+    installed = context.workspace.once(("releases", context.state), lambda: installed_releases(context.state))
+    return Installed(release.namespace or "default", release.name or "") in installed
 
 
 def add_rendered(rendered: bytes, release: Release, output: Output) -> None:
@@ -128,15 +147,22 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     output.assumptions += remarks.assumptions
     arguments = [*_target_flags(release, context), *map(values_flag, release.chart.defaults), *release.flags]
     questions = workspace.once(("questions", supplied.path), lambda: questions_of(supplied.path))
+    release.asked_api_versions = tuple(sorted(questions.api_versions))
     if questions.has_remote_schema and not context.options.fetch:
         arguments.append("--skip-schema-validation")
         output.assumptions.append(assume("helm-schema", chart=shown))
     if release.namespace:
         arguments.append(f"--namespace={release.namespace}")
+    if release.is_upgrade and questions.tells_upgrades_apart:
+        arguments.append("--is-upgrade")
     arguments += ["--", *filter(None, [release.name]), str(supplied.path.absolute())]
     try:
         rendered = workspace.once(("helm", *arguments), lambda: programs.helm("template", arguments, shown))
     except programs.ProgramFailed as failure:
+        # On an upgrade, many charts insist on the passwords that `lookup` would find in the cluster.
+        if "--is-upgrade" in arguments and questions.looked_up:
+            output.assumptions.append(assume("helm-upgrade/failed", chart=shown))
+            return render(replace(release, is_upgrade=False), context, output)
         # The chart's own templates may include those of a dependency.
         if supplied.lacking and re.search(r"no template|not defined|nil pointer", failure.said):
             first, *others = supplied.lacking.values()
@@ -149,7 +175,17 @@ def render(release: Release, context: Context, output: Output) -> bytes:
         raise InputError([failure.problem(shown)]) from None
     output.assumptions += [assumption for key, assumption in supplied.lacking.items() if key.encode() in rendered]
     _note_questions(questions, release, context, output)
+    output.helm_version = workspace.once("helm version", lambda: _version(shown))
     return rendered
+
+
+def _version(shown: str) -> str:
+    """Versions differ in what they render: a null removes a subchart's default in 3.19, and not in 4.2."""
+    try:
+        printed = programs.helm("version", ["--short"], shown).decode(errors="replace")
+    except programs.ProgramFailed as failure:
+        raise InputError([failure.problem(shown)]) from None
+    return printed.strip().removeprefix("v").partition("+")[0]
 
 
 def _prepared(chart: Chart, context: Context) -> tuple[Supplied, Output]:
@@ -163,12 +199,18 @@ def _prepared(chart: Chart, context: Context) -> tuple[Supplied, Output]:
 
 def _target_flags(release: Release, context: Context) -> list[str]:
     options, state = context.options, context.state
-    version = release.kube_version or options.kube_version or state.server_version or DEFAULT_VERSION
+    version = release.kube_version or options.kube_version or state.server_version
+    version = version or context.workspace.once(("kubelets", state), lambda: _newest_kubelet(state)) or DEFAULT_VERSION
     if state.server_version and _minor(version) == _minor(state.server_version):
         version = max(version, state.server_version, key=lambda text: text.count("."))
     served = {*api_versions.built_in(_minor(version)), *(state.api_versions or ())}
     served.update(release.api_versions, options.api_versions)
     return [f"--kube-version={version}", *(f"--api-versions={name}" for name in sorted(served))]
+
+
+def _newest_kubelet(state: Inventory) -> str | None:
+    minor = max((_minor(node.status.node_info.kubelet_version) for node in state.of(Node)), default=0)
+    return f"1.{minor}" if minor else None
 
 
 def _minor(version: str) -> int:
@@ -177,10 +219,11 @@ def _minor(version: str) -> int:
 
 
 def _note_questions(questions: Questions, release: Release, context: Context, output: Output) -> None:
-    if questions.looked_up == {"Secret"}:
-        output.assumptions.append(assume("helm-lookup/secrets", chart=release.chart.shown))
-    elif questions.looked_up:
-        output.assumptions.append(assume("helm-lookup/objects", chart=release.chart.shown))
+    if questions.looked_up and not release.is_only_templated:
+        case = "helm-lookup/secrets" if questions.looked_up == {"Secret"} else "helm-lookup/objects"
+        output.assumptions.append(assume(case, chart=release.chart.shown))
+    if questions.tells_upgrades_apart and not (release.is_only_templated or context.state):
+        output.assumptions.append(assume("helm-upgrade/unknown"))
     given = {name.partition("/")[0] for name in (*release.api_versions, *context.options.api_versions)}
     if context.state.api_versions is None and (unknown := questions.api_groups - given):
         output.assumptions.append(assume("helm-api-versions", groups=tuple(sorted(unknown))))

@@ -53,6 +53,7 @@ def build(
     context: Context,
     output: Output,
     bound: Path | None = None,
+    allows_helm: bool = True,
 ) -> bytes:
     """`fields` stand in for the folder's own kustomization, and no path may leave `bound`."""
     shown = str(checkout.shown(folder))
@@ -66,6 +67,9 @@ def build(
     changed = {} if fields is None else {folder: fields}
     is_whole = True
     for inner, written in reach.kustomizations.items():
+        if written.get("helmCharts") and not allows_helm:
+            message = "Flux applies nothing, since it runs Kustomize without Helm, and this has helmCharts"
+            raise InputError([Problem(message, "use a HelmRelease", str(checkout.shown(inner)))])
         offline = _Offline(inner, written, checkout, context, output)
         is_whole &= offline.is_whole
         if offline.fields != written:
@@ -209,6 +213,7 @@ class _Offline:
             flags=[flag for key, flag in _CHART_FLAGS.items() if entry.get(key)],
             kube_version=text("kubeVersion") or None,
             api_versions=[str(name) for name in listed(entry, "apiVersions")],
+            is_only_templated=True,
         )
         if text("nameTemplate"):
             release.flags.append(f"--name-template={text('nameTemplate')}")

@@ -23,6 +23,8 @@ POINTER_KINDS = {
     ("helm.toolkit.fluxcd.io", "HelmRelease"),
     ("argoproj.io", "Application"),
     ("argoproj.io", "ApplicationSet"),
+    ("fluxcd.controlplane.io", "FluxInstance"),
+    ("fluxcd.controlplane.io", "ResourceSet"),
 }
 
 
@@ -45,6 +47,8 @@ class Manifest(Struct, eq=False):
     """Where Argo CD or Flux sends it, if they say."""
     is_followed: bool = False
     """It is a pointer, and what it points to is counted or is named as left out."""
+    is_partial: bool = False
+    """It is a Namespace that only adds its labels and annotations to any other version."""
 
     def text(self, *path: str) -> str:
         value = descend(self.raw, path)
@@ -128,6 +132,8 @@ class Output:
         """The files that its own filters leave out. They need no mention."""
         self.folders: set[Path] = set()
         """Those that it stands for. A file in one that nothing uses is not applied."""
+        self.helm_version: str | None = None
+        """Of the helm that rendered a chart for it."""
 
     def read(self, feed: Feed, origin: Origin | None = None) -> list[Manifest]:
         parser = _Parser(self.namespace, origin)
@@ -150,6 +156,9 @@ class Output:
 
     def skip(self, path: Path, why: str) -> None:
         self.findings.append(Finding("skipped-document", "note", f"skipped: {why}", None, Source(Plain(str(path)))))
+
+    def skip_object(self, manifest: Manifest, why: str) -> None:
+        self.findings.append(Finding("skipped-document", "note", f"skipped: {why}", manifest.ref, manifest.source))
 
 
 class _Parser(Collector):

@@ -19,7 +19,15 @@ from podledger.model.meta import Record
 from podledger.model.source import Source, descend, field_name
 
 T = TypeVar("T")
-_GROUPS = {"ConfigMap": "", "Secret": "", "ArtifactGenerator": "source.extensions.fluxcd.io"}
+OPERATOR_GROUP = "fluxcd.controlplane.io"
+_GROUPS = {
+    "ConfigMap": "",
+    "Secret": "",
+    "ArtifactGenerator": "source.extensions.fluxcd.io",
+    "FluxInstance": OPERATOR_GROUP,
+    "ResourceSetInputProvider": OPERATOR_GROUP,
+}
+_COPY_FROM = "fluxcd.controlplane.io/copyFrom"
 _SOURCE_GROUP = "source.toolkit.fluxcd.io"
 
 
@@ -47,7 +55,8 @@ class Known:
         self.git_urls: set[str] = set()
         for root, manifest in manifests:
             kind = manifest.kind
-            if manifest.group == _GROUPS.get(kind, _SOURCE_GROUP):
+            is_controller = kind == "Deployment" and manifest.name == "kustomize-controller"
+            if is_controller or manifest.group == _GROUPS.get(kind, _SOURCE_GROUP):
                 self._by_name[Name(kind, manifest.namespace, manifest.name)].append((root, manifest))
                 if kind == "GitRepository":
                     self.git_urls.add(manifest.text("spec", "url"))
@@ -66,6 +75,16 @@ class Known:
 
         candidates = self._by_name.get(name)
         return max(reversed(candidates), key=nearness)[1] if candidates else None
+
+    def with_more(self, root: Path | None, manifests: list[Manifest]) -> Known:
+        more = Known((root, manifest) for manifest in manifests)
+        more._by_name = self._by_name | more._by_name
+        more.git_urls |= self.git_urls
+        return more
+
+    def all_of(self, kind: str) -> list[Manifest]:
+        """Of Deployments, only Flux's kustomize-controller is kept."""
+        return [candidates[-1][1] for name, candidates in self._by_name.items() if name.kind == kind]
 
 
 class Pointer(NamedTuple):
@@ -89,7 +108,25 @@ class Pointer(NamedTuple):
         return Name(reference.kind, reference.namespace or self.manifest.namespace, reference.name)
 
     def find(self, name: Name) -> Manifest | None:
-        """In the input, else in the state."""
+        """Looks in the input, else in the state. For a copy that the Flux operator fills, it returns the original."""
+        manifest = self._find(name)
+        copied = manifest.text("metadata", "annotations", _COPY_FROM) if manifest else ""
+        if manifest and copied and not data_of(manifest):
+            namespace, _, original = copied.partition("/")
+            return self._find(Name(name.kind, namespace, original))
+        return manifest
+
+    def find_all(self, kind: str) -> list[Manifest]:
+        """Returns those of the input and of the state, by namespace and name."""
+        names = {Name(kind, manifest.namespace, manifest.name) for manifest in self.known.all_of(kind)}
+        state = self.context.state
+        keys = self.context.workspace.once(
+            ("keys", kind, state), lambda: [key for key in state.objects if key[1] == kind]
+        )
+        names.update(Name(*key[1:]) for key in keys)
+        return [manifest for name in sorted(names) if (manifest := self._find(name))]
+
+    def _find(self, name: Name) -> Manifest | None:
         if manifest := self.known.find(name, self.root):
             return manifest
         state = self.context.state

@@ -59,6 +59,15 @@ def installed_release(
     return None
 
 
+def installed_releases(state: Inventory) -> set[Installed]:
+    """Returns the Helm releases that the state's objects name as theirs."""
+    releases = set()
+    for thing in state.objects.values():
+        if _is_managed(thing) and (name := _stated_release(thing)):
+            releases.add(Installed(thing.metadata.annotations.get(_RELEASE_NAMESPACE, thing.namespace), name))
+    return releases
+
+
 def _is_managed(thing: Object) -> bool:
     meta = thing.metadata
     if thing.kind == "Pod" or meta.owner_references:  # these only inherit the marks

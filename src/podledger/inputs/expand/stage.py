@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from podledger.inputs.collector import Collector
+from podledger.inputs.expand.applying import with_namespaces_joined
 from podledger.inputs.expand.argo import IN_CLUSTER
 from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.environments import grouped, name_of
@@ -167,12 +168,17 @@ def _collect(part: _Part, collector: Collector) -> None:
     others = set(_clusters(part)) - {part.cluster} if part.cluster else set()
     namespace = collector.namespace
     applied: dict[Key, Manifest] = {}
+    own = [output for output in _outputs(part) if output.cluster not in others]
+    joined = with_namespaces_joined(manifest for output in own for manifest in output.manifests)
+    helm_versions = {output.helm_version for output in own if output.helm_version}
+    collector.remark((), [assume("helm-version", version=version) for version in helm_versions])
     for output in _outputs(part):
         collector.problems += output.problems
         if output.cluster not in others:
             collector.remark(output.findings, output.assumptions)
-        for manifest in output.manifests:
-            if _destination(manifest) in others:
+        for written in output.manifests:
+            manifest = joined.get(written, written)
+            if manifest is None or _destination(written) in others:
                 continue
             collector.namespace = manifest.default_namespace
             if manifest.is_followed:

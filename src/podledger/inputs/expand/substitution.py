@@ -14,8 +14,19 @@ from podledger.inputs.yaml_values import YamlError, build
 from podledger.model.source import FieldPath
 
 _START = re.compile(r"\$\$|\$\{")
-_EXPRESSION = re.compile(r"(#?)(\w+)(:[-=?+]|[-=+]|\^\^?|,,?|##?|%%?|/[/#%]?|:|)(.*)", re.DOTALL)
-_DEFAULTS = (":-", ":=", ":?", ":+", "-", "=", "+")
+_EXPRESSION = re.compile(r"(#?)(\w+)(:[-=?+]|=|\^\^?|,,?|##?|%%?|/[/#%]?|:|)(.*)", re.DOTALL)
+_GRAMMAR = re.compile(
+    r"""\#\w+ | \w+ (
+        (:[-=?+]|=) .*
+      | [,^]{1,2}
+      | (\#\#?+|%%?+) (\0|[^\0]+)
+      | : (\0|[^\0:]+) (:+ (\0|[^\0]+))?
+      | /[/\#%]?+ (\0|(\\.|[^\0/])+) /+ (\0|[^\0]*)
+    )?""",
+    re.DOTALL | re.VERBOSE,
+)
+"""What envsubst parses between the braces. A null character stands for a nested expression."""
+_DEFAULTS = (":-", ":=", ":?", ":+", "=")
 _NEEDS_QUOTES = re.compile(r"""^[\s#,\[\]{}&*!|>'"%@`]|^[-?:](\s|$)|:(\s|$)|\s#|\s$|[\n\t]""")
 
 
@@ -28,6 +39,13 @@ class Variables:
         """If a source is missing: those that were set after it, which it cannot have overridden."""
         self.doubted: list[tuple[str, FieldPath, bool]] = []
         """Each use of a value or default that a missing source may override, and whether it is the whole field."""
+        self.unset: list[tuple[str, FieldPath]] = []
+        """Each use, with no default, of a variable that has no value."""
+        self.malformed: list[tuple[str, FieldPath]] = []
+        """Each expression that Flux cannot parse."""
+
+    def forget_uses(self) -> None:
+        self.doubted, self.unset, self.malformed = [], [], []
 
     def define(self, name: str, value: str, is_secret: bool = False) -> None:
         self.values[name] = value.replace("\n", "")
@@ -49,21 +67,27 @@ class Variables:
             return value
         text = self._text(value, path, value.startswith("${") and value.endswith("}"))
         # Flux substitutes in YAML text that it has written itself, so the author's quotes are gone by then.
-        return text if _NEEDS_QUOTES.search(value) else _as_yaml(text)
+        return reparsed(value, text)
 
     def _text(self, text: str, path: FieldPath, is_whole: bool) -> str:
         pieces = []
         for piece, is_expression in _pieces(text):
-            pieces.append(self._evaluated(piece, path, is_whole) if is_expression else piece)
+            if not is_expression:
+                pieces.append(piece)
+            elif _is_well_formed(piece):
+                pieces.append(self._evaluated(piece[2:-1], path, is_whole))
+            else:
+                self.malformed.append((piece, path))
+                pieces.append(piece)
         return "".join(pieces)
 
     def _evaluated(self, expression: str, path: FieldPath, is_whole: bool) -> str:
         match = _EXPRESSION.fullmatch(expression)
-        if match is None or (match[4] and not match[3]):
-            return f"${{{expression}}}"
+        assert match is not None
         length, name, function, argument = match.groups()
         value = self.values.get(name)
         if value is None and function not in _DEFAULTS:
+            self.unset.append((name, path))
             return placeholder("unset", name)
         if value and PLACEHOLDER.search(value):
             return value
@@ -72,23 +96,32 @@ class Variables:
         if self.certain is not None and name not in self.certain:
             self.doubted.append((name, path, is_whole))
         if function in _DEFAULTS:
-            return value or self._text(argument, path, is_whole)
+            # Flux evaluates a default even if it is not needed, and so fails on what is wrong in it.
+            default = self._text(argument, path, is_whole) if not value or "${" in argument else ""
+            return value or default
         return str(len(value or "")) if length else _apply(function, value or "", self._text(argument, path, False))
 
 
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """Plain text, and what stands between each outermost `${` and its `}`."""
+    """Yields plain text, and each outermost expression from its `${` to its `}` or to the end of the text."""
     position = 0
     while start := _START.search(text, position):
         yield text[position : start.start()], False
-        end = _closing_brace(text, start.end()) if start[0] == "${" else None
-        if end is None:
-            yield ("$" if start[0] == "$$" else "${"), False
+        if start[0] == "$$":
+            yield "$", False
             position = start.end()
         else:
-            yield text[start.end() : end], True
-            position = end + 1
+            end = _closing_brace(text, start.end())
+            position = len(text) if end is None else end + 1
+            yield text[start.start() : position], True
     yield text[position:], False
+
+
+def _is_well_formed(expression: str) -> bool:
+    if _closing_brace(expression, 2) is None:
+        return False
+    outline = "".join("\0" if is_nested else piece for piece, is_nested in _pieces(expression[2:-1]))
+    return _GRAMMAR.fullmatch(outline) is not None
 
 
 def _closing_brace(text: str, position: int) -> int | None:
@@ -133,7 +166,10 @@ def _trimmed(function: str, value: str, pattern: str) -> str:
     return value
 
 
-def _as_yaml(text: str) -> Any:
+def reparsed(template: str, text: str) -> Any:
+    """Returns what a field becomes once `text` has replaced `template` in YAML that a controller wrote itself."""
+    if _NEEDS_QUOTES.search(template):
+        return text
     try:
         return build(f"key: {text}\n")[0]["key"]
     except (YamlError, yaml.YAMLError):

@@ -59,6 +59,15 @@ CASES = (
         "{chart} counts as a new release, since it matches several: {releases}; name one with --release and -n",
         leaves_out="part",
     ),
+    Case("helm-version", "charts are rendered with Helm {version}"),
+    Case("helm-upgrade/unknown", "charts that differ on an upgrade are rendered as a first install; see --state"),
+    Case("helm-upgrade/failed", "{chart} fails as an upgrade without what lookup finds, and is rendered as an install"),
+    Case(
+        "ignored-differences",
+        "Argo CD leaves alone what these name, but the manifest's values are counted: {rules}; use jsonPointers",
+    ),
+    Case("flux-controllers", "the Pods of Flux's own controllers, which the Flux operator makes, are not counted"),
+    Case("argo-clusters", "Argo CD is taken to know no clusters but {clusters}"),
     Case("helm-lookup/secrets", "the chart {chart} calls lookup for Secrets, and is rendered as if it found none"),
     Case(
         "helm-lookup/objects",
@@ -87,6 +96,21 @@ CASES = (
         leaves_out="object",
     ),
     Case("not-followed/source", f"podledger cannot read from {{source}}; {_PIPE_IT}", leaves_out="object"),
+    Case(
+        "not-followed/include",
+        f"it needs {{path}}, which its source copies in from the GitRepository {{name}}; {_PIPE_IT}",
+        leaves_out="object",
+    ),
+    Case(
+        "not-followed/clusters",
+        "its clusters generator needs Argo CD's clusters; give their Secrets with --state",
+        leaves_out="object",
+    ),
+    Case(
+        "not-followed/inputs",
+        "it takes inputs from {source}, which asks a server; give that object, as the cluster has it, with --state",
+        leaves_out="object",
+    ),
     Case("not-followed/reference", "{source} is not in the input; give it with --state", leaves_out="object"),
     Case("not-followed/remote", "Kustomize would download {url}; add --fetch", leaves_out="file"),
     Case("not-followed/kustomization", "{folder} does not build without what was left out of it", leaves_out="file"),
@@ -104,7 +128,7 @@ CASES = (
     ),
     Case(
         "not-followed/template",
-        "its template could not be filled ({reason}); give the Applications that argocd appset generate prints",
+        f"its template could not be filled ({{reason}}); {_PIPE_IT}",
         leaves_out="object",
     ),
     Case(

@@ -1,0 +1,117 @@
+"""What kustomize-controller does with the objects that it has built (`KustomizationReconciler.apply`)."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import msgspec
+
+from podledger.inputs.expand.applying import (
+    Metadata,
+    add_metadata,
+    annotate,
+    is_marked,
+    json_pointer,
+    keep_live_fields,
+    leave_unapplied,
+    metadata_of,
+)
+from podledger.inputs.expand.output import POINTER_KINDS, Manifest, Output
+from podledger.inputs.expand.pointer import Pointer
+from podledger.inputs.kinds import is_cluster_scoped
+from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS
+from podledger.model.errors import InputError, Problem
+from podledger.model.hooks import FLUX_APPLY, FLUX_FORCE, IF_NOT_PRESENT
+from podledger.model.meta import Record
+
+_RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
+_NAMESPACED_GROUPS = ("", "apps", "batch", "autoscaling", "policy")
+"""Every kind of these is known to have a namespace or not. Elsewhere it would be a guess."""
+_REQUIREMENT = re.compile(r"\s*(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?\s*(?:,|$)")
+
+
+class _Target(Record):
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    label_selector: str = ""
+    annotation_selector: str = ""
+
+
+class _IgnoreRule(Record):
+    paths: tuple[str, ...] = ()
+    target: _Target = msgspec.field(default_factory=_Target)
+
+
+class _Spec(Record):
+    common_metadata: Metadata = msgspec.field(default_factory=Metadata)
+    force: bool = False
+    ignore: tuple[_IgnoreRule, ...] = ()
+
+
+def apply(pointer: Pointer, output: Output) -> None:
+    spec = pointer.spec(_Spec)
+    for manifest in output.manifests:
+        add_metadata(manifest, spec.common_metadata)
+    leave_unapplied(filter(_is_excluded, output.manifests), "it is marked for Flux not to apply", output)
+    for manifest in output.manifests:
+        # The rules for updates read annotations, so what is said in another way becomes one.
+        if manifest.has_pods and manifest.kind != "Pod" and (spec.force or is_marked(manifest, FLUX_FORCE, "enabled")):
+            annotate(manifest, FLUX_FORCE, "enabled")
+        if is_marked(manifest, FLUX_APPLY, IF_NOT_PRESENT):
+            annotate(manifest, FLUX_APPLY, IF_NOT_PRESENT)
+        ignored = [path for rule in spec.ignore if _is_target(manifest, rule.target, pointer) for path in rule.paths]
+        if ignored:
+            keep_live_fields(manifest, map(json_pointer, ignored), pointer.context.state)
+    require_namespaces(output.manifests, "add metadata.namespace, or targetNamespace to the Kustomization")
+
+
+def require_namespaces(manifests: list[Manifest], fix: str) -> None:
+    """Unlike kubectl, Flux has no default namespace, and its dry run of all the objects fails."""
+    for manifest in manifests:
+        if _is_namespaced(manifest) and manifest.name and not manifest.text("metadata", "namespace"):
+            message = f"Flux applies nothing, since {manifest.kind} {manifest.name} has no namespace"
+            raise InputError([Problem.at(manifest.source.at("metadata"), message, fix)])
+
+
+def _is_namespaced(manifest: Manifest) -> bool:
+    group, kind = manifest.group, manifest.kind
+    if group in _NAMESPACED_GROUPS:
+        return kind in BUILT_IN_KINDS.get(group, ()) and not is_cluster_scoped(group, kind, "")
+    return (group, kind) in POINTER_KINDS or group == "source.toolkit.fluxcd.io"
+
+
+def _is_excluded(manifest: Manifest) -> bool:
+    return is_marked(manifest, FLUX_APPLY, "Ignore") or is_marked(manifest, _RECONCILE, "disabled")
+
+
+def _is_target(manifest: Manifest, target: _Target, pointer: Pointer) -> bool:
+    """As in Kustomize, each name is a regular expression."""
+    patterns = (
+        (target.group, manifest.group),
+        (target.version, manifest.text("apiVersion").rpartition("/")[2]),
+        (target.kind, manifest.kind),
+        (target.name, manifest.name),
+        (target.namespace, manifest.namespace),
+    )
+    try:
+        if not all(re.fullmatch(pattern, text) for pattern, text in patterns if pattern):
+            return False
+    except re.error as error:
+        raise pointer.error(pointer.field("ignore"), f"a target is no regular expression: {error}", "fix it") from None
+    has_labels = _selects(target.label_selector, metadata_of(manifest, "labels"))
+    return has_labels and _selects(target.annotation_selector, metadata_of(manifest, "annotations"))
+
+
+def _selects(selector: str, labels: dict[str, Any]) -> bool:
+    for negation, key, comparison, value, membership, values in _REQUIREMENT.findall(selector):
+        if comparison or membership:
+            is_met = labels.get(key) in ([value] if comparison else values.replace(",", " ").split())
+        else:
+            is_met = key in labels
+        if is_met == bool(negation or comparison == "!=" or membership == "notin"):
+            return False
+    return True

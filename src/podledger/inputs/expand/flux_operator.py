@@ -1,0 +1,236 @@
+"""The Flux operator's FluxInstance and ResourceSet (controlplaneio-fluxcd/flux-operator, `internal/builder`)."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from itertools import product
+from math import prod
+from typing import Any
+
+import msgspec
+
+from podledger.inputs import programs
+from podledger.inputs.expand import flux, go_templates, kustomize
+from podledger.inputs.expand.applying import Metadata, add_metadata, annotate, is_marked, metadata_of
+from podledger.inputs.expand.flux_apply import require_namespaces
+from podledger.inputs.expand.flux_sources import synced_source
+from podledger.inputs.expand.go_templates import Dialect, Parameters
+from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents, listed
+from podledger.inputs.expand.parameters import selects
+from podledger.inputs.expand.pointer import OPERATOR_GROUP, Name, Pointer
+from podledger.inputs.expand.substitution import reparsed
+from podledger.inputs.expand.unknown import settle
+from podledger.inputs.expand.workspace import as_yaml
+from podledger.model.finding import assume
+from podledger.model.hooks import FLUX_FORCE
+from podledger.model.meta import Record
+from podledger.model.source import Origin, Source, descend
+
+_PROVIDER = "ResourceSetInputProvider"
+_DIALECT = Dialect("the Flux operator", {"slugify": "flux-slugify"}, is_strict=True)
+_MOST_PERMUTATIONS = 10_000
+"""The operator's own limit."""
+
+
+def follow_instance(pointer: Pointer, output: Output) -> None:
+    """The operator makes a source and a Kustomization of `spec.sync`, as `flux bootstrap` would."""
+    output.assumptions.append(assume("flux-controllers"))
+    if not pointer.field("sync").value():
+        return
+    source, kustomization = (
+        _generated(raw, pointer.field("sync")) for raw in _patched(_sync_objects(pointer), pointer)
+    )
+    known = pointer.known.with_more(pointer.root, [pointer.manifest, source])
+    try:
+        flux.follow(pointer._replace(manifest=kustomization, known=known), output)
+    finally:
+        output.manifests.append(source)
+
+
+def _sync_objects(pointer: Pointer) -> list[dict[str, Any]]:
+    instance = pointer.manifest
+    kind, namespace, name = synced_source(instance)
+    metadata = {"name": name, "namespace": namespace}
+    ref = {"name" if kind == "GitRepository" else "tag": instance.text("spec", "sync", "ref")}
+    source = {"url": instance.text("spec", "sync", "url"), "ref": ref}
+    applied = {"path": instance.text("spec", "sync", "path"), "prune": True, "sourceRef": {"kind": kind, "name": name}}
+    if not kind:
+        raise pointer.error(pointer.field("sync"), "this sync names no kind of source", "add kind: GitRepository")
+    return [
+        {"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": kind, "metadata": metadata, "spec": source},
+        {
+            "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
+            "kind": "Kustomization",
+            "metadata": metadata,
+            "spec": applied,
+        },
+    ]
+
+
+def _patched(objects: list[dict[str, Any]], pointer: Pointer) -> list[dict[str, Any]]:
+    """Applies those of `spec.kustomize.patches` that are for the source or the Kustomization."""
+    kinds = [raw["kind"] for raw in objects]
+    patches = []
+    for patch in listed(pointer.manifest.raw, "spec", "kustomize", "patches"):
+        own_kinds = re.findall(r"^kind:\s*(\w+)", str(descend(patch, ("patch",))), re.MULTILINE)
+        target_kinds = re.findall(r"\w+", str(descend(patch, ("target", "kind")) or "")) or own_kinds
+        if isinstance(patch, dict) and set(kinds) & set(target_kinds):
+            patches.append(patch)
+    if not patches:
+        return objects
+    text = b"---\n".join(map(as_yaml, objects))
+    try:
+        fields = flux.patch_fields(patches, (), (), ())
+        patched = documents(kustomize.patch(text, fields, pointer.context.workspace, pointer.manifest.source.file))
+    except programs.ProgramFailed as failure:
+        field = pointer.field("kustomize", "patches")
+        raise pointer.error(field, f"{failure.name} failed: {failure.said}", "check the patch and its target") from None
+    by_kind = {raw["kind"]: raw for raw in patched}
+    return [by_kind.get(raw["kind"], raw) for raw in objects]
+
+
+def _generated(raw: Any, written: Source) -> Manifest:
+    manifest = Manifest(None, written, "default")
+    manifest.rewrite(raw)
+    return manifest
+
+
+class _Step(Record):
+    resources: tuple[dict[str, Any], ...] = ()
+    resources_template: str = ""
+
+
+class _ProviderReference(Record):
+    name: str = ""
+    selector: dict[str, Any] | None = None
+
+
+class _InputStrategy(Record):
+    name: str = "Flatten"
+    include_empty_providers: bool = False
+
+
+class _ResourceSet(_Step):
+    steps: tuple[_Step, ...] = ()
+    inputs: tuple[dict[str, Any], ...] = ()
+    inputs_from: tuple[_ProviderReference, ...] = ()
+    input_strategy: _InputStrategy = msgspec.field(default_factory=_InputStrategy)
+    common_metadata: Metadata = msgspec.field(default_factory=Metadata)
+
+
+def needs(pointer: Pointer) -> list[Name]:
+    """A selector may match a provider that is still to be rendered, so it waits for one that never comes."""
+    references = pointer.spec(_ResourceSet).inputs_from
+    return [Name(_PROVIDER, pointer.manifest.namespace, reference.name or _PROVIDER) for reference in references]
+
+
+def follow_resource_set(pointer: Pointer, output: Output) -> None:
+    """Follows `BuildResourceSetFromSpec`. Of several objects of one name, the first counts."""
+    spec = pointer.spec(_ResourceSet)
+    sets = _input_sets(spec, pointer)
+    if not sets and spec.inputs_from:
+        return
+    steps = [(spec, pointer.field()), *((step, pointer.field("steps", index)) for index, step in enumerate(spec.steps))]
+    made = set()
+    for step, field in steps:
+        for manifest in _objects(step, field, sets or [{}], pointer):
+            if manifest.key not in made and not is_marked(manifest, f"{OPERATOR_GROUP}/reconcile", "disabled"):
+                made.add(manifest.key)
+                output.manifests.append(manifest)
+    for manifest in output.manifests:
+        add_metadata(manifest, spec.common_metadata)
+        if is_marked(manifest, f"{OPERATOR_GROUP}/force", "enabled"):
+            annotate(manifest, FLUX_FORCE, "enabled")
+        settle(manifest, output)
+    require_namespaces(output.manifests, "add metadata.namespace")
+
+
+def _objects(step: _Step, field: Source, sets: list[Parameters], pointer: Pointer) -> list[Manifest]:
+    def evaluate(texts: list[str]) -> list[list[str]]:
+        templates = [go_templates.with_delimiters(text, "<<", ">>", "inputs") for text in texts]
+        return go_templates.evaluate(templates, sets, _DIALECT, pointer)
+
+    def as_fields(texts: list[str]) -> list[list[Any]]:
+        return [list(map(reparsed, texts, results)) for results in evaluate(texts)]
+
+    manifests = []
+    filled = go_templates.fill_strings(list(step.resources), "<<", as_fields)
+    for index in range(len(step.resources)):
+        manifests += [_generated(resources[index], field.at("resources", index)) for resources in filled]
+    for (text,) in evaluate([step.resources_template]) if step.resources_template else ():
+        parsed = Output("")
+        parsed.read_rendered(text.encode(errors="replace"), Origin("directory", field.file))
+        if parsed.problems:
+            message = f"the Flux operator makes nothing of it, since it gives no YAML: {parsed.problems[0].message}"
+            raise pointer.error(field.at("resourcesTemplate"), message, "check its indentation and quotes")
+        manifests += [_generated(manifest.raw, field.at("resourcesTemplate")) for manifest in parsed.manifests]
+    return manifests
+
+
+def _input_sets(spec: _ResourceSet, pointer: Pointer) -> list[Parameters]:
+    """Follows `inputs.Combine`: its own inputs, then those of its providers by name."""
+    own = pointer.manifest
+    by_provider = [(own.name, [inputs | {"provider": _described(own)} for inputs in spec.inputs])]
+    for provider in _providers(spec, pointer):
+        by_provider.append((provider.name, [each | {"provider": _described(provider)} for each in _exported(provider)]))
+    if spec.input_strategy.name != "Permute":
+        return [inputs for _, sets in by_provider for inputs in sets]
+    factors = {
+        "_".join(re.findall("[a-z0-9]+", name.lower())): sets
+        for name, sets in by_provider
+        if sets or spec.input_strategy.include_empty_providers
+    }
+    if prod(map(len, factors.values())) > _MOST_PERMUTATIONS:
+        message = f"the Flux operator makes nothing of more than {_MOST_PERMUTATIONS:,} permutations"
+        raise pointer.error(pointer.field("inputStrategy"), message, "use fewer inputs")
+    permutations = []
+    for indexes in product(*(range(len(sets)) for sets in factors.values())) if factors else ():
+        chosen = list(zip(factors, indexes, strict=True))
+        identity = _id("/".join(f"{name}={index}" for name, index in chosen))
+        permutations.append({name: factors[name][index] for name, index in chosen} | {"id": identity})
+    return permutations
+
+
+def _providers(spec: _ResourceSet, pointer: Pointer) -> list[Manifest]:
+    namespace = pointer.manifest.namespace
+    at_hand = [provider for provider in pointer.find_all(_PROVIDER) if provider.namespace == namespace]
+    chosen: dict[str, Manifest] = {}
+    for reference in spec.inputs_from:
+        if reference.name:
+            matches = [provider for provider in at_hand if provider.name == reference.name]
+        else:
+            matches = [provider for provider in at_hand if selects(reference.selector, metadata_of(provider, "labels"))]
+        if not matches:
+            source = str(Name(_PROVIDER, namespace, reference.name)) if reference.name else f"a {_PROVIDER} to select"
+            raise NotFollowed(assume("not-followed/reference", source=source))
+        chosen |= {provider.name: provider for provider in matches}
+    return [_with_status(chosen[name], pointer) for name in sorted(chosen)]
+
+
+def _with_status(provider: Manifest, pointer: Pointer) -> Manifest:
+    """Only the cluster's version of a provider that asks a server has the answers."""
+    stored = pointer.context.state.objects.get(provider.key)
+    if stored is None or provider.text("spec", "type") == "Static":
+        return provider
+    return Manifest(stored.source.value(), stored.source, provider.namespace)
+
+
+def _exported(provider: Manifest) -> list[Parameters]:
+    if provider.text("spec", "type") == "Static":
+        defaults = descend(provider.raw, ("spec", "defaultValues"))
+        # Its id comes from a uid that only the cluster knows. Any that differs between providers will do.
+        identity = _id(provider.text("metadata", "uid") or provider.name)
+        return [(defaults if isinstance(defaults, dict) else {}) | {"id": identity}]
+    if not descend(provider.raw, ("status",)):
+        raise NotFollowed(assume("not-followed/inputs", source=str(provider.ref)))
+    return [inputs for inputs in listed(provider.raw, "status", "exportedInputs") if isinstance(inputs, dict)]
+
+
+def _described(provider: Manifest) -> dict[str, str]:
+    names = {"kind": provider.kind, "name": provider.name, "namespace": provider.namespace}
+    return {"apiVersion": provider.text("apiVersion"), **names}
+
+
+def _id(text: str) -> str:
+    return str(zlib.adler32(text.encode(errors="replace")))

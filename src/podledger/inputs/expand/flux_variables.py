@@ -1,0 +1,152 @@
+"""The `postBuild` of a Flux Kustomization: where its variables come from, and when Flux gives up on them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from podledger.inputs.expand.applying import is_marked
+from podledger.inputs.expand.output import Manifest, Output
+from podledger.inputs.expand.pointer import Name, Pointer, data_of
+from podledger.inputs.expand.substitution import Variables
+from podledger.inputs.expand.unknown import may_bear, placeholder, settle
+from podledger.model.errors import Problem
+from podledger.model.finding import assume
+from podledger.model.hooks import FLUX_APPLY, IF_NOT_PRESENT
+from podledger.model.meta import Record
+from podledger.model.source import FieldPath, descend, field_name
+
+_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+_VARIABLE_NAME = re.compile(r"[_A-Za-z][_A-Za-z0-9]*")
+_STRICT_GATE = re.compile(r"StrictPostBuildSubstitutions=(true|false)")
+_STRICT_SINCE = 9
+"""The minor version of both kustomize-controller 1 and Flux 2 that made an unset variable an error."""
+_LONGEST_QUOTE = 40
+
+
+class DataReference(Record):
+    kind: str = ""
+    name: str = ""
+    optional: bool = False
+
+
+class PostBuild(Record):
+    substitute: dict[str, Any] = {}
+    substitute_from: tuple[DataReference, ...] = ()
+    substitute_strategy: str = ""
+
+
+class _Missing(Record):
+    name: Name
+    optional: bool
+
+
+def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[Problem]:
+    """Rewrites the output's manifests, and returns the reasons for which Flux would apply none of them."""
+    problems: list[Problem] = []
+    variables, missing, is_whole = _variables(post_build, pointer, output, problems)
+    # With no variable at all, Flux does not even fill in defaults.
+    is_sure_to_run = bool(variables.values) or post_build.substitute_strategy == "Always"
+    if not (is_sure_to_run or missing):
+        return []
+    is_sure_to_run = is_sure_to_run or not all(source.optional for source in missing)
+    for manifest in output.manifests:
+        if "disabled" in (manifest.text("metadata", part, _SUBSTITUTE) for part in ("labels", "annotations")):
+            continue
+        variables.forget_uses()
+        substituted = variables.substituted(manifest.raw)
+        if variables.malformed and is_sure_to_run:
+            problems.append(_malformed(manifest, variables))
+        elif variables.unset and is_whole and _is_strict(pointer, output):
+            problems.append(_unset(manifest, variables))
+        if substituted != manifest.raw:
+            manifest.rewrite(substituted)
+            settle(manifest, output)
+        if missing:
+            _note_doubts(manifest, variables, missing[-1], output)
+    return problems
+
+
+def _malformed(manifest: Manifest, variables: Variables) -> Problem:
+    expression, path = variables.malformed[0]
+    quoted = "a ${...}" if manifest.kind == "Secret" else " ".join(expression.split())[:_LONGEST_QUOTE]
+    message = f"Flux applies nothing, since it cannot parse {quoted} in {manifest.kind} {manifest.name}"
+    fix = f"write $${{ for a plain ${{, or annotate the object with {_SUBSTITUTE}: disabled"
+    return Problem.at(manifest.source.at(*path), message, fix, field_name(path))
+
+
+def _unset(manifest: Manifest, variables: Variables) -> Problem:
+    name, path = variables.unset[0]
+    variable = "a variable" if manifest.kind == "Secret" else f"the variable {name}"
+    message = f"Flux 2.9 and later apply nothing, since {variable} in {manifest.kind} {manifest.name} is not set"
+    fix = "set it in postBuild, give it a default as in ${NAME:=value}, or write $${ for a plain ${"
+    return Problem.at(manifest.source.at(*path), message, fix, field_name(path))
+
+
+def _note_doubts(manifest: Manifest, variables: Variables, source: _Missing, output: Output) -> None:
+    if not (manifest.bears_on_figures or manifest.kind in ("HelmRelease", "Kustomization", "ResourceSet")):
+        return
+    case = "unknown-value/optional" if source.optional else "unknown-value/default"
+    for name, path, is_whole in variables.doubted:
+        if may_bear(path, is_whole):
+            facts = {"name": name, "field": field_name(path), "source": str(source.name)}
+            output.assumptions.append(assume(case, manifest.ref, **facts))
+
+
+def _variables(
+    post_build: PostBuild, pointer: Pointer, output: Output, problems: list[Problem]
+) -> tuple[Variables, list[_Missing], bool]:
+    """A later source beats an earlier one, and `substitute` beats them all. Also returns whether all are known."""
+    variables, missing, is_whole = Variables(), [], True
+    for index, reference in enumerate(post_build.substitute_from):
+        name = Name(reference.kind, pointer.manifest.namespace, reference.name)
+        source = pointer.find(name) or _among(output.manifests, name)
+        is_whole = is_whole and source is not None and not _may_get_more_keys(source)
+        if source is None:
+            variables.miss_a_source()
+            missing.append(_Missing(name, reference.optional))
+            continue
+        for key, value in data_of(source).items():
+            problems += _name_problems(key, str(name), pointer, ("substituteFrom", index))
+            variables.define(key, placeholder("encrypted", key) if value is None else value, name.kind == "Secret")
+    for key, given in post_build.substitute.items():
+        problems += _name_problems(key, "substitute", pointer, ("substitute", key))
+        variables.define(key, str(given).lower() if isinstance(given, bool) else str("" if given is None else given))
+    return variables, sorted(missing, key=lambda source: not source.optional), is_whole
+
+
+def _name_problems(key: str, holder: str, pointer: Pointer, path: FieldPath) -> list[Problem]:
+    if _VARIABLE_NAME.fullmatch(key):
+        return []
+    # With a mistake in its quotes, a part of a Secret's value becomes a key.
+    named = "a key" if holder.startswith("Secret ") else f"the key {key}"
+    message = f"Flux applies nothing, since {named} of {holder} is no valid variable name"
+    field = pointer.field("postBuild", *path)
+    return [Problem.at(field, message, "use only letters, digits and _", field_name(field.path))]
+
+
+def _may_get_more_keys(source: Manifest) -> bool:
+    """An empty one waits for a controller to fill it, and these marks say that something else writes to it too."""
+    return not data_of(source) or any(is_marked(source, FLUX_APPLY, mode) for mode in ("Merge", IF_NOT_PRESENT))
+
+
+def _among(manifests: list[Manifest], name: Name) -> Manifest | None:
+    """A Kustomization may apply the ConfigMap that it takes its variables from."""
+    return next((manifest for manifest in manifests if manifest.key == ("", *name)), None)
+
+
+def _is_strict(pointer: Pointer, output: Output) -> bool:
+    """Goes by the kustomize-controller or the FluxInstance in the input. With neither, Flux is taken to be current."""
+    own = [manifest for manifest in output.manifests if manifest.key[1::2] == ("Deployment", "kustomize-controller")]
+    for installation in (*own, *pointer.known.all_of("Deployment"), *pointer.known.all_of("FluxInstance")):
+        spec = descend(installation.raw, ("spec",))
+        if gate := _STRICT_GATE.search(str(spec)):
+            return gate[1] == "true"
+        if installation.kind == "FluxInstance":
+            version = re.match(r"[v~=]?([0-2])\.([0-9]{1,3})\b", installation.text("spec", "distribution", "version"))
+            major = 2
+        else:
+            version, major = re.search(r"kustomize-controller:v([01])\.([0-9]{1,3})\b", str(spec)), 1
+        if version:
+            return (int(version[1]), int(version[2])) >= (major, _STRICT_SINCE)
+    return True
