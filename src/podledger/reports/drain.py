@@ -7,6 +7,7 @@ from typing import Any
 
 from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
+from podledger.model.meta import Ref
 from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
 from podledger.reports import autoscalers
 from podledger.reports.base import BaseReport
@@ -24,9 +25,10 @@ from podledger.reports.drain_wording import (
 from podledger.reports.remedies import worded
 from podledger.reports.words import counted, listed
 
-_MOST_ROWS = 20
-_MOST_EXPLAINED = 5
-"""Both are for the table view. The wide view has every node."""
+_MOST_ROWS = 10
+_MOST_EXPLAINED = 3
+_MOST_CAUSES = 3
+"""These are for the table view. The wide view has every node."""
 
 
 class DrainReport(BaseReport):
@@ -125,21 +127,43 @@ class DrainReport(BaseReport):
         # Of many nodes, one that drains without harm needs no more than its row.
         is_one = len(self._nodes) == 1
         notable = [node for node in self._nodes if is_one or node.has_failed or node.outages]
-        explained = notable if view == "wide" else notable[:_MOST_EXPLAINED]
+        explained = notable if view == "wide" else self._worth_explaining(notable)
         details = []
         said = {way_out(self._nodes[0])}  # by the headline
         for node in explained:
             fix = way_out(node)
-            if lines := list(self._lines(node, "" if fix in said else fix)):
+            if lines := list(self._lines(node, "" if fix in said else fix, is_folded=view == "table")):
                 details.append(Prose(_title(node), lines))
             said.add(fix)
+        if more := len(notable) - len(explained):
+            details.append(Prose("", [f"-o wide explains {counted(more, 'more node')}."], "dim"))
+        if not notable and view == "table" and len(self._nodes) > _MOST_ROWS:
+            return [Prose("", ["No workload loses its last Ready Pod. -o wide lists the nodes."]), *self._command()]
         return [self._table(view), *details, *self._command()]
 
+    def _worth_explaining(self, notable: list[NodeDrain]) -> list[NodeDrain]:
+        """Of many nodes, one whose blockers and reasons have all come up on another adds nothing."""
+        if len(notable) <= _MOST_EXPLAINED:
+            return notable
+        explained = []
+        seen: set[Ref | str] = set()
+        for node in notable:
+            causes: set[Ref | str] = {blocker.workload for blocker in node.blockers}
+            causes.update(pending_reason(pending, self._features) for pending in node.pending)
+            causes = causes or set(node.outages)
+            if not causes <= seen:
+                explained.append(node)
+                seen |= causes
+        return explained[:_MOST_EXPLAINED]
+
     def _table(self, view: View) -> Table:
-        nodes = self._nodes[:_MOST_ROWS] if view == "table" else self._nodes
-        notes = []
-        if len(nodes) < len(self._nodes):
-            notes.append(f"The worst {len(nodes)} of {len(self._nodes):,} nodes; -o wide lists all.")
+        nodes, notes = self._nodes, []
+        if view == "table" and len(nodes) > _MOST_ROWS:
+            notable = [node for node in nodes if node.has_failed or node.outages]
+            unlisted = [f"{len(notable) - _MOST_ROWS:,} more like these"] if len(notable) > _MOST_ROWS else []
+            if harmless := len(nodes) - len(notable):
+                unlisted.append(f"{harmless:,} that {'drains' if harmless == 1 else 'drain'} without harm")
+            nodes, notes = notable[:_MOST_ROWS], [f"-o wide also lists {listed(unlisted)}."]
         if any(node.has_failed and node.remedies is None for node in nodes):
             notes.append(f"Fixes were sought for the worst {MOST_FIXED} nodes; --name gives those of any other.")
         titles = ("Node", "Verdict", "Evicted", "Blocked", "Pending", "Outages")
@@ -170,8 +194,11 @@ class DrainReport(BaseReport):
         for pending in node.pending:
             yield pending_text(pending, self._features)
 
-    def _lines(self, node: NodeDrain, fix: str) -> Iterator[str]:
-        for cause in self._causes(node):
+    def _lines(self, node: NodeDrain, fix: str, is_folded: bool = False) -> Iterator[str]:
+        causes = list(self._causes(node))
+        if is_folded and len(causes) > _MOST_CAUSES + 1:
+            causes[_MOST_CAUSES:] = [f"And {len(causes) - _MOST_CAUSES:,} more workloads, which -o wide lists"]
+        for cause in causes:
             yield f"{cause}."
         if fix:
             yield f"Fix: {fix}."

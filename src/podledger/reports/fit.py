@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.fit.headroom import Headroom
 from podledger.analysis.fit.outcomes import Fit, WorkloadFit
@@ -39,8 +41,9 @@ from podledger.reports.refusals import device_fix, refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
 
-_MOST_NODES = 20
-"""In the table view. The wide view lists them all."""
+_MOST_ROWS = 10
+_MOST_EXPLAINED = 3
+"""Both are for the table view. The wide view has everything."""
 
 
 class FitReport(BaseReport):
@@ -91,24 +94,39 @@ class FitReport(BaseReport):
         if view == "page":
             nodes = len(fit.scenario.nodes) - len(fit.lost)
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))
+        is_folded = view == "table"
         if shown:
-            sections.append(_workloads(shown))
+            sections.append(_folded_workloads(shown) if is_folded and len(shown) > _MOST_ROWS else _workloads(shown))
         if waits := [f"{entry_title(o.entry)}: {_waits(o)}" for o in shown if o.replicas.on_added_nodes]:
+            if is_folded and len(waits) > _MOST_ROWS:
+                waits[_MOST_ROWS:] = [f"And {len(waits) - _MOST_ROWS:,} more; -o wide lists all."]
             sections.append(Prose("Pods that wait for a new node", waits))
         if fit.applied.added_nodes:
             sections.append(autoscalers.nodes_table(fit.applied.added_nodes, fit.scenario.machines))
-        sections += (Prose(_question(o), list(_why(o, self._features))) for o in shown if o.pending)
-        for outcome in shown:
-            if outcome.scheduler_said and not (outcome.pending or outcome.replicas.on_added_nodes):
-                lines = ["By the input, it fits.", *_beside_the_scheduler(outcome)]
-                sections.append(Prose(_question(outcome), lines))
+        sections += self._explanations(shown, is_folded)
         if roomy := [(outcome, outcome.headroom) for outcome in shown if outcome.headroom]:
-            rows: list[list[Cell]] = [[entry_label(o.entry), _more(room), _runs_out(room)] for o, room in roomy]
-            columns = [Column("Workload"), Column("More replicas"), Column("What runs out first")]
-            sections.append(
-                Table("Headroom", columns, rows, (), ["Each workload is grown alone."] if len(rows) > 1 else ())
-            )
+            sections.append(_headroom(roomy, is_folded))
         return [*sections, *self._nodes(view)] if shown else sections
+
+    def _explanations(self, outcomes: Sequence[WorkloadFit], is_folded: bool) -> Iterator[Prose]:
+        """Says why Pods are Pending, by our account or by that of the cluster's scheduler."""
+        stuck = [o for o in outcomes if o.pending]
+        stuck += [o for o in outcomes if o.scheduler_said and not (o.pending or o.replicas.on_added_nodes)]
+        explained = stuck
+        if is_folded and len(stuck) > _MOST_EXPLAINED:
+            # One workload for each reason comes first, so that a second cause is not hidden behind the first.
+            worst_first = sorted(stuck, key=lambda outcome: -outcome.pending)
+            by_reason: dict[str | None, WorkloadFit] = {}
+            for outcome in worst_first:
+                by_reason.setdefault(_reason(outcome, self._features), outcome)
+            explained = list(by_reason.values())[:_MOST_EXPLAINED]
+        for outcome in explained:
+            if outcome.pending:
+                yield Prose(_question(outcome), list(_why(outcome, self._features)))
+            else:
+                yield Prose(_question(outcome), ["By the input, it fits.", *_beside_the_scheduler(outcome)])
+        if more := len(stuck) - len(explained):
+            yield Prose("", [f"-o wide explains {counted(more, 'more workload')} with Pending Pods."], "dim")
 
     def _verdict(self, placed: int, pending: int) -> str:
         fit = self._fit
@@ -135,9 +153,11 @@ class FitReport(BaseReport):
         nodes = applied.state.scheduler.nodes
         loads = list(nodes.members(nodes.all & ~nodes.lost))
         notes = []
-        if view == "table" and len(loads) > _MOST_NODES:
-            notes.append(f"The {_MOST_NODES} of {len(loads):,} nodes that gain the most Pods; -o wide lists all.")
-            loads = sorted(loads, key=lambda load: -gained[load.name])[:_MOST_NODES]
+        if view == "table" and len(loads) > _MOST_ROWS:
+            count, gaining = len(loads), [load for load in loads if gained[load.name]]
+            loads = sorted(gaining or loads, key=_fullness, reverse=True)[: _MOST_ROWS // 2]
+            which = "The fullest of those that gain Pods" if gaining else "The fullest"
+            notes.append(f"{which}; -o wide lists all {count:,} nodes.")
         columns = [
             Column("Node"),
             Column("New Pods"),
@@ -168,11 +188,40 @@ def _use(load: NodeInfo, resource: str) -> list[Cell]:
     return [Gauge(whole - load.free.get(resource, 0), whole), *cells(load.free, [resource])]
 
 
+def _fullness(load: NodeInfo) -> float:
+    """Returns the requested share of cpu or of memory, whichever is higher."""
+    return max(1 - load.free.get(name, 0) / (load.allocatable.get(name) or 1) for name in CAPPED)
+
+
 def _bar(load: NodeInfo, resource: str, added: int) -> Bar:
     whole, free = load.allocatable.get(resource, 0), load.free.get(resource, 0)
     return Bar(
         load.name, resource, whole, [("running", whole - free - added), ("placed", added), ("free", max(0, free))]
     )
+
+
+def _folded_workloads(outcomes: Sequence[WorkloadFit]) -> Section:
+    """Lists only those that need attention, and counts the rest."""
+    notable = [o for o in outcomes if o.pending or o.scheduler_said or o.replicas.on_added_nodes]
+    if not notable:
+        return Prose("", [f"Each of {len(outcomes):,} workloads fits; -o wide lists them."])
+    notable.sort(key=lambda outcome: -outcome.pending)
+    unlisted = []
+    if (waiting := len(notable) - _MOST_ROWS) > 0:
+        unlisted.append(f"{waiting:,} more whose Pods wait")
+    if fitting := len(outcomes) - len(notable):
+        unlisted.append(f"{fitting:,} that {'fits' if fitting == 1 else 'fit'}")
+    return replace(_workloads(notable[:_MOST_ROWS]), notes=[f"-o wide also lists {listed(unlisted)}."])
+
+
+def _headroom(roomy: list[tuple[WorkloadFit, Headroom]], is_folded: bool) -> Table:
+    notes = ["Each workload is grown alone."] if len(roomy) > 1 else []
+    if is_folded and len(roomy) > 2 * _MOST_ROWS:
+        notes.append(f"Those with the least room; -o wide lists all {len(roomy):,}.")
+        roomy = sorted(roomy, key=lambda pair: _more(pair[1]))[: 2 * _MOST_ROWS]
+    rows: list[list[Cell]] = [[entry_label(outcome.entry), _more(room), _runs_out(room)] for outcome, room in roomy]
+    columns = [Column("Workload"), Column("More replicas"), Column("What runs out first")]
+    return Table("Headroom", columns, rows, (), notes)
 
 
 def _workloads(outcomes: Sequence[WorkloadFit]) -> Table:
