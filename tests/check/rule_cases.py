@@ -51,11 +51,22 @@ def autoscaler(most):
     return f"{head}spec:\n  scaleTargetRef: {{kind: Deployment, name: web}}\n  maxReplicas: {most}\n"
 
 
+def budget(name, selector):
+    head = f"---\napiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {{name: {name}}}\n"
+    return f"{head}spec:\n  minAvailable: 0\n  selector: {selector}\n"
+
+
+def snapshot(*items, **header):
+    header |= {"formatVersion": 1, "complete": ["Namespace"]}
+    return json.dumps({"apiVersion": "v1", "kind": "List", "podledger": header, "items": items})
+
+
 def inits(*lines):
     return "  initContainers:\n" + "".join(f"  - {line}\n" for line in lines)
 
 
 SMALL = app("{requests: {cpu: 200m}}")
+CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web"}}
 OVERHEAD = "handler: kata\noverhead: {podFixed: {cpu: 250m}}"
 PROXY = "{name: proxy, restartPolicy: Always, resources: {requests: {cpu: 400m}}} # here"
 MIGRATE = "{name: migrate, resources: {requests: {cpu: 600m}}}"
@@ -219,6 +230,65 @@ CASES = {
         deployment(1) + autoscaler("4\n  metrics: [{type: External}]\n  minReplicas: 0 # here"),
         ("minReplicas: 0", "minReplicas: 1"),
         "HPAScaleToZero",
+    ),
+    "wrong-type": Case(pod(f"{SMALL}\n    env: [{{name: PORT, value: 80}}] # here"), (": 80", ": '80'"), "a number"),
+    "namespace-missing": Case(
+        pod(SMALL).replace("web}", "web, namespace: shpo} # here"),
+        ("shpo", "shop"),
+        "write shop",
+        ("--state", "-"),
+        stdin=snapshot({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}),
+    ),
+    "stale-snapshot": Case(
+        snapshot(CONFIG_MAP, takenAt="2020-01-01T00:00:00Z", note="# here"), ("2020", "2999"), "days old"
+    ),
+    "hook-too-early": Case(
+        SHARED_DISK[: SHARED_DISK.rindex("---")]
+        + pod(f"{SMALL}\n  volumes: [{{name: d, persistentVolumeClaim: {{claimName: data}}}}] # here").replace(
+            "{name: web}", "{name: web, annotations: {helm.sh/hook: pre-install}}"
+        ),
+        ("pre-install", "post-install"),
+        "PersistentVolumeClaim data",
+    ),
+    "two-autoscalers": Case(
+        deployment(1) + autoscaler(4) + autoscaler(5).replace("web}\ns", "more}\ns").replace("web}", "web} # here"),
+        ("web} # here", "other}"),
+        "AmbiguousSelector",
+    ),
+    "replicas-overridden": Case(
+        deployment("2 # here"),
+        ("  replicas: 2 # here\n", ""),
+        "has it at 6 replicas, and the apply sets 2",
+        ("--state", "-"),
+        stdin=deployment(6).replace("web}", "web, uid: a}") + autoscaler(8),
+    ),
+    "two-budgets": Case(
+        pod(SMALL).replace("{name: web}", "{name: web, labels: {app: web}}")
+        + budget("one", "{}")
+        + budget("two", "{matchLabels: {app: web}} # here"),
+        ("web}} # here", "other}}"),
+        "PodDisruptionBudget one covers the Pods of Pod web too",
+    ),
+    "replica-failure": Case(
+        deployment(1).replace("apps/v1", "apps/v1 # here")
+        + "status: {conditions: [{type: ReplicaFailure, status: 'True', reason: FailedCreate, message: denied}]}\n",
+        ("'True'", "'False'"),
+        "(FailedCreate): denied",
+    ),
+    "scratch-over-limit": Case(
+        pod(app("{limits: {ephemeral-storage: 1Gi}}") + "\n  volumes: [{name: s, emptyDir: {sizeLimit: 5Gi}}] # here"),
+        ("1Gi", "5Gi"),
+        "add 4Gi",
+    ),
+    "no-pod-address": Case(
+        node() + "spec: {podCIDR: 10.0.0.0/29}\n" + deployment(6, "{}").replace("apps/v1", "apps/v1 # here"),
+        ("replicas: 6", "replicas: 5"),
+        "has 5",
+    ),
+    "gpu-share-refused": Case(
+        pod("  nodeSelector: {nvidia.com/gpu.sharing-strategy: mps}\n" + app("{limits: {nvidia.com/gpu: 2}} # here")),
+        ("gpu: 2", "gpu: 1"),
+        "by MPS",
     ),
     "api-version": Case(
         deployment(1).replace("apps/v1", "apps/v1beta2 # here"), ("v1beta2", "v1"), "write apiVersion: apps/v1"

@@ -71,8 +71,11 @@ def test_rule_can_be_ignored(rule, tmp_path):
     assert (of_rule(rule, found), found["ignored"]) == ([], 1)
 
 
-@pytest.mark.parametrize("rule", sorted({*OF_CHECK} - {"skipped-document", "encoding", "large-yaml", "unknown-rule"}))
+@pytest.mark.parametrize(
+    "rule", sorted({*OF_CHECK} - {"skipped-document", "encoding", "large-yaml", "unknown-rule", "stale-snapshot"})
+)
 def test_rule_about_an_object_can_be_ignored_by_annotation(rule, tmp_path):
     text = CASES[rule].text.replace("metadata: {", f"metadata: {{annotations: {{podledger/ignore: {rule}}}, ")
+    text = text.replace("annotations: {helm.sh/", f"annotations: {{podledger/ignore: {rule}, helm.sh/")
     found = answer(tmp_path, CASES[rule], text)
     assert (of_rule(rule, found), found["ignored"]) == ([], 1)

@@ -55,7 +55,7 @@ def test_options_outrank_the_file_and_ignored_rules_add_up(repository):
     answer = report("check", workload(replicas=3), *options, "--state", node())
     assert list(answer["target"].values()) == ["1.34", {"PodLevelResources": False}, "upstream", None]
     assert answer["findings"] == []
-    assert run("check", pod(limit={}), "--fail-on", "error").code == 0
+    assert run("check", pod("web", {"memory": "1.3Gi"}), "--fail-on", "error").code == 0
     assert report("check", pod("web", {"memory": "1.3Gi"}, limit={}), "--ignore", "unknown-field")["ignored"] == 2
 
 

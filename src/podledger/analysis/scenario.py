@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.analysis import cluster_quotas, cluster_version, coverage, feature_gates, gaps
+from podledger.analysis import (
+    cluster_quotas,
+    cluster_version,
+    coverage,
+    feature_gates,
+    gaps,
+    refused_objects,
+    snapshot_age,
+)
 from podledger.analysis.namespace_updates import as_applied
 from podledger.analysis.ownership import Ownership
 from podledger.kube import disruption, limit_range, quota, releases, workload_validation
@@ -90,7 +98,8 @@ class Scenario:
         self.earlier = Inventory() if earlier is None else earlier
         """What the subject was before a change, if that is known."""
         self.has_subject = bool(subject)
-        self.findings: list[Finding] = [*subject.findings, *state.findings]
+        self.findings: list[Finding] = [*subject.findings]
+        self.findings += refused_objects.not_applied(state.findings) if subject else state.findings
         self.assumptions: list[Assumption] = [*subject.assumptions, *state.assumptions]
         if not include_tests:
             subject, state = (self._without_tests(subject), state) if subject else (subject, self._without_tests(state))
@@ -125,6 +134,10 @@ class Scenario:
         self._policies: dict[str, Policies] = {}
         self._charged: dict[tuple[PodSpec, PodStatus], Charge] = {}
         self.assumptions += coverage.of_input(self)
+        self.findings += refused_objects.findings(self)
+        stated_age, staleness = snapshot_age.age_of(state if state.taken_at else subject)
+        self.assumptions += stated_age
+        self.findings += staleness
 
     def _without_tests(self, inventory: Inventory) -> Inventory:
         """What `helm test` creates is no part of an install, unless it is there already."""
@@ -272,16 +285,17 @@ class Scenario:
         return found if found.metadata.uid else self.earlier.objects.get(found.key)
 
     def autoscaler_of(self, workload: Object) -> Autoscaler | None:
-        return self._autoscalers.get((workload.namespace, workload.kind, workload.name))
+        scalers = self.autoscalers_by_target.get((workload.namespace, workload.kind, workload.name))
+        return scalers[-1] if scalers else None
 
     @cached_property
-    def _autoscalers(self) -> dict[tuple[str, str, str], Autoscaler]:
-        by_target = {}
-        # KEDA runs an HPA of its own, so the ScaledObject goes last and wins.
+    def autoscalers_by_target(self) -> dict[tuple[str, str, str], list[Autoscaler]]:
+        """By namespace, kind and name. KEDA runs an HPA of its own, so the ScaledObject goes last and wins."""
+        by_target: dict[tuple[str, str, str], list[Autoscaler]] = {}
         valid = [scaler for scalers in self._valid_autoscalers.values() for scaler in scalers]
         for scaler in sorted(valid, key=lambda each: each.is_keda):
             target = scaler.spec.scale_target_ref
-            by_target[scaler.namespace, target.kind or "Deployment", target.name] = scaler
+            by_target.setdefault((scaler.namespace, target.kind or "Deployment", target.name), []).append(scaler)
         return by_target
 
     @cached_property

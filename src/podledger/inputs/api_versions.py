@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 # Read from the discovery of kube-apiserver 1.29.4 to 1.34.3 with its default settings; a conformance test holds it.
 _ALWAYS = {
     "v1": "Binding ComponentStatus ConfigMap Endpoints Event Eviction LimitRange Namespace Node NodeProxyOptions "
@@ -40,6 +42,17 @@ _SOMETIMES = (
     (34, _STILL, "storage.k8s.io/v1", "VolumeAttributesClass"),
 )
 BUILT_IN_VERSIONS = frozenset({*_ALWAYS, *(api_version for _, _, api_version, _ in _SOMETIMES)})
+
+
+_OF_SUBRESOURCES = ("Scale", "Eviction", "TokenRequest")
+
+
+@cache
+def lasting_versions(kind: str) -> tuple[str, ...]:
+    """Returns the versions of a kind that every supported release serves alike, from the oldest. Empty for others."""
+    if kind in _OF_SUBRESOURCES:
+        return ()
+    return tuple(api_version for api_version, kinds in _ALWAYS.items() if kind in kinds.split())
 
 
 def built_in(minor: int) -> set[str]:

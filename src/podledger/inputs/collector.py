@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from sys import intern
 from typing import TYPE_CHECKING, Any
 
-from podledger.inputs import templates
+from podledger.inputs import refused_fields, templates
 from podledger.inputs.decoding import decode, decode_array
 from podledger.inputs.installations import checked, installation_of
 from podledger.inputs.kinds import DEVICES, KINDS, OPT_IN, OTHER_VERSION, UNLISTED, is_cluster_scoped
@@ -224,8 +224,7 @@ class Collector:
         served = written == api_version or written == OTHER_VERSION.get(kind) or kind in OPT_IN
         if not served and (group != api_group(api_version) or is_built_in(group)):
             found.api_version = api_version
-            message = f"the API server does not serve {kind} as {written}; it is counted as {api_version}"
-            self.warn("api-version", message, source.at("apiVersion"), f"write apiVersion: {api_version}", found.ref)
+        self._note_refusals(found, raw)
 
         if kind in _MAY_HOLD_SETTINGS or found.installation:
             found.installation = self._installation(found, raw)
@@ -234,7 +233,7 @@ class Collector:
             self._reported_fields.update(found.spec.not_evaluated)
             self._shapes.share([found])
         elif isinstance(found, Pod | Workload):
-            self._inventory.findings += templates.attach(found, raw, source.file in self._inventory.snapshots)
+            templates.attach(found, raw, source.file in self._inventory.snapshots)
         elif isinstance(found, AdmissionHook) and meta.uid and source.file not in self._inventory.snapshots:
             found.webhooks = found.webhooks or ()  # a stored one may well have none
         elif isinstance(found, AutoscalerStatus) and "data" in raw:
@@ -248,6 +247,14 @@ class Collector:
         elif record is Object and not is_built_in(group):
             return self._custom_resource(found, raw)
         return found
+
+    def _note_refusals(self, item: Object, raw: dict[str, Any]) -> None:
+        file, findings = item.source.file, self._inventory.findings
+        findings += refused_fields.of_api_version(item, raw["apiVersion"])
+        # What a server has stored is valid, unless someone has edited it since, which people do in YAML.
+        is_dump = item.metadata.uid and not file.endswith((".yaml", ".yml"))
+        if not (is_dump or file in self._inventory.snapshots or (isinstance(item, Pod) and item.is_live)):
+            findings += refused_fields.of_object(item, raw)
 
     def _custom_resource(self, plain: Object, raw: dict[str, Any]) -> Object:
         from podledger.inputs.custom import as_evaluated

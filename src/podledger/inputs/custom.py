@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.pod_fields import note_fields, note_heaps
-from podledger.inputs.templates import drop_env, stray_keys
+from podledger.inputs.refused_fields import stray_keys
+from podledger.inputs.templates import drop_env
 from podledger.model.coverage.pod_fields import POD_SPEC
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding, assume

@@ -11,8 +11,9 @@ from msgspec import Struct
 from podledger.inputs.decoding import decode
 from podledger.inputs.described import built_in_descriptions, read_described
 from podledger.inputs.pod_fields import note_fields, note_heaps
+from podledger.inputs.refused_fields import stray_keys
 from podledger.inputs.security import read_security
-from podledger.inputs.templates import drop_env, stray_keys
+from podledger.inputs.templates import drop_env
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
 from podledger.model.operators import OperatedKind, knative

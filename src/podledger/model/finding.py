@@ -30,6 +30,8 @@ class Finding(Struct, frozen=True):
     remedies: tuple[Remedy, ...] = ()
     """Alternatives with exact values. A report words them, and puts them before `fix`."""
     environment: str | None = None
+    extent: tuple[tuple[str, int], ...] = ()
+    """How far it goes, by measures of which more is worse. An earlier finding excuses it only up to its own."""
 
     @property
     def text(self) -> str:

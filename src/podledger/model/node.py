@@ -22,6 +22,7 @@ ARM_TAINT = Taint("kubernetes.io/arch", "arm64", "NoSchedule")
 class NodeSpec(Record):
     unschedulable: bool = False
     taints: tuple[Taint, ...] = ()
+    pod_cidr: str = field(default="", name="podCIDR")
 
 
 class Swap(Record):

@@ -181,7 +181,8 @@ class CsiVolume(Record):
 
 
 class EmptyDir(Record):
-    """Only that there is one matters: a drain loses its data."""
+    medium: str = ""
+    size_limit: Milli | None = None
 
 
 class Volume(Record):

@@ -129,6 +129,18 @@ class WorkloadSpec(Record):
         return self.strategy or self.update_strategy or Strategy()
 
 
+REPLICA_FAILURE = "ReplicaFailure"
+
+
+class WorkloadCondition(Condition):
+    message: str = ""
+    """Kept only where the controller says why it cannot create a Pod."""
+
+    def __post_init__(self) -> None:
+        if self.type != REPLICA_FAILURE:
+            self.message = ""
+
+
 class WorkloadStatus(Record):
     observed_generation: Any = None
     replicas: Any = 0
@@ -136,7 +148,7 @@ class WorkloadStatus(Record):
     """A Job's Pods, or a CronJob's Jobs."""
     succeeded: int = 0
     desired_number_scheduled: int | None = None
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[WorkloadCondition, ...] = ()
 
 
 class PodSet:

@@ -6,8 +6,9 @@ cluster. `tests/cluster/test_kept_annotations.py` finds the keys that the source
 
 from __future__ import annotations
 
-from podledger.analysis.admission import project_selector
+from podledger.analysis.admission import hook_order, project_selector
 from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_KEYS
+from podledger.analysis.checks.replica_counts import KEDA_TAKES_OVER
 from podledger.kube import pod_security
 from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
@@ -30,6 +31,8 @@ KEPT = frozenset(
         # Helm, Argo CD and Flux
         HELM_HOOK,
         ARGO_HOOK,
+        hook_order.HELM_WEIGHT,
+        hook_order.ARGO_WAVE,
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
         *RECREATING,
@@ -49,6 +52,7 @@ KEPT = frozenset(
         "storageclass.beta.kubernetes.io/is-default-class",
         POD_CLAIM_NAME,
         # Autoscalers
+        KEDA_TAKES_OVER,
         "cluster-autoscaler.kubernetes.io/safe-to-evict",
         *(KEDA_PAUSED + suffix for suffix in ("", "-replicas", "-scale-in", "-scale-out")),
         node_autoscalers.MACHINE_ANNOTATION,

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis import cluster_quotas, coverage
 from podledger.analysis.admission import (
     applied,
+    hook_order,
     injection,
     limited_classes,
     operator,
@@ -54,6 +55,7 @@ def _note_unseen_policies(request: Request, draft: Draft) -> None:
 
 
 MUTATORS: tuple[Mutator, ...] = (
+    hook_order.require_needs,
     operator.credit,
     operator.follow_running_pods,
     project_selector.add_project_selector,
@@ -80,7 +82,7 @@ def admit(request: Request, template: PodTemplate) -> Admission:
     template = as_applied(request, template)
     webhooks = [partial(mutator, request) for mutator in MUTATORS]
     validators = [partial(validator, request) for validator in VALIDATORS]
-    policies = scenario.policies(request.owner.namespace)
+    policies = hook_order.policies_met(request)
     admitted = admission.admit(template, policies, scenario.features, webhooks, validators)
     if run := request.dry_run:
         from podledger.analysis.admission import dry_run

@@ -8,7 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from podledger.model.finding import Assumption, Finding
+from podledger.model.meta import Ref
 from podledger.model.quantity import QuantityError, parse
+from podledger.model.source import FieldPath
 
 
 class Baseline(NamedTuple):
@@ -64,17 +66,25 @@ def _same_field(finding: Finding) -> Hashable:
 
 
 def _is_worse(finding: Finding, earlier: Finding) -> bool:
-    """A quota that was already short must not excuse any further load."""
-    before = _shortfalls(earlier)
-    return any(short > before.get(key, 0) for key, short in _shortfalls(finding).items())
+    """One Pending Pod does not excuse five, nor a quota that was already short any further load."""
+    extent_before = dict(earlier.extent)
+    if any(amount > extent_before.get(measure, 0) for measure, amount in finding.extent):
+        return True
+    edits_before = _edit_sizes(earlier)
+    for field, size in _edit_sizes(finding).items():
+        # Other fixes come and go, as one becomes possible, so only a quota's counts when it is new.
+        is_of_quota = field[0].kind.endswith("ResourceQuota")
+        if size > edits_before.get(field, 0 if is_of_quota else size):
+            return True
+    return False
 
 
-def _shortfalls(finding: Finding) -> dict[Hashable, int]:
-    """By how much its fixes would raise each field."""
-    shortfalls: dict[Hashable, int] = {}
+def _edit_sizes(finding: Finding) -> dict[tuple[Ref, FieldPath], int]:
+    """Returns by how much its fixes would raise or lower each field."""
+    sizes = {}
     for remedy in finding.remedies:
         for edit in remedy.edits:
-            if edit.action == "raise":
+            if edit.action in ("raise", "lower"):
                 with suppress(QuantityError):  # a percentage
-                    shortfalls[edit.object, edit.path] = parse(edit.new) - parse(edit.old)
-    return shortfalls
+                    sizes[edit.object, edit.path] = abs(parse(edit.new) - parse(edit.old))
+    return sizes

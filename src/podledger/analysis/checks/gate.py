@@ -7,7 +7,21 @@ from collections.abc import Callable, Collection
 from msgspec.structs import replace
 
 from podledger.analysis import feature_gates
-from podledger.analysis.checks import autoscalers, budgets, claims, heaps, injected, pods, runtime_classes, units
+from podledger.analysis.checks import (
+    autoscalers,
+    budgets,
+    claims,
+    extents,
+    heaps,
+    injected,
+    on_the_node,
+    overlapping_budgets,
+    pods,
+    replica_counts,
+    replica_failures,
+    runtime_classes,
+    units,
+)
 from podledger.analysis.checks.capacity import Capacity
 from podledger.analysis.checks.failures import Failure
 from podledger.analysis.checks.ignoring import Ignores
@@ -61,16 +75,22 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
             if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
         ),
         *units.findings(ledger.entries, shown),
-        *map(word, capacity.failures),
+        *(replace(word(failure), extent=extents.of_failure(failure)) for failure in capacity.failures),
         *map(word, budgets.failures(ledger, applied.state, shown)),
         *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
         *(each for entry in ledger.entries for each in heaps.findings(entry, scenario.features)),
+        *on_the_node.findings(applied),
         *autoscalers.findings(ledger, shown),
+        *replica_counts.findings(scenario, shown),
+        *overlapping_budgets.findings(ledger, applied.state, shown),
         *runtime_classes.findings(ledger, selection),
         *updates.findings(scenario, shown),
         *claims.findings(ledger, shown),
         *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
     ]
+    refused = {finding.object for finding in every if finding.rule in ("pod-refused", "quota-exceeded")}
+    every += replica_failures.findings(ledger, refused)
+    every = list(extents.with_refusals(every, ledger))
     return list(injected.with_causes(every, ledger)), capacity.assumptions
 
 

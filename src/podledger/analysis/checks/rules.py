@@ -39,9 +39,9 @@ _RULES = (
         "update-refused",
         "error",
         "The API server refuses the update",
-        "A selector, a StatefulSet's claim templates and a Job's template cannot change. An apply also keeps a request "
-        "or a limit that someone else has set, which can make the new template invalid. The workload is compared "
-        "with its version in the state.",
+        "A selector, a StatefulSet's claim templates, a Job's template and parts of classes, quotas and claims cannot "
+        "change. An apply also keeps a request or a limit that someone else has set, which can make the new template "
+        "invalid. The object is compared with its version in the state.",
         "keep the field as it is, or delete the object first",
     ),
     Rule(
@@ -83,6 +83,74 @@ _RULES = (
         "The API server refuses a LimitRange, a ResourceQuota, a PodDisruptionBudget or an autoscaler",
         "A policy that is not valid is never stored, so it is left out of every figure.",
         "correct the field that the finding names",
+    ),
+    Rule(
+        "api-version",
+        "error",
+        "The API server does not serve this apiVersion",
+        "The version was removed, or the kind is of another group, so the apply fails. The object is counted as its "
+        "current version. It is a warning in the state, and where a chart asks whether the version is served.",
+        "write the apiVersion that the finding names",
+    ),
+    Rule(
+        "unknown-field",
+        "error",
+        "A key that would change an answer is misspelt or misplaced",
+        "A key such as `resources` or `replicas` that is not where Kubernetes expects it counts for nothing, and "
+        "`kubectl apply` refuses the object. It is a warning in the state and in a custom resource. Helm 3 drops such "
+        "a key, so in a chart from elsewhere only a size is an error.",
+        "correct its spelling or its indentation",
+    ),
+    Rule(
+        "wrong-type",
+        "error",
+        "A value is a number or a boolean where a string is wanted, or the other way round",
+        "YAML reads `value: 8080` and `value: true` as a number and a boolean, and the API server refuses the whole "
+        "object. The built-in kinds are checked, but for CustomResourceDefinitions.",
+        "put the value in quotes, or take them off",
+    ),
+    Rule(
+        "namespace-missing",
+        "error",
+        "The cluster lacks the namespace, and nothing creates it",
+        "It is judged only against a cluster or a snapshot, which lists them all. A Namespace, Argo CD's "
+        "`CreateNamespace=true` and a HelmRelease's `createNamespace` create one. For a chart that Helm installs it "
+        "is a warning, since `--create-namespace` would.",
+        "add the Namespace, or correct its name",
+    ),
+    Rule(
+        "hook-too-early",
+        "error",
+        "A hook needs something that its release makes after it",
+        "Helm and Argo CD wait for a hook, or a sync wave, before they go on, so a claim that comes later never does. "
+        "For a ServiceAccount or a class the Pod is refused, which is `pod-refused`. It is a warning where Flux or "
+        "Argo CD may have deployed the release already.",
+        "make what it needs earlier, or run the hook later",
+    ),
+    Rule(
+        "two-autoscalers",
+        "error",
+        "Two autoscalers scale one workload",
+        "The controller then runs neither, and KEDA's webhook refuses a ScaledObject for a workload that has an "
+        "autoscaler. It is a warning if Helm, Flux or Argo CD made the other and may delete it.",
+        "keep one, and give it the metrics of both",
+    ),
+    Rule(
+        "replica-failure",
+        "error",
+        "A controller reports that it cannot create Pods",
+        "The cluster refuses them for a cause that no other rule has found, such as a webhook or a missing "
+        "ServiceAccount. It is a warning if the subject replaces the workload, since that may be the fix.",
+        "remove the cause that the controller names",
+    ),
+    Rule(
+        "gpu-share-refused",
+        "error",
+        "A container asks for several shares of a shared GPU",
+        "The scheduler places the Pod, and the device plugin then fails it. MPS and GKE's time-sharing always do. It "
+        "is a warning for NVIDIA's time-slicing, where a setting decides, and if the Pod may also get a node that "
+        "does not share.",
+        "ask for 1, or select nodes that do not share their GPUs",
     ),
     Rule(
         "rollout-slow",
@@ -133,6 +201,45 @@ _RULES = (
         "Even with every replica Ready it allows none, so `kubectl drain` and a node upgrade wait for ever. An "
         "autoscaled workload is judged at its steady count. A budget that an operator owns is left to that operator.",
         "add a replica, lower minAvailable or raise maxUnavailable",
+    ),
+    Rule(
+        "two-budgets",
+        "warning",
+        "Two PodDisruptionBudgets cover one Pod",
+        "The API server refuses to evict such a Pod, whatever either budget allows, so the drain of its node fails.",
+        "delete one of them, or narrow its selector",
+    ),
+    Rule(
+        "replicas-overridden",
+        "warning",
+        "The apply overrides the replicas that an autoscaler has set",
+        "The manifest's `replicas` replaces the running count at once, whatever the rollout's maxUnavailable is. The "
+        "autoscaler then restores it, so nothing is saved.",
+        "remove spec.replicas",
+    ),
+    Rule(
+        "scratch-over-limit",
+        "warning",
+        "An emptyDir is larger than the Pod's ephemeral-storage limit",
+        "The limits of the containers add up to one for the whole Pod, volumes included, even if only a sidecar has "
+        "one. The kubelet evicts the Pod at that sum.",
+        "raise the limit, or lower sizeLimit",
+    ),
+    Rule(
+        "no-pod-address",
+        "warning",
+        "A node gets more Pods than its address range holds",
+        "The scheduler counts Pod slots, and not the addresses of `spec.podCIDR`. A Pod that gets none stays in "
+        "ContainerCreating. Some network plugins have ranges of their own, so a node on which more Pods run already "
+        "is not judged.",
+        "lower maxPods, or widen the range",
+    ),
+    Rule(
+        "stale-snapshot",
+        "warning",
+        "The snapshot is more than 30 days old",
+        "Every answer rests on the quotas, Nodes and Pods of that day.",
+        "take the snapshot again",
     ),
     Rule(
         "autoscaler-without-request",
@@ -228,14 +335,6 @@ _RULES = (
         "use a smaller unit, such as 1332Mi",
     ),
     Rule(
-        "unknown-field",
-        "warning",
-        "A key that would change a figure is misspelt or misplaced",
-        "A `resources`, `requests` or `limits` key that is not where Kubernetes expects it counts for nothing. Strict "
-        "validation refuses it, and other clients drop it silently.",
-        "correct its spelling or its indentation",
-    ),
-    Rule(
         "dropped-field",
         "warning",
         "The target version drops a field",
@@ -250,13 +349,6 @@ _RULES = (
         "gates the cluster has, so it is taken to be on. With `--feature-gates`, or on a managed platform, the gates "
         "are known, and a refusal is an error.",
         "pass --feature-gates, or do without the field",
-    ),
-    Rule(
-        "api-version",
-        "warning",
-        "The API server does not serve this apiVersion",
-        "The object is counted as its current version, but apply will fail.",
-        "write the apiVersion that the finding names",
     ),
     Rule(
         "duplicate-object",

@@ -113,6 +113,8 @@ def _made(pod_set: PodSet, features: Features, is_snapshot: bool) -> dict[str, A
     made["spec"] = {key: value for key, value in made["spec"].items() if not key.startswith("podledger")}
     if is_snapshot:
         made["metadata"].pop("annotations", None)
+        for volume in made["spec"].get("volumes", ()):
+            volume.pop("emptyDir", None)  # an older snapshot has none of its fields
     return made
 
 

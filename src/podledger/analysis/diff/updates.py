@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.admission import applied
+from podledger.analysis.diff import immutable
 from podledger.analysis.diff.template import comparable, differences, stored_form, stored_template
 from podledger.analysis.scenario import Scenario
 from podledger.kube import validation
@@ -48,13 +49,16 @@ def as_finding(item: Object, refusal: UpdateRefusal) -> Finding:
 
 def update_refusal(scenario: Scenario, new: Object) -> UpdateRefusal | None:
     """None too if it is created, or deleted and created again."""
-    if not isinstance(new, Workload) or new.metadata.uid or not new.metadata.name:
+    if not (isinstance(new, Workload) or immutable.has_fixed_fields(new)) or new.metadata.uid or not new.metadata.name:
         return None
     old = scenario.stored(new)
-    if not isinstance(old, Workload) or old is new or _is_recreated(new) or is_never_updated(new.metadata):
+    if old is None or old is new or _is_recreated(new) or is_never_updated(new.metadata):
         return None
     if new.key not in scenario.state.objects and new.kind in scenario.state.complete:
         return None
+    if not (isinstance(old, Workload) and isinstance(new, Workload)):
+        changed = next(immutable.changed_fields(scenario, old, new), None)
+        return UpdateRefusal(*changed) if changed else None
     is_snapshot = scenario.is_from_snapshot(old) or scenario.is_from_snapshot(new)
     kind = new.group, new.kind
     refusal = None
@@ -68,7 +72,7 @@ def update_refusal(scenario: Scenario, new: Object) -> UpdateRefusal | None:
     return refusal or _of_kept_fields(scenario, new)
 
 
-def _is_recreated(new: Workload) -> bool:
+def _is_recreated(new: Object) -> bool:
     """Helm and Argo CD delete a hook before they run it again, and Argo CD and Flux can be told to do so too."""
     annotations = new.metadata.annotations
     is_forced = any(value in annotations.get(key, "").lower() for key, value in RECREATING.items())

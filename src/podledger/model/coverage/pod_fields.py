@@ -114,7 +114,7 @@ VOLUME: dict[str, Bearing] = {
     "quobyte": EVALUATED,
     "scaleIO": EVALUATED,
     "storageos": EVALUATED,
-    # A drain asks for leave to delete an emptyDir. Its sizeLimit is no request.
+    # A drain asks for leave to delete an emptyDir. Its sizeLimit is no request, and must fit the Pod's limit.
     "emptyDir": EVALUATED,
     # An inline CSI volume is not attached.
     "configMap": NO_BEARING,

@@ -61,6 +61,11 @@ CASES = (
         "ClusterResourceQuota {name} is too small for the peak of namespace {namespace}, and is not printed",
     ),
     Case(
+        "hook-order",
+        "it runs before the release makes {needed}, which is taken to be there from the last one; if it is new, the "
+        "release waits for ever",
+    ),
+    Case(
         "kept-by-apply",
         "the figures count {fields}, which someone else has set in the cluster and an apply keeps; kubectl replace "
         "would remove it",

@@ -36,6 +36,7 @@ CASES = (
         "kube-version/nodes",
         "the cluster is taken to run {served}, as its newest Node does; --kube-version names another version",
     ),
+    Case("snapshot-age", "the cluster is taken to be as in the snapshot of {day}, which is {age} old"),
     Case("machine-details/columns", "these columns of {file} are not read: {columns}"),
     Case(
         "machine-details/placement-columns",

@@ -1,0 +1,128 @@
+"""The fields of classes, policies and claims that an update may not change (each kind's `Validate...Update`)."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from podledger.analysis.scenario import Scenario
+from podledger.model.meta import LAST_APPLIED, Object
+from podledger.model.policy import PersistentVolumeClaim
+from podledger.model.source import FieldPath, descend, field_name
+
+_IMMUTABLE = "field is immutable"
+_NO_UPDATE = "Forbidden: may not be changed in an update."
+_CLAIM_SPEC = "spec: Forbidden: spec is immutable after creation except resources.requests for bound claims"
+_IDENTITY = frozenset({"apiVersion", "kind", "metadata"})
+_STORAGE: FieldPath = ("spec", "resources", "requests", "storage")
+
+
+class _Fixed(NamedTuple):
+    path: FieldPath
+    default: Any = None
+    cause: str = _IMMUTABLE
+    is_in_snapshots: bool = True
+
+
+def _forbidden(field: str, default: Any = None, *, is_in_snapshots: bool = True) -> _Fixed:
+    return _Fixed((field,), default, f"Forbidden: updates to {field} are forbidden.", is_in_snapshots)
+
+
+_FIXED: dict[tuple[str, str], tuple[_Fixed, ...]] = {
+    ("scheduling.k8s.io", "PriorityClass"): (
+        _Fixed(("value",), 0, _NO_UPDATE),
+        _Fixed(("preemptionPolicy",), "PreemptLowerPriority"),
+    ),
+    ("node.k8s.io", "RuntimeClass"): (_Fixed(("handler",)),),
+    ("storage.k8s.io", "StorageClass"): (
+        _forbidden("parameters", is_in_snapshots=False),
+        _forbidden("provisioner"),
+        _forbidden("reclaimPolicy", "Delete", is_in_snapshots=False),
+        _Fixed(("volumeBindingMode",), "Immediate"),
+    ),
+    ("storage.k8s.io", "VolumeAttributesClass"): (
+        _forbidden("driverName", is_in_snapshots=False),
+        _forbidden("parameters", is_in_snapshots=False),
+    ),
+    ("storage.k8s.io", "CSIDriver"): (
+        _Fixed(("spec", "attachRequired"), True),
+        _Fixed(("spec", "volumeLifecycleModes"), ["Persistent"], is_in_snapshots=False),
+    ),
+    ("networking.k8s.io", "IngressClass"): (_Fixed(("spec", "controller"), is_in_snapshots=False),),
+    ("", "ResourceQuota"): (_Fixed(("spec", "scopes")),),
+    ("", "PersistentVolumeClaim"): (
+        _Fixed(("spec", "accessModes"), is_in_snapshots=False),
+        _Fixed(("spec", "volumeMode"), "Filesystem", is_in_snapshots=False),
+    ),
+}
+
+
+class FixedField(NamedTuple):
+    cause: str
+    path: FieldPath
+    fix: str
+
+
+def has_fixed_fields(item: Object) -> bool:
+    return (item.group, item.kind) in _FIXED
+
+
+def changed_fields(scenario: Scenario, old: Object, new: Object) -> Iterator[FixedField]:
+    """Finds those that the apply would change. A snapshot is compared on the fields that every snapshot has kept."""
+    is_snapshot = scenario.is_from_snapshot(old) or scenario.is_from_snapshot(new)
+    if is_snapshot and not all(item.source.value().keys() - _IDENTITY for item in (old, new)):
+        return  # the first snapshots kept only the names of some kinds
+    for fixed in _FIXED.get((new.group, new.kind), ()):
+        if is_snapshot and not fixed.is_in_snapshots:
+            continue
+        before, after = (item.source.at(*fixed.path).value() for item in (old, new))
+        if after is None and not _was_applied(scenario, old, fixed.path):
+            continue
+        if _comparable(before, fixed) != _comparable(after, fixed):
+            name = field_name(fixed.path)
+            cause = _CLAIM_SPEC if new.kind == "PersistentVolumeClaim" else f"{name}: {fixed.cause}"
+            yield FixedField(cause, fixed.path, f"keep the old {fixed.path[-1]}, or make a {new.kind} with a new name")
+    if isinstance(old, PersistentVolumeClaim) and isinstance(new, PersistentVolumeClaim):
+        yield from _of_claim(scenario, old, new)
+
+
+def _comparable(value: Any, fixed: _Fixed) -> Any:
+    if value is None or value in ([], {}):
+        return fixed.default
+    return set(map(str, value)) if fixed.path[-1] == "scopes" else value
+
+
+def _was_applied(scenario: Scenario, old: Object, path: FieldPath) -> bool:
+    """An apply removes a field that the manifest lacks only if an earlier apply set it."""
+    if not scenario.is_stored(old):
+        return True
+    try:
+        return descend(json.loads(old.metadata.annotations.get(LAST_APPLIED, "")), path) is not None
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_expanding(claim: PersistentVolumeClaim) -> bool:
+    size, request = claim.source.at("status", "capacity", "storage").value(), claim.source.at(*_STORAGE).value()
+    return size != request and bool(claim.status.allocated_resources)
+
+
+def _of_claim(scenario: Scenario, old: PersistentVolumeClaim, new: PersistentVolumeClaim) -> Iterator[FixedField]:
+    """Follows `ValidatePersistentVolumeClaimUpdate`, and the PersistentVolumeClaimResize plugin."""
+    class_name = old.spec.storage_class_name
+    if None not in (class_name, new.spec.storage_class_name) and class_name != new.spec.storage_class_name:
+        yield FixedField(_CLAIM_SPEC, ("spec", "storageClassName"), "keep the old class, or make a new claim")
+    before, after = (claim.spec.resources.requests.get("storage") for claim in (old, new))
+    if before is None or after is None:
+        return
+    # A request may come down again as far as the volume's size, after an expansion that failed.
+    if after < before and not _is_expanding(old):
+        cause = "spec.resources.requests.storage: Forbidden: field can not be less than previous value"
+        yield FixedField(cause, _STORAGE, f"keep {before}, or make a new claim: a volume cannot shrink")
+    storage_class = scenario.objects.get(("storage.k8s.io", "StorageClass", "", class_name or ""))
+    if after <= before or storage_class is None or scenario.is_from_snapshot(storage_class):
+        return
+    if storage_class.source.at("allowVolumeExpansion").value() is not True:
+        cause = "only dynamically provisioned pvc can be resized and the storageclass must support resize"
+        yield FixedField(cause, _STORAGE, f"keep {before}, or set allowVolumeExpansion in StorageClass {class_name}")

@@ -1,0 +1,90 @@
+"""Compares an object with the API server's schema of its kind, as strict field validation does.
+
+`api_schema.json` has the field names and types that kube-apiserver 1.34 publishes with every gate on. A conformance
+test holds it to that. A type is the name of another, a scalar's, or one of those after `[]` or `{}`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from podledger.model.source import FieldPath
+
+POD_SPEC = "core.PodSpec"
+_SCALARS = frozenset({"string", "integer", "boolean"})
+
+
+class UnknownKey(NamedTuple):
+    path: FieldPath
+    holder: str
+    """The type that has no such field."""
+
+
+class WrongScalar(NamedTuple):
+    path: FieldPath
+    wanted: str
+    value: object
+
+
+class _Schema(msgspec.Struct):
+    kinds: dict[str, str]
+    types: dict[str, dict[str, str]]
+
+
+@cache
+def _schema() -> _Schema:
+    schema = msgspec.json.decode(Path(__file__).with_suffix(".json").read_bytes(), type=_Schema)
+    # Two custom kinds are modelled on a Deployment, and have a selector and a strategy of their own.
+    schema.types["RolloutSpec"] = schema.types["apps.DeploymentSpec"] | {"selector": "any", "strategy": "any"}
+    schema.types["Rollout"] = schema.types["apps.Deployment"] | {"spec": "RolloutSpec"}
+    schema.kinds["argoproj.io/v1alpha1/Rollout"] = schema.kinds["apps.openshift.io/v1/DeploymentConfig"] = "Rollout"
+    return schema
+
+
+def type_of(api_version: str, kind: str) -> str | None:
+    return _schema().kinds.get(f"{api_version}/{kind}")
+
+
+def fields_of(type_name: str) -> Mapping[str, str]:
+    return _schema().types[type_name]
+
+
+def mismatches(value: Any, type_name: str, at: FieldPath = ()) -> list[UnknownKey | WrongScalar]:
+    """Returns the keys that the type lacks, and the scalars of the wrong type. `value` stands at the path `at`."""
+    faults: list[UnknownKey | WrongScalar] = []
+    _compare(value, type_name, at, _schema().types, faults)
+    return faults
+
+
+def _compare(
+    value: Any, wanted: str, path: FieldPath, types: dict[str, dict[str, str]], faults: list[UnknownKey | WrongScalar]
+) -> None:
+    if wanted in _SCALARS:
+        if _is_wrong(value, wanted):
+            faults.append(WrongScalar(path, wanted, value))
+    elif isinstance(value, list) and wanted.startswith("[]"):
+        for index, item in enumerate(value):
+            _compare(item, wanted[2:], (*path, index), types, faults)
+    elif isinstance(value, dict) and wanted.startswith("{}"):
+        for key, item in value.items():
+            _compare(item, wanted[2:], (*path, key), types, faults)
+    elif isinstance(value, dict) and wanted in types:
+        fields = types[wanted]
+        for key, item in value.items():
+            field_type = fields.get(key)
+            if field_type is None:
+                faults.append(UnknownKey((*path, key), wanted))
+            elif field_type != "string" or type(item) is not str:  # most fields need no call
+                _compare(item, field_type, (*path, key), types, faults)
+
+
+def _is_wrong(value: object, wanted: str) -> bool:
+    if wanted == "string":
+        return isinstance(value, bool | int | float)
+    # Other text in such a field is a variable that some tool will replace.
+    return isinstance(value, str) and (value.isdecimal() or value in ("true", "false"))
