@@ -62,6 +62,9 @@ def _why_not(refusal: PoolRefusal) -> str:
             return f"must have {needs} values of {selector} to choose from (minValues), and {has} would do"
         case "limit" if resource == "nodes":
             return f"is at the maximum of {counted(has // 1000, 'node')}"
+        case "limit" if not refusal.nodes:
+            enough = f"it takes {human(resource, needs)}" if needs > has else "that is too little"
+            return f"is limited to {human(resource, has)} {resource}, and {enough} for every Pod"
         case "limit":
             more = "one more node makes" if refusal.nodes == 1 else f"{refusal.nodes:,} more nodes make"
             return f"is limited to {human(resource, has)} {resource}, and {more} {human(resource, needs)}"

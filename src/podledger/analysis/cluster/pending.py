@@ -56,6 +56,6 @@ class PendingPods:
         self._next = None
         return True
 
-    def rest(self, most: int | None = None) -> PendingPods:
-        """Returns those that are left, for a trial in a fork."""
-        return PendingPods(self._make_pod, self.numbers_left[:most], is_ordered=self._is_ordered)
+    def unbound_copy(self) -> PendingPods:
+        """Returns the same Pods as they were at first, for a trial in a fork."""
+        return PendingPods(self._make_pod, self._numbers, is_ordered=self._is_ordered)

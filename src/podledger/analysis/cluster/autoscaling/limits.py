@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from podledger.analysis.cluster.autoscaling.pool import NODES, Limit, Pool
 from podledger.analysis.cluster.refusals import PoolRefusal
 from podledger.model.node import Node
-from podledger.model.quantity import Amounts, exact
+from podledger.model.quantity import exact
 from podledger.model.remedy import Edit
 
 if TYPE_CHECKING:
@@ -33,9 +34,8 @@ class Limits:
                 used_since += size_of(added.node, limit.resource)
         return limit.most - self._used_at_first[key] - used_since
 
-    def remaining(self, pool: Pool) -> dict[str, int]:
-        """For a NodePool, which has one limit for each resource."""
-        return {limit.resource: self.left(pool, limit) for limit in pool.limits}
+    def used(self, pool: Pool, limit: Limit) -> int:
+        return limit.most - self.left(pool, limit)
 
 
 def size_of(node: Node, resource: str) -> int:
@@ -43,21 +43,24 @@ def size_of(node: Node, resource: str) -> int:
     return 1000 if resource == NODES else (node.status.capacity or node.allocatable).get(resource, 0)
 
 
-def over_limit(pool: Pool, limits: Limits, more: Amounts, nodes: int, *, with_edits: bool = True) -> PoolRefusal:
-    """`more` is the capacity of the `nodes` that the waiting Pods need.
+def over_limit(pool: Pool, needs: Mapping[Limit, int], nodes: int = 0) -> PoolRefusal:
+    """`needs` has, for each limit, the value that holds the waiting Pods. They take so many more `nodes`.
 
-    The refusal names the limit that leaves the least of it, and has an edit for each that leaves too little.
+    The refusal names the limit that falls shortest, and has an edit for each that is too low.
     """
-    left = {index: limits.left(pool, limit) for index, limit in enumerate(pool.limits)}
-    needs = {index: limit.most - left[index] + more[limit.resource] for index, limit in enumerate(pool.limits)}
-    exceeded = [(limit, needs[index]) for index, limit in enumerate(pool.limits) if needs[index] > limit.most]
-    can_be_edited = with_edits and all(limit.path for limit, _ in exceeded)
-    edits = tuple(_raised(limit, needed) for limit, needed in exceeded) if can_be_edited else ()
-    tightest = min(left, key=lambda index: left[index] / max(1, more[pool.limits[index].resource]))
-    limit = pool.limits[tightest]
+    exceeded = [limit for limit in pool.limits if needs[limit] > limit.most]
+    can_be_edited = all(limit.path for limit in exceeded)
+    edits = tuple(_raised(limit, needs[limit]) for limit in exceeded) if can_be_edited else ()
+    limit = min(pool.limits, key=lambda limit: limit.most / max(1, needs[limit]))
     return PoolRefusal(
-        pool.name, "limit", resource=limit.resource, has=limit.most, needs=needs[tightest], nodes=nodes, edits=edits
+        pool.name, "limit", resource=limit.resource, has=limit.most, needs=needs[limit], nodes=nodes, edits=edits
     )
+
+
+def at_limit(pool: Pool, limits: Limits) -> PoolRefusal:
+    """Names the limit of which the least is left, where what would be enough is not known."""
+    limit = min(pool.limits, key=lambda limit: limits.left(pool, limit) / max(1, limit.most))
+    return PoolRefusal(pool.name, "limit", resource=limit.resource, has=limit.most, nodes=0)
 
 
 def _raised(limit: Limit, to: int) -> Edit:

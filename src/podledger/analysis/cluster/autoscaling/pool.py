@@ -20,7 +20,7 @@ MOST_NODES = 5000
 """In a cluster that Kubernetes supports."""
 
 
-class Limit(Struct, frozen=True):
+class Limit(Struct, frozen=True, eq=False):
     resource: str
     most: int
     owner: Object

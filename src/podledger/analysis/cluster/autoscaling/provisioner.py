@@ -94,8 +94,8 @@ class Provisioner:
         if not allowed:
             cheapest = min(offerings, key=total_cost)
             nodes = nodes_for(cheapest)
-            more = {limit.resource: nodes * size_of(cheapest.node, limit.resource) for limit in pool.limits}
-            return over_limit(pool, self._limits, more, nodes)
+            needs = {limit: limit.most - room + nodes * size_of(cheapest.node, limit.resource) for limit, room in left}
+            return over_limit(pool, needs, nodes)
 
         refusal = PoolRefusal(pool.name, "requirements", requirement=Requirement(ZONE, "Exists"))
         tried = set()

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-from podledger.analysis.cluster.autoscaling.limits import Limits, over_limit, size_of
+from podledger.analysis.cluster.autoscaling.limits import Limits, at_limit, over_limit
 from podledger.analysis.cluster.autoscaling.offerings import assumed_types, devices_of
-from podledger.analysis.cluster.autoscaling.pool import Pool
+from podledger.analysis.cluster.autoscaling.pool import Limit, Pool
 from podledger.analysis.cluster.autoscaling.provisioning.attempts import Attempt, attempts_of
 from podledger.analysis.cluster.autoscaling.provisioning.launching import launched
 from podledger.analysis.cluster.autoscaling.provisioning.node_claims import NodeClaim
 from podledger.analysis.cluster.autoscaling.provisioning.solver import OWN_NODE, Plan, Solver
 from podledger.analysis.cluster.autoscaling.provisioning.templates import Template
 from podledger.analysis.cluster.autoscaling.provisioning.topology import Topology
+from podledger.analysis.cluster.new_nodes import AMPLE, AddedNode
 from podledger.analysis.cluster.pending import PendingPods
 from podledger.analysis.cluster.refusals import PoolRefusal
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 
 _MOST_PODS_TO_SIZE_FOR = 20_000
 """For more than these, the limit that would be enough is not worked out."""
+_MOST_TRIES = 8
+_Raised: TypeAlias = Mapping[Limit, int]
+"""Values to try in the place of some limits."""
 
 
 class Karpenter:
@@ -45,39 +49,39 @@ class Karpenter:
 
     def provision_all(self, pending: Sequence[PendingPods]) -> None:
         """Binds every Pod that gets a node, and gives the others each pool's refusal."""
-        self._run_rounds(pending)
-        self._size_limits(pending)
+        nodes_before = len(self._state.added_nodes)
+        self._run_rounds(pending, {})
+        self._size_limits(pending, self._state.added_nodes[nodes_before:])
 
     def provision(self, pod: PodInfo, alike: int, *, uses_nodes: bool = True) -> NodeInfo | list[PoolRefusal]:
         """Launches the nodes for `alike` such Pods, and binds just this one."""
         pods = PendingPods(lambda _: PodInfo(pod.shape, ordinal=pod.ordinal, live=pod.live), range(alike))
-        nominations = self._launch(self._plan([pods], uses_nodes=uses_nodes))
+        nominations = self._launch(self._plan([pods], {}, uses_nodes=uses_nodes))
         node = self._state.scheduler.schedule(pod, nominations[0][1].bit) if nominations else None
         if node is not None:
             return node
         if nominations:
             self._note_not_bound(pods, nominations[0][1])
-        self._size_limits([pods])
+        self._size_limits([pods], ())
         return list(pods.refusals)
 
     # Rounds
 
-    def _run_rounds(self, pending: Sequence[PendingPods], unlimited: Collection[Pool] = ()) -> list[NodeClaim]:
-        """Returns the NodeClaims of all rounds. They end with one in which no Pod is bound."""
-        claims: list[NodeClaim] = []
+    def _run_rounds(self, pending: Sequence[PendingPods], raised: _Raised) -> None:
+        """They end with one in which no Pod is bound."""
         while pending := [pods for pods in pending if pods.left]:
             left_before = sum(pods.left for pods in pending)
-            plan = self._plan(pending, unlimited)
-            claims += plan.claims
-            self._bind(pending, self._launch(plan))
+            self._bind(pending, self._launch(self._plan(pending, raised)))
             if sum(pods.left for pods in pending) == left_before:
                 break
-        return claims
 
-    def _plan(self, pending: Sequence[PendingPods], unlimited: Collection[Pool] = (), uses_nodes: bool = True) -> Plan:
+    def _plan(self, pending: Sequence[PendingPods], raised: _Raised, *, uses_nodes: bool = True) -> Plan:
         state, scheduler = self._state, self._state.scheduler
         attempts = {pods: self._attempts_of(pods.shape) for pods in pending}
-        remaining = {pool: {} if pool in unlimited else self._limits.remaining(pool) for pool in self._growing}
+        remaining: dict[Pool, dict[str, int]] = {pool: {} for pool in self._growing}
+        for pool in self._growing:
+            for limit in pool.limits:
+                remaining[pool][limit.resource] = raised.get(limit, limit.most) - self._limits.used(pool, limit)
         topology = Topology(scheduler, [self._template(pool) for pool in self._growing], self._bound_matching)
         with state.fork():
             plan = Solver(scheduler, topology, self._templates_for, remaining, uses_nodes=uses_nodes).solve(attempts)
@@ -145,33 +149,46 @@ class Karpenter:
 
     # Limits
 
-    def _size_limits(self, pending: Sequence[PendingPods]) -> None:
+    def _size_limits(self, pending: Sequence[PendingPods], launched_nodes: Sequence[AddedNode]) -> None:
         """Completes each refusal for a limit with the value that would hold all the Pods that the limit stops."""
+        state = self._state
         for pool in self._growing:
-            unsized = PoolRefusal(pool.name, "limit")
-            stopped = [pods for pods in pending if pods.left and unsized in pods.refusals]
+            stopped = _stopped_by_limit(pool, pending)
             if not stopped:
                 continue
-            refusal = self._limit_refusal(pool, stopped)
+            with state.fork():
+                # A higher limit changes how every Pod is packed, so the trials start from before the first round.
+                for pods in pending:
+                    for pod in pods.bound.values():
+                        state.scheduler.unbind(pod)
+                for added in launched_nodes:
+                    state.scheduler.lose(state.scheduler.nodes.by_name[added.node.name])
+                is_too_many = sum(pods.left for pods in stopped) > _MOST_PODS_TO_SIZE_FOR
+                needs = None if is_too_many else self._enough(pool, pending)
+            refusal = over_limit(pool, needs) if needs else at_limit(pool, self._limits)
             for pods in stopped:
-                pods.refusals = [refusal if other == unsized else other for other in pods.refusals]
+                pods.refusals = [refusal if other.pool == pool.name else other for other in pods.refusals]
 
-    def _limit_refusal(self, pool: Pool, stopped: Sequence[PendingPods]) -> PoolRefusal:
-        state = self._state
-        is_complete = sum(pods.left for pods in stopped) <= _MOST_PODS_TO_SIZE_FOR
-        nodes_before = len(state.added_nodes)
-        with state.fork():
-            claims = self._run_rounds([pods.rest(None if is_complete else 1) for pods in stopped], unlimited=[pool])
-            nodes = [added.node for added in state.added_nodes[nodes_before:] if added.pool == pool.name]
-        more = {limit.resource: sum(size_of(node, limit.resource) for node in nodes) for limit in pool.limits}
-        if any(entry.min_values for entry in pool.requirements):
-            # The limit must leave the last NodeClaim its choice of types, though it launches only one.
-            for claim in [claim for claim in claims if claim.template.pool is pool][-1:]:
-                cheapest = next(claim.template.types.members(claim.types))
-                for resource in more:
-                    largest = claim.template.types.largest(resource, claim.types)
-                    more[resource] += largest - cheapest.capacity.get(resource, 0)
-        return over_limit(pool, self._limits, more, len(nodes), with_edits=is_complete)
+    def _enough(self, pool: Pool, pending: Sequence[PendingPods]) -> _Raised | None:
+        """Returns limits that were tried and stop no Pod, or None if a few tries find none."""
+        unlimited = dict.fromkeys(pool.limits, AMPLE)
+        with self._state.fork():
+            self._run_rounds([pods.unbound_copy() for pods in pending], unlimited)
+            raised = {limit: max(limit.most, self._limits.used(pool, limit)) for limit in pool.limits}
+        for tries in range(1, _MOST_TRIES + 1):
+            with self._state.fork():
+                trial = [pods.unbound_copy() for pods in pending]
+                self._run_rounds(trial, raised)
+                if not _stopped_by_limit(pool, trial):
+                    return raised
+                used = {limit: self._limits.used(pool, limit) for limit in pool.limits}
+                self._run_rounds(trial, unlimited)
+                needed = {limit: self._limits.used(pool, limit) for limit in pool.limits}
+            if all(needed[limit] <= raised[limit] for limit in pool.limits):
+                # The nodes would fit, but `minValues` wants room for larger types than are launched.
+                needed = {limit: raised[limit] + tries * (needed[limit] - used[limit]) for limit in pool.limits}
+            raised = {limit: max(raised[limit], needed[limit]) for limit in pool.limits}
+        return None
 
     # What is worked out once
 
@@ -202,6 +219,10 @@ class Karpenter:
             self._matching[identity] = []
             self._state.scheduler.watch(selector, self._matching[identity].append)
         return self._matching[identity]
+
+
+def _stopped_by_limit(pool: Pool, pending: Sequence[PendingPods]) -> list[PendingPods]:
+    return [pods for pods in pending if pods.left and PoolRefusal(pool.name, "limit") in pods.refusals]
 
 
 def _ignored_field(shape: PodShape) -> str | None:
