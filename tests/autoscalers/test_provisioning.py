@@ -94,7 +94,9 @@ def test_a_running_pods_anti_affinity_closes_its_zone():
 
 def test_a_volume_sets_the_zone():
     in_c = {"nodeSelectorTerms": [{"matchExpressions": [requirement("topology.ebs.csi.aws.com/zone", "In", "zone-c")]}]}
-    volume = kube_object("v1", "PersistentVolume", "disk", spec={"nodeAffinity": {"required": in_c}})
+    volume = kube_object(
+        "v1", "PersistentVolume", "disk", spec={"capacity": {"storage": "1Gi"}, "nodeAffinity": {"required": in_c}}
+    )
     claim = kube_object("v1", "PersistentVolumeClaim", "data", spec={"volumeName": "disk"}, status={"phase": "Bound"})
     db = app("db", 1, "1", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
     assert pending(fit([db], pool(), volume, claim)) == {"db": 0}

@@ -15,7 +15,7 @@ from podledger.analysis.cluster.autoscaling.provisioning.node_claims import Node
 from podledger.analysis.cluster.autoscaling.provisioning.solver import OWN_NODE, Plan, Solver
 from podledger.analysis.cluster.autoscaling.provisioning.templates import Template
 from podledger.analysis.cluster.autoscaling.provisioning.topology import Topology
-from podledger.analysis.cluster.new_nodes import AMPLE, AddedNode
+from podledger.analysis.cluster.new_nodes import AMPLE
 from podledger.analysis.cluster.pending import PendingPods
 from podledger.analysis.cluster.refusals import PoolRefusal
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
@@ -49,9 +49,12 @@ class Karpenter:
 
     def provision_all(self, pending: Sequence[PendingPods]) -> None:
         """Binds every Pod that gets a node, and gives the others each pool's refusal."""
-        nodes_before = len(self._state.added_nodes)
+        if not pending:
+            return
+        # A higher limit changes how every Pod is packed, so limits are tried before the first node is launched.
+        enough = {pool: self._enough(pool, pending) for pool in self._too_limited(pending)}
         self._run_rounds(pending, {})
-        self._size_limits(pending, self._state.added_nodes[nodes_before:])
+        self._complete_refusals(pending, enough)
 
     def provision(self, pod: PodInfo, alike: int, *, uses_nodes: bool = True) -> NodeInfo | list[PoolRefusal]:
         """Launches the nodes for `alike` such Pods, and binds just this one."""
@@ -62,7 +65,8 @@ class Karpenter:
             return node
         if nominations:
             self._note_not_bound(pods, nominations[0][1])
-        self._size_limits([pods], ())
+        stopping = [pool for pool in self._growing if _stopped_by_limit(pool, [pods])]
+        self._complete_refusals([pods], {pool: self._enough(pool, [pods]) for pool in stopping})
         return list(pods.refusals)
 
     # Rounds
@@ -149,28 +153,25 @@ class Karpenter:
 
     # Limits
 
-    def _size_limits(self, pending: Sequence[PendingPods], launched_nodes: Sequence[AddedNode]) -> None:
-        """Completes each refusal for a limit with the value that would hold all the Pods that the limit stops."""
-        state = self._state
-        for pool in self._growing:
-            stopped = _stopped_by_limit(pool, pending)
-            if not stopped:
-                continue
-            with state.fork():
-                # A higher limit changes how every Pod is packed, so the trials start from before the first round.
-                for pods in pending:
-                    for pod in pods.bound.values():
-                        state.scheduler.unbind(pod)
-                for added in launched_nodes:
-                    state.scheduler.lose(state.scheduler.nodes.by_name[added.node.name])
-                is_too_many = sum(pods.left for pods in stopped) > _MOST_PODS_TO_SIZE_FOR
-                needs = None if is_too_many else self._enough(pool, pending)
+    def _too_limited(self, pending: Sequence[PendingPods]) -> list[Pool]:
+        """Returns the pools whose limits would stop a Pod."""
+        limited = [pool for pool in self._growing if pool.limits]
+        trial = [pods.unbound_copy() for pods in pending] if limited else []
+        with self._state.fork():
+            self._run_rounds(trial, {})
+        return [pool for pool in limited if _stopped_by_limit(pool, trial)]
+
+    def _complete_refusals(self, pending: Sequence[PendingPods], enough: Mapping[Pool, _Raised | None]) -> None:
+        """Gives each refusal for a limit its figures."""
+        for pool, needs in enough.items():
             refusal = over_limit(pool, needs) if needs else at_limit(pool, self._limits)
-            for pods in stopped:
+            for pods in _stopped_by_limit(pool, pending):
                 pods.refusals = [refusal if other.pool == pool.name else other for other in pods.refusals]
 
     def _enough(self, pool: Pool, pending: Sequence[PendingPods]) -> _Raised | None:
         """Returns limits that were tried and stop no Pod, or None if a few tries find none."""
+        if sum(pods.left for pods in pending) > _MOST_PODS_TO_SIZE_FOR:
+            return None
         unlimited = dict.fromkeys(pool.limits, AMPLE)
         with self._state.fork():
             self._run_rounds([pods.unbound_copy() for pods in pending], unlimited)
@@ -184,10 +185,11 @@ class Karpenter:
                 used = {limit: self._limits.used(pool, limit) for limit in pool.limits}
                 self._run_rounds(trial, unlimited)
                 needed = {limit: self._limits.used(pool, limit) for limit in pool.limits}
-            if all(needed[limit] <= raised[limit] for limit in pool.limits):
-                # The nodes would fit, but `minValues` wants room for larger types than are launched.
-                needed = {limit: raised[limit] + tries * (needed[limit] - used[limit]) for limit in pool.limits}
-            raised = {limit: max(raised[limit], needed[limit]) for limit in pool.limits}
+            # Where none is exceeded, `minValues` wants room for larger types than are launched.
+            exceeded = [limit for limit in pool.limits if needed[limit] > raised[limit]] or pool.limits
+            for limit in exceeded:
+                # More room also lets Pods keep preferences that take more nodes, so the steps grow.
+                raised[limit] = max(needed[limit], raised[limit] + (tries - 1) * (needed[limit] - used[limit]))
         return None
 
     # What is worked out once
