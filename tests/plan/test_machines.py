@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podledger.inputs.machines.catalogue import read_machines
+from podledger.inputs.machines.catalogue import Catalogues
 from podledger.inputs.machines.spreadsheet import read_csv
 from podledger.model.errors import InputError
 from podledger.model.node import Taint
@@ -23,7 +23,7 @@ HEADER = "name,cpu,memory,price\n"
 def read(tmp_path):
     def from_text(text, encoding="utf-8"):
         (tmp_path / "m.csv").write_bytes(text.encode(encoding))
-        return read_machines(str(tmp_path / "m.csv"))
+        return Catalogues(fetch=False, cache=False, progress=print).read(str(tmp_path / "m.csv"))
 
     return from_text
 
@@ -70,7 +70,7 @@ def test_gb_is_the_vendors_word_for_gi_and_a_bare_g_is_decimal(read):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (HEADER + "a,2,16,1", ":2: memory: 16 has no unit, in the cell or in the header"),
+        (HEADER + "a,2,8192,1", ":2: memory: 8192 has no unit, in the cell or in the header"),
         ("name;cpu;memory;price\na;2;8Gi;1.234", ':2: price: "1.234" may mean 1.234 or 1234'),
         (HEADER + 'a,2,8Gi,"1,234"', '"1,234" may mean 1.234 or 1234'),
         (HEADER + "a,2,8Gi,1,5", ":2: this row has more cells than the header"),

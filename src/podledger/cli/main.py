@@ -27,6 +27,7 @@ COMMANDS = (
     "allocatable",
     "plan",
     "rightsize",
+    "machines",
     "snapshot",
     "completion",
 )
@@ -35,7 +36,7 @@ JOBS = {
     "See what manifests are charged": ("show", "explain", "admit", "quota"),
     "Gate a change": ("check", "diff"),
     "Look into a cluster": ("nodes", "fit", "drain", "pressure", "snapshot"),
-    "Cut the cost": ("rightsize", "plan", "allocatable"),
+    "Cut the cost": ("rightsize", "plan", "machines", "allocatable"),
     "Set up": ("completion",),
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")

@@ -57,7 +57,7 @@ HELM = (
         metavar="DIR",
         help="A folder of the charts that releases and dependencies name.",
     ),
-    _of_charts("--fetch", is_flag=True, help="Download the charts, repositories and bases that the sources name."),
+    _of_charts("--fetch", is_flag=True, help="Download the charts, repositories, bases and prices that are named."),
     _of_charts("--allow-commands", is_flag=True, help="Run helmfile, and the render commands of podledger.toml."),
     _of_charts("--no-cache", is_flag=True, help="Neither read nor keep rendered output."),
 )
@@ -115,8 +115,9 @@ STATE = (
 MACHINES = _option(
     "--machines",
     type=PATH,
-    metavar="FILE",
-    help="The machine types that node autoscalers choose from, with their prices, as for plan.",
+    metavar="FILE|CLOUD:REGION",
+    help="Machine types and their prices: a CSV with name,cpu,memory,price, a list that a cloud's own command prints, "
+    "or a region such as aws:eu-west-1, which --fetch downloads.",
 )
 FILTERS = (
     _filter("-n", "--namespace", metavar="NAME", help="Show this namespace, and put objects that name none in it."),

@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
 
 from podledger.analysis.plan.deadline import Deadline
 from podledger.cli.help import Command
 from podledger.cli.options import (
     DRY_RUN,
     FILTERS,
-    PATH,
+    MACHINES,
     STATE_SOURCES,
     SUBJECT,
     TARGET,
@@ -32,13 +31,6 @@ if TYPE_CHECKING:
 
 
 @click.command("plan", cls=Command)
-@click.option(
-    "--machines",
-    type=PATH,
-    metavar="FILE",
-    help="A CSV with name,cpu,memory,price, or the JSON list of aws, gcloud or az. "
-    "Default: the types of the Nodes in the input, else generic sizes.",
-)
 @click.option(
     "--size",
     type=click.Choice(["steady", "peak"]),
@@ -58,11 +50,10 @@ if TYPE_CHECKING:
     help="How long to search. Then, or at Ctrl-C, the best plan so far is taken. Default: 10.",
 )
 @price_option
-@shared(output(), *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
+@shared(output(), MACHINES, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
     options: Options,
     output_format: str,
-    machines: str | None,
     size: Size,
     spare_nodes: int,
     zones: str | None,
@@ -72,18 +63,20 @@ def command(
     """Which machines hold this most cheaply?
 
     Packs the Pods onto new nodes, less reservations and DaemonSets, and proves how near the cheapest plan it is. With
-    --price, sets the serverless bill beside it. Exits with 1 if a Pod cannot be placed.
+    --price, sets the serverless bill beside it. Without --machines, the types are those of the Nodes, or else generic
+    sizes. Exits with 1 if a Pod cannot be placed.
 
     \b
     Example:
       podledger plan manifests/ --machines machines.csv --spare-nodes 1
+      podledger plan --cluster --machines aws:eu-west-1 --fetch
       podledger plan --cluster --platform openshift --platform-version 4.20
     """
     # The solver takes long to import.
     from podledger.questions.plan import plan
 
     report = plan(
-        replace(options, machines=machines),
+        options,
         time_limit=time_limit,
         size=size,
         spare_nodes=spare_nodes,

@@ -33,6 +33,7 @@ class EnvironmentSettings(Struct, rename="kebab", frozen=True):
     release: str | None = None
     namespace: str | None = None
     node_count: Annotated[int, Meta(ge=0)] | None = None
+    machines: str | None = None
     kube_version: str | None = None
     feature_gates: dict[str, bool] = {}
     platform: str | None = None
@@ -50,6 +51,7 @@ class Settings(Struct, rename="kebab", frozen=True):
     """In the file, relative to its folder."""
     namespace: str | None = None
     node_count: Annotated[int, Meta(ge=0)] | None = None
+    machines: str | None = None
     kube_version: str | None = None
     feature_gates: dict[str, bool] = {}
     platform: str | None = None
@@ -79,6 +81,7 @@ _EXAMPLES = {
     "state": '["cluster.json"]',
     "namespace": '"shop"',
     "node-count": "3",
+    "machines": '"machines.csv"',
     "kube-version": '"1.34"',
     "feature-gates": "{ PodLevelResources = true }",
     "platform": '"eks"',
@@ -169,6 +172,8 @@ def parse_settings(text: str, path: Path, choices: Mapping[str, Collection[str]]
         raw["custom-pods"] = descriptions(raw["custom-pods"], str(path), text)
     for table in (raw, *environments.values()):
         table |= {key: [str(path.parent / name) for name in table[key]] for key in _PATH_KEYS if key in table}
+        if "machines" in table and not re.match(r"(aws|azure|gcp)($|:|/.*\*)", table["machines"]):
+            table["machines"] = str(path.parent / table["machines"])
     return msgspec.convert(raw | {"file": str(path)}, Settings)
 
 

@@ -9,10 +9,8 @@ from fractions import Fraction
 from msgspec import Struct
 
 from podledger.model.errors import InputError, unknown
+from podledger.model.machine_type import HOURS_PER_MONTH as HOURS_PER_MONTH
 from podledger.model.quantity import GI, Amounts, is_bytes
-
-HOURS_PER_MONTH = 730
-"""365 days of 24 hours over 12 months, as cloud price lists count."""
 
 _PRICED = ("cpu", "memory", "gpu", "ephemeral-storage")
 _EXAMPLE = "write cpu=0.04,memory=0.005: the price per hour of one core and of one Gi, with no currency sign"

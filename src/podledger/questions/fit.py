@@ -33,7 +33,7 @@ def fit(
     drains: Sequence[str] = (),
 ) -> BaseReport:
     """`pools` describe nodes to invent, and `drains` name or select nodes to lose."""
-    workspace = open_workspace(options, Needs(_KINDS))
+    workspace = open_workspace(options, Needs(_KINDS, machines=True))
     _require_nodes(workspace.options.target.platform)
 
     def answer(scenario: Scenario) -> FitReport:

@@ -40,8 +40,7 @@ def plan(
     while_searching: Callable[[Deadline], AbstractContextManager[None]] = lambda deadline: nullcontext(),
 ) -> BaseReport:
     """On a serverless platform, the plan is for the same vendor's nodes. The environments share the time limit."""
-    workspace = open_workspace(options, CHARGING)
-    machines = workspace.machines
+    workspace = open_workspace(options, CHARGING._replace(machines=True))
 
     def search(scenario: Scenario) -> PlanReport:
         deadline, asked = Deadline(time_limit / len(workspace.scenarios)), scenario.target
@@ -52,7 +51,7 @@ def plan(
             demand = Demand(scenario, size)
             bills = _serverless_bills(demand, asked, prices) if prices else []
             places = list(dict.fromkeys(zones))
-            best = Plan(demand, machines, deadline, spares=spare_nodes, zones=places, tell=options.progress)
+            best = Plan(demand, scenario.machines, deadline, spares=spare_nodes, zones=places, tell=options.progress)
         options.progress("")
         return PlanReport(best, workspace.selection, bills, failed=bool(best.unplaced))
 

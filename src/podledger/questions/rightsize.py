@@ -41,14 +41,15 @@ def rightsize(
     if policy not in POLICIES:
         raise unknown("policy", policy, POLICIES)
     kinds = PLACING.kinds if history_reader else (*PLACING.kinds, *METRICS)
-    workspace = open_workspace(options, Needs(kinds, usage=usage_files))
+    workspace = open_workspace(options, Needs(kinds, usage=usage_files, machines=True))
     read_history = history_reader(workspace.options_in(options.environment)) if history_reader else None
-    machines, scenario, progress = workspace.machines, workspace.only_scenario(), options.progress
+    scenario, progress = workspace.only_scenario(), options.progress
+    machines = scenario.machines
     usage = usage_in(workspace, scenario)
     is_serverless = scenario.target.platform in SERVERLESS
     if prices and not is_serverless:
         raise InputError("--price is for a platform that bills by the Pod", "for nodes, give prices with --machines")
-    if machines and is_serverless:
+    if options.machines and is_serverless:
         raise InputError(f"{scenario.target.platform} has no machines to buy", "give its prices with --price")
 
     ledger = Ledger(scenario, workspace.selection)

@@ -12,12 +12,12 @@ from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Group, Unplaced
 from podledger.analysis.plan.offers import Offer
 from podledger.analysis.plan.planner import Plan
-from podledger.analysis.plan.present import PresentCost, present_cost
 from podledger.analysis.plan.spending import ServerlessBill, spending
+from podledger.analysis.prices import Fleet
 from podledger.analysis.scenario import Selection
 from podledger.kube.requests import CAPPED
 from podledger.model.finding import Assumption, Finding, assume
-from podledger.model.machine_type import GI_PER_CORE, ZONE
+from podledger.model.machine_type import HOURS, OS, REGION, ZONE, is_of_machine
 from podledger.model.node_autoscalers import AUTOSCALERS
 from podledger.model.quantity import add, in_order, number, numbers
 from podledger.model.report import (
@@ -36,14 +36,12 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.platforms.prices import HOURS_PER_MONTH
+from podledger.reports import costs
 from podledger.reports.base import BaseReport
-from podledger.reports.costs import cost_text
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells
 from podledger.reports.words import amounts, counted, listed, short_name
 
-_HOURS = {None: 1, "hour": 1, "day": 24, "month": HOURS_PER_MONTH, "year": 12 * HOURS_PER_MONTH}
 _PART_NAMES = {"daemonSets": "DaemonSets", "overhead": "Pod overhead", "spare": "spare nodes"}
 _MOST_NODES = 5000
 """In a cluster that Kubernetes supports."""
@@ -61,12 +59,15 @@ class PlanReport(BaseReport):
             plan.layout.nodes, key=lambda node: (node.is_spare, -node.offer.price, node.offer.name, _zone(node.offer))
         )
         self.fleet = Counter(node.offer for node in self.nodes)
+        self._has_pools = len({(o.name, _zone(o)) for o in plan.rules.offers}) < len(plan.rules.offers)
         self.spending = spending(self.nodes)
-        self.present = present_cost(plan.demand.scenario.nodes, plan.catalogue)
+        self.present = plan.todays_fleet
+        # With a subject the plan is for that alone, and the Nodes run other Pods too.
+        self._replaced = None if plan.unplaced or not plan.demand.is_whole_cluster else self.present
         self.gap = float(plan.cost / plan.bound - 1) if plan.bound else 0.0
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
         findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
-        super().__init__(plan.demand.scenario.target, findings, [*plan.assumptions, *self._assumed()], failed=failed)
+        super().__init__(plan.target, findings, [*plan.assumptions, *self._assumed()], failed=failed)
 
     def verdict(self) -> Headline | None:
         plan = self.plan
@@ -79,10 +80,12 @@ class PlanReport(BaseReport):
         mix = listed([f"{count:,} of {name}" for name, count in machines.most_common()], 4)
         nodes = counted(len(self.nodes), "node")
         nodes = f"{nodes} ({mix})" if len(machines) > 1 else f"{nodes} of type {self.nodes[0].offer.name}"
-        price = f"{nodes}, at a cost of {self._money_text(plan.cost)}"
+        price = f"{nodes}, at a cost of {self._money_text(plan.cost)}" if self.catalogue.is_priced else nodes
         verdict = f"The cheapest plan is {price}"
         if plan.cost != plan.bound:
             verdict = f"The best plan found is {price}, at most {max(self.gap, 1e-3):.1%} above the cheapest"
+        if self._replaced and (saving := costs.saving_text(self._replaced, plan.fleet, self.catalogue)):
+            verdict += f". Against today's {costs.machines_text(self._replaced.machines)}, that is {saving}"
         fix = "raise --time-limit" if plan.cost != plan.bound and plan.was_cut_short else ""
         return Headline(verdict, "good", fix=fix)
 
@@ -93,6 +96,8 @@ class PlanReport(BaseReport):
             yield assume("plan-autoscalers")
         if self.bills and self.catalogue.is_priced:
             yield assume("price-unit/currency" if self.catalogue.period else "price-unit/hourly")
+        elif self._replaced:
+            yield from costs.about_months(self.catalogue)
         for bill in self.bills:
             yield from bill.assumptions
 
@@ -106,7 +111,7 @@ class PlanReport(BaseReport):
         return sorted(joined.values(), key=lambda pair: (pair[0].entry.owner.namespace, pair[0].entry.name))
 
     def _bill_cost(self, bill: ServerlessBill) -> Fraction:
-        return bill.hourly * _HOURS[self.catalogue.period]
+        return bill.hourly * HOURS[self.catalogue.period]
 
     def data(self) -> dict[str, Any]:
         plan = self.plan
@@ -131,11 +136,14 @@ class PlanReport(BaseReport):
             "gap": self.gap,
             "today": self.present
             and {"nodes": self.present.nodes, "cost": float(self.present.cost), "unpriced": self.present.unpriced},
+            "monthlyCost": costs.fleet_data(plan.fleet, self.catalogue)["monthlyCost"],
+            "saving": self._replaced and costs.change_data(self._replaced, plan.fleet, self.catalogue),
             "unit": "price" if self.catalogue.is_priced else "cores",
             "nodes": [
                 {
                     "machine": node.offer.name,
                     "zone": _zone(node.offer) or None,
+                    "labels": _pool_labels(node.offer),
                     "spare": node.is_spare,
                     "pods": pods(node.pods.items()),
                     "daemonSets": daemons[node.offer],
@@ -202,7 +210,7 @@ class PlanReport(BaseReport):
 
     def _money_text(self, cost: Fraction) -> str:
         """With its unit."""
-        return cost_text(cost, self.catalogue)
+        return costs.cost_text(cost, self.catalogue)
 
     def _headline(self) -> Facts:
         plan, pods = self.plan, sum(node.pods.total() for node in self.nodes)
@@ -218,24 +226,32 @@ class PlanReport(BaseReport):
             items += [
                 ("Plan", f"{nodes} for {counted(pods, 'Pod')} ({plan.demand.size})"),
                 ("Platform", " ".join(filter(None, (self.target.platform, self.target.platform_version)))),
-                ("Cost" if self.complete else "Cost, at least", self._money_text(plan.cost)),
-                ("Lower bound", self._money_text(plan.bound)),
-                ("Gap", gap),
             ]
+            if self.catalogue.is_priced:
+                cost = self._money_text(plan.cost)
+                if self.catalogue.period not in (None, "month"):
+                    cost += f", or {costs.monthly_text(plan.cost, self.catalogue)}"
+                items.append(("Cost" if self.complete else "Cost, at least", cost))
+                items.append(("Lower bound", self._money_text(plan.bound)))
+            items.append(("Gap", gap))
         if self.nodes and self.present:
             items.append(("Today's nodes", self._present_text(self.present)))
         return Facts("", items)
 
-    def _present_text(self, present: PresentCost) -> str:
-        nodes, cost = counted(present.nodes, "node"), self._money_text(present.cost)
+    def _present_text(self, present: Fleet) -> str:
+        nodes = counted(present.nodes, "node")
+        if not self.catalogue.is_priced:
+            return costs.machines_text(present.machines)
         if present.unpriced == present.nodes:
             return f"{nodes}, of types that have no price in the list"
         if present.unpriced:
+            cost = self._money_text(present.cost)
             return f"{nodes}, at least {cost}: the list has no price for {present.unpriced:,} of them"
-        saved = present.cost - self.plan.cost
-        if not saved or self.plan.unplaced:
-            return f"{nodes}, {cost}"
-        return f"{nodes}, {cost}; the plan costs {self._money_text(abs(saved))} {'less' if saved > 0 else 'more'}"
+        return f"{nodes}, {self._money_text(present.cost)}"
+
+    def _priced(self, cost: Fraction) -> float | None:
+        """Without prices, a cost is a size in a unit of the solver's own, which is not shown."""
+        return float(cost) if self.catalogue.is_priced else None
 
     def _unplaced(self) -> Table | None:
         rows: list[list[Cell]] = [
@@ -246,17 +262,26 @@ class PlanReport(BaseReport):
         return Table("Not placed", columns, rows, subject=1) if rows else None
 
     def _mix(self) -> Table:
-        columns = [Column("Machine"), Column("Zone"), Column("Nodes"), Column("CPU", 1), Column("Memory", 1)]
+        columns = [
+            Column("Machine"),
+            Column("Pool"),
+            Column("Zone"),
+            Column("Nodes"),
+            Column("CPU", 1),
+            Column("Memory", 1),
+        ]
         columns += [Column("CPU room", 2), Column("Memory room", 2), Column("Price", 3), Column("Cost")]
         rows: list[list[Cell]] = []
         total: dict[str, int] = {}
         for offer, count in self.fleet.items():
             size = {"cpu": offer.type.machine.cpu, "memory": offer.type.machine.memory}
             price = None if offer.type.price is None else float(offer.price)
-            row = [offer.name, _zone(offer), count, *cells(size), *cells(offer.room)]
-            rows.append([*row, price, float(offer.price * count)])
+            pool = " ".join(_pool_labels(offer).values()) if self._has_pools else ""
+            row = [offer.name, pool, _zone(offer), count, *cells(size), *cells(offer.room)]
+            rows.append([*row, price, self._priced(offer.price * count)])
             add(total, size, count)
-        sums: list[Cell] = ["total", "", len(self.nodes), *cells(total, is_sum=True), "", "", "", float(self.plan.cost)]
+        sums: list[Cell] = ["total", "", "", len(self.nodes), *cells(total, is_sum=True), "", "", ""]
+        sums.append(float(self.plan.cost))
         kept = [index for index in range(len(columns)) if any(row[index] for row in rows)]
         note = "Room is one node's allocatable less its DaemonSets."
         rows, totals = [[row[i] for i in kept] for row in rows], [[sums[i] for i in kept]] * (len(rows) > 1)
@@ -268,11 +293,12 @@ class PlanReport(BaseReport):
             return Prose(title, ["There was no time left to try each type alone; a higher --time-limit does."])
         if not plan.singles:
             return Prose(title, ["No single type holds all of these Pods."])
-        rows: list[list[Cell]] = [
-            [name, len(alone.nodes), float(alone.cost), float(alone.bound), f"{float(alone.cost / plan.cost - 1):+.1%}"]
-            for name, alone in plan.singles.items()
-        ]
-        titles = ("Machine", "Nodes", "Cost", "Lower bound", "Against the mix")
+        is_priced = self.catalogue.is_priced
+        rows: list[list[Cell]] = []
+        for name, alone in plan.singles.items():
+            money = [float(alone.cost), float(alone.bound)] if is_priced else []
+            rows.append([name, len(alone.nodes), *money, f"{float(alone.cost / plan.cost - 1):+.1%}"])
+        titles = ("Machine", "Nodes", *(("Cost", "Lower bound") if is_priced else ()), "Against the mix")
         return Table(title, [Column(text) for text in titles], rows[:5] if view == "table" else rows)
 
     def _resources(self) -> list[str]:
@@ -282,16 +308,16 @@ class PlanReport(BaseReport):
         return ((p, _PART_NAMES.get(p, p)) for p in self.spending if p != "spare" or self.plan.spares)
 
     def _money(self) -> Table:
-        resources, scale = self._resources(), 10**9 / self.plan.cost
+        resources, scale, is_priced = self._resources(), 10**9 / self.plan.cost, self.catalogue.is_priced
         titles = [{"cpu": "CPU", "memory": "Memory"}.get(name, name) for name in resources]
         columns = [Column("Part"), *(Column(text, 1 + (i > 1)) for i, text in enumerate(titles))]
         rows: list[list[Cell]] = []
         for part, name in self._parts():
             used, cost = self.spending[part]
             held = [Amount(resource, used.get(resource, 0), is_sum=True) for resource in resources]
-            rows.append([name, *held, float(cost), Gauge(int(cost * scale), 10**9)])
-        note = f"A machine's cost is split equally among its {listed(resources)}."
-        return Table("Where the money goes", [*columns, Column("Cost"), Column("Share")], rows, notes=[note])
+            rows.append([name, *held, *[float(cost)] * is_priced, Gauge(int(cost * scale), 10**9)])
+        columns += [*[Column("Cost")] * is_priced, Column("Share")]
+        return Table("Where the money goes", columns, rows, notes=[costs.SPLIT_RULE])
 
     def _bars(self, view: View) -> Bars | None:
         bars = []
@@ -346,8 +372,6 @@ class PlanReport(BaseReport):
                 yield "The bound leaves out spread, pod affinity and rules between zones, so it may be out of reach."
         if len(self.nodes) > _MOST_NODES:
             yield f"Kubernetes supports {_MOST_NODES:,} nodes in one cluster."
-        if not self.catalogue.is_priced:
-            yield f"Cost is no price: it is cores plus Gi of memory over {GI_PER_CORE}."
         yield (
             "The scheduler accepts this placement, but left to itself it packs less tightly."
             + " -o wide lists the Pods of each node." * (view == "table")
@@ -368,6 +392,11 @@ def _by_reason(title: str, reasons: Mapping[str, str], view: View) -> Prose | No
 
 def _zone(offer: Offer) -> str:
     return offer.labels.get(ZONE, "")
+
+
+def _pool_labels(offer: Offer) -> dict[str, str]:
+    labels = offer.type.labels
+    return {key: labels[key] for key in labels if key not in (OS, REGION, ZONE) and not is_of_machine(key)}
 
 
 def _known(offer: Offer, with_daemons: bool) -> dict[str, int]:

@@ -14,9 +14,11 @@ class Needs(NamedTuple):
     """Whether to ask what the cluster serves even if no chart is rendered."""
     usage: Sequence[str] | None = None
     """For a question that reads usage, the files of `--usage`. Usage among the other sources is then recognised."""
+    machines: bool = False
+    """Whether it has a use for the machine types that podledger.toml names."""
 
 
-PLACING = Needs(tuple(kind for kind in LISTED if kind not in METRICS))
+PLACING = Needs(tuple(kind for kind in LISTED if kind not in METRICS), machines=True)
 """For a question that places Pods on the cluster's nodes."""
 CHARGING = Needs(tuple(kind for kind in PLACING.kinds if kind not in (*VOLUMES, *NODE_AUTOSCALERS)))
 """For one that only admits and charges them."""

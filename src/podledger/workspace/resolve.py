@@ -49,6 +49,7 @@ def resolve(options: Options, settings: Settings, environment: str | None = None
         states=options.states if options.has_state else table.state or settings.state,
         cluster=cluster,
         node_count=_first(options.node_count, table.node_count, settings.node_count),
+        machines=_first(options.machines, table.machines, settings.machines),
         default_namespace=_first(options.namespace, table.namespace, settings.namespace),
         release=_first(options.release, table.release),
         values=[*table.values, *options.values],

@@ -18,6 +18,7 @@ from podledger.workspace.options import Connection, Options
 
 if TYPE_CHECKING:
     from podledger.inputs.cluster.kubectl import Kubectl
+    from podledger.inputs.machines.catalogue import Catalogues
     from podledger.inputs.revision import Revision
 
 
@@ -30,6 +31,7 @@ class States:
         self._results: dict[Hashable, Inventory | InputError] = {}
         self._with_api_versions: set[Connection | None] = set()
         self._context_namespaces: dict[Connection, str] = {}
+        self._catalogues: Catalogues | None = None
         self.subject_namespaces: dict[Connection, frozenset[str]] = {}
         """Where to look if the user may not list a kind everywhere."""
 
@@ -41,6 +43,13 @@ class States:
         if connection not in self._context_namespaces:
             self._context_namespaces[connection] = kubectl_for(connection).namespace()
         return self._context_namespaces[connection]
+
+    def catalogues(self, options: Options) -> Catalogues:
+        if self._catalogues is None:
+            from podledger.inputs.machines.catalogue import Catalogues
+
+            self._catalogues = Catalogues(fetch=options.fetch, cache=options.cache, progress=options.progress)
+        return self._catalogues
 
     def for_charts(self, options: Options) -> Inventory:
         """A chart also asks which APIs are served."""

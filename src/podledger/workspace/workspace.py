@@ -16,6 +16,8 @@ from podledger.inputs.settings import Settings, find_settings
 from podledger.inputs.sources import read
 from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
+from podledger.model.machine_type import REGION, Catalogue
+from podledger.model.node import Node
 from podledger.workspace.environments import ByEnvironment, chosen
 from podledger.workspace.needs import Needs
 from podledger.workspace.options import Options
@@ -24,7 +26,6 @@ from podledger.workspace.state import States, kubectl_for, require_objects
 
 if TYPE_CHECKING:
     from podledger.inputs.revision import Revision
-    from podledger.model.machine_type import Catalogue
 
 
 def open_workspace(options: Options, needs: Needs) -> Workspace:
@@ -32,7 +33,10 @@ def open_workspace(options: Options, needs: Needs) -> Workspace:
     require_known_words(options)
     file = find_settings() if options.config is None else Path(options.config)
     settings = Settings() if file is None else load_settings(file)
-    return Workspace(options, settings, needs, States(needs, settings.custom_pods))
+    workspace = Workspace(options, settings, needs, States(needs, settings.custom_pods))
+    if options.machines == "-" and "-" in (*workspace.sources, *options.states):
+        raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
+    return workspace
 
 
 class Workspace:
@@ -51,6 +55,12 @@ class Workspace:
 
     def at(self, revision: Revision, settings: Settings) -> Workspace:
         """The same question of an earlier commit, which has settings of its own. A cluster is still read once."""
+        # Prices are today's on both sides, and a file that the old settings named may be gone.
+        tables = {
+            name: replace(table, machines=self.options_in(name).machines)
+            for name, table in settings.environments.items()
+        }
+        settings = replace(settings, machines=self.settings.machines, environments=tables)
         return Workspace(self.asked, settings, self.needs, self._states, revision)
 
     def options_in(self, environment: str | None) -> Options:
@@ -91,16 +101,15 @@ class Workspace:
         recognised = [source for source in (*options.sources, *options.states) if self._is_usage(source)]
         return list(dict.fromkeys([*recognised, *(self.needs.usage or ())]))
 
-    @cached_property
-    def machines(self) -> Catalogue | None:
-        file = self.options.machines
-        if file is None:
+    def _machines(self, options: Options, *inventories: Inventory) -> Catalogue | None:
+        """The Nodes of `inventories` give the region, if the user names a cloud alone."""
+        if options.machines is None or not self.needs.machines:
             return None
-        from podledger.inputs.machines.catalogue import read_machines
-
-        if file == "-" and "-" in (*self.sources, *self.options.states):
-            raise InputError("standard input cannot hold both the machines and the manifests", "put one in a file")
-        return read_machines(file)
+        labels = (node.metadata.labels for inventory in inventories for node in inventory.of(Node))
+        catalogue = self._states.catalogues(options).read(
+            options.machines, {own[REGION] for own in labels if REGION in own}
+        )
+        return replace(catalogue, platform=None) if options.platform else catalogue
 
     def read_options(self) -> ReadOptions:
         """How the subject is to be read."""
@@ -206,14 +215,15 @@ class Workspace:
     def scenario_of(self, subject: Inventory) -> Scenario:
         """`subject` is of one environment."""
         options = self.options_in(subject.declared_environment)
+        state = self._states.read(options, self._revision)
         return Scenario(
             subject,
-            self._states.read(options, self._revision),
+            state,
             options.target,
             options.node_count,
             include_tests=options.include_tests,
             configured=self.settings.installed,
-            machines=self.machines,
+            machines=self._machines(options, subject, state),
         )
 
     def with_dry_runs(self, scenario: Scenario, earlier: Inventory | None = None) -> Scenario:

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podledger.analysis.scenario import Scenario
 from podledger.kube.releases import Features
-from podledger.model.finding import Assumption
+from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
-from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, OS, ZONE, MachineType
+from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, OS, ZONE, Catalogue, MachineType
 from podledger.model.meta import ObjectMeta
 from podledger.model.node import KubeletConfiguration, Node, NodeSpec, NodeStatus, Taint
 from podledger.model.quantity import GI, Milli
@@ -63,6 +64,16 @@ def node_of(
     )
     metadata = ObjectMeta(name="new", labels=labels | {HOSTNAME: "new"})
     return Node(api_version="v1", kind="Node", metadata=metadata, spec=NodeSpec(taints=taints), status=status), ()
+
+
+def target_of_new_nodes(scenario: Scenario, catalogue: Catalogue) -> tuple[Target, list[Assumption]]:
+    """Unless the user names a platform, it is the one that the Nodes show or, with no Node, the price list's."""
+    target = scenario.target
+    shown = scenario.platform if scenario.nodes else catalogue.platform
+    # What OpenShift reserves depends on a release that its Nodes do not show.
+    if target.platform != "upstream" or shown in (None, "upstream", "openshift"):
+        return target, []
+    return replace(target, platform=str(shown)), [assume("machine-platform", platform=str(shown))]
 
 
 def renamed(node: Node, name: str, labels: Mapping[str, str] | None = None) -> Node:

@@ -1,4 +1,4 @@
-"""The machine types to choose from when no file lists them: those of the Nodes, or a generic ladder."""
+"""The machine types to choose from in a plan: a list's in today's pools, the Nodes' own, or a generic ladder."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.new_nodes import type_of
-from podledger.model.finding import assume
+from podledger.analysis.cluster.new_nodes import lasting_taints, type_of
+from podledger.model.finding import Assumption, assume
 from podledger.model.machine import Machine
-from podledger.model.machine_type import ARCH, ZONE, Catalogue, MachineType
-from podledger.model.node import Node
+from podledger.model.machine_type import ARCH, OS, REGION, ZONE, Catalogue, MachineType, is_of_machine
+from podledger.model.node import ARM_TAINT, Node, Taint
 from podledger.model.quantity import GI
 
 _CORES = (2, 4, 8, 16, 32, 64)
@@ -49,3 +49,44 @@ def of_nodes(nodes: Sequence[Node], keys: Collection[str]) -> Catalogue:
         seen[found.name] += 1
         types.append(replace(found, name=f"{found.name}#{seen[found.name]}") if seen[found.name] > 1 else found)
     return Catalogue(types, [assume("machines-from-nodes")])
+
+
+def in_todays_pools(catalogue: Catalogue, nodes: Sequence[Node], keys: Collection[str]) -> Catalogue:
+    """A list that knows nothing of this cluster gets its pools and zones, which Pods select by the labels `keys`."""
+    has_own_pools = any(machine.taints or machine.labels.keys() - {ARCH, OS, REGION} for machine in catalogue.types)
+    if not nodes or has_own_pools:
+        return catalogue
+    types, assumptions = list(catalogue.types), list(catalogue.assumptions)
+    if catalogue.origin and not catalogue.is_filtered:
+        types, assumed = _of_same_architecture(types, nodes)
+        assumptions += assumed
+
+    pool_keys = sorted(key for key in keys if key not in (ZONE, OS) and not is_of_machine(key))
+    pools: dict[tuple[tuple[tuple[str, str], ...], tuple[Taint, ...]], set[str]] = {}
+    for node in nodes:
+        labels = node.metadata.labels
+        selected = tuple((key, labels[key]) for key in pool_keys if key in labels)
+        taints = tuple(taint for taint in lasting_taints(node) if taint != ARM_TAINT)
+        zones = pools.setdefault((selected, taints), set())
+        if ZONE in keys and ZONE in labels:
+            zones.add(labels[ZONE])
+    if not any(selected or zones for (selected, _), zones in pools.items()):
+        return replace(catalogue, types=types, assumptions=assumptions)
+
+    pooled = []
+    for (selected, taints), zones in pools.items():
+        for machine in types:
+            labels, own_zones = {**dict(selected), **machine.labels}, machine.zones or tuple(sorted(zones))
+            pooled.append(replace(machine, labels=labels, taints=taints, zones=own_zones))
+    return replace(catalogue, types=pooled, assumptions=[*assumptions, assume("machine-details/pools")])
+
+
+def _of_same_architecture(
+    types: list[MachineType], nodes: Sequence[Node]
+) -> tuple[list[MachineType], list[Assumption]]:
+    """Arm machines are the cheapest, and nothing shows that the images would run on them."""
+    architectures = {node.metadata.labels.get(ARCH, "amd64") for node in nodes}
+    same = [machine for machine in types if machine.labels.get(ARCH, "amd64") in architectures]
+    if not same or len(same) == len(types):
+        return types, []
+    return same, [assume("machines-left-out/architecture", architectures=" and ".join(sorted(architectures)))]

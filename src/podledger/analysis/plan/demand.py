@@ -90,6 +90,12 @@ class Demand:
             fix = f"check the replicas of {largest.entry.ref}, which has {largest.pods:,}"
             raise InputError([Problem.at(largest.entry.owner.source, message, fix)])
 
+    @property
+    def is_whole_cluster(self) -> bool:
+        """Whether it has every workload of the input, so that a plan for it could stand in for the Nodes."""
+        entries = self.ledger.all_entries
+        return all(entries.is_reported(owner) or traits_of(owner.kind).is_per_node for owner in entries.owners)
+
     def pods_of(self, entry: Entry) -> int:
         if self.size == "steady":
             return entry.steady.pods

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed
+from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed, target_of_new_nodes
 from podledger.analysis.plan.demand import Group
 from podledger.analysis.scenario import Scenario
 from podledger.kube.controllers import eligible_nodes
@@ -64,8 +64,10 @@ class Offers:
         self.assumptions: dict[str, list[Assumption]] = {}
         """By machine type."""
         # A fault of the platform's options must be an error, and not a reason to leave every machine out.
+        self.target, self._about_target = scenario.target, list[Assumption]()
         if any(found.allocatable is None for found in catalogue.types):
-            invent_node("probe", Machine(cpu=16_000, memory=64 * GI), scenario.target, scenario.features)
+            self.target, self._about_target = target_of_new_nodes(scenario, catalogue)
+            invent_node("probe", Machine(cpu=16_000, memory=64 * GI), self.target, scenario.features)
         daemons = [group for group in groups if group.is_daemon]
         for found in self._wanted(catalogue, zones):
             try:
@@ -104,8 +106,8 @@ class Offers:
         if ARCH in self._keys and ARCH not in found.labels:
             assumed.append(assume("machine-details/amd64"))
         labelled = replace(found, labels={INSTANCE_TYPE: found.name, ARCH: "amd64", **found.labels})
-        node, more = node_of(labelled, self._scenario.target, self._scenario.features)
-        assumed += more
+        node, more = node_of(labelled, self.target, self._scenario.features)
+        assumed += (*self._about_target, *more)
         if DISK in self._asked and DISK not in node.allocatable:
             node.allocatable[DISK] = AMPLE
             assumed.append(assume("node-storage/machine"))

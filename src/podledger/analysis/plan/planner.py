@@ -15,8 +15,10 @@ from podledger.analysis.plan.offers import Offers
 from podledger.analysis.plan.rules import Rules
 from podledger.analysis.plan.solver.problem import Flags, where
 from podledger.analysis.plan.topology_rules import label_keys, topology_rules_of
+from podledger.analysis.prices import Fleet, fleet_of
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine_type import ARCH, GI_PER_CORE, ZONE, Catalogue
+from podledger.model.node import Node
 
 _RANKED = 10
 _RANKED_IN_HASTE = 2
@@ -47,8 +49,12 @@ class Plan:
         self._keys = label_keys(demand.groups, topology_rules)
         if catalogue is None:
             catalogue = catalogues.of_nodes(scenario.nodes, self._keys)
+        else:
+            catalogue = catalogues.in_todays_pools(catalogue, scenario.nodes, self._keys)
         self.catalogue = catalogue if catalogue.types else catalogues.ladder()
         self._offers = Offers(self.catalogue, scenario, demand.groups, self._keys, zones)
+        self.target = self._offers.target
+        """Whose reservations the new nodes have."""
         self.rules = rules = Rules(demand.groups, topology_rules, self._offers.usable, scenario)
         self._pods = Counter({group: group.pods for group in rules.groups if rules.fitting[group].any()})
         self.left_out = {
@@ -80,9 +86,21 @@ class Plan:
         self.bound = min(self.layout.bound, self.cost) if self.layout.unplaced else self.layout.bound
         self.assumptions = list(dict.fromkeys([*demand.assumptions, *self.catalogue.assumptions, *self._assumed()]))
 
+    @property
+    def fleet(self) -> Fleet:
+        machines = Counter(node.offer.name for node in self.layout.nodes)
+        return Fleet(dict(machines.most_common()), self.cost)
+
+    @property
+    def todays_fleet(self) -> Fleet | None:
+        """The Nodes of the input, but for a control plane's, which a plan does not replace."""
+        workers = [node for node in self.demand.scenario.nodes if not _is_for_control_plane(node)]
+        return fleet_of(workers, self.catalogue) if workers else None
+
     def _watch(self, cost: int, bound: int) -> None:
         gap = f", at most {cost / bound - 1:.1%} above the cheapest" if bound else ""
-        self._tell(f"best plan so far: {cost / self.rules.scale:,.6g}{gap}; Ctrl-C takes it")
+        price = f": {cost / self.rules.scale:,.6g}" if self.catalogue.is_priced else ""
+        self._tell(f"best plan so far{price}{gap}; Ctrl-C takes it")
 
     def _single_types(self) -> dict[str, Flags]:
         """The offers of each type that holds every Pod, from the most promising type down."""
@@ -146,3 +164,8 @@ class Plan:
                     rule.owner.entry.ref,
                     key=rule.key,
                 )
+
+
+def _is_for_control_plane(node: Node) -> bool:
+    roles = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+    return any(taint.key in roles and taint.effect == "NoSchedule" for taint in node.spec.taints)

@@ -11,6 +11,7 @@ from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Demand, Group
 from podledger.analysis.plan.offers import Offer
+from podledger.analysis.prices import price_shares
 from podledger.model.finding import Assumption, assume
 from podledger.model.quantity import Amounts, add, in_order
 from podledger.model.target import Target
@@ -25,14 +26,14 @@ class Share(NamedTuple):
 
 
 def bought(offer: Offer) -> dict[str, int]:
-    """What a machine's price pays for: its cpu, its memory and its devices."""
+    """A machine's cpu, its memory and its devices."""
     machine = offer.type.machine
     devices = {name: milli for name, milli in machine.extended.items() if "/" in name}
     return {"cpu": machine.cpu, "memory": machine.memory, **devices}
 
 
 def spending(nodes: Sequence[PlannedNode]) -> dict[str, Share]:
-    """A machine's price is split equally among what it pays for, and each of those by who holds it."""
+    """A machine's price is split by `price_shares`, and each share by who holds that resource."""
     alike: defaultdict[tuple[Offer, bool], list[PlannedNode]] = defaultdict(list)
     for node in nodes:
         alike[node.offer, node.is_spare].append(node)
@@ -43,6 +44,7 @@ def spending(nodes: Sequence[PlannedNode]) -> dict[str, Share]:
         for node in same:
             pods.update(node.pods)
         whole = bought(offer)
+        shares = price_shares(whole)
         for name, each in whole.items():
             asked = sum(group.shape.requests.get(name, 0) * count for group, count in pods.items())
             overhead = sum(group.shape.spec.overhead.get(name, 0) * count for group, count in pods.items())
@@ -56,7 +58,7 @@ def spending(nodes: Sequence[PlannedNode]) -> dict[str, Share]:
             }
             for part, milli in held.items():
                 add(amounts[part], {name: milli})
-                costs[part] += offer.price * milli / each / len(whole)
+                costs[part] += offer.price * shares.get(name, 0) * milli / each
     return {part: Share(amounts[part], costs[part]) for part in PARTS}
 
 

@@ -1,4 +1,4 @@
-"""The JSON of `aws ec2 describe-instance-types`, `gcloud compute machine-types list` and `az vm list-sizes`."""
+"""The machine types that the commands of AWS, Google, Azure and Alibaba Cloud list, as JSON."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ from podledger.model.quantity import MI
 _Size: TypeAlias = Annotated[int, Meta(gt=0, lt=2**31)]
 _Count: TypeAlias = Annotated[int, Meta(ge=0, lt=2**31)]
 _Name: TypeAlias = Annotated[str, Meta(min_length=1)]
-_ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
+_ARCHITECTURES = {"x86_64": "amd64", "x86": "amd64", "arm64": "arm64", "arm": "arm64"}
 _GPUS = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu"}
 _AZURE_ARM = re.compile(r"Standard_[A-Z]+[-0-9]+[a-z]*p[a-z]*(_|$)")
 """A `p` among the letters after the count of cpus, as in Standard_D4ps_v5."""
-_COMMANDS = "aws ec2 describe-instance-types, gcloud compute machine-types list --format=json or az vm list-sizes"
+_COMMANDS = (
+    "aws ec2 describe-instance-types, gcloud compute machine-types list --format=json, az vm list-sizes or "
+    "aliyun ecs DescribeInstanceTypes"
+)
 
 
 class _Aws(Struct, rename="pascal"):
@@ -105,6 +108,16 @@ class _AzureSize(Struct):
     memory: _Size = field(name="memoryinmb")
 
 
+class _AlibabaType(Struct, rename="pascal"):
+    instance_type_id: _Name
+    cpu_core_count: _Size
+    memory_size: Annotated[float, Meta(ge=0.1, lt=2**20)]
+    """In Gi."""
+    cpu_architecture: str = ""
+    gpu_amount: _Count = field(default=0, name="GPUAmount")
+    gpu_spec: str = field(default="", name="GPUSpec")
+
+
 def _gpus(cards: list[tuple[str, int]]) -> dict[str, int]:
     found: dict[str, int] = {}
     for maker, count in cards:
@@ -153,10 +166,22 @@ def _azure(item: Any) -> MachineType:
     return MachineType(name=found.name, machine=machine, labels={ARCH: "arm64"} if _AZURE_ARM.match(found.name) else {})
 
 
+def _alibaba(item: Any) -> MachineType:
+    listed = msgspec.convert(item, _AlibabaType, strict=False)
+    maker = "amd" if listed.gpu_spec.upper().startswith("AMD") else "nvidia"
+    machine = Machine(
+        cpu=listed.cpu_core_count * 1000,
+        memory=round(listed.memory_size * 1024) * MI,
+        extended=_gpus([(maker, listed.gpu_amount)]),
+    )
+    return MachineType(name=listed.instance_type_id, machine=machine, labels=_arch_label([listed.cpu_architecture]))
+
+
 _READERS: dict[str, Callable[[Any], MachineType | None]] = {
     "instancetype": _aws,
     "guestcpus": _google,
     "numberofcores": _azure,
+    "cpucorecount": _alibaba,
 }
 """By a key that only this cloud's items have."""
 
@@ -202,6 +227,9 @@ def _items(text: str, file: str) -> list[Any]:
         root = None
     if isinstance(root, dict):
         if root.get("NextToken"):
-            raise InputError([Problem("this is one page of a longer list", "run aws without --max-items", file)])
+            fix = "run aws without --max-items, or aliyun with --pager"
+            raise InputError([Problem("this is one page of a longer list", fix, file)])
         root = root.get("InstanceTypes", [root])
+    if isinstance(root, dict):  # aliyun wraps the list once more
+        root = root.get("InstanceType", [root])
     return root if isinstance(root, list) else [root]

@@ -26,6 +26,8 @@ _SPELLINGS = {
     "memory": "memory|mem|ram|instance memory",
     "price": "(?:(?:hourly|daily|monthly|yearly|annual) )?(?:price|cost)",
     "max pods": "max ?pods|pods",
+    "eni pods": "eni ?pods",
+    "left out": "left out",
     "storage": "(?:ephemeral ?)?storage|disk(?: size)?",
     "gpu": "gpus?(?: count)?",
     "extended resources": "extended(?: ?resources?)?",
@@ -51,6 +53,7 @@ _KEY = r"[A-Za-z0-9][-A-Za-z0-9_./]*"
 _BLANK = ("", "-", "–", "—", "n/a", "na", "none", "null")
 _TOTALS = r"(?:grand |sub ?)?(?:totals?|sum|summe|gesamt|average)\s*:?"
 _MOST_TITLE_ROWS = 50
+_MOST_GI_PER_CORE = 64
 
 Row = tuple[int, list[str]]
 
@@ -218,7 +221,7 @@ class _Table:
             if name not in meanings:
                 self.problems.append(Problem("this cell is empty", f"give the machine's {name}", self.file, line, name))
         fields: dict[str, Any] = {"extended": {}, "labels": {}}
-        for column, cell in given:
+        for column, cell in sorted(given, key=lambda pair: pair[0].meaning != "cpu"):
             try:
                 self._cell(column, cell, fields)
             except CellError as error:
@@ -236,7 +239,8 @@ class _Table:
                 value, unit = self._numbers["cpu"].read(cell)
                 fields["cpu"] = _within("cpu", cores(value, unit or column.detail), 10, 10_000_000)
             case "memory":
-                fields["memory"] = _within("memory", self._size(cell, column.detail, "memory"), 64 * MI, 1024 * TI)
+                milli = self._size(cell, column.detail or self._evident_unit(cell, fields.get("cpu", 0)), "memory")
+                fields["memory"] = _within("memory", milli, 64 * MI, 1024 * TI)
             case "storage":
                 milli = self._size(cell, column.detail, "storage")
                 fields["ephemeral_storage"] = _within("storage", milli, MI, 1024 * TI)
@@ -244,6 +248,10 @@ class _Table:
                 fields["price"] = self._price(cell, column.detail)
             case "max pods":
                 fields["max_pods"] = _within("pods", self._amount("pods", cell), 1000, 100_000_000) // 1000
+            case "eni pods":
+                fields["eni_pods"] = _within("pods", self._amount("pods", cell), 1000, 100_000_000) // 1000
+            case "left out":
+                fields["left_out"] = cell
             case "gpu" | "resource":
                 if column.meaning == "resource" and not re.match("[-+.0-9]", cell):
                     fix = f'write one, such as 2; for a node label, name the column "label:{column.detail}"'
@@ -275,6 +283,14 @@ class _Table:
             raise CellError(f"{key} is given as both {labels[key]} and {value}", "keep one")
         if (key, value) == (OS, "windows"):
             self._assume("machine-details/windows")
+
+    def _evident_unit(self, cell: str, cpu: int) -> str:
+        """A bare number is Gi if, read as Mi, it would be too little for any machine with that many cores."""
+        value, unit = self._numbers["memory"].read(cell)
+        if unit or value * 1000 > _MOST_GI_PER_CORE * cpu:
+            return ""
+        self._assume("machine-details/no-unit")
+        return "Gi"
 
     def _size(self, cell: str, header_unit: str, what: str) -> int:
         value, unit = self._numbers[what if what in _NUMERIC else "memory"].read(cell)

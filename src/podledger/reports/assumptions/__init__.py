@@ -33,6 +33,7 @@ AREAS = (
     "platforms",
     "admission",
     "usage",
+    "what_if",
 )
 """Each is a module with a tuple `CASES`."""
 

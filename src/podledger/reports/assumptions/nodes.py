@@ -82,8 +82,8 @@ CASES = (
     ),
     Case(
         "no-prices",
-        "there are no prices, so the plan buys the least cpu and memory; cost is in cores, with {gi}Gi of memory "
-        "counted as one",
+        "there are no prices, so machines are compared by size, with {gi}Gi of memory counted as one core; --machines "
+        "gives prices",
     ),
     Case(
         "pinned-to-node", "left out of the plan: its Pods belong to a node that exists, by nodeName or as static Pods"

@@ -1,0 +1,24 @@
+"""Assumptions about prices, and about a cluster that is larger, replaced or upgraded."""
+
+from podledger.reports.assumptions.case import Case
+
+_PRICES = "list prices of {region} for Linux, {purchase}, in USD per hour, from {source} on {date}"
+
+CASES = (
+    Case("machine-prices/listed", f"prices rest on the {_PRICES}; disks, traffic and discounts are not counted"),
+    Case("machine-prices/old", f"the prices are {{days}} days old, and --fetch renews them: they are the {_PRICES}"),
+    Case(
+        "machines-left-out/by-default",
+        "these machine types are not considered: {reasons}; a filter, as in aws:eu-west-1/t3*,m7*, chooses your own",
+    ),
+    Case("machines-left-out/unreadable", "records of the price list that describe no machine are left out: {records}"),
+    Case(
+        "machines-left-out/architecture",
+        "only {architectures} machines are considered, as the Nodes are; a filter, as in aws:eu-west-1/m7*, or a CSV "
+        "of your own lets others in",
+    ),
+    Case("machine-details/no-unit", "memory without a unit is read as Gi"),
+    Case("machine-details/pools", "a new node has the labels and taints of one of today's pools, in today's zones"),
+    Case("machine-platform", "new nodes are taken to reserve what those of {platform} do; --platform names another"),
+    Case("price-unit/no-period", "the machines' prices name no period, and are taken to be per hour"),
+)
