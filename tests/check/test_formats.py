@@ -37,7 +37,8 @@ def put(path, text=""):
 
 def stand_in(folder, monkeypatch, program, prints):
     """For helm or kubectl, which these tests do without."""
-    put(folder / "bin" / program, f"#!/bin/sh\nprintf %s {shlex.quote(prints)}\n").chmod(0o755)
+    script = f'#!/bin/sh\nif [ "$1" = version ]; then echo v4.2.0; else printf %s {shlex.quote(prints)}; fi\n'
+    put(folder / "bin" / program, script).chmod(0o755)
     monkeypatch.setenv("PATH", str(folder / "bin"))
 
 
@@ -47,7 +48,7 @@ def places(validator, *args, stdin=b""):
     validator.validate(log)
     (result,) = log["runs"][0]["results"]
     physical = result["locations"][0]["physicalLocation"]
-    (line,) = run("check", *args, "-o", "github", stdin=stdin).out.splitlines()
+    line, *_ = run("check", *args, "-o", "github", stdin=stdin).out.splitlines()
     return physical["artifactLocation"]["uri"], physical["region"]["startLine"], line.split("::")[1]
 
 

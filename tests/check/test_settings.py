@@ -79,7 +79,7 @@ def test_a_file_outside_the_repository_is_read_only_when_it_is_named(repository)
     [
         ('\nfail_on = "note"', "podledger.toml:2: fail_on: unknown key\n  fix: did you mean fail-on?"),
         ('[check]\nfail-on = "note"', "podledger.toml:1: check: unknown key"),
-        ("cluster = true", "known: version, fail-on"),
+        ("contact = true", "known: version, fail-on"),
         ('fail-on = "warn"', "did you mean warning?"),
         ('ignore = ["idle_init"]', "did you mean idle-init?"),
         ('ignore = "idle-init"', 'write it like ignore = ["idle-init"]'),

@@ -195,3 +195,15 @@ def test_an_instance_patches_its_own_kustomization():
     flux["spec"]["kustomize"] = {"patches": [{"target": {"kind": "Kustomization"}, "patch": patch}]}
     write({"cluster/flux.yaml": flux, "cluster/web.yaml": app(replicas="${COUNT}", namespace="shop")})
     assert figures(".") == {"shop/web": (4, 0.1)}
+
+
+@pytest.mark.parametrize(("version", "cpu"), [("2.x", 4), ("2.8.3", 2)])
+def test_only_a_recent_flux_post_renders_hooks(version, cpu):
+    flux = instance("cluster")
+    flux["spec"]["distribution"] = {"version": version}
+    patch = "- {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 4}"
+    renderer = {"kustomize": {"patches": [{"target": {"kind": "Job"}, "patch": patch}]}}
+    hook = app("after", "2", kind="Job", annotations={"helm.sh/hook": "post-install"})
+    write(chart("charts/app") | {"charts/app/templates/hook.yaml": hook})
+    write({"cluster/all.yaml": [flux, helm_release(postRenderers=[renderer])]})
+    assert figures("cluster")["shop/after"][1] == cpu

@@ -171,3 +171,70 @@ def test_a_merge_overrides_the_sets_that_match(dot):
     write({"small/web.yaml": app(replicas=2), "big/web.yaml": app(replicas=8)})
     generate(merge, name=f"{{{{{dot}name}}}}", path=f"{{{{{dot}values.size}}}}", beside=CLUSTERS, goTemplate=bool(dot))
     assert figures("sets") == {"east/web": (8, 0.1), "west/web": (2, 0.1), "in-cluster/web": (2, 0.1)}
+
+
+@pytest.mark.parametrize("dot", ["", "."])
+def test_the_values_of_a_second_generator_see_the_first_and_itself(dot):
+    values = {"size": f"{{{{{dot}wanted}}}}", "to": f"{{{{{dot}name}}}}"}
+    live = {"clusters": {"selector": {"matchLabels": {"stage": "live"}}, "values": values}}
+    nested = {"merge": {"mergeKeys": ["name"], "generators": [live, elements()]}}
+    write({"big/web.yaml": app(replicas=8)})
+    matrix = {"matrix": {"generators": [elements({"wanted": "big"}), nested]}}
+    names = {"name": f"{{{{{dot}values.to}}}}", "path": f"{{{{{dot}values.size}}}}"}
+    generate(matrix, beside=CLUSTERS, goTemplate=bool(dot), **names)
+    assert figures("sets") == {"east/web": (8, 0.1)}
+
+
+def test_a_matrix_whose_generators_disagree():
+    generate({"matrix": {"generators": [elements({"name": "a"}), elements({"name": "b"})]}})
+    assert "the two generators disagree on name" in refusal("sets")
+
+
+def test_an_application_with_no_name():
+    generate(elements({"name": ""}))
+    assert "an Application with no name" in refusal("sets")
+
+
+@pytest.mark.parametrize(
+    ("destination", "said"),
+    [
+        ({"name": "in-cluster"}, "Deployment web has no namespace"),
+        ({"name": "a", "server": "https://a.example.invalid", "namespace": "shop"}, "both a name and a server"),
+    ],
+)
+def test_a_destination_that_cannot_be_synced(destination, said):
+    repository(app(), destination=destination)
+    assert said in refusal()
+
+
+def test_a_directory_passes_over_other_yaml_but_not_over_a_kustomization():
+    write({"app.yaml": application("web", "k8s", directory={"recurse": True}), "k8s/web.yaml": app()})
+    write({"k8s/notes.yaml": "a: [broken\n"})
+    assert set(figures("app.yaml")) == {"shop/web"}
+    write({"k8s/more/kustomization.yaml": {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}})
+    assert "takes this for an object" in refusal("app.yaml")
+
+
+def test_a_directory_may_take_files_of_any_name():
+    directory = {"disableExtensionFilter": True, "include": "*.sealed"}
+    write({"app.yaml": application("web", "k8s", directory=directory), "k8s/web.sealed": app()})
+    assert set(figures("app.yaml")) == {"shop/web"}
+
+
+def test_a_hydrator_renders_its_dry_source():
+    repository(app(), source=None, sourceHydrator={"drySource": {"repoURL": URL, "path": "k8s"}})
+    assert set(figures("app.yaml")) == {"shop/web"}
+
+
+def test_an_annotation_that_the_kustomization_sets_too():
+    common = {"commonAnnotations": {"team": "a"}}
+    write({"k8s/kustomization.yaml": common, "app.yaml": application("web", "k8s", kustomize=common)})
+    assert "the kustomization has team in its own commonAnnotations" in refusal("app.yaml")
+
+
+def test_clusters_may_be_listed_in_the_settings():
+    generate({"clusters": {"selector": {"matchLabels": {"stage": "live"}}}}, name="{{metadata.labels.team}}")
+    write({"podledger.toml": '[argo-clusters.east]\nlabels = { stage = "live", team = "red" }\n[argo-clusters.west]\n'})
+    assert set(figures("sets")) == {"red/web"}
+    write({"podledger.toml": '[argo-clusters.east]\nlabel = { stage = "live" }\n'})
+    assert "write it like argo-clusters = { east" in refusal("sets")

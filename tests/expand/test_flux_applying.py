@@ -11,6 +11,7 @@ from tests.expand.trees import (
     errors,
     figures,
     flux_source,
+    helm_release,
     kustomization,
     left_out,
     refusal,
@@ -221,3 +222,32 @@ def test_a_target_path(path, text, is_text, expected):
     for steps, value in assignments(path, text, is_text):
         with_value(values, steps, value)
     assert values == expected
+
+
+def test_a_typed_list_is_no_stray_file():
+    repository({"apiVersion": "apps/v1", "kind": "DeploymentList", "items": [WEB]})
+    assert set(figures(".")) == {"shop/web"}
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [("*.example.com", "a variable's value breaks the YAML of ConfigMap links"), (2, "the value of A is not text")],
+)
+def test_a_value_that_cannot_be_substituted(value, said):
+    repository(WEB, config_map("links", host="${A}"), postBuild={"substitute": {"A": value}})
+    assert said in refusal()
+    repository(WEB, config_map("links", host="${A}"), postBuild={"substitute": {"A": f'"{value}"'}})
+    assert errors() == set()
+
+
+def test_an_encrypted_secret_needs_decryption():
+    encrypted = secret("login", password="ENC[AES256_GCM,data:eA==]") | {"sops": {"version": "3.9.0"}}
+    repository(WEB, encrypted)
+    assert "Secret login is encrypted and this decrypts nothing" in refusal()
+    repository(WEB, encrypted, decryption={"provider": "sops"})
+    assert errors() == set()
+
+
+def test_a_release_with_two_charts():
+    write({"release.yaml": helm_release(chartRef={"kind": "OCIRepository", "name": "app"})})
+    assert "it has both chart and chartRef" in refusal()

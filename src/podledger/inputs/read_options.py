@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.inputs.collector import Collector
+from podledger.inputs.settings import ArgoCluster
 from podledger.model.inventory import Inventory
 
 
@@ -43,6 +44,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     """Whether environments are kept apart. The state is of one cluster."""
     custom_pods: Sequence[Any] = ()
     kinds_without_pods: Sequence[str] = ()
+    argo_clusters: Mapping[str, ArgoCluster] = {}
 
     # For the charts that no Flux or Argo CD object points to.
     release: str | None = None

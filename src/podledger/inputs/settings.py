@@ -40,8 +40,17 @@ class EnvironmentSettings(Struct, rename="kebab", frozen=True):
     platform_version: str | None = None
 
 
+class ArgoCluster(Struct, frozen=True, forbid_unknown_fields=True):
+    """One table of `argo-clusters`: what a cluster's Secret would tell an ApplicationSet."""
+
+    server: str = ""
+    project: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
 class Settings(Struct, rename="kebab", frozen=True):
-    """Each key but `version`, `installed` and `custom-pods` is the default of the option of its name."""
+    """Each key that has an option of its name is the default of that option."""
 
     version: int = VERSION
     fail_on: str | None = None
@@ -64,6 +73,7 @@ class Settings(Struct, rename="kebab", frozen=True):
     exclude: list[str] = []
     charts: list[str] = []
     environments: dict[str, EnvironmentSettings] = {}
+    argo_clusters: dict[str, ArgoCluster] = {}
     file: str | None = None
     """Not a key: where these were read."""
 
@@ -92,6 +102,7 @@ _EXAMPLES = {
     "exclude": '["docs/", "*.example.yaml"]',
     "charts": '["vendor/charts"]',
     "environments": '{ production = { state = ["production.json"] } }',
+    "argo-clusters": '{ east = { server = "https://east.example.com", labels = { stage = "production" } } }',
 }
 _ENVIRONMENT_EXAMPLES = {
     "paths": '["overlays/production"]',

@@ -138,6 +138,7 @@ class Workspace:
             environments=declared,
             kinds_without_pods=options.kinds_without_pods or (),
             custom_pods=settings.custom_pods,
+            argo_clusters=settings.argo_clusters,
             release=options.release,
             values=options.values,
             settings=options.set_values,

@@ -45,7 +45,7 @@ def follow(pointer: Pointer, output: Output) -> None:
     templates = Templates(spec.go_template, spec.go_template_options, pointer)
     for index, generator in enumerate(spec.generators):
         try:
-            sets = _Generators(pointer, templates, output).run(generator, pointer.field("generators", index))
+            sets = _Generators(pointer, templates, output, {}).run(generator, pointer.field("generators", index))
             template = merged(spec.template, _without_blanks(descend(generator, (_kind(generator), "template"))) or {})
             filled = templates.fill([template, spec.template_patch], sets)
         except NotFollowed as refusal:
@@ -61,8 +61,11 @@ def follow(pointer: Pointer, output: Output) -> None:
 def _refuse_repeated_names(pointer: Pointer, output: Output) -> None:
     """Follows `validateGeneratedApplications`. The others are still made."""
     counts = Counter(application.name for application in output.manifests)
-    output.manifests = [application for application in output.manifests if counts[application.name] == 1]
+    output.manifests = [made for made in output.manifests if made.name and counts[made.name] == 1]
     for name, count in counts.items():
+        if not name:
+            message = "Argo CD refuses an Application with no name"
+            raise pointer.error(pointer.field("template", "metadata"), message, "add metadata.name")
         if count > 1:
             message = f"Argo CD refuses the {count} Applications that this names {name}"
             field = pointer.field("template", "metadata", "name")
@@ -89,8 +92,9 @@ def _without_blanks(value: Any) -> Any:
 
 
 class _Generators:
-    def __init__(self, pointer: Pointer, templates: Templates, output: Output) -> None:
-        self._pointer, self._templates, self._output = pointer, templates, output
+    def __init__(self, pointer: Pointer, templates: Templates, output: Output, outer: Parameters) -> None:
+        """`outer` has the parameters of the first generator of each matrix around these."""
+        self._pointer, self._templates, self._output, self._outer = pointer, templates, output, outer
 
     def run(self, generator: Any, field: Source) -> list[Parameters]:
         kind = _kind(generator)
@@ -153,14 +157,26 @@ class _Generators:
         children = listed(settings, "generators")
         if len(children) != 2:
             raise self._pointer.error(field, "a matrix takes two generators", "nest another matrix for more")
-        firsts = self.run(children[0], field.at("generators", 0))
-        for first in firsts:
-            # The second may use the parameters of the first. Its own `values` wait for its own.
-            kind = _kind(children[1])
-            values = descend(children[1], (kind, "values"))
-            (second,) = self._templates.fill(merged(children[1], {kind: {"values": None}}), [first])
-            for parameters in self.run(merged(second, {kind: {"values": values}}), field.at("generators", 1)):
-                yield merged(parameters, first)
+        for first in self.run(children[0], field.at("generators", 0)):
+            # The second may use the parameters of the first.
+            inner = _Generators(self._pointer, self._templates, self._output, self._outer | first)
+            for second in inner.run(self._filled(children[1], first), field.at("generators", 1)):
+                clashes = [key for key in first if second.get(key, first[key]) != first[key]]
+                if clashes and not self._templates.is_go:
+                    message = f"Argo CD makes no Application, since the two generators disagree on {clashes[0]}"
+                    raise self._pointer.error(field, message, "rename one, or give a git generator a pathParamPrefix")
+                yield merged_values(second, first)
+
+    def _filled(self, generator: Any, parameters: Parameters) -> Any:
+        """Its `values` wait until its own parameters are known too, and so do those of nested generators."""
+        kind = _kind(generator)
+        if not isinstance(descend(generator, (kind,)), dict):
+            return generator
+        later = {key: part for key, part in generator[kind].items() if key in ("values", "generators")}
+        (filled,) = self._templates.fill(merged(generator, {kind: dict.fromkeys(later)}), [parameters])
+        if "generators" in later:
+            later["generators"] = [self._filled(child, parameters) for child in listed(later, "generators")]
+        return filled | {kind: filled[kind] | later}
 
     def _git(self, settings: Any, field: Source) -> Iterator[Parameters]:
         prefix = str(descend(settings, ("pathParamPrefix",)) or "")
@@ -182,7 +198,8 @@ class _Generators:
         if not isinstance(values, dict):
             yield from sets
             return
-        for parameters, filled in zip(sets, self._templates.fill({"values": values}, sets), strict=True):
+        visible = [merged_values(parameters, self._outer) for parameters in sets]
+        for parameters, filled in zip(sets, self._templates.fill({"values": values}, visible), strict=True):
             yield parameters | (filled if self._templates.is_go else flattened(filled))
 
     def _matches(self, settings: Any, key: str, field: Source) -> list[tuple[PurePosixPath, Path]]:

@@ -7,11 +7,15 @@ from copy import deepcopy
 from typing import Any
 
 from podledger.inputs.expand.helm_values import with_value
-from podledger.inputs.expand.output import Manifest, Output
+from podledger.inputs.expand.output import POINTER_KINDS, Manifest, Output
+from podledger.inputs.kinds import is_cluster_scoped
+from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Record
 from podledger.model.source import FieldPath, descend
 
+_CORE_GROUPS = ("", "apps", "batch", "autoscaling", "policy")
+"""Every kind of these is known to have a namespace or not. Elsewhere it would be a guess."""
 EVERY_ITEM = "[]"
 """A step of a path that stands for each item of a list."""
 
@@ -53,6 +57,21 @@ def leave_unapplied(manifests: Iterable[Manifest], why: str, output: Output) -> 
         if manifest in unapplied and manifest.bears_on_figures:
             output.skip_object(manifest, why)
     output.manifests = [manifest for manifest in output.manifests if manifest not in unapplied]
+
+
+def lacking_a_namespace(manifests: Iterable[Manifest]) -> Manifest | None:
+    """Returns the first that names no namespace, and whose kind is known to need one."""
+    for manifest in manifests:
+        if manifest.name and not manifest.text("metadata", "namespace") and _is_namespaced(manifest):
+            return manifest
+    return None
+
+
+def _is_namespaced(manifest: Manifest) -> bool:
+    group, kind = manifest.group, manifest.kind
+    if group in _CORE_GROUPS:
+        return kind in BUILT_IN_KINDS.get(group, ()) and not is_cluster_scoped(group, kind, "")
+    return (group, kind) in POINTER_KINDS or group == "source.toolkit.fluxcd.io"
 
 
 def json_pointer(written: str) -> FieldPath:

@@ -23,19 +23,20 @@ from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.checkout import Remote, without_login
 from podledger.inputs.expand.globs import alternatives, fixed_part, is_glob, matching
 from podledger.inputs.expand.kustomization import read_kustomization
-from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
+from podledger.inputs.expand.output import Manifest, NotFollowed, Output, first_mapping
 from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
 from podledger.inputs.feeds import FileFeed, small_text
 from podledger.inputs.folders import MANIFEST_SUFFIXES, is_chart, real
 from podledger.inputs.repository import kustomization_in
-from podledger.model.errors import InputError
+from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Origin, Source, descend
 
 IN_CLUSTER = argo_clusters.IN_CLUSTER
 _OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
 _TOOLS = ("helm", "kustomize", "directory", "plugin")
+_KIND_KEY = re.compile(r"""\b(kind|apiVersion)["']?\s*:""")
 _SKIP_FILE = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
 
@@ -64,10 +65,11 @@ def needs(pointer: Pointer) -> list[Name]:
 def follow(pointer: Pointer, output: Output) -> None:
     spec = pointer.spec(ApplicationSpec)
     sources = [(source, pointer.field("sources", index)) for index, source in enumerate(spec.sources)]
-    if not sources and spec.source:
+    if spec.source_hydrator and spec.source_hydrator.dry_source:
+        # What is synced is what Argo CD renders from this, and commits to another branch.
+        sources = [(spec.source_hydrator.dry_source, pointer.field("sourceHydrator", "drySource"))]
+    elif not sources and spec.source:
         sources = [(spec.source, pointer.field("source"))]
-    if not sources and pointer.field("sourceHydrator").value():
-        raise NotFollowed(assume("not-followed/source", source="sourceHydrator"))
     if not sources:
         raise pointer.error(pointer.field(), "this Application has no source", "add spec.source")
     for source, field in sources:
@@ -279,6 +281,11 @@ class _Rendering:
 
     def _kustomize(self, root: Path, folder: Path) -> None:
         given = self.source.kustomize or KustomizeSettings()
+        written = read_kustomization(folder)
+        if not (given.force_common_labels or given.label_without_selector):
+            self._refuse_set_twice("commonLabels", given.common_labels, written)
+        if not given.force_common_annotations:
+            self._refuse_set_twice("commonAnnotations", given.common_annotations, written)
         components = []
         for index, component in enumerate(given.components):
             path = self.checkout.inside(root, folder, component, self.field.at("kustomize", "components", index))
@@ -296,35 +303,65 @@ class _Rendering:
             "images": [_image(self._substituted(image)) for image in given.images],
             "replicas": [{"name": replica.name, "count": _count(replica.count)} for replica in given.replicas],
             "labels": [labels] if given.common_labels else [],
-            "commonAnnotations": given.common_annotations,
+            "commonAnnotations": {
+                key: self._substituted(value) if given.common_annotations_envsubst else value
+                for key, value in given.common_annotations.items()
+            },
             "patches": list(given.patches),
             "components": components,
         }
         changes = {key: value for key, value in changes.items() if value}
         # Whether files from outside the folder are allowed is a setting of Argo CD's, and presumably they are.
-        fields = kustomize.with_changes(read_kustomization(folder), changes)
+        fields = kustomize.with_changes(written, changes)
         built = kustomize.build(folder, fields, self.checkout, self.context, self.output, self.checkout.bound(root))
         origin = Origin("kustomize", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
         self.output.read_rendered(built, origin)
+
+    def _refuse_set_twice(self, field: str, given: dict[str, str], kustomization: dict[str, Any]) -> None:
+        """Argo CD runs `kustomize edit add`, which fails on a key that the file has."""
+        for key in given:
+            if descend(kustomization, (field, key)) is not None:
+                message = f"Argo CD renders nothing, since the kustomization has {key} in its own {field}"
+                fix = f"remove one of them, or set force{field[0].upper()}{field[1:]}"
+                raise self.pointer.error(self.field.at("kustomize", field, key), message, fix)
 
     def _directory(self, root: Path, folder: Path) -> None:
         """Follows `getPotentiallyValidManifests`."""
         given, output = self.source.directory or DirectorySettings(), self.output
         origin = Origin("directory", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
         output.folders.add(folder)
+        manifests = []
         for file in _files_in(folder, given.recurse):
             name, shown = file.relative_to(folder).as_posix(), self.checkout.shown(file)
-            if file.suffix not in (*MANIFEST_SUFFIXES, ".jsonnet") or self.pointer.is_excluded(file):
+            has_suffix = file.suffix in (*MANIFEST_SUFFIXES, ".jsonnet")
+            if not (has_suffix or given.disable_extension_filter) or self.pointer.is_excluded(file):
                 continue
             is_wanted = (not given.include or _matches(name, given.include)) and not _matches(name, given.exclude)
-            if not is_wanted or _SKIP_FILE in (small_text(file) or ""):
+            if not is_wanted or _is_passed_over(file):
                 output.passed_over.add(real(file))
                 continue
             output.used.add(self.checkout.inside(root, folder, name, self.field.at("path")))
             if file.suffix == ".jsonnet":
                 output.assumptions.append(assume("not-followed/jsonnet", file=str(shown)))
             else:
-                output.read(FileFeed(shown, in_folder=True), origin)
+                manifests += output.read(FileFeed(shown, in_folder=True), origin)
+        for manifest in manifests:
+            _require_object(manifest)
+
+
+def _is_passed_over(file: Path) -> bool:
+    """Follows `getObjsFromYAMLOrJSON`: YAML that is no manifest does no harm, even if it is broken."""
+    text = small_text(file)
+    if text is None:
+        return False
+    return _SKIP_FILE in text or (file.suffix not in (".json", ".jsonnet") and not _KIND_KEY.search(text))
+
+
+def _require_object(manifest: Manifest) -> None:
+    if manifest.group == "kustomize.config.k8s.io":
+        message = "Argo CD cannot sync it, since it reads the folder as a directory and takes this for an object"
+        fix = "remove the source's directory settings, or add this file to their exclude"
+        raise InputError([Problem.at(manifest.source, message, fix)])
 
 
 def _files_in(folder: Path, recurse: bool) -> Iterator[Path]:

@@ -31,11 +31,15 @@ class Cluster(NamedTuple):
 
 
 def known_clusters(pointer: Pointer) -> list[Cluster]:
+    """Returns those of the Secrets, and those of podledger.toml, which win."""
     clusters = {}
     for secret in pointer.find_all("Secret"):
         if metadata_of(secret, "labels").get(_SECRET_TYPE) == "cluster":
             cluster = _of_secret(secret)
             clusters[cluster.name] = cluster
+    for name, table in pointer.context.options.argo_clusters.items():
+        server = table.server or (_OWN_SERVER if name == IN_CLUSTER else name)
+        clusters[name] = Cluster(name, server, table.project, table.labels, table.annotations)
     return list(clusters.values())
 
 

@@ -46,7 +46,10 @@ class KustomizeSettings(Record):
     common_labels: dict[str, str] = {}
     label_without_selector: bool = False
     label_include_templates: bool = False
+    force_common_labels: bool = False
     common_annotations: dict[str, str] = {}
+    common_annotations_envsubst: bool = False
+    force_common_annotations: bool = False
     patches: tuple[dict[str, Any], ...] = ()
     components: tuple[str, ...] = ()
     ignore_missing_components: bool = False
@@ -54,6 +57,7 @@ class KustomizeSettings(Record):
 
 class DirectorySettings(Record):
     recurse: bool = False
+    disable_extension_filter: bool = False
     include: str = ""
     exclude: str = ""
 
@@ -95,9 +99,14 @@ class SyncPolicy(Record):
     managed_namespace_metadata: Metadata | None = None
 
 
+class SourceHydrator(Record):
+    dry_source: ApplicationSource | None = None
+
+
 class ApplicationSpec(Record):
     source: ApplicationSource | None = None
     sources: tuple[ApplicationSource, ...] = ()
+    source_hydrator: SourceHydrator | None = None
     destination: Destination = msgspec.field(default_factory=Destination)
     project: str = ""
     sync_policy: SyncPolicy = msgspec.field(default_factory=SyncPolicy)

@@ -5,12 +5,19 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from podledger.inputs.expand.applying import EVERY_ITEM, annotate, json_pointer, keep_live_fields, leave_unapplied
+from podledger.inputs.expand.applying import (
+    EVERY_ITEM,
+    annotate,
+    json_pointer,
+    keep_live_fields,
+    lacking_a_namespace,
+    leave_unapplied,
+)
 from podledger.inputs.expand.argo_spec import ApplicationSpec, IgnoredDifference
 from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.pointer import Pointer
 from podledger.model.finding import assume
-from podledger.model.hooks import ARGO_HOOK, ARGO_SYNC_OPTIONS, HELM_HOOK
+from podledger.model.hooks import ARGO_HOOK, HELM_HOOK
 from podledger.model.source import FieldPath
 
 _PHASES = ("PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete")
@@ -31,16 +38,25 @@ def sync(pointer: Pointer, spec: ApplicationSpec, output: Output) -> None:
     _translate_hooks(output)
     options = spec.sync_policy.sync_options
     for manifest in output.manifests:
-        if "Force=true" in options and manifest.has_pods and manifest.kind != "Pod":
-            annotate(manifest, ARGO_SYNC_OPTIONS, "Force=true")
         if "RespectIgnoreDifferences=true" in options:
             _respect_ignored(manifest, spec, pointer, output)
     if "CreateNamespace=true" in options:
         _manage_namespace(pointer, spec, output)
+    _refuse_what_cannot_sync(pointer, spec, output)
+
+
+def _refuse_what_cannot_sync(pointer: Pointer, spec: ApplicationSpec, output: Output) -> None:
+    destination, field = spec.destination, pointer.field("destination")
+    if destination.name and destination.server:
+        message = "Argo CD applies nothing, since the destination has both a name and a server"
+        raise pointer.error(field, message, "keep one of them")
+    if not destination.namespace and (manifest := lacking_a_namespace(output.manifests)):
+        message = f"Argo CD cannot sync it, since {manifest.kind} {manifest.name} has no namespace"
+        raise pointer.error(field, message, "add destination.namespace")
 
 
 def _keep_last_of_each(output: Output) -> None:
-    """Follows `DeduplicateTargetObjects`, across sources only: within one, a repeat is reported as a mistake."""
+    """Follows `NormalizeTargetObjects`, across sources only: within one, a repeat is reported as a mistake."""
     last = {manifest.key: manifest.source.document.origin for manifest in output.manifests if manifest.name}
     output.manifests = [
         manifest

@@ -172,7 +172,8 @@ def _read_plain(files: list[Path], namespace: str, origin: Origin, pointer: Poin
     for file in files:
         output.used.add(real(file))
         for manifest in output.read(FileFeed(pointer.checkout.shown(file), in_folder=True), origin):
-            if isinstance(manifest.raw, dict) and manifest.raw and not (manifest.kind and manifest.name):
+            is_list = manifest.kind.endswith("List") and "items" in manifest.raw
+            if manifest.raw and not is_list and not (manifest.kind and manifest.name):
                 message = "Flux applies nothing, since this is no Kubernetes object with a kind and a name"
                 fix = "move it out of the folder, or add a kustomization.yaml that lists the manifests"
                 problems.append(Problem.at(manifest.source, message, fix))

@@ -14,20 +14,18 @@ from podledger.inputs.expand.applying import (
     is_marked,
     json_pointer,
     keep_live_fields,
+    lacking_a_namespace,
     leave_unapplied,
     metadata_of,
 )
-from podledger.inputs.expand.output import POINTER_KINDS, Manifest, Output
+from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.pointer import Pointer
-from podledger.inputs.kinds import is_cluster_scoped
-from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS
 from podledger.model.errors import InputError, Problem
 from podledger.model.hooks import FLUX_APPLY, FLUX_FORCE, IF_NOT_PRESENT
 from podledger.model.meta import Record
 
 _RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
-_NAMESPACED_GROUPS = ("", "apps", "batch", "autoscaling", "policy")
-"""Every kind of these is known to have a namespace or not. Elsewhere it would be a guess."""
+_DECRYPT = "kustomize.toolkit.fluxcd.io/decrypt"
 _REQUIREMENT = re.compile(r"\s*(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?\s*(?:,|$)")
 
 
@@ -48,6 +46,7 @@ class _IgnoreRule(Record):
 
 class _Spec(Record):
     common_metadata: Metadata = msgspec.field(default_factory=Metadata)
+    decryption: dict[str, Any] | None = None
     force: bool = False
     ignore: tuple[_IgnoreRule, ...] = ()
 
@@ -67,21 +66,22 @@ def apply(pointer: Pointer, output: Output) -> None:
         if ignored:
             keep_live_fields(manifest, map(json_pointer, ignored), pointer.context.state)
     require_namespaces(output.manifests, "add metadata.namespace, or targetNamespace to the Kustomization")
+    if spec.decryption is None:
+        _refuse_encrypted(output.manifests, pointer)
+
+
+def _refuse_encrypted(manifests: list[Manifest], pointer: Pointer) -> None:
+    for manifest in manifests:
+        if manifest.kind == "Secret" and "sops" in manifest.raw and not is_marked(manifest, _DECRYPT, "disabled"):
+            message = f"Flux applies nothing, since Secret {manifest.name} is encrypted and this decrypts nothing"
+            raise pointer.error(pointer.field(), message, "add spec.decryption")
 
 
 def require_namespaces(manifests: list[Manifest], fix: str) -> None:
     """Unlike kubectl, Flux has no default namespace, and its dry run of all the objects fails."""
-    for manifest in manifests:
-        if _is_namespaced(manifest) and manifest.name and not manifest.text("metadata", "namespace"):
-            message = f"Flux applies nothing, since {manifest.kind} {manifest.name} has no namespace"
-            raise InputError([Problem.at(manifest.source.at("metadata"), message, fix)])
-
-
-def _is_namespaced(manifest: Manifest) -> bool:
-    group, kind = manifest.group, manifest.kind
-    if group in _NAMESPACED_GROUPS:
-        return kind in BUILT_IN_KINDS.get(group, ()) and not is_cluster_scoped(group, kind, "")
-    return (group, kind) in POINTER_KINDS or group == "source.toolkit.fluxcd.io"
+    if manifest := lacking_a_namespace(manifests):
+        message = f"Flux applies nothing, since {manifest.kind} {manifest.name} has no namespace"
+        raise InputError([Problem.at(manifest.source.at("metadata"), message, fix)])
 
 
 def _is_excluded(manifest: Manifest) -> bool:

@@ -15,6 +15,7 @@ from podledger.inputs.expand import helm, kustomize
 from podledger.inputs.expand.applying import Metadata, add_metadata, annotate
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.flux import patch_fields
+from podledger.inputs.expand.flux_release import post_renders_hooks
 from podledger.inputs.expand.flux_sources import locate
 from podledger.inputs.expand.helm_values import assignments, merged_values, value_path, with_value
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, documents
@@ -67,7 +68,12 @@ class _PostRenderer(Record):
     kustomize: _Patches = msgspec.field(default_factory=_Patches)
 
 
+class _Remediation(Record):
+    ignore_test_failures: bool | None = None
+
+
 class _Install(Record):
+    remediation: _Remediation = msgspec.field(default_factory=_Remediation)
     disable_hooks: bool = False
     disable_schema_validation: bool = False
     disable_wait: bool = False
@@ -135,20 +141,22 @@ def follow(pointer: Pointer, output: Output) -> None:
     else:
         rendered = _render_without_secrets(release, true_release, pointer, output)
     helm.add_rendered(_post_rendered(rendered, spec, release, pointer), release, output)
-    _keep_hooks_that_run(spec, has_hooks=not all(action.disable_hooks for action in actions), output=output)
+    _keep_hooks_that_run(spec, actions, output)
 
 
-def _keep_hooks_that_run(spec: _Spec, has_hooks: bool, output: Output) -> None:
+def _keep_hooks_that_run(spec: _Spec, actions: list[_Install], output: Output) -> None:
     """Flux waits for the rollouts before a post-upgrade hook or a test, which thus run as a post-install hook does."""
+    ignoring = [action.remediation.ignore_test_failures for action in actions]
+    do_tests_count = not all(spec.test.ignore_failures if is_set is None else is_set for is_set in ignoring)
     kept = []
     for manifest in output.manifests:
         hooks = set(manifest.text("metadata", "annotations", HELM_HOOK).replace(",", " ").split())
         if not hooks:
             add_metadata(manifest, spec.common_metadata)
         elif hooks <= TEST_EVENTS:
-            if spec.test.runs(manifest.name) and not spec.test.ignore_failures:
+            if spec.test.runs(manifest.name) and do_tests_count:
                 annotate(manifest, HELM_HOOK, "post-install")
-        elif not has_hooks:
+        elif all(action.disable_hooks for action in actions):
             continue
         elif hooks & _AFTER_A_CHANGE and not spec.upgrade.disable_wait:
             annotate(manifest, HELM_HOOK, ",".join(sorted(hooks - _AFTER_A_CHANGE | {"post-install"})))
@@ -166,6 +174,9 @@ def release_name(name: str, stated: str, target_namespace: str) -> str:
 
 def _chart(spec: _Spec, pointer: Pointer, output: Output) -> Chart | None:
     """None if the user has excluded it."""
+    if spec.chart and spec.chart_ref:
+        message = "the API server refuses this HelmRelease, since it has both chart and chartRef"
+        raise pointer.error(pointer.field("chartRef"), message, "keep one of them")
     if spec.chart:
         written = spec.chart.spec
         return _from_source(
@@ -318,7 +329,8 @@ def _render_without_secrets(release: helm.Release, true: helm.Release, pointer: 
 
 def _post_rendered(rendered: bytes, spec: _Spec, release: helm.Release, pointer: Pointer) -> bytes:
     hooks = b""
-    if spec.post_renderers and spec.post_render_strategy == "nohooks":
+    strategy = spec.post_render_strategy
+    if spec.post_renderers and (strategy == "nohooks" or not (strategy or post_renders_hooks(pointer))):
         parts = rendered.split(b"\n---")
         hooks = b"".join(b"\n---" + part.removeprefix(b"---") for part in parts if _HOOK.search(part))
         rendered = b"\n---".join(part for part in parts if not _HOOK.search(part))

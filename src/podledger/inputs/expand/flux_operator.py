@@ -152,7 +152,11 @@ def _objects(step: _Step, field: Source, sets: list[Parameters], pointer: Pointe
         return go_templates.evaluate(templates, sets, _DIALECT, pointer)
 
     def as_fields(texts: list[str]) -> list[list[Any]]:
-        return [list(map(reparsed, texts, results)) for results in evaluate(texts)]
+        try:
+            return [list(map(reparsed, texts, results)) for results in evaluate(texts)]
+        except ValueError:
+            message = "the Flux operator makes nothing of it, since an input's value breaks the YAML"
+            raise pointer.error(field.at("resources"), message, "pipe the value through quote") from None
 
     manifests = []
     filled = go_templates.fill_strings(list(step.resources), "<<", as_fields)

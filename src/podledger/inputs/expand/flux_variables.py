@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from podledger.inputs.expand.applying import is_marked
+from podledger.inputs.expand.flux_release import refuses_unset_variables
 from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.pointer import Name, Pointer, data_of
 from podledger.inputs.expand.substitution import Variables
@@ -14,13 +15,10 @@ from podledger.model.errors import Problem
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_APPLY, IF_NOT_PRESENT
 from podledger.model.meta import Record
-from podledger.model.source import FieldPath, descend, field_name
+from podledger.model.source import FieldPath, field_name
 
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE_NAME = re.compile(r"[_A-Za-z][_A-Za-z0-9]*")
-_STRICT_GATE = re.compile(r"StrictPostBuildSubstitutions=(true|false)")
-_STRICT_SINCE = 9
-"""The minor version of both kustomize-controller 1 and Flux 2 that made an unset variable an error."""
 _LONGEST_QUOTE = 40
 
 
@@ -57,8 +55,10 @@ def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[
         substituted = variables.substituted(manifest.raw)
         if variables.malformed and is_sure_to_run:
             problems.append(_malformed(manifest, variables))
-        elif variables.unset and is_whole and _is_strict(pointer, output):
+        elif variables.unset and is_whole and refuses_unset_variables(pointer, output.manifests):
             problems.append(_unset(manifest, variables))
+        elif variables.broken:
+            problems.append(_broken(manifest, variables.broken[0]))
         if substituted != manifest.raw:
             manifest.rewrite(substituted)
             settle(manifest, output)
@@ -80,6 +80,12 @@ def _unset(manifest: Manifest, variables: Variables) -> Problem:
     variable = "a variable" if manifest.kind == "Secret" else f"the variable {name}"
     message = f"Flux 2.9 and later apply nothing, since {variable} in {manifest.kind} {manifest.name} is not set"
     fix = "set it in postBuild, give it a default as in ${NAME:=value}, or write $${ for a plain ${"
+    return Problem.at(manifest.source.at(*path), message, fix, field_name(path))
+
+
+def _broken(manifest: Manifest, path: FieldPath) -> Problem:
+    message = f"Flux applies nothing, since a variable's value breaks the YAML of {manifest.kind} {manifest.name}"
+    fix = "put quotes inside the variable's value, since Flux drops those around ${...}"
     return Problem.at(manifest.source.at(*path), message, fix, field_name(path))
 
 
@@ -111,6 +117,10 @@ def _variables(
             variables.define(key, placeholder("encrypted", key) if value is None else value, name.kind == "Secret")
     for key, given in post_build.substitute.items():
         problems += _name_problems(key, "substitute", pointer, ("substitute", key))
+        if not isinstance(given, str | None):
+            field = pointer.field("postBuild", "substitute", key)
+            message = f"the API server refuses this Kustomization, since the value of {key} is not text"
+            problems.append(Problem.at(field, message, "put it in quotes", field_name(field.path)))
         variables.define(key, str(given).lower() if isinstance(given, bool) else str("" if given is None else given))
     return variables, sorted(missing, key=lambda source: not source.optional), is_whole
 
@@ -133,20 +143,3 @@ def _may_get_more_keys(source: Manifest) -> bool:
 def _among(manifests: list[Manifest], name: Name) -> Manifest | None:
     """A Kustomization may apply the ConfigMap that it takes its variables from."""
     return next((manifest for manifest in manifests if manifest.key == ("", *name)), None)
-
-
-def _is_strict(pointer: Pointer, output: Output) -> bool:
-    """Goes by the kustomize-controller or the FluxInstance in the input. With neither, Flux is taken to be current."""
-    own = [manifest for manifest in output.manifests if manifest.key[1::2] == ("Deployment", "kustomize-controller")]
-    for installation in (*own, *pointer.known.all_of("Deployment"), *pointer.known.all_of("FluxInstance")):
-        spec = descend(installation.raw, ("spec",))
-        if gate := _STRICT_GATE.search(str(spec)):
-            return gate[1] == "true"
-        if installation.kind == "FluxInstance":
-            version = re.match(r"[v~=]?([0-2])\.([0-9]{1,3})\b", installation.text("spec", "distribution", "version"))
-            major = 2
-        else:
-            version, major = re.search(r"kustomize-controller:v([01])\.([0-9]{1,3})\b", str(spec)), 1
-        if version:
-            return (int(version[1]), int(version[2])) >= (major, _STRICT_SINCE)
-    return True

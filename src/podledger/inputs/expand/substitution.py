@@ -43,9 +43,11 @@ class Variables:
         """Each use, with no default, of a variable that has no value."""
         self.malformed: list[tuple[str, FieldPath]] = []
         """Each expression that Flux cannot parse."""
+        self.broken: list[FieldPath] = []
+        """Each field that is no YAML once its variables are filled in."""
 
     def forget_uses(self) -> None:
-        self.doubted, self.unset, self.malformed = [], [], []
+        self.doubted, self.unset, self.malformed, self.broken = [], [], [], []
 
     def define(self, name: str, value: str, is_secret: bool = False) -> None:
         self.values[name] = value.replace("\n", "")
@@ -67,7 +69,13 @@ class Variables:
             return value
         text = self._text(value, path, value.startswith("${") and value.endswith("}"))
         # Flux substitutes in YAML text that it has written itself, so the author's quotes are gone by then.
-        return reparsed(value, text)
+        try:
+            return reparsed(value, text)
+        except ValueError:
+            # As an item of a list, `a: b` is a mapping. And a value that is not known cannot be judged.
+            if path and not isinstance(path[-1], int) and not PLACEHOLDER.search(text):
+                self.broken.append(path)
+            return text
 
     def _text(self, text: str, path: FieldPath, is_whole: bool) -> str:
         pieces = []
@@ -167,10 +175,13 @@ def _trimmed(function: str, value: str, pattern: str) -> str:
 
 
 def reparsed(template: str, text: str) -> Any:
-    """Returns what a field becomes once `text` has replaced `template` in YAML that a controller wrote itself."""
+    """Returns what a field becomes once `text` has replaced `template` in YAML that a controller wrote itself.
+
+    Raises ValueError if that is no YAML any more.
+    """
     if _NEEDS_QUOTES.search(template):
         return text
     try:
         return build(f"key: {text}\n")[0]["key"]
     except (YamlError, yaml.YAMLError):
-        return text
+        raise ValueError("no YAML") from None

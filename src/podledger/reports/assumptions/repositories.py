@@ -103,7 +103,7 @@ CASES = (
     ),
     Case(
         "not-followed/clusters",
-        "its clusters generator needs Argo CD's clusters; give their Secrets with --state",
+        "it needs Argo CD's clusters; list them as argo-clusters in podledger.toml, or give their Secrets",
         leaves_out="object",
     ),
     Case(

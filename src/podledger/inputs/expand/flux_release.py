@@ -1,0 +1,44 @@
+"""Which Flux a repository runs, as far as its own installation is in the input."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from podledger.inputs.expand.output import Manifest
+from podledger.inputs.expand.pointer import Pointer
+from podledger.model.source import descend
+
+_STRICT_GATE = re.compile(r"StrictPostBuildSubstitutions=(true|false)")
+_CONTROLLER_VERSION = re.compile(r"kustomize-controller:v([01])\.([0-9]{1,3})\b")
+_FLUX_VERSION = re.compile(r"[v~=]?([0-2])\.([0-9]{1,3})\b")
+
+
+def refuses_unset_variables(pointer: Pointer, built: Sequence[Manifest]) -> bool:
+    """`built` is what the pointer has just yielded, which may be Flux itself."""
+    installations = _installations(pointer, built)
+    for installation in installations:
+        if gate := _STRICT_GATE.search(str(descend(installation.raw, ("spec",)))):
+            return gate[1] == "true"
+    return not _is_before_2_9(installations)
+
+
+def post_renders_hooks(pointer: Pointer) -> bool:
+    installations = _installations(pointer, ())
+    is_as_helm_3 = any("UseHelm3Defaults=true" in str(descend(each.raw, ("spec",))) for each in installations)
+    return not (is_as_helm_3 or _is_before_2_9(installations))
+
+
+def _installations(pointer: Pointer, built: Sequence[Manifest]) -> list[Manifest]:
+    own = [manifest for manifest in built if (manifest.kind, manifest.name) == ("Deployment", "kustomize-controller")]
+    return [*own, *pointer.known.all_of("Deployment"), *pointer.known.all_of("FluxInstance")]
+
+
+def _is_before_2_9(installations: list[Manifest]) -> bool:
+    """Flux 2.9 has kustomize-controller 1.9. If no version is given, Flux is taken to be current."""
+    for installation in installations:
+        if version := _FLUX_VERSION.match(installation.text("spec", "distribution", "version")):
+            return (int(version[1]), int(version[2])) < (2, 9)
+        if version := _CONTROLLER_VERSION.search(str(descend(installation.raw, ("spec",)))):
+            return (int(version[1]), int(version[2])) < (1, 9)
+    return False
