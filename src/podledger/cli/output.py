@@ -14,7 +14,7 @@ from podledger.inputs.authorship import at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding
 from podledger.model.report import Report
-from podledger.render.cells import grouped, printable
+from podledger.render.cells import grouped, printable, without_log_commands
 from podledger.render.formats import render
 from podledger.reports.assumptions import caveats, left_out
 from podledger.reports.base import BaseReport
@@ -66,11 +66,12 @@ def aside(findings: Sequence[Finding], assumptions: Sequence[Assumption]) -> Non
         print(printable(f"assumed: {message}" + (f" ({objects})" if objects else "")), file=sys.stderr)
     advised = [with_advice(finding) for finding in at_written_lines(findings)]
     for line in Terminal(colour=has_colour(sys.stderr), wrap=False).findings(advised):
-        print(line, file=sys.stderr)
+        print(without_log_commands(line), file=sys.stderr)
 
 
 def complain(error: InputError) -> None:
     for problem in error.problems[:_MOST_PROBLEMS]:
-        print("error:", "\n  ".join(printable(line.strip()) for line in str(problem).split("\n")), file=sys.stderr)
+        lines = "\n  ".join(printable(line.strip()) for line in str(problem).split("\n"))
+        print(without_log_commands(f"error: {lines}"), file=sys.stderr)
     if len(error.problems) > _MOST_PROBLEMS:
         print(f"error: and {len(error.problems) - _MOST_PROBLEMS:,} more", file=sys.stderr)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from podledger.model.credentials import hide_credentials
 from podledger.model.source import Source
 
 
@@ -18,6 +19,10 @@ class Problem(Struct, frozen=True):
     line: int | None = None
     field: str | None = None
     template: str | None = None
+
+    def __post_init__(self) -> None:
+        """Other programs' errors quote the URLs that they were given."""
+        hide_credentials(self, "message", "fix", "file")
 
     @classmethod
     def at(cls, source: Source, message: str, fix: str = "", field: str | None = None) -> Problem:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from podledger.model.credentials import hide_credentials
 from podledger.model.meta import Ref
 from podledger.model.quantity import Amount
 from podledger.model.remedy import Remedy
@@ -32,6 +33,9 @@ class Finding(Struct, frozen=True):
     environment: str | None = None
     extent: tuple[tuple[str, int], ...] = ()
     """How far it goes, by measures of which more is worse. An earlier finding excuses it only up to its own."""
+
+    def __post_init__(self) -> None:
+        hide_credentials(self, "message", "fix")
 
     @property
     def text(self) -> str:
@@ -103,6 +107,9 @@ class Caveat(Struct, frozen=True):
     leaves_out: bool = False
     """Something that could change the answer was not looked at."""
     environment: str | None = None
+
+    def __post_init__(self) -> None:
+        hide_credentials(self, "message")
 
     def data(self) -> dict[str, Any]:
         about = self.object.data() if self.object else None

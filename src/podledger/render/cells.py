@@ -11,11 +11,22 @@ from podledger.model.report import Amount, Cell, Gauge, Headline, Prose, Section
 
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 """Not compiled here: that is slow, and most runs never need it."""
+BRACKETED_COMMAND = r"##(?=[a-z]*\[)"
+"""GitHub, Azure and TeamCity take `##[`, `##vso[` and `##teamcity[` anywhere in a log's line as a command."""
+LEADING_COMMAND = r"(?m)^([^\S\n]*)::"
+"""GitHub takes this as one too, however far it is indented."""
 
 
 def printable(text: str) -> str:
     """Control and direction characters from the input are shown as escapes, so that they stay text."""
+    if "##" in text:
+        text = re.sub(BRACKETED_COMMAND, r"#\\x23", text)
     return text if text.isprintable() else re.sub(_UNSAFE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_log_commands(lines: str) -> str:
+    """A user's text may come to stand at the start of a line, by wrapping or in another program's error."""
+    return re.sub(LEADING_COMMAND, r"\1\\::", lines) if "::" in lines else lines
 
 
 def percent(gauge: Gauge) -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from podledger.model.report import SCHEMA_VERSION, Records, Report
 from podledger.model.target import target_data
-from podledger.render.cells import printable
+from podledger.render.cells import BRACKETED_COMMAND, LEADING_COMMAND, printable
 
 
 def document(report: Report) -> dict[str, Any]:
@@ -32,6 +32,8 @@ def to_json(value: Any) -> str:
         text = json.dumps(value, indent=2)
     if not text.isascii() or "\x7f" in text:
         text = re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda match: f"\\u{ord(match[0]):04x}", text)
+    if "##" in text:
+        text = re.sub(BRACKETED_COMMAND, r"#\\u0023", text)
     return text + "\n"
 
 
@@ -44,13 +46,15 @@ def to_yaml(value: Any) -> str:
     retyped = re.compile(r"[yYnN]|[-+]?[0-9_.]+([eE][-+]?[0-9]+)?|[-+]?0[oOxXbB][0-9a-fA-F_]+")
 
     def string(writer: Any, text: str) -> Any:
-        style = '"' if retyped.fullmatch(text) else "|" if "\n" in text else None
+        is_command = ("::" in text or "##" in text) and re.search(f"{LEADING_COMMAND}|{BRACKETED_COMMAND}", text)
+        style = '"' if is_command or retyped.fullmatch(text) else "|" if "\n" in text else None
         return writer.represent_scalar("tag:yaml.org,2002:str", text.encode(errors="replace").decode(), style)
 
     dumper.add_representer(str, string)
     dumper.add_multi_representer(int, lambda writer, number: writer.represent_int(int(number)))
     text: str = yaml.dump(value, Dumper=dumper, sort_keys=False, width=1 << 20)
-    return text
+    # Each is within double quotes, where an escape reads back as the same text.
+    return re.sub(BRACKETED_COMMAND, r"#\\x23", text) if "##" in text else text
 
 
 def to_csv(records: Records) -> str:
@@ -69,6 +73,6 @@ def _csv_cell(cell: str | int | float | bool | None) -> str | int | float | None
         return str(cell).lower()
     if isinstance(cell, str):
         text = printable(cell)
-        # A spreadsheet would run a cell that starts with one of these as a formula.
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        # A spreadsheet would run a cell that starts with one of these as a formula, and a CI log as a command.
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "::")) else text
     return cell

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from podledger.model.report import Report
+from podledger.render.cells import without_log_commands
 
 FORMATS = ("table", "wide", "json", "yaml", "csv", "markdown", "html")
 
@@ -11,11 +12,11 @@ def render(report: Report, name: str, *, width: int = 80, colour: bool = False) 
     if name in ("table", "wide"):
         from podledger.render.terminal import Terminal
 
-        return Terminal(width, colour, wide=name == "wide").report(report)
+        return without_log_commands(Terminal(width, colour, wide=name == "wide").report(report))
     if name == "markdown":
         from podledger.render.markdown import markdown
 
-        return markdown(report)
+        return without_log_commands(markdown(report))
     if name == "html":
         from podledger.render.html.page import page
 
