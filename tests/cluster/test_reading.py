@@ -80,6 +80,13 @@ def test_pages_are_followed(kubectl):
     assert cpu_requested() == 3
 
 
+def test_a_continue_token_that_comes_again_is_an_error(kubectl):
+    kubectl.always(PODS, page(running("a"), token="1"))
+    kubectl.always(f"{PODS}&continue=1", page(running("b"), token="2"))
+    kubectl.always(f"{PODS}&continue=2", page(running("c"), token="1"))
+    assert "same continue token twice" in failed()
+
+
 def test_an_expired_token_starts_the_list_again(kubectl):
     kubectl.once(PODS, page(running("gone", "4"), token="old"))
     kubectl.always(f"{PODS}&continue=old", refusal("Expired", "The provided continue parameter is too old"))

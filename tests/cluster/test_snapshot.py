@@ -141,6 +141,27 @@ def test_it_replaces_nothing_else_and_says_so_before_reading(kubectl, tmp_path, 
     assert file.read_text() == text and kubectl.calls == []
 
 
+def test_it_does_not_replace_a_more_complete_snapshot(kubectl, tmp_path):
+    def refusal_of(*args):
+        before = file.read_text()
+        result = run("snapshot", *args, "--to", file)
+        assert (result.code, file.read_text()) == (2, before)
+        return result.err
+
+    file = tmp_path / "prod.json"
+    kubectl.always(NODES, page(node()))
+    kubectl.always(PODS, page(pod(phase="Running", nodeName="n1")))
+    taken("--cluster", "--to", file)
+    assert "taken from a cluster" in refusal_of([node(), pod()])
+    kubectl.always(PODS, refusal("Forbidden"))
+    kubectl.always("/api/v1/namespaces/home/pods?limit=10000", page(pod(phase="Running", nodeName="n1")))
+    assert "not every Pod could be listed" in refusal_of("--cluster")
+    kubectl.always(PODS, page())
+    assert "has no Pod" in refusal_of("--cluster")
+    kubectl.always(NODES, page())
+    assert "is empty" in refusal_of("--cluster")
+
+
 def test_a_failure_leaves_the_old_snapshot_whole(kubectl, tmp_path, monkeypatch):
     file = tmp_path / "prod.json"
     taken(node(), "--to", file)

@@ -13,7 +13,7 @@ from podledger.cli.options import (
     shared,
 )
 from podledger.cli.output import aside, write
-from podledger.inputs.cluster.snapshot_file import check_destination, save
+from podledger.inputs.cluster.snapshot_file import check_destination, refuse_a_loss, save
 from podledger.questions.snapshot import snapshot
 from podledger.reports.snapshot import snapshot_lines
 from podledger.workspace.options import Options
@@ -42,5 +42,6 @@ def command(options: Options, to: str) -> None:
     if to == "-":
         write(b"".join(lines).decode())
     else:
+        refuse_a_loss(to, taken.inventory)
         save(to, lines)
     aside(taken.findings, taken.assumptions)

@@ -53,7 +53,9 @@ _FAULT = "InternalError"
 """A 500, or a gateway's 502. It passes if it came from a change of etcd's leader or a restart."""
 _SLOW = ("Timeout", "ServerTimeout")
 _EXPIRED = ("Expired", "Gone")
+_ENDLESS = "Endless"
 _FIXES = {
+    _ENDLESS: "check any proxy or gateway before the API server: it must pass the continue parameter on",
     **dict.fromkeys(_BUSY, "the API server is overloaded; try again later"),
     **dict.fromkeys(_SLOW, "check the connection, or raise --request-timeout"),
     **dict.fromkeys(_EXPIRED, "the list kept expiring before its last page; try again, from nearer to the cluster"),
@@ -302,6 +304,7 @@ class _Reader:
         path = f"/{'apis' if '/' in api_version else 'api'}/{api_version}{within}/{self.resource(kind).plural}"
         pages: list[Data] = []
         token, size, count, restarts = "", PAGE, 0, 0
+        used_tokens: set[str] = set()
         while True:
             query = urlencode({"limit": size} | ({"continue": token} if token else {}))
             try:
@@ -309,6 +312,7 @@ class _Reader:
             except Failure as failure:
                 if failure.reason in _EXPIRED and restarts < _RESTARTS:
                     pages, token, count, restarts = [], "", 0, restarts + 1
+                    used_tokens.clear()
                 elif failure.reason in _SLOW and size > SMALL_PAGE and pauses:
                     size = SMALL_PAGE
                 else:
@@ -319,6 +323,9 @@ class _Reader:
             self._progress(f"reading the cluster: {count:,} {self.resource(kind).plural}")
             if not (token := page.metadata.token):
                 return pages
+            if token in used_tokens:
+                raise Failure(_ENDLESS, "the server gave the same continue token twice, so its list would never end")
+            used_tokens.add(token)
 
     def _get(
         self, path: str, shape: type[T], pauses: tuple[float, ...], prompt: Callable[[str], None] | None = None

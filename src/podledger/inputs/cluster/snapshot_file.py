@@ -1,4 +1,4 @@
-"""Puts a snapshot in its file: all of it or nothing, and never in the place of anything but a snapshot."""
+"""Puts a snapshot in its file: all of it or nothing, and only in the place of a snapshot that has no more than it."""
 
 from __future__ import annotations
 
@@ -10,12 +10,24 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from podledger.model.errors import InputError, Problem
-from podledger.model.snapshot import HEADER_KEY
+from podledger.model.inventory import Inventory
+from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, SKIPPED_PODS, SnapshotHeader
 
 _START = re.compile(
     rb'\s*\{\s*"apiVersion":\s*"v1",\s*"kind":\s*"List",\s*"%b":\s*\{\s*"formatVersion":' % HEADER_KEY.encode()
 )
+
+
+class _Item(msgspec.Struct, gc=False):
+    kind: str = ""
+
+
+class _Earlier(msgspec.Struct):
+    header: SnapshotHeader = msgspec.field(name=HEADER_KEY)
+    items: list[_Item] = []
 
 
 def check_destination(name: str) -> Path:
@@ -36,6 +48,38 @@ def _is_snapshot(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return _START.match(file.read(512)) is not None
+
+
+def refuse_a_loss(name: str, inventory: Inventory) -> None:
+    """Raises InputError if the file holds a snapshot that is more complete than this inventory."""
+    try:
+        earlier = msgspec.json.decode(check_destination(name).read_bytes(), type=_Earlier)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return  # one that is damaged is of no use to anybody
+    if loss := _what_is_lost(earlier, inventory):
+        message = f"{loss}, so this more complete snapshot is left alone"
+        raise InputError([Problem(message, "name a new file, or delete this one first", name)])
+
+
+def _what_is_lost(earlier: _Earlier, inventory: Inventory) -> str | None:
+    """Single objects come and go in any cluster, and are not compared."""
+    header = earlier.header
+    if header.format_version > FORMAT_VERSION:
+        return "a newer podledger wrote this"
+    if header.taken_at and not inventory.taken_at:
+        return "this was taken from a cluster, and the new one is not"
+    for kind in header.complete:
+        gap, earlier_gap = inventory.gaps.get(kind), header.gaps.get(kind)
+        if gap and (earlier_gap is None or not set(earlier_gap.namespaces) <= set(gap.namespaces)):
+            return f"not every {kind} could be listed this time ({gap.reason})"
+    kinds = {each.kind for each in inventory.objects.values()} - {"Secret"}
+    if earlier.items and not kinds:
+        return "the new one is empty"
+    if lost := sorted(({item.kind for item in earlier.items} & {"Node", "Pod"}) - kinds):
+        return f"the new one has no {lost[0]}"
+    if sum(each.case == SKIPPED_PODS for each in inventory.assumptions) > len(header.skipped):
+        return "some documents could not be read this time"
+    return None
 
 
 def save(name: str, pieces: Iterable[bytes]) -> None:
