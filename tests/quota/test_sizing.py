@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.quota.objects import cpu, database, hook, service
-from tests.support import case, pod, pod_spec, report, resource_quota, run, workload
+from tests.support import case, kube_object, pod, pod_spec, report, resource_quota, run, workload
 
 
 def printed(*args):
@@ -43,6 +43,26 @@ def test_scopes_stay_and_object_counts_are_never_lowered():
     first, second = printed([scoped, counts, workload()])
     assert first == scoped | {"spec": scoped["spec"] | {"hard": {"pods": "2"}}}
     assert second["spec"]["hard"] == {"secrets": "50", "count/replicasets.apps": "12", "services.nodeports": "0"}
+
+
+@pytest.mark.parametrize("with_quota", [True, False])
+@pytest.mark.parametrize("is_in_state", [True, False])
+def test_a_neighbour_can_roll_and_scale_too(with_quota, is_in_state):
+    web, other = workload("web", cpu("1")), workload("other", cpu("2"), replicas=4)
+    scaler = {"scaleTargetRef": {"kind": "Deployment", "name": "other"}, "minReplicas": 4, "maxReplicas": 8}
+    rest = [other, kube_object("autoscaling/v2", "HorizontalPodAutoscaler", "other", spec=scaler)]
+    rest += [resource_quota({"requests.cpu": "9"})] * with_quota
+    args = (web, "--state", rest) if is_in_state else ([web, *rest], "-l", "app=web")
+    # web takes 2 Pods of 1 core, and other 8 of 2 cores with a surge of 2.
+    assert printed(*args)[0]["spec"]["hard"]["requests.cpu"] == "22"
+    assert printed(*args, "--max-rollouts", "1")[0]["spec"]["hard"]["requests.cpu"] == "21"
+
+
+def test_a_key_that_is_lowered_is_named():
+    objects = [workload("web", cpu("1")), resource_quota({"requests.cpu": "10", "pods": "1"})]
+    result = run("quota", objects, "-o", "resourcequota")
+    for text in (result.out, result.err):
+        assert "lowers requests.cpu from 10 to 2 (" in " ".join(text.replace("#", "").split())
 
 
 def test_what_the_state_uses_comes_on_top():

@@ -100,6 +100,31 @@ class NamespaceQuota:
             add(others, amounts_within(existing.usage_of_entry(replicas.entry), (), features), -1)
         return self._balance(policy, {key: milli for key, milli in others.items() if milli > 0})
 
+    def whole_peak(self, balance: Balance) -> Amounts:
+        """Returns what the whole namespace holds when the other workloads roll and scale up too."""
+        existing, scopes = self.ledger.existing, balance.quota.scopes
+        reported = {replicas.entry.key for replicas in self._all_workloads}
+        of_state = [entry for entry in self.all_entries if entry.key not in reported]
+        neighbours = [*self._hidden, *map(existing.evaluator.of_entry, of_state)]
+
+        # The neighbours stand in `others` as they are now.
+        rest = add(dict(balance.others), needs(self._hidden, scopes, existing).steady, -1)
+        for entry in of_state:
+            add(rest, amounts_within(existing.usage_of_entry(entry), scopes, existing.scenario.features), -1)
+        peak = {key: max(0, milli) for key, milli in rest.items()}
+        # A release's hooks wait for its own rollouts, and not for those of a neighbour.
+        groups = [self._shown, neighbours] if self._max_rollouts is None else [[*self._shown, *neighbours]]
+        for group in groups:
+            add(peak, needs(group, scopes, existing, self._max_rollouts).peak)
+        keys = {**balance.needs.peak, **balance.others, **peak}
+        return {key: max(peak.get(key, 0), balance.total(balance.needs.peak, key)) for key in keys}
+
+    @cached_property
+    def all_entries(self) -> list[Entry]:
+        """Of the subject and of the state, selected or not."""
+        entries = self.ledger.all_entries
+        return [entry for owner in entries.owners if owner.namespace == self.name for entry in entries.of(owner)]
+
     def by_scope(self) -> Iterator[tuple[ScopeRequirement, Needs]]:
         """Each scope that would set some of the Pods apart."""
         features = self.ledger.scenario.features

@@ -7,7 +7,6 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
-from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.quota.namespaces import Balance, NamespaceQuota
 from podledger.kube import quota
 from podledger.kube.quota import MUST_SPECIFY, ONE, is_pod_key
@@ -15,7 +14,7 @@ from podledger.kube.requests import has_pod_level
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import ObjectMeta
 from podledger.model.policy import ResourceQuota
-from podledger.model.quantity import MI, is_bytes, is_cpu
+from podledger.model.quantity import MI, exact, is_bytes, is_cpu
 
 NEW_NAME = "workloads"
 _TERMINATING = assume("terminating-pods")
@@ -37,28 +36,22 @@ def is_capacity(key: str) -> bool:
 
 def sized(namespace: NamespaceQuota, margin: Fraction = Fraction(0)) -> Iterator[Sized]:
     """Every quota applies at once, so those that exist are resized; a namespace with none gets a new one."""
-    all_entries = namespace.ledger.all_entries
-    # A key that a Pod of the state does not set would refuse that Pod's replacement.
-    entries = [
-        entry for owner in all_entries.owners if owner.namespace == namespace.name for entry in all_entries.of(owner)
-    ]
     own = [balance for balance in namespace.balances if balance.quota.namespace]
     for balance in own:
-        yield _sized(namespace, balance, list(balance.quota.spec.hard), entries, margin)
+        yield _sized(namespace, balance, list(balance.quota.spec.hard), margin)
     if not own:
         new = ResourceQuota(
             api_version="v1", kind="ResourceQuota", metadata=ObjectMeta(NEW_NAME, namespace=namespace.name)
         )
         balance = namespace.balance(new)
-        keys = [key for key in {**balance.needs.peak, **balance.others} if is_capacity(key)]
-        if keys := [key for key in keys if balance.total(balance.needs.peak, key)]:
-            yield _sized(namespace, balance, keys, entries, margin)
+        if keys := [key for key, milli in namespace.whole_peak(balance).items() if milli and is_capacity(key)]:
+            yield _sized(namespace, balance, keys, margin)
 
 
-def _sized(
-    namespace: NamespaceQuota, balance: Balance, keys: list[str], entries: list[Entry], margin: Fraction
-) -> Sized:
+def _sized(namespace: NamespaceQuota, balance: Balance, keys: list[str], margin: Fraction) -> Sized:
     features, policy = namespace.ledger.scenario.features, balance.quota
+    # A key that a Pod of the state does not set would refuse that Pod's replacement.
+    entries, peak = namespace.all_entries, namespace.whole_peak(balance)
     pods = [(entry, entry.spec) for entry in entries]
     pods += ((entry, entry.deployer.spec) for entry in entries if entry.deployer)
     bound = [
@@ -67,7 +60,7 @@ def _sized(
         if quota.covers_pod(policy.scopes, spec, features) and not has_pod_level(spec, features)
     ]
     hard: dict[str, int] = {}
-    assumed = [_TERMINATING] if any(entry.traits.stepping == "replica-sets" for entry in namespace.entries) else []
+    assumed = [_TERMINATING] if any(entry.traits.stepping == "replica-sets" for entry in entries) else []
     for shared in namespace.balances:
         if not shared.quota.namespace and shared.short(shared.needs.peak):
             assumed.append(assume("cluster-quota/too-small", namespace=namespace.name, name=shared.quota.name))
@@ -81,10 +74,14 @@ def _sized(
         if lacking:
             assumed += (assume("quota-key-left-out", entry.ref, key=key) for entry in lacking)
             continue
-        need = _with_margin(key, balance.total(balance.needs.peak, key), margin)
+        need = _with_margin(key, peak.get(key, 0), margin)
         # Objects also come from places that no input shows, so their counts are never lowered.
         is_known = need and (is_capacity(key) or is_pod_key(key)) and key != "count/pods"
         hard[key] = need if is_known else max(need, policy.spec.hard.get(key, 0))
+    present = policy.spec.hard
+    if lowered := [key for key in hard if hard[key] < present.get(key, 0)]:
+        changes = ", ".join(f"{key} from {exact(key, present[key])} to {exact(key, hard[key])}" for key in lowered)
+        assumed.append(assume("quota-lowered", policy.ref, changes=changes))
     return Sized(policy, hard, assumed)
 
 

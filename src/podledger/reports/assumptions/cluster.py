@@ -29,6 +29,7 @@ CASES = (
         "{key} is left out of the quota, which would refuse a Pod with a container that does not set it; to keep "
         "it, set it there or give a LimitRange with a default",
     ),
+    Case("quota-lowered", "nothing outside the input needs room in the namespace, since this lowers {changes}"),
     Case("node-storage/invented", "invented nodes are taken to have enough disk; add ephemeral-storage=SIZE to --node"),
     Case("unknown-nodes", "Pods on nodes that are not in the input ({nodes}) are left out"),
     Case("state-pending", "the Pods that are Pending now ({pods}) are taken to stay so"),
