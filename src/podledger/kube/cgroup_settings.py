@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
+from datetime import timedelta
 
 from podledger.kube import releases
 from podledger.kube.cgroups import DEFAULT_PERIOD
@@ -19,8 +18,6 @@ _OWN_GATES = (
     "CustomCPUCFSQuotaPeriod",
     "PodLevelResourceManagers",
 )
-_NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
-_PART = r"([0-9]{1,12}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(ns|us|µs|ms|s)"
 
 
 def kubelet_features(config: KubeletConfiguration, version: str, gates: Mapping[str, bool]) -> Features:
@@ -35,10 +32,12 @@ def kubelet_features(config: KubeletConfiguration, version: str, gates: Mapping[
 
 def period(config: KubeletConfiguration) -> int:
     """`cpuCFSQuotaPeriod` in microseconds, or 0 if it is no duration."""
-    text = config.cpu_cfs_quota_period
-    if not re.fullmatch(f"(?:{_PART})+", text):
+    import durationpy
+
+    try:
+        return max(0, durationpy.from_str(config.cpu_cfs_quota_period) // timedelta(microseconds=1))
+    except (ValueError, OverflowError):
         return 0
-    return int(sum(Fraction(count) * _NANOSECONDS[unit] for count, unit in re.findall(_PART, text))) // 1000
 
 
 def check(config: KubeletConfiguration, features: Features) -> None:
