@@ -31,6 +31,10 @@ def lines():
     for pod in ("db-0", "db-1"):
         yield from owned("shop", week, pod, "StatefulSet/db")
         yield from usage("shop", pod, "postgres", week, daily(0.8, 0.4, 0.25), daily(4500 * MI, 0.05, 0.005))
+    # A third Pod of db started on the second day, and ran for an hour.
+    hour = scrapes(-6 * DAY, -6 * DAY + HOUR)
+    yield from owned("shop", hour, "db-2", "StatefulSet/db")
+    yield from usage("shop", "db-2", "postgres", hour, 0.8, 4400 * MI, used_before=5)
     for index in range(4):
         pod = f"render-{index}"
         yield from owned("shop", week, pod, "ReplicaSet/render-8b4c2", "Deployment/render")

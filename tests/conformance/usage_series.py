@@ -28,8 +28,11 @@ def gauge(name, times, amount=1, **labels):
     return [f"{name}{{{text}}} {value} {time}\n" for value, time in pairs]
 
 
-def cgroup(times, cpu, memory, **labels):
-    seconds = np.cumsum(_at(cpu, times) * np.diff(times, prepend=times[0])) + 1000 * bool(np.any(_at(cpu, times)))
+def cgroup(times, cpu, memory, used_before=1000, **labels):
+    """`used_before` is the cpu seconds at the first scrape."""
+    seconds = np.cumsum(_at(cpu, times) * np.diff(times, prepend=times[0])) + used_before * bool(
+        np.any(_at(cpu, times))
+    )
     return gauge(CPU, times, lambda _: seconds, **labels) + gauge(MEMORY, times, memory, **labels)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from podledger.inputs.history.folding import Folder, Samples
 from podledger.inputs.history.saved import save_history
-from podledger.model.history import History, Window
+from podledger.model.history import METRICS, History, Window
 from podledger.model.meta import Ref
 from tests.support import by_name, report, run
 
@@ -24,14 +24,24 @@ def series(values):
 
 
 def history(used, **fields):
-    """`used` maps `Kind/name/container`, or a container of Deployment web, to cpu, memory and further fields."""
+    """`used` maps `Kind/name/container`, or a container of Deployment web, to cpu, memory and further fields.
+
+    Unless those say otherwise, it was seen to start without any cpu.
+    """
     made = History(WEEK, "http://prometheus.example.invalid", ("default",), **fields)
     for path, (cpu, memory, *more) in used.items():
         kind, name, container = path.split("/") if "/" in path else ("Deployment", "web", path)
         seen = made.container(Ref(kind, "default", name), container)
         seen.series = {key: series(values) for key, values in (("cpu", cpu), ("memory", memory)) if values is not None}
-        for field, value in {"pods": 1, **(more[0] if more else {})}.items():
+        for field, value in {
+            "pods": 1,
+            "were_starts_read": True,
+            "start_cpu": 0.0,
+            **(more[0] if more else {}),
+        }.items():
             setattr(seen, field, value)
+    if used and all(cpu is None for cpu, *_ in used.values()):
+        made.missing = [METRICS["cpu"]]
     return made
 
 

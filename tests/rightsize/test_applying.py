@@ -118,9 +118,9 @@ def test_a_patch_names_its_containers_and_repeats_an_autoscalers_other_metrics()
     external = {"type": "External", "external": {"metric": {"name": "queue"}}}
     out = shown(LIGHT, [workload(spec=pod_spec(LARGE)), hpa(external, utilization(60))], "-o", "patch").out
     web, scaler = yaml.safe_load_all(out)
-    app = {"name": "app", "resources": {"requests": {"cpu": "103m", "memory": "112Mi"}}}
+    app = {"name": "app", "resources": {"requests": {"cpu": "600m", "memory": "112Mi"}}}
     assert (web["metadata"], web["spec"]) == ({"name": "web"}, {"template": {"spec": {"containers": [app]}}})
-    assert scaler["spec"] == {"metrics": [external, utilization(583)]}
+    assert scaler["spec"] == {"metrics": [external, utilization(100)]}
 
 
 @pytest.mark.parametrize(("others", "documents"), [([], 2), ([{"type": "External"}], 0)])

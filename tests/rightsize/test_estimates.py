@@ -31,7 +31,7 @@ def test_cpu_passes_over_rare_spikes_and_memory_does_not():
 
 
 def test_the_back_test_holds_back_the_last_quarter():
-    grown = [100 * MI] * (WEEK.steps - 10) + [200 * MI] * 10
+    grown = [100 * MI] * (WEEK.steps - 30) + [200 * MI] * 10 + [100 * MI] * 20
     memory = by_name(containers(advise({"app": (0.5, grown)}, WEB))["app"]["resources"])["memory"]
     assert memory["backTest"] == {"advised": 112 * MI, "samples": WEEK.steps // 4, "above": 10}
     assert memory["request"]["value"] == 224 * MI
@@ -101,7 +101,7 @@ def test_an_idle_container_is_not_given_zero_nor_more_than_it_has():
 
 def test_too_low_stands_above_too_high():
     out = shown({"app": (3, 100 * MI)}, WEB).out
-    assert out.index("Too low\n") < out.index("2 to 3090m") < out.index("Too high\n") < out.index("2Gi to 112Mi")
+    assert out.index("Too low\n") < out.index("2 → 3090m") < out.index("Too high\n") < out.index("2Gi → 112Mi")
 
 
 def vertical(mode):

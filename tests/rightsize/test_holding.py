@@ -154,11 +154,12 @@ KEDA = kube_object(
 @pytest.mark.parametrize(
     ("scaler", "percent"),
     [
-        (hpa(utilization(60)), 126),  # 60 x 1500 / 715
-        (hpa(utilization(60, "app")), 279),  # 60 x 1000 / 215
-        (hpa(), 168),  # the default of 80
-        (hpa(api_version="autoscaling/v1", targetCPUUtilizationPercentage=60), 126),
-        (KEDA, 126),
+        (hpa(utilization(40)), 84),  # 40 x 1500 / (215 + 500)
+        (hpa(utilization(20, "app")), 93),  # 20 x 1000 / 215
+        (hpa(utilization(60, "app")), 100),  # a Pod fills up to 600m, which stays requested
+        (hpa(), 100),  # the default of 80
+        (hpa(api_version="autoscaling/v1", targetCPUUtilizationPercentage=40), 84),
+        (KEDA, 100),
     ],
 )
 def test_an_autoscaler_gets_the_target_that_keeps_its_scaling(scaler, percent, tmp_path):

@@ -125,6 +125,7 @@ def command(
         time_limit=time_limit,
         prices=prices,
         writer=ManifestEditor() if writes else None,
+        is_for_a_patch=output_format == "patch",
     )
     options.progress("")
     if output_format == "patch":

@@ -6,11 +6,12 @@ import codecs
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import yaml
 
+from podledger.inputs.authorship.tracer import Tracer
 from podledger.inputs.files import encoding_of
 from podledger.inputs.whole_files import replace_files
 from podledger.inputs.yaml_editing import NotEditable, set_fields
@@ -69,6 +70,17 @@ class ManifestEditor:
 
     def __init__(self) -> None:
         self._files: dict[str, _File] = {}
+        self._shared: set[str] = set()
+
+    def leave_alone(self, objects: Iterable[Object]) -> None:
+        """No file that one of these comes from is edited, nor the base that Kustomize built it from."""
+        tracer, files = Tracer(), set()
+        for item in objects:
+            origin = item.source.document.origin
+            # No patch sets this field, so its trace ends at the file that defines the object.
+            base = tracer.place_of(item.source.at("podledger")) if origin and origin.tool == "kustomize" else None
+            files.add((base or item.source).file)
+        self._shared |= {os.path.realpath(file) for file in files}
 
     def add(self, settings: Sequence[Setting]) -> Unwritten | None:
         """Takes all of them, or none and says why."""
@@ -92,6 +104,8 @@ class ManifestEditor:
         if owner.metadata.uid:
             raise _Refused("not-a-manifest")
         path = Path(os.path.realpath(document.file))
+        if str(path) in self._shared:
+            raise _Refused("shared")
         if str(path) not in self._files:
             if not path.is_file():
                 raise _Refused("not-a-manifest")

@@ -135,6 +135,11 @@ class Series:
         return (self.last - self.first + 1) * STEP
 
     @property
+    def seconds_running(self) -> int:
+        """The length of the slots that have a sample."""
+        return int((self.slot_samples > 0).sum()) * self.window.steps * STEP // self.window.slots
+
+    @property
     def peak(self) -> float:
         return float(self.peaks.max())
 
@@ -176,6 +181,15 @@ class ContainerHistory(Struct):
     """Those in which it was seen OOM-killed."""
     killed_at: float | None = None
     """The highest memory limit among those, if it is known."""
+    was_killed_earlier: bool = False
+    """Some Pod's last exit was an OOM kill from before the window."""
+    restarts: int = 0
+    failed_pods: int = 0
+    """Those in which it ended with an error."""
+    is_never_ready: bool = False
+    were_starts_read: bool = False
+    start_cpu: float | None = None
+    """The most that it used as it started. None if no start was seen."""
 
 
 class PodOverhead(Struct, frozen=True):
@@ -203,6 +217,8 @@ class History(Struct):
     """Workloads to which some Pod was assigned by its name alone."""
     gaps: list[str] = []
     """Why part of an answer is missing, in the server's words."""
+    autoscaled: dict[Ref, list[str]] = {}
+    """The workloads that the server shows an autoscaler of, each with the resources whose utilisation that follows."""
 
     def container(self, workload: Ref, name: str) -> ContainerHistory:
         return self.workloads.setdefault(workload, {}).setdefault(name, ContainerHistory())
@@ -216,4 +232,5 @@ class Scope(Struct):
     owners: dict[PodName, Ref] = {}
     """Of the Pods in the input."""
     runtime_classes: dict[Ref, str] = {}
+    cpu_limited: set[Ref] = field(default_factory=set)
     nodes: int = 0

@@ -11,7 +11,7 @@ from podledger.model.meta import Object
 from podledger.model.source import FieldPath
 
 Value: TypeAlias = str | int | list[Any]
-Unwritten: TypeAlias = Literal["anchor", "rendered", "not-a-manifest", "read-only", "layout", "no-field"]
+Unwritten: TypeAlias = Literal["anchor", "rendered", "not-a-manifest", "shared", "read-only", "layout", "no-field"]
 """Why a file was not edited."""
 
 
@@ -23,6 +23,9 @@ class Setting(Struct, frozen=True):
 
 
 class Writer(Protocol):
+    def leave_alone(self, objects: Iterable[Object]) -> None:
+        """No file that one of these comes from is edited."""
+
     def add(self, settings: Sequence[Setting]) -> Unwritten | None:
         """Takes all of them, or none and says why."""
 

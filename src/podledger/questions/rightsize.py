@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rightsize.outcome import Rightsizing
@@ -12,15 +12,17 @@ from podledger.analysis.rightsize.usage import scope_of
 from podledger.inputs.kinds import METRICS
 from podledger.model.errors import InputError, unknown
 from podledger.model.history import History, Scope
+from podledger.model.meta import Object
 from podledger.model.setting import Writer
 from podledger.platforms.names import SERVERLESS
 from podledger.platforms.prices import Prices
 from podledger.reports.rightsize.report import RightsizeReport
 from podledger.reports.workload_names import named
+from podledger.workspace.environments import chosen
 from podledger.workspace.needs import PLACING, Needs
 from podledger.workspace.options import Options
 from podledger.workspace.usage import usage_in
-from podledger.workspace.workspace import open_workspace
+from podledger.workspace.workspace import Workspace, open_workspace
 
 
 def rightsize(
@@ -33,6 +35,7 @@ def rightsize(
     time_limit: float = 2,
     prices: Prices | None = None,
     writer: Writer | None = None,
+    is_for_a_patch: bool = False,
 ) -> RightsizeReport:
     """`history_reader` gets the resolved options, and what it returns is told what to ask for.
 
@@ -68,8 +71,19 @@ def rightsize(
             "there is no usage to advise from",
             "give --prometheus URL or --load FILE; VerticalPodAutoscalers and PodMetrics in the input serve in part",
         )
+    if history and history.gaps and (writer or is_for_a_patch):
+        refused = "nothing is written" if writer else "there is no patch"
+        raise InputError(f"the history is partial, so {refused}: {history.gaps[0]}", "try again later")
     if writer:
-        if history and history.gaps:
-            raise InputError(f"the history is partial, so nothing is written: {history.gaps[0]}", "try again later")
+        writer.leave_alone(_of_other_environments(workspace))
         outcome.write(writer)
     return RightsizeReport(outcome, prices, is_narrowed=bool(names))
+
+
+def _of_other_environments(workspace: Workspace) -> Iterator[Object]:
+    """A history is of one environment, and what suits that one may starve another."""
+    environments = workspace.subject.by_environment()
+    own = chosen(environments, workspace.options.environment, workspace.subject)[None]
+    for inventory in environments.values():
+        if inventory is not own:
+            yield from inventory.objects.values()

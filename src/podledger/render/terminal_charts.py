@@ -14,7 +14,7 @@ from podledger.render.terminal_table import Paint, width_of
 _LIFE = {"overhead": ("░", "dim"), "init": ("▓", "warn"), "sidecar": ("▒", "good"), "app": ("█", "accent")}
 _FILLS = (("█", "accent"), ("▒", "warn"), ("▓", "good"), ("░", "bad"), ("▄", "accent"), ("▀", "warn"), ("▞", "good"))
 _HOLLOW = ("·", "dim")
-ASCII = str.maketrans("░▓▒█▄▀▞·│─◀±", "o%=#_^/.|-<~")
+ASCII = str.maketrans("░▓▒█▄▀▞·│─◀±", "o%=#_^/.|-<~") | {ord("→"): "->"}
 """For a terminal that does not speak UTF-8."""
 
 

@@ -9,11 +9,13 @@ from msgspec import Struct
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rightsize.autoscalers import NewTarget
 from podledger.analysis.rightsize.estimates import BackTest, Lack, Need
+from podledger.analysis.rightsize.holds import Hold, held
 from podledger.analysis.rightsize.sizing import Size
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Charge, Rejection
 from podledger.model.figure import Figure
+from podledger.model.heap import Heap
 from podledger.model.history import ContainerHistory
 from podledger.model.meta import Object
 from podledger.model.pod import Resources
@@ -22,7 +24,7 @@ from podledger.model.setting import Setting
 from podledger.model.workload import PodSet
 
 Role: TypeAlias = Literal["container", "sidecar", "init container", "pod"]
-Verdict: TypeAlias = Literal["too-low", "too-high", "right"]
+Verdict: TypeAlias = Literal["too-low", "too-high", "kept", "right"]
 
 
 class ContainerAdvice(Struct, kw_only=True):
@@ -36,6 +38,10 @@ class ContainerAdvice(Struct, kw_only=True):
     history: ContainerHistory | None = None
     needs: dict[str, Need] = {}
     lacks: dict[str, Lack] = {}
+    heap: Heap | None = None
+    holds: dict[str, list[Hold]] = {}
+    kept: dict[str, Hold] = {}
+    """For each resource that usage alone would cut further, the hold that prevents it."""
     sizes: dict[str, Size] = {}
     """By resource. One with a need and no size is left to the Pod's own request."""
     back_tests: dict[str, BackTest] = {}
@@ -67,6 +73,9 @@ class ContainerAdvice(Struct, kw_only=True):
                     capped[resource] = (needed, size.most)
         return capped
 
+    def held_need(self, resource: str) -> Need:
+        return held(self.needs[resource], self.holds.get(resource, ()))
+
     def verdict(self, resource: str) -> Verdict | None:
         if self.recommended is None or resource not in self.sizes:
             return None
@@ -76,7 +85,9 @@ class ContainerAdvice(Struct, kw_only=True):
             return "too-low"
         if resource in self.capped:
             return "too-low"
-        return "too-high" if new_request < request or new_limit < limit else "right"
+        if new_request < request or new_limit < limit:
+            return "too-high"
+        return "kept" if resource in self.kept else "right"
 
 
 class WorkloadAdvice(Struct, kw_only=True, eq=False):
@@ -114,6 +125,10 @@ class WorkloadAdvice(Struct, kw_only=True, eq=False):
     @property
     def is_changed(self) -> bool:
         return any(part.recommended and part.recommended != part.current for part in self.parts)
+
+    @property
+    def was_killed(self) -> bool:
+        return any(part.history and part.history.killed_pods for part in self.containers)
 
     @property
     def is_blocked(self) -> bool:

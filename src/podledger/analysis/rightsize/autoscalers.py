@@ -2,6 +2,9 @@
 
 With a target t and a request r, Pods are added until each uses t x r. A new request under the old target only changes
 the number of Pods: their total request stays usage / t. So the target becomes t x r / r', and the Pods stay as many.
+
+A memory target is never lowered. A Pod's memory does not fall when others are added, so an autoscaler that a low
+request held at its maximum would stay there, and the raise would be undone.
 """
 
 from __future__ import annotations
@@ -48,7 +51,7 @@ def new_targets(scaler: Autoscaler | None, before: PodSpec, after: PodSpec, feat
         old, new = divisor(before, target, features), divisor(after, target, features)
         if old and new and target.percent:
             percent = max(1, (2 * target.percent * old + new) // (2 * new))
-            if percent != target.percent:
+            if percent > target.percent or (percent < target.percent and target.resource != "memory"):
                 targets.append(NewTarget(scaler, target, percent, target.percent * old // 100))
     return targets
 

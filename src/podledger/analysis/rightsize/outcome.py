@@ -20,9 +20,9 @@ from podledger.model.quantity import GI, Amounts, summed
 from podledger.model.setting import Unwritten, Writer
 from podledger.model.usage import Usage
 
+_SHORT_HISTORY = 2 * 86400
 _GI_PER_CORE = 4
 """To rank cpu and memory together: about what a general-purpose machine has."""
-_SHORT_HISTORY = 2 * 86400
 
 
 class Rightsizing:
@@ -146,11 +146,15 @@ class Rightsizing:
             for part in advice.containers:
                 if "not-queried" in part.lacks.values():
                     assumed.append(assume("history-elsewhere", ref))
-                spans = [need.series.seconds for need in part.needs.values() if need.series]
+                # Without a cut, neither doubt can do harm.
+                cut = [need for resource, need in part.needs.items() if part.verdict(resource) == "too-high"]
+                spans = [need.series.seconds for need in cut if need.series]
                 if spans and part.role == "init container":
                     assumed.append(assume("short-lived", ref))
                 elif spans and min(spans) < _SHORT_HISTORY:
                     assumed.append(assume("short-history", ref))
+        if self.scenario.nodes and history.workloads and not history.systems:
+            assumed.append(assume("series-missing/system"))
         for overhead in self.overheads:
             if any("cgroups" in spread.sources for spread in overhead.measured.values()):
                 assumed.append(assume("overhead-from-cgroups", name=overhead.name))

@@ -22,7 +22,7 @@ from podledger.model.quantity import MI, Milli
 
 FLOORS = {"cpu": 10, "memory": 32 * MI}
 """A request is not lowered below these: the saving is nil, and a start or a probe may need them."""
-_CLOSE_ENOUGH = Fraction(110, 100)
+CLOSE_ENOUGH = Fraction(110, 100)
 """A request that is at most this much above the need is not worth a rollout."""
 _NEARLY_ENOUGH = Fraction(97, 100)
 """Nor is one that lacks only a part of the smallest margin."""
@@ -56,6 +56,13 @@ Sizes: TypeAlias = dict[tuple[str, str], Size]
 """By container and resource."""
 
 
+class Floor(NamedTuple):
+    """The least that a request and a limit may be cut to."""
+
+    request: int
+    limit: int
+
+
 class Constraints(NamedTuple):
     is_guaranteed: bool
     limit_ranges: Sequence[tuple[str, LimitRangeItem]]
@@ -73,7 +80,7 @@ def size(container: Container, resource: str, need: Need, constraints: Constrain
     present, present_limit = container.resources.requests.get(resource), container.resources.limits.get(resource)
     # Memory that equals its limit is a choice against overcommit. For cpu that is only so in a Guaranteed Pod.
     is_tied = bool(present) and present == present_limit and (constraints.is_guaranteed or resource == "memory")
-    is_tied |= constraints.ties_limits and bool(present_limit)
+    is_tied |= constraints.ties_limits and need.limit.milli < (present_limit or 0)
     request = need.limit if is_tied else need.request
     request = _at_least(request, "the least that is advised", min(FLOORS[resource], present or FLOORS[resource]))
     if is_tied and present:
@@ -108,7 +115,7 @@ def _with_room_to_scale(limit: Figure, resource: str, present: int, percent: int
 
 def _unless_close(request: Figure, present: int, may_be_short: bool = False) -> Figure:
     least = request.milli * _NEARLY_ENOUGH if may_be_short else request.milli
-    if present == request.milli or not least <= present <= request.milli * _CLOSE_ENOUGH:
+    if present == request.milli or not least <= present <= request.milli * CLOSE_ENOUGH:
         return request
     return replaced("close enough, so it stays", request, given("the present request", present))
 
@@ -139,7 +146,9 @@ def _within(sized: Size, resource: str, need: Need, name: str, item: LimitRangeI
     return Size(request, limit)
 
 
-def pod_level_sizes(spec: PodSpec, sizes: Sizes, peaks: Sizes, constraints: Constraints, features: Features) -> Sizes:
+def pod_level_sizes(
+    spec: PodSpec, sizes: Sizes, peaks: Sizes, floors: Mapping[str, Floor], constraints: Constraints, features: Features
+) -> Sizes:
     """What `spec.resources` should be.
 
     `sizes` has every container that has advice, even one that sets nothing, and `peaks` has the same at their peaks.
@@ -157,8 +166,10 @@ def pod_level_sizes(spec: PodSpec, sizes: Sizes, peaks: Sizes, constraints: Cons
             "its containers together, at their peaks", aggregate(at_peaks, "requests").get(resource, 0), "derived"
         )
         highest = max(each.resources.limits.get(resource, 0) for each in advised.all_containers)
+        percents = [percent or 0 for (_, name), percent in constraints.utilization.items() if name == resource]
+        at_target = _whole(resource, present * max(percents, default=0) // 100)
+        request = _at_least(request, "what it uses when its autoscaler adds Pods", min(present, at_target))
         if is_tied:
-            percents = [percent or 0 for (_, name), percent in constraints.utilization.items() if name == resource]
             request = _with_room_to_scale(_larger(request, peak), resource, present, max(percents, default=None))
             request = _at_least(request, "the highest limit of a container", highest)
         if any(
@@ -166,6 +177,9 @@ def pod_level_sizes(spec: PodSpec, sizes: Sizes, peaks: Sizes, constraints: Cons
             for each in spec.all_containers
         ):
             request = _at_least(request, "the present request, since a container has no advice", present)
+        if floor := floors.get(resource):
+            least = min(present, floor.limit if is_tied else floor.request)
+            request = _at_least(request, "the least that it may be cut to", least)
         request = _unless_close(request, present)
 
         limit = None

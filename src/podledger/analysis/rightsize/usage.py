@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from podledger.analysis.admission.injectors import vpa
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rightsize.sizing import resources_of
 from podledger.analysis.scenario import Scenario
 from podledger.model.history import ContainerHistory, History, Scope, Series
 from podledger.model.meta import Object, Ref
@@ -27,9 +26,16 @@ def scope_of(entries: Entries, reported: Sequence[Entry]) -> Scope:
             scope.workloads |= {entry.ref, entry.controller.ref}
             for pod in entry.pods:
                 scope.owners[pod.namespace, pod.name] = entry.controller.ref
+            if _has_cpu_limit(entry):
+                scope.cpu_limited |= _controllers(entry, entries)
             if entry.spec.runtime_class_name:
                 scope.runtime_classes[entry.controller.ref] = entry.spec.runtime_class_name
     return scope
+
+
+def _has_cpu_limit(entry: Entry) -> bool:
+    """A Job's every run is a start, so it needs no closer look."""
+    return not entry.traits.runs_to_completion and any("cpu" in own.limits for own in resources_of(entry.spec).values())
 
 
 class HistoryOf:
@@ -72,9 +78,19 @@ def _merged(one: ContainerHistory, other: ContainerHistory, history: History) ->
     series: dict[str, Series] = {}
     for resource, part in (*one.series.items(), *other.series.items()):
         series.setdefault(resource, Series(history.window)).merge(part)
-    killed_at = max(one.killed_at or 0, other.killed_at or 0) or None
-    pods, killed_pods = one.pods + other.pods, one.killed_pods + other.killed_pods
-    return replace(one, series=series, pods=pods, killed_pods=killed_pods, killed_at=killed_at)
+    starts = [cpu for cpu in (one.start_cpu, other.start_cpu) if cpu is not None]
+    return ContainerHistory(
+        series=series,
+        pods=one.pods + other.pods,
+        killed_pods=one.killed_pods + other.killed_pods,
+        killed_at=max(one.killed_at or 0, other.killed_at or 0) or None,
+        was_killed_earlier=one.was_killed_earlier or other.was_killed_earlier,
+        restarts=one.restarts + other.restarts,
+        failed_pods=one.failed_pods + other.failed_pods,
+        is_never_ready=one.is_never_ready and other.is_never_ready,
+        were_starts_read=one.were_starts_read or other.were_starts_read,
+        start_cpu=max(starts, default=None),
+    )
 
 
 class VerticalAdvice(NamedTuple):

@@ -6,7 +6,7 @@ from functools import partial
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rightsize import autoscalers, estimates, followers, rounding, sizing
+from podledger.analysis.rightsize import autoscalers, estimates, evidence, followers, rounding, sizing
 from podledger.analysis.rightsize.advice import ContainerAdvice, Role, WorkloadAdvice
 from podledger.analysis.rightsize.estimates import Lack
 from podledger.analysis.rightsize.policies import Policy
@@ -46,6 +46,7 @@ class Adviser:
         if not entry.is_live:
             advice.holder = self._holders.get(entry.pod_set, entry.owner)
         self._find_needs(advice)
+        evidence.find_holds(advice, self._scenario, self._history, self._policy)
         sizes = self._sizes(advice)
         if has_pod_level(entry.spec, self._features) and entry.spec.resources:
             advice.pod_level = ContainerAdvice(name=POD, role="pod", current=entry.spec.resources)
@@ -54,6 +55,10 @@ class Adviser:
             if part.sizes or part.needs:
                 part.recommended = sizing.sized_resources(part.current, part.name, sizes)
             self._back_test(part)
+        for part in advice.containers:
+            for resource in part.needs:
+                if hold := evidence.binding_hold(advice, part, resource):
+                    part.kept[resource] = hold
         if advice.is_changed:
             self._apply(advice, sizes)
         return advice
@@ -133,12 +138,15 @@ class Adviser:
         peaks: Sizes = {}
         for part in advice.containers:
             for resource, need in part.needs.items():
-                sizes[part.name, resource] = sizing.size(containers[part.name], resource, need, of_containers)
+                container = containers[part.name]
+                # What is held of a container that draws on the Pod's request is held there.
+                own_need = part.held_need(resource) if resource in container.resources.requests else need
+                sizes[part.name, resource] = sizing.size(container, resource, own_need, of_containers)
                 peaks[part.name, resource] = Size(need.limit, None)
         sizes = followers.joined(entry, sizes)
 
         if has_pod_level(spec, features):
-            sizes |= sizing.pod_level_sizes(spec, sizes, peaks, constraints, features)
+            sizes |= sizing.pod_level_sizes(spec, sizes, peaks, evidence.floors_of_pod(advice), constraints, features)
             # A container that draws on the Pod's request goes on doing so.
             for resource in pod_level(spec, "requests", features):
                 for container in spec.all_containers:

@@ -1,7 +1,7 @@
 """Usage history from a Prometheus-compatible server, or from a file that `--save` wrote.
 
-`servers` carries a request, `client` splits queries, `reading` says what is asked, and `folding` turns the
-samples into histograms.
+`servers` carries a request, `client` splits queries, `reading` says what is asked, and `folding` turns the samples
+into histograms. `health`, `starts`, `scalers` and `overheads` each ask about one matter beside usage.
 """
 
 TOKEN_VARIABLE = "PODLEDGER_PROMETHEUS_TOKEN"

@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeAlias
 
 from podledger.inputs.history.client import Labels, Query
-from podledger.model.history import PodName, Scope
+from podledger.model.history import WHOLE_POD, PodName, Scope
 from podledger.model.meta import Ref
+
+PodContainer: TypeAlias = tuple[str, str, str]
+"""A namespace, a Pod and a container."""
 
 POD_OWNERS = "kube_pod_owner"
 _OWNER_SERIES = {
@@ -34,6 +38,10 @@ _NAMES = {
     "ReplicationController": ((re.compile(r"(.+)-[0-9]+"), ("DeploymentConfig",)),),
 }
 """For each kind: how a controller names one after itself, and the kinds that do so."""
+
+
+def container_of(labels: Labels) -> PodContainer:
+    return labels.get("namespace", ""), labels.get("pod", ""), labels.get("container", WHOLE_POD)
 
 
 class Owners:

@@ -8,14 +8,17 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from podledger.inputs.history.client import Client, Labels, Query, for_each_series
+from podledger.inputs.history.client import Client, Labels, Query
 from podledger.inputs.history.folding import Folder, Samples
+from podledger.inputs.history.health import Health
 from podledger.inputs.history.overheads import Overheads
-from podledger.inputs.history.owners import POD_OWNERS, Owners
+from podledger.inputs.history.owners import POD_OWNERS, Owners, PodContainer, container_of
 from podledger.inputs.history.promql import BATCH, CONTAINERS, POD_CGROUP, batches, one_of, pod_batches
+from podledger.inputs.history.scalers import Scalers
 from podledger.inputs.history.servers import Server
+from podledger.inputs.history.starts import Starts
 from podledger.inputs.history.survey import Survey
-from podledger.model.history import METRICS, RESOURCES, STEP, WHOLE_POD, Floats, History, PodName, Scope, Window
+from podledger.model.history import METRICS, RESOURCES, STEP, History, PodName, Scope, Window
 from podledger.model.meta import Ref
 
 _Container: TypeAlias = tuple[Ref, str]
@@ -49,22 +52,24 @@ class _Reader:
         self._seen: set[str] = set()
         self._pods: defaultdict[_Container, set[str]] = defaultdict(set)
         self._runtime_classes: dict[PodName, str] = {}
-        self._killed: dict[tuple[str, str, str], float] = {}
-        """By namespace, Pod and container: the memory limit, or 0 while it is not known."""
+        self._health, self._starts = Health(client.window), Starts(client.window, self._survey)
+        self._scalers = Scalers(client.window, self._owners)
 
     def read(self) -> History:
         client, history = self._client, self._history
         client.run("owners", self._label_queries())
         self._survey.cluster_labels.refuse_by_pods()
-        client.run("usage", [*self._usage_queries(), *self._limit_queries(), *self._system_queries()])
+        client.run("usage", [*self._usage_queries(), *self._health.detail_queries(), *self._system_queries()])
         self._record_usage()
         history.missing = [METRICS[resource] for resource in RESOURCES if resource not in self._seen]
 
         sandboxed = self._sandboxed_pods()
         overheads = Overheads(sandboxed, self._survey.cpu_rate)
-        client.run("details", [*self._short_run_queries(), *self._whole_pod_queries(sandboxed), *overheads.queries()])
+        details = [*self._short_run_queries(), *self._whole_pod_queries(sandboxed), *overheads.queries()]
+        client.run("details", [*details, *self._starts.queries(history, self._owners, self._scope)])
         self._record_usage()
-        self._record_kills()
+        self._health.record(history, self._owners)
+        history.autoscaled = self._scalers.by_workload()
         for (node, resource), series in self._systems.series().items():
             history.systems.setdefault(node, {})[resource] = series
         history.overheads = overheads.measured()
@@ -77,23 +82,16 @@ class _Reader:
     def _label_queries(self) -> list[Query]:
         def take_classes(series: Sequence[Labels], _: Samples) -> None:
             for labels in series:
-                self._runtime_classes[_container_of(labels)[:2]] = labels.get("runtimeclass_name", "")
-
-        def take_kill(labels: Labels, values: Floats) -> None:
-            if values[0] > 0:
-                self._killed[_container_of(labels)] = 0
+                self._runtime_classes[container_of(labels)[:2]] = labels.get("runtimeclass_name", "")
 
         queries = []
         for batch in batches(self._scope.namespaces):
-            queries += self._owners.queries(batch)
+            queries += [*self._owners.queries(batch), *self._scalers.queries(batch)]
             queries.append(
                 Query("kube_pod_runtimeclass_name_info{$scope}", take_classes, form="series", namespaces=batch)
             )
-            # A container that is restarted shows its last exit, and one of a Job its present state.
-            for role in ("container", "init_container"):
-                for state in ("last_terminated", "terminated"):
-                    text = f'max_over_time(kube_pod_{role}_status_{state}_reason{{reason="OOMKilled",$scope}}[$span])'
-                    queries.append(Query(text, for_each_series(take_kill), form="instant", namespaces=batch))
+        for namespaces, containers in self._survey.groups:
+            queries += self._health.queries(namespaces, containers)
         return queries
 
     def _usage_query(self, resource: str, selector: str, namespaces: Sequence[str], series: int) -> Query:
@@ -116,8 +114,11 @@ class _Reader:
 
         `max by` would do the same, at several times the server's cost.
         """
-        numbers: dict[tuple[str, str, str], int] = {}
-        samples = samples.highest_of([numbers.setdefault(_container_of(labels), len(numbers)) for labels in series])
+        numbers: dict[PodContainer, int] = {}
+        samples = samples.highest_of([numbers.setdefault(container_of(labels), len(numbers)) for labels in series])
+        if resource == "memory":
+            self._health.note_runs(series)
+            self._starts.note(list(numbers), samples)
         keys: list[_Container | None] = []
         for namespace, pod, name in numbers:
             self._seen.add(resource)
@@ -163,26 +164,6 @@ class _Reader:
                 queries.append(Query(f"max_over_time({rate}[{STEP}s:30s])", take, namespaces=[namespace]))
         return queries
 
-    def _limit_queries(self) -> list[Query]:
-        def take(labels: Labels, values: Floats) -> None:
-            if (key := _container_of(labels)) in self._killed:
-                self._killed[key] = max(self._killed[key], float(values[0]))
-
-        queries = []
-        for namespace, batch in pod_batches(key[:2] for key in self._killed):
-            for role in ("container", "init_container"):
-                limits = f'kube_pod_{role}_resource_limits{{resource="memory",{one_of("pod", batch)},$scope}}'
-                text = f"max_over_time({limits}[$span])"
-                queries.append(Query(text, for_each_series(take), form="instant", namespaces=[namespace]))
-        return queries
-
-    def _record_kills(self) -> None:
-        for (namespace, pod, name), limit in self._killed.items():
-            if workload := self._owners.workload_of((namespace, pod)):
-                container = self._history.container(workload, name)
-                container.killed_pods += 1
-                container.killed_at = max(container.killed_at or 0, limit) or None
-
     def _sandboxed_pods(self) -> dict[PodName, str]:
         """With their RuntimeClass. The input's word serves only where the server has none, as it may be newer."""
         if self._runtime_classes or not self._scope.runtime_classes:
@@ -191,7 +172,7 @@ class _Reader:
 
         def take(series: Sequence[Labels], _: Samples) -> None:
             for labels in series:
-                pod = _container_of(labels)[:2]
+                pod = container_of(labels)[:2]
                 workload = self._owners.workload_of(pod)
                 if workload and workload in self._scope.runtime_classes:
                     pods[pod] = self._scope.runtime_classes[workload]
@@ -228,7 +209,3 @@ class _Reader:
                 terms.append(f"max by(node,kubernetes_io_hostname,instance)({usage})")
             queries.append(Query(" - ".join(terms), partial(take, resource), series=self._scope.nodes))
         return queries
-
-
-def _container_of(labels: Labels) -> tuple[str, str, str]:
-    return labels.get("namespace", ""), labels.get("pod", ""), labels.get("container", WHOLE_POD)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -31,9 +30,13 @@ from podledger.model.meta import Ref
 HistoryReader: TypeAlias = Callable[[Scope], History]
 
 FORMAT_VERSION = 1
-_START = re.compile(r'\s*\{\s*"podledgerHistory"\s*:\s*([0-9]{1,9})')
+_NEARLY_AS_LONG = 0.9
 _Count: TypeAlias = Annotated[int, Meta(ge=0, lt=2**31)]
 _Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e30)]
+
+
+class _Damaged(InputError):
+    pass
 
 
 class _Record(Struct, rename="camel", omit_defaults=True):
@@ -60,6 +63,16 @@ class _Container(_Record):
     """Each is a `_Series`. They are converted one by one, since lists take many times the room of arrays."""
     killed_pods: _Count = 0
     killed_at: _Amount | None = None
+    was_killed_earlier: bool = False
+    restarts: _Count = 0
+    failed_pods: _Count = 0
+    is_never_ready: bool = False
+    were_starts_read: bool = False
+    start_cpu: _Amount | None = None
+
+
+_FACTS = tuple(name for name in ContainerHistory.__struct_fields__ if name != "series")
+"""The fields that `_Container` and `ContainerHistory` share as they are."""
 
 
 class _Overhead(_Record):
@@ -81,6 +94,11 @@ class _File(_Record):
     containers: list[_Container]
     overheads: list[_Overhead]
     systems: dict[str, dict[str, msgspec.Raw]]
+    autoscaled: list[tuple[Ref, list[str]]] = []
+
+
+class _Version(_Record):
+    podledger_history: int
 
 
 def loading(name: str) -> HistoryReader:
@@ -106,26 +124,72 @@ def _check_destination(name: str) -> None:
     try:
         if not path.resolve().parent.is_dir():
             raise InputError([Problem("its folder does not exist", "create the folder first", name)])
-        if path.exists() and not (path.is_file() and _starts_as_history(path)):
+        if path.exists() and not (path.is_file() and _version_of(_text_of(path))):
             message = "this exists and is no saved history, so it is left alone"
             raise InputError([Problem(message, "name a new file", name)])
     except OSError as error:
         raise InputError([Problem(f"cannot be written: {error.strerror}", "check the path", name)]) from None
 
 
-def _starts_as_history(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(256)
-    return _START.match(head.decode(encoding_of(head), "replace")) is not None
+def _text_of(path: Path) -> str:
+    data = path.read_bytes()
+    return data.decode(encoding_of(data), "replace")
+
+
+def _version_of(text: str) -> int | None:
+    """Returns None for what is no saved history. Its keys may stand in any order, as after `jq --sort-keys`."""
+    try:
+        return msgspec.json.decode(text, type=_Version).podledger_history
+    except (ValueError, RecursionError):
+        # One that was cut short is still known by its start.
+        return FORMAT_VERSION if text.startswith('{"podledgerHistory":') else None
+
+
+def _what_is_lost(earlier: History, history: History) -> str | None:
+    """Returns what a history lacks of the one that it would replace. Workloads come and go, and are not compared."""
+    with_usage = {workload.namespace or "" for workload in _with_usage(history)}
+    if lost := sorted({workload.namespace or "" for workload in _with_usage(earlier)} - with_usage):
+        return f"has no usage of namespace {', '.join(lost[:5])}"
+    if history.gaps and not earlier.gaps:
+        return f"is partial ({history.gaps[0]})"
+    if lost := sorted(set(history.missing) - set(earlier.missing)):
+        return f"has no {lost[0]}"
+    if _longest(history) < _longest(earlier) * _NEARLY_AS_LONG:
+        return "covers less time"
+    return None
+
+
+def _with_usage(history: History) -> list[Ref]:
+    return [ref for ref, containers in history.workloads.items() if any(seen.series for seen in containers.values())]
+
+
+def _longest(history: History) -> int:
+    containers = [seen for containers in history.workloads.values() for seen in containers.values()]
+    return max((series.seconds for seen in containers for series in seen.series.values()), default=0)
+
+
+def _refuse_a_loss(history: History, name: str) -> None:
+    """The server may no longer have what the file does."""
+    if not Path(name).exists():
+        return
+    try:
+        earlier = load_history(name)
+    except _Damaged:
+        return
+    if loss := _what_is_lost(earlier, history):
+        message = f"the history that was read {loss}, so this more complete one is left alone"
+        raise InputError([Problem(message, "name a new file, or delete this one first", name)])
 
 
 def save_history(history: History, name: str) -> None:
     _check_destination(name)
+    _refuse_a_loss(history, name)
     containers = []
     for workload in sorted(history.workloads):
         for container, seen in sorted(history.workloads[workload].items()):
             names = (workload.kind, workload.namespace or "", workload.name, container)
-            containers.append(_Container(*names, seen.pods, _packed(seen.series), seen.killed_pods, seen.killed_at))
+            facts = {fact: getattr(seen, fact) for fact in _FACTS}
+            containers.append(_Container(*names, series=_packed(seen.series), **facts))
     file = _File(
         podledger_history=FORMAT_VERSION,
         origin=history.origin,
@@ -140,6 +204,7 @@ def save_history(history: History, name: str) -> None:
             _Overhead(each.runtime_class, each.resource, each.amount, each.source) for each in history.overheads
         ],
         systems={node: _packed(history.systems[node]) for node in sorted(history.systems)},
+        autoscaled=list(history.autoscaled.items()),
     )
     replace_files({name: msgspec.json.encode(file) + b"\n"})
 
@@ -163,20 +228,19 @@ def _packed(by_resource: dict[str, Series]) -> dict[str, msgspec.Raw]:
 def load_history(name: str) -> History:
     fix = "give a file that podledger rightsize --save wrote"
     try:
-        data = Path(name).read_bytes()
+        text = _text_of(Path(name))
     except OSError as error:
         raise InputError([Problem(f"cannot be read: {error.strerror}", fix, name)]) from None
-    text = data.decode(encoding_of(data), "replace")
-    start = _START.match(text)
-    if start is None:
+    version = _version_of(text)
+    if version is None:
         raise InputError([Problem("this is no saved history", fix, name)])
-    if int(start[1]) > FORMAT_VERSION:
-        message = f"this history has format {start[1]}, and this podledger reads formats up to {FORMAT_VERSION}"
+    if version > FORMAT_VERSION:
+        message = f"this history has format {version}, and this podledger reads formats up to {FORMAT_VERSION}"
         raise InputError([Problem(message, "upgrade podledger, or save the history again", name)])
     try:
         return _history(msgspec.json.decode(text, type=_File))
     except (ValueError, RecursionError) as error:
-        raise InputError([Problem(f"this history is damaged: {error}", "save it again", name)]) from None
+        raise _Damaged([Problem(f"this history is damaged: {error}", "save it again", name)]) from None
 
 
 def _history(file: _File) -> History:
@@ -185,7 +249,8 @@ def _history(file: _File) -> History:
     for each in file.containers:
         containers = history.workloads.setdefault(Ref(each.kind, each.namespace, each.workload), {})
         series = _unpacked(each.series, window)
-        containers[each.name] = ContainerHistory(series, each.pods, each.killed_pods, each.killed_at)
+        containers[each.name] = ContainerHistory(series, **{fact: getattr(each, fact) for fact in _FACTS})
+    history.autoscaled = dict(file.autoscaled)
     history.overheads = [PodOverhead(o.runtime_class, o.resource, o.amount, o.source) for o in file.overheads]
     history.systems = {node: _unpacked(packed, window) for node, packed in file.systems.items()}
     return history

@@ -45,7 +45,9 @@ class Body:
         self._palette = charts.Palette()
         self._taken = {"findings", "assumptions", "pool", "main"}
         self._room = WRITTEN_OUT
-        details = _distinct(group for section in sections if isinstance(section, Table) for group in section.details)
+        tables = [section for section in sections if isinstance(section, Table)]
+        self._last_tables = {id(group): table for table in tables for group in table.details}
+        details = _distinct(group for table in tables for group in table.details)
         self._ids = {id(group): self._new_id(group.title) for group in details}
         self.links = {group.title: self._ids[id(group)] for group in details}
         """From a title to its place in the page. It is complete once the parts are made."""
@@ -72,8 +74,12 @@ class Body:
             for section in sections:
                 is_remark = isinstance(section, Prose) and not section.title and section.tone != "plain"
                 yield "remark" if is_remark else "panel", section.title, self._section(section, 2)
-                if isinstance(section, Table) and section.details:
-                    yield "cards", "Details", self._deck(_distinct(section.details))
+                if isinstance(section, Table) and (cards := self._cards_after(section)):
+                    yield "cards", "Details", self._deck(cards)
+
+    def _cards_after(self, table: Table) -> list[Group]:
+        """Several tables may link to one group, which then follows the last of them."""
+        return [group for group in _distinct(table.details) if self._last_tables[id(group)] is table]
 
     def _new_id(self, title: str) -> str:
         """From the title, so that a link still works in a later report."""

@@ -15,6 +15,11 @@ CASES = (
         "the server has no {series}, so it seems to lack kube-state-metrics: Pods are assigned by the input and by "
         "their names, and past OOM kills are not seen",
     ),
+    Case(
+        "series-missing/system",
+        "the nodes' reservations are not checked: the history has no root cgroups, which kube-prometheus-stack drops "
+        "by default (kubelet.serviceMonitor.cAdvisorMetricRelabelings)",
+    ),
     Case("owner-by-name", "some Pods are taken to be its own because of their names"),
     Case(
         "history-elsewhere",

@@ -18,12 +18,13 @@ from podledger.model.quantity import human
 from podledger.model.report import Amount, Cell, Code, Column, Group, Prose, Section, Table
 from podledger.model.usage_chart import Level, UsageChart
 from podledger.reports.figures import derivation
+from podledger.reports.rightsize.holds import why_kept
 from podledger.reports.rightsize.wording import (
     back_test_sentence,
     part_name,
-    reason,
     span,
     title_of,
+    why_no_advice,
     why_not_back_tested,
 )
 from podledger.reports.words import amounts, counted
@@ -35,11 +36,17 @@ def details(advice: WorkloadAdvice, has_history: bool, with_charts: bool) -> Gro
         sections.append(_charge(advice))
     if remarks := list(remarks_on(advice)):
         sections.append(Prose("", remarks))
-    for part in advice.parts:
+    for part in sorted(advice.parts, key=_urgency):
         title = "spec.resources" if part.role == "pod" else f"{part.role} {part.name}"
         if inner := list(_part(part, has_history, with_charts)):
             sections.append(Group(title, inner))
     return Group(title_of(advice), sections)
+
+
+def _urgency(part: ContainerAdvice) -> tuple[bool, bool]:
+    """A container that was killed comes first, and then one that has too little."""
+    is_low = "too-low" in map(part.verdict, CAPPED)
+    return not (is_low and part.history and part.history.killed_pods), not is_low
 
 
 def _charge(advice: WorkloadAdvice) -> Table:
@@ -87,8 +94,9 @@ def _target(target: NewTarget) -> str:
 
 def _part(part: ContainerAdvice, has_history: bool, with_charts: bool) -> Iterator[Section]:
     lines = []
-    if why := reason(part, has_history):
+    if why := why_no_advice(part, has_history):
         lines.append(f"No advice: {why}.")
+    lines += (f"Its {clause}." for clause in why_kept(part))
     seen = [need.series for need in part.needs.values() if need.series]
     if part.history and seen:
         killed = part.history.killed_pods

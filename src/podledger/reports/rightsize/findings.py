@@ -20,6 +20,10 @@ _UNWRITTEN: dict[Unwritten, tuple[str, str]] = {
         "it, or the autoscaler that must change with it, is in no manifest file among the sources",
         "name the files that hold them, or use -o patch",
     ),
+    "shared": (
+        "another environment uses its file too, and this history is not of that one",
+        "give this environment values of its own, with -o patch or a copy of the file",
+    ),
     "no-field": ("no known field of it sets these values", "set them in what makes or injects the containers"),
     "read-only": ("its file is read-only", "make the file writable"),
     "layout": ("its text could not be edited with certainty", "edit it by hand, or use -o patch"),

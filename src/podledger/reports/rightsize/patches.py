@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.kube.autoscaling import utilization_targets
+from podledger.model.credentials import without_credentials
 from podledger.model.meta import Key, Object
 from podledger.model.setting import Setting, with_values
 from podledger.model.source import FieldPath, descend
@@ -18,6 +20,9 @@ from podledger.reports.rightsize.wording import title_of
 _MERGED_BY_NAME = ("containers", "initContainers")
 _STRATEGIC_GROUPS = ("", "apps", "batch")
 """A strategic merge goes by container name only in the kinds that kubectl and Kustomize know."""
+_MAY_BE_SECRET = frozenset({"env", "args", "command", "annotations", "rayStartParams", "httpHeaders"})
+_MANIFESTS_NEEDED = "For a Kustomize patch, give the manifests and not a snapshot."
+_JSON_PATCH_NEEDED = "A merge would repeat env values and the like. For Kustomize, give that JSON patch a target."
 
 
 class Patch(NamedTuple):
@@ -28,7 +33,7 @@ class Patch(NamedTuple):
 def patches(outcome: Rightsizing) -> list[Patch]:
     snapshots = outcome.scenario.state.snapshots | outcome.scenario.subject.snapshots
     by_object: dict[Key, list[Setting]] = {}
-    kubectl_only: set[Key] = set()
+    kubectl_only: dict[Key, str] = {}
     left_out = []
     for advice in outcome.workloads:
         settings = advice.all_settings
@@ -41,8 +46,10 @@ def patches(outcome: Rightsizing) -> list[Patch]:
                 by_object.setdefault(setting.object.key, []).append(setting)
             # A workload must not be patched without its autoscaler.
             if any(each.object.source.file in snapshots and _needs_more_than_a_snapshot(each) for each in settings):
-                kubectl_only.update(setting.object.key for setting in settings)
-    made = [_patch(settings, key in kubectl_only) for key, settings in by_object.items()]
+                kubectl_only |= {setting.object.key: _MANIFESTS_NEEDED for setting in settings}
+            elif any(map(_would_repeat_secrets, settings)):
+                kubectl_only |= {setting.object.key: _JSON_PATCH_NEEDED for setting in settings}
+    made = [_patch(settings, kubectl_only.get(key)) for key, settings in by_object.items()]
     return [Patch(left_out, None), *made] if left_out else made
 
 
@@ -54,7 +61,28 @@ def _needs_more_than_a_snapshot(setting: Setting) -> bool:
     return owner.group not in _STRATEGIC_GROUPS and any(isinstance(step, int) for step in setting.path)
 
 
-def _patch(settings: Sequence[Setting], is_for_kubectl_only: bool) -> Patch:
+def _would_repeat_secrets(setting: Setting) -> bool:
+    """A merge replaces a list of a custom resource whole, so the patch would have all that its items have."""
+    owner = setting.object
+    if owner.group in _STRATEGIC_GROUPS:
+        return False
+    written = descend(owner.source.value(), _up_to_a_list(setting.path))
+    return isinstance(written, list) and _may_hold_secrets(written)
+
+
+def _may_hold_secrets(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(part if key in _MAY_BE_SECRET else _may_hold_secrets(part) for key, part in value.items())
+    if isinstance(value, list):
+        return any(map(_may_hold_secrets, value))
+    return isinstance(value, str) and without_credentials(value) != value
+
+
+def _up_to_a_list(path: FieldPath) -> FieldPath:
+    return tuple(takewhile(lambda step: not isinstance(step, int), path))
+
+
+def _patch(settings: Sequence[Setting], why_for_kubectl_only: str | None) -> Patch:
     owner = settings[0].object
     written = owner.source.value()
     is_strategic = owner.group in _STRATEGIC_GROUPS
@@ -65,8 +93,8 @@ def _patch(settings: Sequence[Setting], is_for_kubectl_only: bool) -> Patch:
         comments = [_command(owner, "json", _operations(written, settings))]
     if owner.kind in ("Pod", "Job"):
         comments = [f"The API server does not let this change in a {owner.kind} that exists: create it again."]
-    if is_for_kubectl_only:
-        return Patch([*comments, "For a Kustomize patch, give the manifests and not a snapshot."], None)
+    if why_for_kubectl_only:
+        return Patch([*comments, why_for_kubectl_only], None)
 
     # Kustomize finds an object by the namespace that its manifest names.
     metadata = {key: value for key in ("name", "namespace") if (value := descend(written, ("metadata", key)))}
@@ -103,8 +131,7 @@ def _with_whole_lists(written: Any, settings: Sequence[Setting]) -> dict[str, An
     edited = with_values(written, [(setting.path, setting.value) for setting in settings])
     body: dict[str, Any] = {}
     for setting in settings:
-        first_index = next((at for at, step in enumerate(setting.path) if isinstance(step, int)), len(setting.path))
-        path = setting.path[:first_index]
+        path = _up_to_a_list(setting.path)
         body = with_values(body, [(path, descend(edited, path))])
     return body
 

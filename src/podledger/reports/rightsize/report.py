@@ -45,7 +45,8 @@ class RightsizeReport(BaseReport):
             return Headline("No container has advice", "warn")
 
         is_changed = any(advice.is_changed for advice in outcome.workloads)
-        clauses = [self._gain() if is_changed else "The requests suit the usage"]
+        kept = len(outcome.containers_with("kept"))
+        clauses = [self._gain() if is_changed else "Nothing is to change" if kept else "The requests suit the usage"]
         low = outcome.containers_with("too-low")
         blocked = sum(advice.is_blocked for advice in outcome.workloads)
         without = sum(not part.recommended for advice in outcome.workloads for part in advice.containers)
@@ -53,6 +54,8 @@ class RightsizeReport(BaseReport):
             clauses.append(f"{counted(len(low), 'container')} {'has' if len(low) == 1 else 'have'} too little")
         if blocked:
             clauses.append(f"that for {counted(blocked, 'workload')} is held back")
+        if kept:
+            clauses.append(f"{counted(kept, 'container')} cannot safely be cut")
         if without:
             clauses.append(f"{counted(without, 'container')} got no advice")
         worst, fix, details = self._worst()

@@ -1,21 +1,36 @@
-"""What people read."""
+"""What people read. What needs attention comes first, and a narrow terminal gets only the first few of the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from podledger.analysis.rightsize.advice import ContainerAdvice, Verdict, WorkloadAdvice
 from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.kube.requests import CAPPED
-from podledger.model.quantity import Amounts, human
+from podledger.model.quantity import Amounts
 from podledger.model.report import Amount, Cell, Column, Facts, Group, Prose, Section, Table, Tag, View
 from podledger.platforms.prices import Prices
 from podledger.reports.rightsize.details import details, remarks_on
 from podledger.reports.rightsize.effects import node_facts, overhead_sections, quota_table, reservation_table
-from podledger.reports.rightsize.wording import gain, money, name_of, part_name, reason, share_above, span, timestamp
-from podledger.reports.words import listed
+from podledger.reports.rightsize.holds import WORDS, kept_resources
+from podledger.reports.rightsize.wording import (
+    change,
+    gain,
+    money,
+    name_of,
+    part_name,
+    share_above,
+    span,
+    timestamp,
+    why_no_advice,
+)
+from podledger.reports.words import counted, listed
 
 _BACK_TEST = "Exceeded: how often the last quarter of the history was above what the rule gives for the time before."
+_MOST_URGENT, _MOST_OF_THE_REST, _MOST_NAMES = 10, 5, 3
+
+T = TypeVar("T")
 
 
 class Sections:
@@ -29,12 +44,16 @@ class Sections:
 
     def all(self) -> Iterator[Section]:
         outcome = self._outcome
+        if self._view == "page":
+            yield from self._summary()
         yield from self._changes("Too low", "too-low")
+        yield from self._held_back()
         yield from self._changes("Too high", "too-high")
         yield from self._freed()
         yield from self._idle()
         if self._view == "page" or not self._is_narrowed:
             yield from self._remarks()
+            yield from self._not_cut()
             yield from self._without_advice()
         if outcome.quota:
             yield quota_table("Quota", outcome.quota)
@@ -51,26 +70,67 @@ class Sections:
     def _name(self, advice: WorkloadAdvice) -> str:
         return name_of(advice, self._with_namespace)
 
+    def _first(self, items: Sequence[T], noun: str, most: int = _MOST_OF_THE_REST) -> tuple[Sequence[T], list[str]]:
+        """Returns those that there is room for, and a note of the others. One more is not worth that note."""
+        if self._view != "table" or self._is_narrowed or len(items) <= most + 1:
+            return items, []
+        return items[:most], [f"-o wide shows {counted(len(items) - most, f'more {noun}')}."]
+
+    def _links(self, workloads: Sequence[WorkloadAdvice]) -> list[Group]:
+        return [self._details[advice] for advice in workloads] if self._view == "page" else []
+
+    def _summary(self) -> Iterator[Section]:
+        outcome = self._outcome
+        if not any(advice.is_changed for advice in outcome.workloads):
+            return
+        cpu, memory = _sums(outcome.freed_of_bill or outcome.freed)
+        items: list[tuple[str, Cell]] = [("CPU freed", cpu), ("Memory freed", memory)]
+        if (nodes := outcome.nodes) and nodes.is_comparable:
+            doubt = "" if nodes.is_proven else ", unproven"
+            items.append(("Nodes", f"{nodes.before.nodes:,} → {nodes.after.nodes:,}{doubt}"))
+        largest = outcome.workloads[0]
+        saved = {name: milli for name, milli in (largest.freed_of_bill or largest.freed).items() if milli > 0}
+        if saved and not largest.is_blocked:
+            items.append(("Largest saving", f"{self._name(largest)} {gain(saved)}"))
+        yield Facts("", items)
+
     def _changes(self, title: str, verdict: Verdict) -> Iterator[Section]:
+        workloads = list(dict.fromkeys(advice for advice, _ in self._outcome.containers_with(verdict)))
+        if verdict == "too-low":
+            # After those that were killed comes what is most short of room, which is what frees least.
+            workloads.reverse()
+            workloads.sort(key=lambda advice: not advice.was_killed)
+        shown, notes = self._first(workloads, "workload", _MOST_URGENT if verdict == "too-low" else _MOST_OF_THE_REST)
         rows: list[list[Cell]] = []
-        # What is most short of room comes first, which is what frees least.
-        for advice in self._outcome.workloads[:: -1 if verdict == "too-low" else 1]:
+        owners = []
+        for advice in shown:
             for part in advice.parts:
                 for resource in CAPPED:
                     if part.verdict(resource) == verdict:
                         rows.append([self._name(advice), part_name(part), resource, *_values(part, resource)])
+                        owners.append(advice)
         if rows:
             columns = [Column(name) for name in ("Workload", "Container", "Resource", "Request", "Limit")]
             is_last = verdict == "too-high" or not self._outcome.containers_with("too-high")
-            notes = [_BACK_TEST] if is_last and self._has_history else []
-            yield Table(title, [*columns, Column("Exceeded", drop=1)], rows, notes=notes)
+            notes += [_BACK_TEST] if is_last and self._has_history else []
+            yield Table(title, [*columns, Column("Exceeded", drop=1)], rows, notes=notes, details=self._links(owners))
+
+    def _held_back(self) -> Iterator[Section]:
+        lines = []
+        for advice in self._outcome.workloads:
+            if advice.is_blocked:
+                trouble = "its Pods are refused" if advice.rejection else "its rollout stalls"
+                lines.append(f"{self._name(advice)}: with the advice, {trouble}; see the findings.")
+        if lines:
+            shown, more = self._first(lines, "workload", _MOST_URGENT)
+            yield Prose("Held back", [*shown, *more], "warn")
 
     def _freed(self) -> Iterator[Section]:
         outcome = self._outcome
-        is_page = self._view == "page"
-        shown = [advice for advice in outcome.workloads if is_page or advice.is_changed]
-        if not shown:
+        changed = [advice for advice in outcome.workloads if self._view == "page" or advice.is_changed]
+        if not changed:
             return
+        shown, more = self._first(changed, "workload")
         rows: list[list[Cell]] = []
         for advice in shown:
             freed = advice.freed_of_bill or advice.freed
@@ -86,11 +146,12 @@ class Sections:
         if bill and self._prices:
             monthly = self._prices.monthly(bill)
             notes.append(f"That is {money(abs(monthly))} a month {'less' if monthly >= 0 else 'more'}.")
-        if any(advice.is_blocked for advice in shown):
+        if any(advice.is_blocked for advice in changed):
             notes.append("Advice that is held back is not in the totals.")
         total: list[Cell] = ["total", None, *_sums(bill or outcome.freed), ""]
-        groups = [self._details[advice] for advice in shown] if is_page else []
-        yield Table("What it frees", columns, rows, [total], notes, groups)
+        if outcome.written and more:
+            notes.append(f"The advice for {counted(sum(outcome.written.values()), 'workload')} is written.")
+        yield Table("What it frees", columns, rows, [total], [*more, *notes], self._links(shown))
 
     def _idle(self) -> Iterator[Section]:
         rows: list[list[Cell]] = []
@@ -100,24 +161,44 @@ class Sections:
         if rows:
             columns = [Column(title) for title in ("Workload", "Pods", "CPU", "Memory")]
             note = "One sample shows where to look, and no peak, so it gives no advice. A minus uses more than it asks."
-            yield Table("Requested and idle in one sample", columns, rows, notes=[note])
+            shown, more = self._first(rows, "workload", _MOST_URGENT)
+            yield Table("Requested and idle in one sample", columns, shown, notes=[*more, note])
 
     def _remarks(self) -> Iterator[Section]:
         lines: list[str] = []
         for advice in self._outcome.workloads:
             lines += (f"{self._name(advice)}: {remark}" for remark in remarks_on(advice))
         if lines:
-            yield Prose("To apply it", lines)
+            shown, more = self._first(lines, "remark")
+            yield Prose("To apply it", [*shown, *more])
+
+    def _not_cut(self) -> Iterator[Section]:
+        names: dict[str, list[str]] = {words: [] for words in WORDS.values()}
+        for advice in self._outcome.workloads:
+            for part in advice.containers:
+                for why, resources in kept_resources(part).items():
+                    names[WORDS[why]].append(f"{self._container(advice, part)} ({resources})")
+        yield from self._by_reason("Not cut, or not as far as its usage", names, _MOST_URGENT)
 
     def _without_advice(self) -> Iterator[Section]:
         names: dict[str, list[str]] = {}
         for advice in self._outcome.workloads:
             for part in () if advice.sampled else advice.containers:
-                if why := reason(part, self._has_history):
-                    names.setdefault(why, []).append(f"{part.name} of {self._name(advice)}")
-        most = 6 if self._view == "table" else 1000
-        if names:
-            yield Prose("No advice", [f"{listed(some, most)}: {why}." for why, some in names.items()])
+                if why := why_no_advice(part, self._has_history):
+                    names.setdefault(why, []).append(self._container(advice, part))
+        yield from self._by_reason("No advice", names, _MOST_OF_THE_REST)
+
+    def _container(self, advice: WorkloadAdvice, part: ContainerAdvice) -> str:
+        return self._name(advice) if len(advice.containers) == 1 else f"{part.name} of {self._name(advice)}"
+
+    def _by_reason(self, title: str, names: dict[str, list[str]], most: int) -> Iterator[Section]:
+        lines = []
+        for why, containers in names.items():
+            if containers:
+                lines.append(f"{listed(containers, _MOST_NAMES if self._view == 'table' else len(containers))}: {why}.")
+        if lines:
+            shown, more = self._first(lines, "reason", most)
+            yield Prose(title, [*shown, *more])
 
     def _basis(self) -> Section:
         outcome, policy = self._outcome, self._outcome.policy
@@ -151,11 +232,6 @@ def _values(part: ContainerAdvice, resource: str) -> list[Cell]:
     if need and need.is_cut_off:
         return [request, limit, Tag("OOM-killed" if resource == "memory" else "throttled", "bad")]
     return [request, limit, share_above(test) if test else Tag("not tested", "dim") if need else None]
-
-
-def change(resource: str, old: int | None, new: int | None) -> str:
-    before, after = ("none" if milli is None else human(resource, milli) for milli in (old, new))
-    return before if old == new else f"{before} to {after}"
 
 
 def _status(advice: WorkloadAdvice, is_written: bool | None) -> Cell:

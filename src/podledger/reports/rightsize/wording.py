@@ -10,6 +10,7 @@ from podledger.analysis.rightsize.estimates import FEWEST_RUNS, FEWEST_SAMPLES, 
 from podledger.kube.requests import CAPPED
 from podledger.model.history import METRICS
 from podledger.model.quantity import Amounts, human
+from podledger.reports.rightsize.holds import why_kept
 from podledger.reports.words import counted, listed, short_name, total_of
 
 
@@ -40,6 +41,11 @@ def timestamp(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def change(resource: str, old: int | None, new: int | None) -> str:
+    before, after = ("none" if milli is None else human(resource, milli) for milli in (old, new))
+    return before if old == new else f"{before} → {after}"
+
+
 def money(amount: Fraction) -> str:
     return f"{float(amount):,.2f}" if abs(amount) >= 1 else f"{float(amount):.4g}"
 
@@ -57,7 +63,12 @@ def gain(freed: Amounts) -> str:
 
 
 def reason(part: ContainerAdvice, has_history: bool) -> str | None:
-    """Why cpu, memory or both have no advice."""
+    """Returns why there is no advice, and why a figure is not cut further."""
+    return "; ".join(filter(None, [why_no_advice(part, has_history), *why_kept(part)])) or None
+
+
+def why_no_advice(part: ContainerAdvice, has_history: bool) -> str | None:
+    """Returns why cpu, memory or both have no advice."""
     by_lack: dict[Lack, list[str]] = {}
     for resource, lack in part.lacks.items():
         by_lack.setdefault(lack, []).append(resource)
