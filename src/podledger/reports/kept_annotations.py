@@ -12,7 +12,7 @@ from podledger.analysis.checks.replica_counts import KEDA_TAKES_OVER
 from podledger.kube import pod_security
 from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
-from podledger.model import node_autoscalers
+from podledger.model import node_autoscalers, queueing
 from podledger.model.devices import POD_CLAIM_NAME
 from podledger.model.hooks import ARGO_HOOK, FLUX_APPLY, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
@@ -60,6 +60,8 @@ KEPT = frozenset(
         node_autoscalers.MACHINE_MEMORY,
         node_autoscalers.MACHINE_GPUS,
         *(node_autoscalers.CAPACITY_PREFIX + name for name in ("cpu", "memory", "gpu-count", "labels", "taints")),
+        # Queues and gangs
+        *queueing.ANNOTATIONS,
         # Operators
         *(f"autoscaling.knative.dev/{bound}-scale" for bound in ("min", "max", "initial")),
         *(f"autoscaling.knative.dev/{bound}Scale" for bound in ("min", "max", "initial")),
