@@ -45,7 +45,7 @@ from podledger.model.policy import (
     RuntimeClass,
 )
 from podledger.model.source import FieldPath, field_name
-from podledger.model.target import Target
+from podledger.model.target import Size, Target
 from podledger.model.workload import Autoscaler, Workload
 from podledger.platforms.names import PLATFORMS
 
@@ -84,7 +84,12 @@ class Scenario:
         configured: Mapping[str, Mapping[str, str]] | None = None,
         earlier: Inventory | None = None,
         machines: Catalogue | None = None,
+        size: Size = "steady",
     ) -> None:
+        self.size = size
+        """At which the workloads are placed."""
+        self.deleted_nodes: frozenset[str] = frozenset()
+        """Those that have given way to others. Their Pods are still in the input, and need a node."""
         self.machines = machines
         """What node autoscalers may choose from."""
         self.configured = configured or {}
@@ -257,7 +262,9 @@ class Scenario:
             configured=self.configured,
             earlier=self.earlier if earlier is None else earlier,
             machines=self.machines,
+            size=self.size,
         )
+        other.deleted_nodes = self.deleted_nodes
         other.dry_runs = self.dry_runs
         return other
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from podledger.api.objects import as_sources, as_states, path_or_none, texts, with_target
 from podledger.model.errors import InputError, unknown
-from podledger.model.target import Target
+from podledger.model.target import Size, Target
 from podledger.workspace.options import Options
 
 
@@ -36,8 +36,10 @@ def options_of(
     ignore: str | Iterable[str] = (),
     strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
+    size: Size = "steady",
     **shared: Unpack[Shared],
 ) -> Options:
+    require_choice("size", size, get_args(Size))
     for name in shared.keys() - Shared.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     require_count("node_count", shared.get("node_count"))
@@ -52,6 +54,7 @@ def options_of(
         ignore=texts(ignore),
         strict=strict,
         machines=path_or_none(machines),
+        size=size,
         **fields,
     )
     return with_target(options, target)

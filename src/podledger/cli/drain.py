@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import IGNORE, INPUT, MACHINES, STRICT, output, shared
+from podledger.cli.options import IGNORE, INPUT, MACHINES, SIZE, STRICT, output, replace_option, shared
 from podledger.cli.output import emit
 from podledger.questions.drain import drain
 from podledger.workspace.options import Options
@@ -14,8 +14,11 @@ from podledger.workspace.options import Options
 @click.command("drain", cls=Command)
 @click.option("--name", "names", multiple=True, metavar="NODE", help="Drain this node. * matches any text.")
 @click.option("--each", is_flag=True, help="Drain each of the named or selected nodes alone, and not all together.")
-@shared(output(), IGNORE, STRICT, *INPUT, MACHINES)
-def command(options: Options, output_format: str, names: tuple[str, ...], each: bool) -> None:
+@replace_option
+@shared(output(), SIZE, IGNORE, STRICT, *INPUT, MACHINES)
+def command(
+    options: Options, output_format: str, names: tuple[str, ...], each: bool, replaced: tuple[str, ...]
+) -> None:
     """Does kubectl drain finish?
 
     Evicts a node's Pods under their PodDisruptionBudgets and places the replacements, on paper: no cluster is changed.
@@ -27,5 +30,6 @@ def command(options: Options, output_format: str, names: tuple[str, ...], each: 
       podledger drain --cluster
       podledger drain --cluster --name worker-1
       podledger drain budgets.yaml --state dump.json -l pool=web --each
+      podledger drain --cluster --replace pool=web:m7g.2xlarge:5 --machines aws
     """
-    emit(drain(options, names=names, each=each), output_format)
+    emit(drain(options, names=names, each=each, replaced=replaced), output_format)

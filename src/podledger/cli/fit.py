@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import IGNORE, INPUT, MACHINES, STRICT, output, shared
+from podledger.cli.options import IGNORE, INPUT, MACHINES, SIZE, STRICT, output, replace_option, shared
 from podledger.cli.output import emit
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions.fit import fit
@@ -32,7 +32,9 @@ from podledger.workspace.options import Options
 @click.option(
     "--drain", "drains", multiple=True, metavar="NODE|LABEL=VALUE", help="Lose these nodes, and move their Pods."
 )
-@shared(output(), IGNORE, STRICT, *INPUT, MACHINES)
+@click.option("--lose-each", metavar="LABEL", help="Lose the nodes of each value of this label in turn, as in zone.")
+@replace_option
+@shared(output(), SIZE, IGNORE, STRICT, *INPUT, MACHINES)
 def command(
     options: Options,
     output_format: str,
@@ -40,6 +42,8 @@ def command(
     strategy: Strategy,
     headroom: bool,
     drains: tuple[str, ...],
+    lose_each: str | None,
+    replaced: tuple[str, ...],
 ) -> None:
     """Does it schedule, and if not, why?
 
@@ -50,5 +54,15 @@ def command(
     Example:
       podledger fit web.yaml --cluster --headroom
       podledger fit manifests/ --node 3x4cpu,16Gi --platform eks
+      podledger fit --cluster --size autoscaled --lose-each zone
     """
-    emit(fit(options, pools=pools, strategy=strategy, headroom=headroom, drains=drains), output_format)
+    report = fit(
+        options,
+        pools=pools,
+        strategy=strategy,
+        headroom=headroom,
+        drains=drains,
+        lose_each=lose_each,
+        replaced=replaced,
+    )
+    emit(report, output_format)

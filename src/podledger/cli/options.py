@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
@@ -15,6 +15,7 @@ from podledger.cli.help import SharedOption
 from podledger.cli.progress import Progress
 from podledger.kube.releases import DEFAULT_VERSION, VERSIONS
 from podledger.model.errors import InputError
+from podledger.model.target import Size
 from podledger.platforms.names import PLATFORMS
 from podledger.render.formats import FORMATS
 from podledger.workspace.options import Connection, Options, parse_feature_gates
@@ -119,6 +120,13 @@ MACHINES = _option(
     help="Machine types and their prices: a CSV with name,cpu,memory,price, a list that a cloud's own command prints, "
     "or a region such as aws:eu-west-1, which --fetch downloads.",
 )
+SIZE = _option(
+    "--size",
+    type=click.Choice(get_args(Size)),
+    default="steady",
+    metavar="WHEN",
+    help="steady; autoscaled, with every autoscaler at its maximum; or peak, with rollout surge too. Default: steady.",
+)
 FILTERS = (
     _filter("-n", "--namespace", metavar="NAME", help="Show this namespace, and put objects that name none in it."),
     _filter("-A", "--all-namespaces", is_flag=True, help="Show every namespace, even with -n."),
@@ -168,6 +176,14 @@ def output(*formats: str) -> Decorator:
     )
 
 
+replace_option = click.option(
+    "--replace",
+    "replaced",
+    multiple=True,
+    metavar="LABEL=VALUE:TYPE[:COUNT]",
+    help="These nodes give way to COUNT of that type of --machines, with their labels and taints. Default: as many.",
+)
+"""A decorator. The command's function takes `replaced: tuple[str, ...]`."""
 usage_option = click.option(
     "--usage",
     "usage_files",

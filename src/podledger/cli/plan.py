@@ -15,6 +15,7 @@ from podledger.cli.options import (
     DRY_RUN,
     FILTERS,
     MACHINES,
+    SIZE,
     STATE_SOURCES,
     SUBJECT,
     TARGET,
@@ -26,18 +27,10 @@ from podledger.cli.prices import price_option
 from podledger.workspace.options import Options
 
 if TYPE_CHECKING:
-    from podledger.analysis.plan.demand import Size
     from podledger.platforms.prices import Prices
 
 
 @click.command("plan", cls=Command)
-@click.option(
-    "--size",
-    type=click.Choice(["steady", "peak"]),
-    default="steady",
-    metavar="WHEN",
-    help="steady, or peak: the most replicas plus rollout surge. Default: steady.",
-)
 @click.option(
     "--spare-nodes", type=click.IntRange(0, 1000), default=0, metavar="N", help="Keep room for losing any N nodes."
 )
@@ -50,11 +43,10 @@ if TYPE_CHECKING:
     help="How long to search. Then, or at Ctrl-C, the best plan so far is taken. Default: 10.",
 )
 @price_option
-@shared(output(), MACHINES, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
+@shared(output(), MACHINES, SIZE, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
     options: Options,
     output_format: str,
-    size: Size,
     spare_nodes: int,
     zones: str | None,
     time_limit: float,
@@ -78,7 +70,6 @@ def command(
     report = plan(
         options,
         time_limit=time_limit,
-        size=size,
         spare_nodes=spare_nodes,
         zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
         prices=prices,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 DEFAULT_VERSION = "1.34"
 """The newest version that the project has tested against real binaries."""
+Size: TypeAlias = Literal["steady", "autoscaled", "peak"]
+"""The replicas of now, those at every autoscaler's maximum, or those with every rollout's surge on top."""
 
 
 class _Default(str):

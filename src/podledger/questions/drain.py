@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from podledger.analysis.cluster.replacement import replacements_of
 from podledger.analysis.drain.outcomes import Drain
 from podledger.analysis.scenario import Scenario
 from podledger.model.errors import InputError
@@ -17,14 +18,21 @@ from podledger.workspace.options import Options
 from podledger.workspace.workspace import open_workspace
 
 
-def drain(options: Options, *, names: Sequence[str] = (), each: bool = False) -> BaseReport:
-    """The nodes that are named or selected go together, unless `each` is set. With neither, every node goes alone."""
+def drain(
+    options: Options, *, names: Sequence[str] = (), each: bool = False, replaced: Sequence[str] = ()
+) -> BaseReport:
+    """The nodes that are named or selected go together, unless `each` is set. With neither, every node goes alone.
+
+    `replaced` chooses nodes too, and adds those that take their place first.
+    """
+    if replaced and (names or options.selector):
+        raise InputError("--replace chooses the nodes to drain, and so do --name and -l", "keep one")
     workspace = open_workspace(options, PLACING)
     _require_nodes(workspace.options.target.platform)
 
     def answer(scenario: Scenario) -> DrainReport:
         _require_nodes(scenario.target.platform)
-        result = Drain(scenario, names, workspace.selection.labels, each)
+        result = Drain(scenario, names, workspace.selection.labels, each, replacements_of(scenario, replaced))
         failed = any(node.has_failed for node in result.nodes)
         report = DrainReport(result, failed=failed, strict=bool(workspace.options.strict))
         return failing_if_not_rendered(report, workspace.options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from podledger.analysis.cluster.replacement import replacements_of, with_replaced_nodes
 from podledger.analysis.fit.outcomes import Fit
 from podledger.analysis.scenario import Scenario
 from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
@@ -31,23 +32,47 @@ def fit(
     strategy: Strategy = "least-allocated",
     headroom: bool = False,
     drains: Sequence[str] = (),
+    lose_each: str | None = None,
+    replaced: Sequence[str] = (),
 ) -> BaseReport:
-    """`pools` describe nodes to invent, and `drains` name or select nodes to lose."""
+    """`pools` describe nodes to invent, `drains` name or select nodes to lose, and `lose_each` is a label."""
+    if lose_each is not None and headroom:
+        raise InputError(
+            "--headroom is of one cluster, and --lose-each tries several", "use --drain LABEL=VALUE with it"
+        )
     workspace = open_workspace(options, Needs(_KINDS, machines=True))
     _require_nodes(workspace.options.target.platform)
 
     def answer(scenario: Scenario) -> FitReport:
         _require_nodes(scenario.target.platform)
-        added: list[str] = []
+        replacements = replacements_of(scenario, replaced)
+        added = [node.name for replacement in replacements for node in replacement.new]
+        if replacements:
+            scenario = with_replaced_nodes(scenario, replacements)
         if pools:
             from podledger.analysis.fit.invented_nodes import with_invented_nodes
 
-            scenario, added = with_invented_nodes(scenario, pools)
+            scenario, invented = with_invented_nodes(scenario, pools)
+            added += invented
         placed = Fit(
-            scenario, workspace.selection, strategy=strategy, drains=drains, added=added, with_headroom=headroom
+            scenario,
+            workspace.selection,
+            strategy=strategy,
+            drains=drains,
+            added=added,
+            with_headroom=headroom,
+            replacements=replacements,
+            tries_pending=lose_each is None,
         )
-        failed = any(outcome.pending for outcome in placed.outcomes)
-        report = FitReport(placed, failed=failed, strict=bool(workspace.options.strict))
+        strict = bool(workspace.options.strict)
+        if lose_each is None:
+            report = FitReport(placed, failed=any(outcome.pending for outcome in placed.outcomes), strict=strict)
+        else:
+            from podledger.analysis.fit.losses import Losses
+            from podledger.reports.losses import LossesReport
+
+            losses = Losses(placed, lose_each)
+            report = LossesReport(placed, losses, failed=any(loss.pending for loss in losses.losses), strict=strict)
         return failing_if_not_rendered(report, workspace.options)
 
     return for_each(workspace.scenarios, answer, options.progress)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from podledger.analysis.plan.deadline import Deadline
-from podledger.analysis.plan.demand import Demand, Size
+from podledger.analysis.plan.demand import Demand
 from podledger.analysis.plan.planner import Plan
 from podledger.analysis.plan.spending import ServerlessBill, serverless_bill
 from podledger.analysis.scenario import Scenario
@@ -33,7 +33,6 @@ def plan(
     options: Options,
     *,
     time_limit: float = 10,
-    size: Size = "steady",
     spare_nodes: int = 0,
     zones: Sequence[str] = (),
     prices: Prices | None = None,
@@ -48,7 +47,7 @@ def plan(
             beside = replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None)
             scenario = scenario.varied(target=beside)
         with while_searching(deadline):
-            demand = Demand(scenario, size)
+            demand = Demand(scenario, scenario.size)
             bills = _serverless_bills(demand, asked, prices) if prices else []
             places = list(dict.fromkeys(zones))
             best = Plan(demand, scenario.machines, deadline, spares=spare_nodes, zones=places, tell=options.progress)

@@ -9,7 +9,7 @@ from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
 from podledger.model.meta import Ref
 from podledger.model.report import Cell, Code, Column, Facts, Group, Headline, Prose, Records, Section, Table, Tag, View
-from podledger.reports import autoscalers
+from podledger.reports import autoscalers, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.claims import problems_data
 from podledger.reports.drain_wording import (
@@ -35,7 +35,8 @@ class DrainReport(BaseReport):
     title = "Whether the drain finishes"
 
     def __init__(self, drain: Drain, *, failed: bool, strict: bool = False) -> None:
-        super().__init__(drain.scenario.target, drain.ledger.findings, drain.assumptions, failed=failed, strict=strict)
+        assumptions = [*drain.assumptions, *what_if.assumed(drain.scenario, drain.replacements)]
+        super().__init__(drain.scenario.target, drain.ledger.findings, assumptions, failed=failed, strict=strict)
         self._drain = drain
         self._nodes = drain.nodes
         self._features = drain.scenario.features
@@ -43,6 +44,7 @@ class DrainReport(BaseReport):
     def verdict(self) -> Headline:
         worst = self._nodes[0]
         verdict = self._of_one_drain() if self._drain.is_together or len(self._nodes) == 1 else self._of_each_node()
+        verdict = what_if.with_premise(verdict, self._drain.scenario, self._drain.replacements)
         if worst.has_failed:
             cause = (
                 blocker_text(worst.blockers[0]) if worst.blockers else pending_text(worst.pending[0], self._features)
@@ -83,7 +85,8 @@ class DrainReport(BaseReport):
         return stalling, sum(node.has_failed for node in self._nodes) - stalling
 
     def data(self) -> dict[str, Any]:
-        return {"together": self._drain.is_together, "nodes": [self._node_data(node) for node in self._nodes]}
+        own = {"together": self._drain.is_together, "nodes": [self._node_data(node) for node in self._nodes]}
+        return own | what_if.data(self._drain.scenario, self._drain.replacements)
 
     def _node_data(self, node: NodeDrain) -> dict[str, Any]:
         return {
@@ -123,7 +126,7 @@ class DrainReport(BaseReport):
                 ("Stall", _alarming(stalling)),
                 ("Complete with Pods Pending", _alarming(leaving)),
             ]
-            return [Facts("", totals), self._table(view), *self._command()]
+            return [Facts("", totals), self._table(view), *self._ending()]
         # Of many nodes, one that drains without harm needs no more than its row.
         is_one = len(self._nodes) == 1
         notable = [node for node in self._nodes if is_one or node.has_failed or node.outages]
@@ -138,8 +141,8 @@ class DrainReport(BaseReport):
         if more := len(notable) - len(explained):
             details.append(Prose("", [f"-o wide explains {counted(more, 'more node')}."], "dim"))
         if not notable and view == "table" and len(self._nodes) > _MOST_ROWS:
-            return [Prose("", ["No workload loses its last Ready Pod. -o wide lists the nodes."]), *self._command()]
-        return [self._table(view), *details, *self._command()]
+            return [Prose("", ["No workload loses its last Ready Pod. -o wide lists the nodes."]), *self._ending()]
+        return [self._table(view), *details, *self._ending()]
 
     def _worth_explaining(self, notable: list[NodeDrain]) -> list[NodeDrain]:
         """Of many nodes, one whose blockers and reasons have all come up on another adds nothing."""
@@ -213,7 +216,8 @@ class DrainReport(BaseReport):
         for flag in flags_of([node]):
             yield f"kubectl needs {flag}, which {FLAG_REASONS[flag]} {names(node.flags[flag])}."
 
-    def _command(self) -> Iterator[Section]:
+    def _ending(self) -> Iterator[Section]:
+        yield from what_if.replacement_sections(self._drain.replacements, self._drain.scenario)
         if self._drain.is_together or len(self._nodes) == 1:
             by_name = {node.name: node for node in self._nodes}
             yield Code("Command", kubectl_line([by_name[name] for name in self._drain.chosen]))

@@ -16,6 +16,7 @@ from podledger.kube.releases import Features
 from podledger.kube.requests import CAPPED
 from podledger.kube.scheduler.framework import Reason
 from podledger.kube.scheduler.node_info import NodeInfo
+from podledger.model.finding import Assumption
 from podledger.model.quantity import human, number, numbers
 from podledger.model.remedy import Remedy
 from podledger.model.report import (
@@ -33,7 +34,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports import autoscalers, claims
+from podledger.reports import autoscalers, claims, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
@@ -50,8 +51,9 @@ class FitReport(BaseReport):
     title = "Whether the Pods fit"
     when_good = "No Pod stays Pending"
 
-    def __init__(self, fit: Fit, *, failed: bool, strict: bool = False) -> None:
-        super().__init__(fit.scenario.target, fit.ledger.findings, fit.assumptions, failed=failed, strict=strict)
+    def __init__(self, fit: Fit, *, failed: bool, strict: bool = False, assumed: Sequence[Assumption] = ()) -> None:
+        assumptions = [*fit.assumptions, *what_if.assumed(fit.scenario, fit.replacements), *assumed]
+        super().__init__(fit.scenario.target, fit.ledger.findings, assumptions, failed=failed, strict=strict)
         self._fit = fit
         self._features = fit.scenario.features
 
@@ -59,6 +61,7 @@ class FitReport(BaseReport):
         pending = sum(outcome.pending for outcome in self._fit.outcomes)
         placed = sum(outcome.newly_placed for outcome in self._fit.outcomes)
         verdict = self._verdict(placed, pending).removesuffix(".")
+        verdict = what_if.with_premise(verdict, self._fit.scenario, self._fit.replacements)
         if not pending:
             return Headline(verdict, "good")
         worst = max(self._fit.outcomes, key=lambda outcome: outcome.pending)
@@ -69,6 +72,8 @@ class FitReport(BaseReport):
             "workloads": [entry_data(o.entry) | _outcome_data(o, self._features) for o in self._fit.outcomes],
             "drained": self._fit.lost,
             "newNodes": autoscalers.nodes_data(self._fit.applied.added_nodes),
+            "losses": [],
+            **what_if.data(self._fit.scenario, self._fit.replacements),
         }
 
     def records(self) -> Records:
@@ -95,6 +100,7 @@ class FitReport(BaseReport):
             nodes = len(fit.scenario.nodes) - len(fit.lost)
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))
         is_folded = view == "table"
+        sections += what_if.replacement_sections(fit.replacements, fit.scenario)
         if shown:
             sections.append(_folded_workloads(shown) if is_folded and len(shown) > _MOST_ROWS else _workloads(shown))
         if waits := [f"{entry_title(o.entry)}: {_waits(o)}" for o in shown if o.replicas.on_added_nodes]:
@@ -137,11 +143,11 @@ class FitReport(BaseReport):
                 f", and {placed:,} can be placed." if placed else "."
             )
         if not placed:
-            return start + ("no Pod has to move." if fit.lost else "No Pod is waiting for a node.")
+            return start + ("no Pod has to move." if fit.lost or fit.replacements else "No Pod is waiting for a node.")
         fits = "1 Pod fits" if placed == 1 else f"{placed:,} Pods fit"
         if added := fit.applied.added_nodes:
             return f"{start}{fits} with {autoscalers.nodes_text(added)}, and none stays Pending."
-        if fit.lost or not any(outcome.newly_placed and outcome.entry.is_live for outcome in fit.outcomes):
+        if fit.is_what_if or not any(outcome.newly_placed and outcome.entry.is_live for outcome in fit.outcomes):
             return f"{start}{fits}, and none stays Pending."
         return f"{fits}. One that is Pending now waits for something that was not evaluated, or for its turn."
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from podledger.analysis.scenario import Selection
 from podledger.kube.selectors import parse_selector
 from podledger.model.errors import InputError
-from podledger.model.target import DEFAULT_PLATFORM, Target
+from podledger.model.target import DEFAULT_PLATFORM, Size, Target
 
 
 def _silent(text: str) -> None:
@@ -66,6 +66,7 @@ class Options(Struct, frozen=True, kw_only=True):
     dry_run: bool = False
     node_count: int | None = None
     machines: str | None = None
+    size: Size = "steady"
 
     # What to show.
     namespace: str | None = None

@@ -225,6 +225,7 @@ class Workspace:
             include_tests=options.include_tests,
             configured=self.settings.installed,
             machines=self._machines(options, subject, state),
+            size=options.size,
         )
 
     def with_dry_runs(self, scenario: Scenario, earlier: Inventory | None = None) -> Scenario:

@@ -54,7 +54,7 @@ class Applied:
         self.creation = Creation(state)
         self._placement = Placement(state, on_pending)
         self._lost, self._added = lost, added
-        self._tries_pending = tries_pending and not lost
+        self._tries_pending = tries_pending and not (lost or self.scenario.deleted_nodes)
         self.workloads: dict[Entry, Replicas] = {}
         """The reported templates, and any other that had Pods to place."""
         self._left_pending = 0
@@ -76,6 +76,8 @@ class Applied:
         self._start_jobs([each for each in jobs if each not in self._settled])
         self._wait(lasting, jobs, [each for each in hooks if each.entry.timing != "hook-alone"])
         self._run_without_release([each for each in hooks if each.entry.timing == "hook-alone"])
+        if self.scenario.size != "steady":
+            self._grow(on_pending)
 
     # What is there already
 
@@ -155,10 +157,13 @@ class Applied:
 
         if self._added:
             nodes = [self.state.scheduler.nodes.by_name[name].node for name in self._added]
-            daemons = [key for key in self.scenario.ownership.owners if traits_of(key[1]).is_per_node]
-            for entry in self._live_entries(daemons):
-                names = daemon_nodes(entry, nodes, self.scenario.features)
-                self._of_live(entry).batches.append(Batch(shape_of(entry), len(names), nodes=names))
+            entries = self.ledger.all_entries
+            for entry in (
+                each for owner in entries.owners if traits_of(owner.kind).is_per_node for each in entries.of(owner)
+            ):
+                is_placed = entry in self.workloads and self.workloads[entry].is_placed
+                if not (is_placed or entry.rejection) and (names := daemon_nodes(entry, nodes, self.scenario.features)):
+                    self._of_live(entry).batches.append(Batch(shape_of(entry), len(names), nodes=names))
 
     def _live_entries(self, owners: Collection[Key]) -> Iterator[Entry]:
         for key in owners:
@@ -196,6 +201,16 @@ class Applied:
             if replicas in reported and (replicas.is_placed or replicas.entry.is_live):
                 self.creation.create_job_pods(replicas)
         self._place(jobs)
+
+    def _grow(self, on_pending: OnPending | None) -> None:
+        """Every workload of either role grows, since a busy day spares none."""
+        from podledger.analysis.cluster.growth import extra_pods, grow
+
+        entries, size = self.ledger.all_entries, self.scenario.size
+        growing = [entry for owner in entries.owners for entry in entries.of(owner) if extra_pods(entry, size)]
+        workloads = [self._of_live(entry) for entry in growing]
+        self._settled.difference_update(workloads)
+        grow(self.state, workloads, size, on_pending)
 
     # What gets in later
 
@@ -298,7 +313,7 @@ class Applied:
         assumed = [*self.ledger.assumptions, *quota_assumptions(self.ledger, self.state.quotas)]
         if self.state.has_nodes:
             for replicas in self.workloads.values():
-                is_asked_about = self._lost or replicas not in self._settled
+                is_asked_about = self._lost or self.scenario.deleted_nodes or replicas not in self._settled
                 if replicas.batches and is_asked_about and self.ledger.shows_entry(replicas.entry):
                     assumed += of_pod_placement(replicas.entry, self.scenario)
             assumed += self._of_nodes()

@@ -35,7 +35,7 @@ class LivePods:
             node = nodes.by_name.get(pod.live.node_name)
             if node is not None and not (nodes.lost and node.bit & nodes.lost):
                 scheduler.bind(pod, node)
-            elif node is None and pod.live.node_name:
+            elif node is None and pod.live.node_name and pod.live.node_name not in self._state.scenario.deleted_nodes:
                 self.unknown_nodes.add(pod.live.node_name)
             else:
                 self.without_node[owner] = None
@@ -66,7 +66,7 @@ class LivePods:
             live = pod.live
             if live is None or pod.node or pod.is_terminating:
                 continue
-            is_displaced = live.node_name in known
+            is_displaced = live.node_name in known or live.node_name in self._state.scenario.deleted_nodes
             if not live.node_name or (is_displaced and not _goes_with_its_node(live)):
                 alike.setdefault((pod.shape, live.status.nominated_node_name, is_displaced), []).append(pod)
         return [Batch(key[0], len(pods), live=pods, is_displaced=key[2]) for key, pods in alike.items()]

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
 from podledger.analysis.cluster.refusals import Unschedulable
+from podledger.analysis.cluster.replacement import Replacement
 from podledger.analysis.drain.controllers import Controllers
 from podledger.analysis.drain.fixes import Fixer
 from podledger.analysis.drain.results import NodeDrain
@@ -31,12 +32,23 @@ class Drain:
     """`nodes` has those that stall first, then those that leave a Pod Pending, and then those with an outage."""
 
     def __init__(
-        self, scenario: Scenario, names: Sequence[str] = (), selector: LabelSelector | None = None, each: bool = False
+        self,
+        scenario: Scenario,
+        names: Sequence[str] = (),
+        selector: LabelSelector | None = None,
+        each: bool = False,
+        replacements: Sequence[Replacement] = (),
     ) -> None:
+        self.replacements = replacements
+        names = [*names, *(node.name for replacement in replacements for node in replacement.old)]
         chosen = _chosen(scenario, names, selector)
         self.scenario = scenario
         self.ledger = Ledger(scenario)
         self.applied = Applied(self.ledger, tries_pending=False)
+        # They join once everything runs, so that no Pod is on them before the drain.
+        for replacement in replacements:
+            for node in replacement.new:
+                self.applied.state.add_node(node, like=replacement.models[node.name].name)
         self.is_together = bool(names or selector) and not each
         self.chosen = chosen
         self._controllers = Controllers(self.applied)
@@ -73,6 +85,8 @@ class Drain:
             yield assume("snapshot-not-kept/empty-dirs")
         if any(pod.status.phase == "Running" and not pod.status.conditions for pod in scenario.live_pods):
             yield assume("drain-readiness/unknown")
+        if scenario.size != "steady" and (pods := sum(each.pending for each in self.applied.workloads.values())):
+            yield assume("size-not-reached", pods=pods, size=scenario.size)
         chosen = set(self.chosen)
         for node in scenario.nodes:
             is_silent = any(each.type == "Ready" and each.status == "Unknown" for each in node.status.conditions)
@@ -126,9 +140,10 @@ def _chosen(scenario: Scenario, patterns: Sequence[str], selector: LabelSelector
             raise InputError("Nodes could not be listed", "ask for the rights of podledger's ClusterRole")
         raise InputError("there is no node to drain", "give Nodes and their Pods with --state or --cluster")
     every = [node.name for node in scenario.nodes]
+    known = set(every)
     named: list[str] = [] if patterns else every
     for pattern in patterns:
-        matching = [name for name in every if fnmatchcase(name, pattern)]
+        matching = [pattern] if pattern in known else [name for name in every if fnmatchcase(name, pattern)]
         if not matching:
             raise unknown("node", pattern, every)
         named += matching

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from copy import copy
 from itertools import count, islice
 
+from podledger.analysis.cluster.autoscaling.pool import MOST_NODES
 from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.scenario import Scenario
@@ -18,7 +19,6 @@ from podledger.model.machine_type import MachineType
 from podledger.model.node import Taint
 from podledger.model.quantity import MI, QuantityError, parse
 
-MOST_NODES = 5000
 _NO_DISK = assume("node-storage/invented")
 _FIX = (
     "write a count, cores and memory as in 3x4cpu,16Gi, then any of pods=N, ephemeral-storage=SIZE, "

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement
 from podledger.analysis.cluster.refusals import Refusal, Unschedulable
+from podledger.analysis.cluster.replacement import Replacement, selected_nodes
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import first_ordinal, shape_of
 from podledger.analysis.cluster.state import ClusterState
@@ -21,8 +22,8 @@ from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.scoring import Strategy
-from podledger.kube.selectors import parse_selector, selects
-from podledger.model.errors import InputError, unknown
+from podledger.kube.selectors import parse_selector
+from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, assume
 
 
@@ -71,7 +72,10 @@ class Fit:
         drains: Sequence[str] = (),
         added: Sequence[str] = (),
         with_headroom: bool = False,
+        replacements: Sequence[Replacement] = (),
+        tries_pending: bool = True,
     ) -> None:
+        """The scenario has the new nodes of `replacements` already, and they are among the `added`."""
         if not scenario.nodes:
             if not scenario.could_list("Node"):
                 raise InputError(
@@ -82,16 +86,24 @@ class Fit:
         self.scenario = scenario
         self.ledger = ledger = Ledger(scenario, selection)
         self.lost = list(dict.fromkeys(name for drain in drains for name in selected_nodes(scenario, drain)))
-        self._with_headroom = with_headroom
+        self.replacements = replacements
+        self.is_what_if = bool(self.lost or replacements) or scenario.size != "steady"
+        """It is then about everything that runs, and not about the subject alone."""
+        self._with_headroom, self._tries_pending = with_headroom, tries_pending
         self._diagnoses: dict[Replicas, Diagnosis] = {}
         lost_labels = [parse_selector(drain) for drain in drains if "=" in drain]
         self.applied = applied = Applied(
-            ledger, strategy=strategy, lost=self.lost, lost_labels=lost_labels, added=added, on_pending=self._diagnose
+            ledger,
+            strategy=strategy,
+            lost=self.lost,
+            lost_labels=lost_labels,
+            added=added,
+            tries_pending=tries_pending,
+            on_pending=self._diagnose,
         )
 
         shown = {entry: applied.workloads[entry] for entry in ledger.entries}
-        if self.lost:
-            # Losing a node is a question about everything that runs, not about the subject alone.
+        if self.is_what_if:
             moved = (each for each in applied.workloads.values() if each.batches and ledger.shows_entry(each.entry))
             shown |= {replicas.entry: replicas for replicas in moved}
         self.outcomes = [self._outcome(replicas) for replicas in shown.values()]
@@ -119,7 +131,8 @@ class Fit:
     def _outcome(self, replicas: Replicas) -> WorkloadFit:
         entry, per_node = replicas.entry, self._running(replicas.entry) + replicas.new_per_node
         # Replicas that quota keeps out of a running workload are no consequence of losing a node.
-        pending = replicas.unscheduled if self.lost and not replicas.is_placed else replicas.pending
+        only_moves = (self.lost or self.replacements or not self._tries_pending) and self.scenario.size == "steady"
+        pending = replicas.unscheduled if only_moves and not replicas.is_placed else replicas.pending
         room = self._headroom(replicas)
         assumed = list(of_pod_placement(entry, self.scenario)) if replicas.batches or room else []
         if room and room.growth:
@@ -130,7 +143,9 @@ class Fit:
 
     def _running(self, entry: Entry) -> Counter[str]:
         pods = (pod for pod in entry.pods if entry.is_live and not (pod.is_finished or pod.is_terminating))
-        per_node = Counter(pod.node_name for pod in pods if pod.node_name)
+        per_node = Counter(
+            pod.node_name for pod in pods if pod.node_name and pod.node_name not in self.scenario.deleted_nodes
+        )
         nodes = self.applied.state.scheduler.nodes
         return Counter({name: count for name, count in per_node.items() if not nodes.named(name) & nodes.lost})
 
@@ -145,18 +160,3 @@ class Fit:
         room = headroom(self.applied.state, shapes[0] if shapes else shape_of(entry), next_ordinal)
         by_quota = self.applied.creation.room(replicas)
         return replace(room, quota=by_quota[0]) if by_quota else room
-
-
-def selected_nodes(scenario: Scenario, text: str) -> list[str]:
-    """By a name, or by a label selector."""
-    names = [node.name for node in scenario.nodes]
-    if text in names:
-        return [text]
-    if "=" not in text:
-        raise unknown("node", text, names)
-    selector = parse_selector(text)
-    if chosen := [node.name for node in scenario.nodes if selects(selector, node.metadata.labels)]:
-        return chosen
-    key = selector.match_expressions[0].key
-    known = {f"{name}={value}" for node in scenario.nodes for name, value in node.metadata.labels.items()}
-    raise unknown("node label", text, sorted(label for label in known if label.startswith(f"{key}=")) or sorted(known))

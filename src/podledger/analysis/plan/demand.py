@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.assumptions import of_pod_placement
+from podledger.analysis.cluster.growth import extra_pods
 from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
@@ -19,9 +20,9 @@ from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.pod import PodSpec
 from podledger.model.quantity import Amounts
+from podledger.model.target import Size
 from podledger.model.traits import traits_of
 
-Size: TypeAlias = Literal["steady", "peak"]
 MOST_PODS = 1_000_000
 
 
@@ -97,8 +98,8 @@ class Demand:
         return all(entries.is_reported(owner) or traits_of(owner.kind).is_per_node for owner in entries.owners)
 
     def pods_of(self, entry: Entry) -> int:
-        if self.size == "steady":
-            return entry.steady.pods
+        if self.size != "peak":
+            return entry.steady.pods + extra_pods(entry, self.size)
         return 0 if entry.is_hook and self._is_outgrown(entry) else entry.peak.pods
 
     def _is_outgrown(self, hook: Entry) -> bool:
@@ -115,7 +116,7 @@ class Demand:
 
     def _groups(self, entry: Entry) -> Iterator[Group]:
         owner, wanted = entry.owner, self.pods_of(entry)
-        if entry.is_hook and self.size == "steady":
+        if entry.is_hook and self.size != "peak":
             self.assumptions.append(assume("plan-hooks", entry.ref))
         if not wanted and not entry.traits.is_per_node:
             return
@@ -152,6 +153,6 @@ class Demand:
     def _on_each_node(self, entry: Entry, shape: PodShape) -> int:
         """A surge puts a second Pod on every node in turn, unless the two cannot run side by side."""
         features = self.scenario.features
-        if self.size == "steady" or host_ports(shape.spec, features) or shape.anti_affinity:
+        if self.size != "peak" or host_ports(shape.spec, features) or shape.anti_affinity:
             return 1
         return 1 + min(entry.update(1, features).surge, 1)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal, Unpack
 
+from podledger.api.answers.fleets import ReplacedPool
 from podledger.api.arguments import Shared, options_of
 from podledger.api.objects import texts
 from podledger.api.records import Record, Reference, Remedy, decoded
@@ -57,6 +58,7 @@ class DrainResult(Result):
 
     def _read(self, data: dict[str, Any]) -> None:
         self.nodes = decoded(data["nodes"], tuple[DrainedNode, ...])
+        self.replaced = decoded(data["replaced"], tuple[ReplacedPool, ...])
 
 
 def drain(
@@ -64,11 +66,13 @@ def drain(
     *,
     names: str | Iterable[str] = (),
     each: bool = False,
+    size: Literal["steady", "autoscaled", "peak"] = "steady",
+    replace: str | Iterable[str] = (),
     ignore: str | Iterable[str] = (),
     strict: bool | None = None,
     machines: str | os.PathLike[str] | None = None,
     **shared: Unpack[Shared],
 ) -> DrainResult:
     """Does `kubectl drain` finish? As `podledger drain`; `names` and `selector` choose nodes."""
-    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, **shared)
-    return DrainResult(question.drain(options, names=texts(names), each=each))
+    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, size=size, **shared)
+    return DrainResult(question.drain(options, names=texts(names), each=each, replaced=texts(replace)))

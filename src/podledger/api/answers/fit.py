@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, Unpack, get_args
+from typing import Any, Literal, Unpack, get_args
 
+from podledger.api.answers.fleets import ReplacedPool
 from podledger.api.arguments import Shared, options_of, require_choice
 from podledger.api.objects import texts
-from podledger.api.records import Record, Workload, decoded
+from podledger.api.records import Amounts, Record, Reference, Workload, decoded
 from podledger.api.result import Result
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions import fit as question
@@ -32,11 +33,37 @@ class PlacedWorkload(Workload, frozen=True, kw_only=True):
     headroom: Headroom | None
 
 
+class StuckWorkload(Reference, frozen=True):
+    pending: int
+    reason: str | None
+
+
+class Outage(Reference, frozen=True):
+    """A workload that loses every replica. With `recovers`, at least one finds another node."""
+
+    recovers: bool
+
+
+class Loss(Record, frozen=True):
+    """Of the nodes that have one value of a label."""
+
+    name: str
+    nodes: tuple[str, ...]
+    moved: int
+    pending: int
+    missing: Amounts
+    workloads: tuple[StuckWorkload, ...]
+    loses_every_replica: tuple[Outage, ...]
+    environment: str | None = None
+
+
 class FitResult(Result):
     """What `fit` returns."""
 
     def _read(self, data: dict[str, Any]) -> None:
         self.workloads = decoded(data["workloads"], tuple[PlacedWorkload, ...])
+        self.losses = decoded(data["losses"], tuple[Loss, ...])
+        self.replaced = decoded(data["replaced"], tuple[ReplacedPool, ...])
 
 
 def fit(
@@ -44,6 +71,9 @@ def fit(
     *,
     nodes: str | Iterable[str] = (),
     drain: str | Iterable[str] = (),
+    lose_each: str | None = None,
+    size: Literal["steady", "autoscaled", "peak"] = "steady",
+    replace: str | Iterable[str] = (),
     strategy: Strategy = "least-allocated",
     headroom: bool = False,
     ignore: str | Iterable[str] = (),
@@ -53,6 +83,14 @@ def fit(
 ) -> FitResult:
     """Does it schedule, and if not, why? As `podledger fit`; `nodes` invents them, as in `"3x4cpu,16Gi"`."""
     require_choice("strategy", strategy, get_args(Strategy))
-    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, **shared)
-    report = question.fit(options, pools=texts(nodes), strategy=strategy, headroom=headroom, drains=texts(drain))
+    options = options_of(subject, ignore=ignore, strict=strict, machines=machines, size=size, **shared)
+    report = question.fit(
+        options,
+        pools=texts(nodes),
+        strategy=strategy,
+        headroom=headroom,
+        drains=texts(drain),
+        lose_each=lose_each,
+        replaced=texts(replace),
+    )
     return FitResult(report)

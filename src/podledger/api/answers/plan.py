@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import Shared, options_of, require_choice, require_count
+from podledger.api.answers.fleets import FleetChange
+from podledger.api.arguments import Shared, options_of, require_count
 from podledger.api.objects import texts
 from podledger.api.records import Record, decoded
 from podledger.api.result import Result
@@ -49,6 +50,9 @@ class PlanResult(Result):
         self.cost: float | None = data["cost"]
         self.lower_bound: float | None = data["lowerBound"]
         """These two are None for several environments: `to_dict()["environments"]` has each one's."""
+        self.monthly_cost: float | None = data["monthlyCost"]
+        self.saving = decoded(data["saving"], FleetChange) if data["saving"] else None
+        """Against today's Nodes, if the plan holds all that they run."""
         self.nodes = decoded(data["nodes"], tuple[PlannedNode, ...])
         self.unplaced = decoded(data["unplaced"], tuple[UnplacedPods, ...])
 
@@ -57,21 +61,18 @@ def plan(
     subject: Any = None,
     *,
     machines: str | os.PathLike[str] | None = None,
-    size: Literal["steady", "peak"] = "steady",
+    size: Literal["steady", "autoscaled", "peak"] = "steady",
     spare_nodes: int = 0,
     zones: str | Iterable[str] = (),
     time_limit: float = 10,
     **shared: Unpack[Shared],
 ) -> PlanResult:
-    """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file."""
+    """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file, or as `aws:eu-west-1`."""
     # The solver takes long to import.
     from podledger.questions import plan as question
 
-    require_choice("size", size, ("steady", "peak"))
     require_count("spare_nodes", spare_nodes)
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
-    options = options_of(subject, machines=machines, **shared)
-    return PlanResult(
-        question.plan(options, time_limit=time_limit, size=size, spare_nodes=spare_nodes, zones=texts(zones))
-    )
+    options = options_of(subject, machines=machines, size=size, **shared)
+    return PlanResult(question.plan(options, time_limit=time_limit, spare_nodes=spare_nodes, zones=texts(zones)))

@@ -21,4 +21,21 @@ CASES = (
     Case("machine-details/pools", "a new node has the labels and taints of one of today's pools, in today's zones"),
     Case("machine-platform", "new nodes are taken to reserve what those of {platform} do; --platform names another"),
     Case("price-unit/no-period", "the machines' prices name no period, and are taken to be per hour"),
+    Case(
+        "size-not-reached",
+        "at that size, Pods that do not run before the drain are left out of it: {pods}; fit --size {size} says why",
+        leaves_out="part",
+    ),
+    Case("losses/unlabelled", "nodes without the label {label} are never lost: {nodes}"),
+    Case(
+        "losses/placed",
+        "replicas that do not run yet are placed by the scheduler's filters and resource scores, without its "
+        "preference for spreading, so a real cluster may lose fewer of them at once",
+    ),
+    Case("replaced-pool/architecture", "the new nodes are {architecture}, and every image must run on that"),
+    Case(
+        "replaced-pool/settings",
+        "a new node has the disk of an old one and, unless its type limits them, as many Pod slots",
+    ),
+    Case("replaced-pool/reserved", "a new node reserves as much as an old one; --platform applies a vendor's formula"),
 )

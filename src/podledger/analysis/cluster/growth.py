@@ -1,0 +1,161 @@
+"""Takes workloads from their steady replicas to their autoscalers' maximum, or to the peak of a rollout."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from podledger.analysis.cluster.backlog import needing
+from podledger.analysis.cluster.placement import OnPending, Placement
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
+from podledger.analysis.cluster.replicas import Batch, Replicas
+from podledger.analysis.cluster.shapes import first_ordinal, shape_of
+from podledger.analysis.cluster.state import ClusterState
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.ledger.quota_tracker import Cost, add_cost
+from podledger.kube.scheduler.node_info import PodInfo
+from podledger.kube.scheduler.shape import PodShape
+from podledger.kube.selectors import selects
+from podledger.model.target import Size
+
+_MOST_TRIED = 2000
+"""Of one workload's replicas, where a node autoscaler without limits would make room for billions."""
+
+
+def extra_pods(entry: Entry, size: Size) -> int:
+    """Returns how many Pods it has at that size beyond those that it has when steady."""
+    if size == "steady" or entry.is_hook or entry.traits.repeats:
+        return 0
+    return max(0, (entry.counts.most if size == "autoscaled" else entry.counts.peak) - _steady_pods(entry))
+
+
+def _steady_pods(entry: Entry) -> int:
+    running = sum(not (pod.is_finished or pod.is_terminating) for pod in entry.pods) if entry.is_live else 0
+    return max(entry.counts.steady, running)
+
+
+def grow(state: ClusterState, workloads: Sequence[Replicas], size: Size, on_pending: OnPending | None = None) -> None:
+    """Creates and places the extra Pods of them all, and counts those in each workload's own record."""
+    extras = {_created(state, replicas, extra_pods(replicas.entry, size)): replicas for replicas in workloads}
+
+    def note_refusal(state: ClusterState, extra: Replicas, pod: PodInfo) -> None:
+        replicas = extras[extra]
+        if replicas.node_refusal is None:
+            replicas.node_refusal, replicas.refused_pod = extra.node_refusal, pod
+            if on_pending:
+                on_pending(state, replicas, pod)
+
+    placement = Placement(state, note_refusal)
+    placement.run(extras)
+    with state.fork():
+        state.finish_jobs(())
+        for extra in extras:
+            extra.unscheduled_at_best = _left_at_best(placement, extra)
+    for extra, replicas in extras.items():
+        _count_in_budgets(state, extra)
+        replicas.wanted += extra.wanted
+        replicas.created += extra.created
+        replicas.created_at_best += extra.created
+        replicas.creation_refusal = replicas.creation_refusal or extra.creation_refusal
+        replicas.batches += extra.batches
+        replicas.pods = [*replicas.pods, *extra.pods]
+        replicas.on_added_nodes += extra.on_added_nodes
+        replicas.unscheduled_at_best += extra.unscheduled_at_best
+
+
+def short_of_maximum(state: ClusterState, replicas: Replicas) -> Replicas | None:
+    """Grows one workload alone, whatever quota says. Returns its extra Pods if the nodes cannot hold them all."""
+    count = extra_pods(replicas.entry, "autoscaled")
+    count = min(count, _MOST_TRIED) if state.provisioner else count
+    extra = Replicas(replicas.entry, count, is_placed=False)
+    extra.batches = [_batch(state, replicas, count)]
+    if _has_plain_room(state, extra.batches[0]):
+        return None
+    placement = Placement(state)
+    with state.fork():
+        state.finish_jobs(())
+        placement.run([extra])
+        extra.unscheduled_at_best = _left_at_best(placement, extra)
+    return extra if extra.unscheduled_at_best else None
+
+
+def _has_plain_room(state: ClusterState, batch: Batch) -> bool:
+    """Spares placing the Pods where they bear on one another only by the room that they take."""
+    scheduler, shape = state.scheduler, batch.shape
+    if scheduler.keeps_alike_apart(shape) or scheduler.bindings.has_claims(shape) or shape.spec.node_name:
+        return False
+    room = 0
+    for node in scheduler.nodes.members(scheduler.feasible(batch.pod(0))):
+        room += min(node.room_for(shape).values())
+        if room >= batch.count:
+            return True
+    return False
+
+
+def _left_at_best(placement: Placement, extra: Replicas) -> int:
+    """Returns how many get no node even if they may preempt."""
+    left = extra.unscheduled
+    for batch in extra.batches if left else ():
+        left -= placement.retry(extra, batch, batch.placed)
+    return left
+
+
+def _created(state: ClusterState, replicas: Replicas, count: int) -> Replicas:
+    """Returns a record of so many more Pods, of which those that admission lets in are charged to quota."""
+    entry = replicas.entry
+    extra = Replicas(entry, count, is_placed=False)
+    template = state.existing.entries.next_pods(entry) or entry
+    if rejection := state.revision(_shape(state, replicas), template.admission.rejection).rejection:
+        extra.created, extra.creation_refusal = 0, AdmissionRefusal(rejection)
+    elif state.quotas.limits(entry.owner.namespace):
+        _charge_quota(state, extra)
+    extra.batches = [_batch(state, replicas, extra.created)]
+    return extra
+
+
+def _charge_quota(state: ClusterState, extra: Replicas) -> None:
+    quotas, namespace = state.quotas, extra.entry.owner.namespace
+    need, steady = state.existing.evaluator.of_entry(extra.entry), _steady_pods(extra.entry)
+
+    def cost(fewer: int, more: int) -> Cost:
+        before = quotas.cost(namespace, need.at(steady + fewer))
+        return add_cost(quotas.cost(namespace, need.at(steady + more)), before, -1)
+
+    for_all = {limit: limit.used + milli for limit, milli in cost(0, extra.wanted).items() if milli > 0}
+    extra.created = bisect_left(range(1, extra.wanted + 1), True, key=lambda count: bool(quotas.excess(cost(0, count))))
+    quotas.charge(cost(0, extra.created))
+    if extra.created < extra.wanted:
+        excesses = quotas.excess(cost(extra.created, extra.created + 1))
+        extra.creation_refusal = needing(QuotaRefusal("Pod", excesses, extra.entry.spec), for_all)
+
+
+def _shape(state: ClusterState, replicas: Replicas) -> PodShape:
+    """They are of the revision that runs, as admission would charge it now."""
+    entry = replicas.entry
+    if replicas.is_placed and replicas.batches:
+        return replicas.batches[0].shape
+    template = state.existing.entries.next_pods(entry)
+    if template is None or not entry.is_live:
+        return shape_of(entry)
+    return PodShape(entry.ref, entry.labels, template.spec, template.charge.requests, entry.controller)
+
+
+def _batch(state: ClusterState, replicas: Replicas, count: int) -> Batch:
+    entry, shape = replicas.entry, _shape(state, replicas)
+    if entry.traits.is_per_node:
+        # A DaemonSet's surge comes to every node in turn, and so to the fullest too.
+        nodes = [pod.node for pod in replicas.pods if pod.node]
+        fullest = sorted(nodes, key=lambda node: min(node.room_for(shape).values()))[:count]
+        return Batch(shape, len(fullest), nodes=[node.name for node in fullest])
+    first = first_ordinal(entry)
+    return Batch(shape, count, first_ordinal=None if first is None else first + _steady_pods(entry))
+
+
+def _count_in_budgets(state: ClusterState, extra: Replicas) -> None:
+    """An autoscaler raises the replicas that a PodDisruptionBudget expects. A surge does not."""
+    entry = extra.entry
+    for budget in state.budgets.in_namespace(entry.owner.namespace):
+        if selects(budget.spec.selector, entry.labels):
+            budget.pods += extra.created
+            if budget.scale is not None:
+                budget.scale += entry.counts.most - entry.counts.steady

@@ -1,0 +1,245 @@
+"""A pool whose nodes give way to another machine type, from `--replace pool=old:m7g.2xlarge:5`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import count
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podledger.analysis.cluster.autoscaling.pool import MOST_NODES
+from podledger.analysis.cluster.new_nodes import DISK, lasting_taints, node_of, renamed, target_of_new_nodes, type_of
+from podledger.analysis.prices import Fleet, fleet_of
+from podledger.analysis.scenario import Scenario
+from podledger.kube.selectors import parse_selector, selects
+from podledger.model.errors import InputError, unknown
+from podledger.model.finding import Assumption, assume
+from podledger.model.inventory import Inventory
+from podledger.model.machine import Machine
+from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, ZONE, Catalogue, MachineType, is_of_machine
+from podledger.model.meta import Object
+from podledger.model.node import ARM_TAINT, Node
+from podledger.model.pod import Pod
+from podledger.model.quantity import Milli
+
+_FORM = "write LABEL=VALUE:TYPE or LABEL=VALUE:TYPE:COUNT, as in pool=web:m7g.2xlarge:5"
+_OF_GPUS = ("nvidia.com/", "amd.com/", "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator")
+"""Labels that a node has because of its GPUs."""
+
+
+class Replacement(Struct, frozen=True):
+    selector: str
+    type: MachineType
+    old: list[Node]
+    new: list[Node]
+    models: dict[str, Node]
+    """For each new node, the old one whose labels, taints and static Pods it has."""
+    before: Fleet
+    after: Fleet
+    assumptions: list[Assumption]
+
+
+def selected_nodes(scenario: Scenario, text: str) -> list[str]:
+    """By a name, or by a label selector."""
+    names = [node.name for node in scenario.nodes]
+    if text in names:
+        return [text]
+    if "=" not in text:
+        raise unknown("node", text, names)
+    selector = parse_selector(text)
+    if chosen := [node.name for node in scenario.nodes if selects(selector, node.metadata.labels)]:
+        return chosen
+    key = selector.match_expressions[0].key
+    known = {f"{name}={value}" for node in scenario.nodes for name, value in node.metadata.labels.items()}
+    raise unknown("node label", text, sorted(label for label in known if label.startswith(f"{key}=")) or sorted(known))
+
+
+def replacements_of(scenario: Scenario, texts: Sequence[str]) -> list[Replacement]:
+    if texts and not scenario.nodes:
+        raise InputError("there is no node to replace", "give Nodes with --state or --cluster")
+    taken = {node.name for node in scenario.nodes}
+    free_names = (name for number in count(1) if (name := f"new-{number}") not in taken)
+    replacements = []
+    replaced: set[str] = set()
+    for text in texts:
+        replacements.append(_replacement(scenario, text, free_names))
+        names = {node.name for node in replacements[-1].old}
+        if twice := names & replaced:
+            raise InputError(f"the node {min(twice)} is replaced twice", "give each --replace nodes of its own")
+        replaced |= names
+    return replacements
+
+
+def _replacement(scenario: Scenario, text: str, free_names: Iterator[str]) -> Replacement:
+    match = re.fullmatch(r"([^:]+):([^:]+)(?::([0-9]{1,9}))?", text.strip())
+    if match is None:
+        raise InputError(f"--replace {text}: this does not name nodes and a machine type", _FORM)
+    chosen = set(selected_nodes(scenario, match[1]))
+    old = [node for node in scenario.nodes if node.name in chosen]
+    wanted = len(old) if match[3] is None else int(match[3])
+    if not 1 <= wanted <= MOST_NODES:
+        raise InputError(f"--replace {text}: the count must be from 1 to {MOST_NODES}", "fit --drain removes nodes")
+    machine_type = _machine_type(scenario, match[2])
+
+    new, models = [], {}
+    assumptions = list(scenario.machines.assumptions) if scenario.machines else []
+    made: dict[str, Node] = {}
+    for model in _models(_where_offered(old, machine_type, scenario.machines), wanted):
+        if model.name not in made:
+            made[model.name], assumed = _successor(scenario, model, machine_type)
+            assumptions += assumed
+        name = next(free_names)
+        new.append(_named(made[model.name], name, model))
+        models[name] = model
+    # The choice among types, and what was left out of it, has no bearing here.
+    assumptions = [each for each in dict.fromkeys(assumptions) if each.id != "machines-left-out"]
+    before, after = fleet_of(old, scenario.machines), fleet_of(new, scenario.machines)
+    return Replacement(match[1], machine_type, old, new, models, before, after, assumptions)
+
+
+def _named(node: Node, name: str, model: Node) -> Node:
+    """Storage drivers label a node with its own name, so that a local volume stays behind."""
+    own_names = (model.name, model.metadata.labels.get(HOSTNAME))
+    labels = dict(node.metadata.labels)
+    labels |= {
+        key: name
+        for key, value in labels.items()
+        if value in own_names and key.endswith(("/node", "/nodename", "/nodeid"))
+    }
+    return renamed(node, name, labels)
+
+
+def _machine_type(scenario: Scenario, name: str) -> MachineType:
+    """It is one of `--machines`, or else that of a Node."""
+    if scenario.machines and (listed := scenario.machines.named(name)):
+        return listed
+    for node in scenario.nodes:
+        labels = node.metadata.labels
+        own = type_of(node, {key: value for key, value in labels.items() if is_of_machine(key)})
+        if own and labels.get(INSTANCE_TYPE) == name:
+            return replace(own, taints=(), zones=())
+    if scenario.machines is None:
+        raise InputError(f'the machine type "{name}" is not known', "add --machines FILE, or --machines aws --fetch")
+    raise unknown("machine type", name, [machine.name for machine in scenario.machines.sold])
+
+
+def _where_offered(old: list[Node], machine_type: MachineType, catalogue: Catalogue | None) -> list[Node]:
+    """Returns those of the nodes in whose zone the type is sold."""
+    if not (catalogue and machine_type.zones):
+        return old
+    zones = {zone for machine in catalogue.sold if machine.name == machine_type.name for zone in machine.zones}
+    if offered := [node for node in old if node.metadata.labels.get(ZONE) in (None, *zones)]:
+        return offered
+    raise InputError(f"{machine_type.name} is sold in no zone of those nodes", f"it is in {', '.join(sorted(zones))}")
+
+
+def _models(old: list[Node], wanted: int) -> list[Node]:
+    """As many new nodes stand where the old ones did. Any other number is spread evenly over their zones."""
+    if wanted == len(old):
+        return old
+    by_zone: dict[str | None, list[Node]] = {}
+    for node in old:
+        by_zone.setdefault(node.metadata.labels.get(ZONE), []).append(node)
+    zones = sorted(by_zone.values(), key=len, reverse=True)
+    models = []
+    for number in range(wanted):
+        turn, zone = divmod(number, len(zones))
+        models.append(zones[zone][turn % len(zones[zone])])
+    return models
+
+
+def _successor(scenario: Scenario, model: Node, machine_type: MachineType) -> tuple[Node, list[Assumption]]:
+    """Returns the node that the type makes in the model's pool."""
+    target, assumptions = target_of_new_nodes(scenario, scenario.machines or Catalogue(()))
+    labels = _labels(model, machine_type)
+    if labels.get(ARCH) != model.metadata.labels.get(ARCH, "amd64") and ARCH in labels:
+        assumptions.append(assume("replaced-pool/architecture", architecture=labels[ARCH]))
+    taints = [taint for taint in lasting_taints(model) if taint != ARM_TAINT or labels.get(ARCH) == ARM_TAINT.value]
+    machine = _in_pool(machine_type.machine, model, scenario.machines if target.platform == "eks" else None)
+    pooled = replace(
+        machine_type, machine=machine, labels=labels, taints=(*dict.fromkeys((*taints, *machine_type.taints)),)
+    )
+    node, assumed = node_of(pooled, target, scenario.features)
+    if machine_type.allocatable is None:
+        assumptions += (*assumed, assume("replaced-pool/settings"))
+        if target.platform == "upstream":
+            assumptions.append(assume("replaced-pool/reserved"))
+            _reserve_as(node, model)
+    return node, assumptions
+
+
+def _labels(model: Node, machine_type: MachineType) -> dict[str, str]:
+    has_gpus = any("gpu" in name for name in machine_type.machine.extended)
+    labels = {}
+    for key, value in model.metadata.labels.items():
+        if key == ARCH or not (is_of_machine(key) or (key.startswith(_OF_GPUS) and not has_gpus)):
+            labels[key] = value
+    labels |= {**machine_type.labels, INSTANCE_TYPE: machine_type.name}
+    named_again = {
+        "beta.kubernetes.io/instance-type": machine_type.name,
+        "cloud.google.com/machine-family": machine_type.name.partition("-")[0],
+    }
+    return labels | {key: value for key, value in named_again.items() if key in model.metadata.labels}
+
+
+def _in_pool(machine: Machine, model: Node, eks_types: Catalogue | None) -> Machine:
+    """A pool sets its nodes' disk and, but for the default of EKS, how many Pods they take."""
+    capacity = model.status.capacity or model.allocatable
+    pool_pods = capacity.get("pods", 0) // 1000 or None
+    if eks_types and machine.eni_pods:
+        old_type = eks_types.named(model.metadata.labels.get(INSTANCE_TYPE, ""))
+        # More Pods than the interfaces allow show prefix delegation, or another network plugin.
+        old_limit = old_type.machine.eni_pods if old_type else None
+        pool_pods = pool_pods if pool_pods and old_limit and pool_pods > old_limit else None
+    return replace(
+        machine,
+        max_pods=machine.max_pods or pool_pods,
+        ephemeral_storage=machine.ephemeral_storage or capacity.get(DISK),
+    )
+
+
+def _reserve_as(node: Node, model: Node) -> None:
+    """Without a platform's rules, the old node shows what this cluster's kubelets withhold."""
+    for name in ("cpu", "memory", DISK):
+        if name in model.status.capacity and name in model.allocatable and name in node.status.capacity:
+            reserved = model.status.capacity[name] - model.allocatable[name]
+            node.allocatable[name] = Milli(max(0, node.status.capacity[name] - reserved))
+
+
+def with_replaced_nodes(scenario: Scenario, replacements: Sequence[Replacement]) -> Scenario:
+    """Returns the cluster once the old Nodes are deleted. Their Pods are still there, and need a node."""
+    gone = {node.name for replacement in replacements for node in replacement.old}
+    static_pods = [pod for pod in scenario.live_pods if pod.node_name in gone and _is_static(pod)]
+    removed = {item.key for item in (*static_pods, *(node for node in scenario.nodes if node.name in gone))}
+    added: list[Object] = []
+    for replacement in replacements:
+        for node in replacement.new:
+            model = replacement.models[node.name]
+            added += [node, *(_static_pod_on(node, pod) for pod in static_pods if pod.node_name == model.name)]
+
+    subject, state = _without(scenario.subject, removed), _without(scenario.state, removed)
+    holder = subject if scenario.in_subject(replacements[0].old[0]) else state
+    holder.objects.update((item.key, item) for item in added)
+    holder.assumptions = [*holder.assumptions, *(each for one in replacements for each in one.assumptions)]
+    replaced = scenario.varied(subject=subject, state=state)
+    replaced.deleted_nodes = frozenset(gone)
+    return replaced
+
+
+def _without(inventory: Inventory, keys: set[tuple[str, str, str, str]]) -> Inventory:
+    rest = copy(inventory)
+    rest.objects = {key: item for key, item in inventory.objects.items() if key not in keys}
+    return rest
+
+
+def _is_static(pod: Pod) -> bool:
+    return pod.metadata.controller is not None and pod.metadata.controller.kind == "Node"
+
+
+def _static_pod_on(node: Node, pod: Pod) -> Pod:
+    owners = tuple(replace(owner, name=node.name) for owner in pod.metadata.owner_references)
+    name = f"{pod.name.removesuffix(f'-{pod.node_name}')}-{node.name}"
+    return replace(pod, metadata=replace(pod.metadata, name=name, owner_references=owners), node_name=node.name)

@@ -1,0 +1,178 @@
+"""Loses the nodes of each value of a label in turn, such as each zone, once the subject is applied."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
+from podledger.analysis.cluster.new_nodes import AddedNode
+from podledger.analysis.cluster.placement import Placement
+from podledger.analysis.cluster.refusals import Refusal, Unschedulable
+from podledger.analysis.cluster.replicas import Batch, Replicas
+from podledger.analysis.fit.outcomes import Fit
+from podledger.analysis.ledger.entry import Entry
+from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.shape import PodShape
+from podledger.model.errors import unknown
+from podledger.model.finding import Assumption, assume
+from podledger.model.meta import LabelSelector
+from podledger.model.node import Node
+from podledger.model.quantity import add
+
+
+class PendingPods(Struct, frozen=True):
+    entry: Entry
+    pods: int
+    refusal: Refusal | None
+
+
+class Outage(Struct, frozen=True):
+    """A workload that had all its replicas on the lost nodes."""
+
+    entry: Entry
+    recovers: bool
+    """At least one of them finds another node."""
+
+
+class Loss(Struct, frozen=True):
+    name: str
+    """The label's value."""
+    nodes: list[str]
+    moved: int
+    """The Pods that find another node."""
+    stuck: list[PendingPods]
+    """With those of the subject that were Pending before the loss. The largest number comes first."""
+    missing: dict[str, int]
+    """What the Pods that find no node request together."""
+    outages: list[Outage]
+    added_nodes: list[AddedNode]
+
+    @property
+    def pending(self) -> int:
+        return sum(pods.pods for pods in self.stuck)
+
+
+class Losses:
+    """`losses` are in the order of their names."""
+
+    def __init__(self, fit: Fit, label: str) -> None:
+        self._fit = fit
+        self._state = state = fit.applied.state
+        self.label = _label_meant(label, fit.scenario.nodes)
+        self._entries: dict[PodShape, Entry | None] = {}
+        for replicas in fit.applied.workloads.values():
+            self._entries.update((batch.shape, replicas.entry) for batch in replicas.batches)
+        nodes = state.scheduler.nodes
+        self._running = Counter(entry for node in nodes.infos for entry, _ in self._moving_pods(node))
+        self._moved: dict[Entry, None] = {}
+
+        self.losses = []
+        for value, members in sorted(nodes.by_value(self.label).items()):
+            if members := members & ~nodes.lost:
+                with state.fork():
+                    self.losses.append(self._lose(value, list(nodes.members(members))))
+        self.assumptions = list(self._assumed())
+
+    def _moving_pods(self, node: NodeInfo) -> Iterator[tuple[Entry, PodInfo]]:
+        """Yields its Pods but those that go with their node, or are on their way out."""
+        for pod in node.pods:
+            if pod.shape not in self._entries:
+                self._entries[pod.shape] = self._entry_of(pod)
+            entry = self._entries[pod.shape]
+            if entry and not (entry.traits.is_per_node or pod.is_terminating):
+                yield entry, pod
+
+    def _entry_of(self, pod: PodInfo) -> Entry | None:
+        controller = pod.live.metadata.controller if pod.live else None
+        if pod.live is None or (controller and controller.kind == "Node"):
+            return None
+        entries = self._fit.ledger.all_entries.of(self._fit.scenario.ownership.owner_of(pod.live))
+        if len(entries) == 1:
+            return entries[0]
+        return next((entry for entry in entries if any(own is pod.live for own in entry.pods)), None)
+
+    def _lose(self, value: str, nodes: list[NodeInfo]) -> Loss:
+        state = self._state
+        displaced = self._displaced(nodes)
+        state.journal.set(state, "lost_labels", [*state.lost_labels, LabelSelector(match_labels={self.label: value})])
+        for node in nodes:
+            state.scheduler.lose(node)
+            for pod in list(node.pods):
+                state.scheduler.unbind(pod)
+        added_before = len(state.added_nodes)
+        Placement(state).run(displaced)
+
+        names = [node.name for node in nodes]
+        shown = [replicas for replicas in displaced if self._fit.ledger.shows_entry(replicas.entry)]
+        self._moved.update((replicas.entry, None) for replicas in shown)
+        stuck, missing = self._stuck(shown, set(names))
+        outages = [
+            Outage(replicas.entry, recovers=bool(replicas.pods))
+            for replicas in shown
+            if replicas.entry.timing == "always" and replicas.wanted == self._running[replicas.entry]
+        ]
+        moved = sum(len(replicas.pods) for replicas in shown)
+        return Loss(value, names, moved, stuck, missing, outages, state.added_nodes[added_before:])
+
+    def _displaced(self, nodes: list[NodeInfo]) -> list[Replicas]:
+        """Returns a record for each workload of the Pods that have to move."""
+        alike: dict[tuple[Entry, PodShape, int | None], list[PodInfo]] = {}
+        for node in nodes:
+            for entry, pod in self._moving_pods(node):
+                # Each Pod of a StatefulSet has claims of its own.
+                alike.setdefault((entry, pod.shape, pod.ordinal), []).append(pod)
+        displaced: dict[Entry, Replicas] = {}
+        for (entry, shape, _), pods in alike.items():
+            if entry not in displaced:
+                displaced[entry] = Replicas(entry, 0, is_placed=False)
+            displaced[entry].wanted += len(pods)
+            displaced[entry].batches.append(Batch(shape, len(pods), live=pods, is_displaced=True))
+        return list(displaced.values())
+
+    def _stuck(self, displaced: list[Replicas], lost: set[str]) -> tuple[list[PendingPods], dict[str, int]]:
+        pods: Counter[Entry] = Counter()
+        refusals: dict[Entry, Refusal | None] = {}
+        missing: dict[str, int] = {}
+        before = [outcome for outcome in self._fit.outcomes if outcome.pending]
+        for replicas in (*(outcome.replicas for outcome in before), *displaced):
+            for batch in replicas.batches:
+                left = batch.count - len(batch.placed)
+                # A DaemonSet's Pod for a lost node waits no longer.
+                left -= sum(name in lost and number not in batch.placed for number, name in enumerate(batch.nodes))
+                if left:
+                    pods[replicas.entry] += left
+                    refusals[replicas.entry] = replicas.node_refusal
+                    add(missing, batch.shape.requests, left)
+        for outcome in before:
+            if refused := outcome.pending - outcome.replicas.unscheduled:
+                pods[outcome.entry] += refused
+                refusals.setdefault(outcome.entry, outcome.replicas.creation_refusal)
+        return [PendingPods(entry, count, refusals[entry]) for entry, count in pods.most_common()], missing
+
+    def _assumed(self) -> Iterator[Assumption]:
+        scenario = self._fit.scenario
+        for entry in self._moved:
+            yield from of_pod_placement(entry, scenario)
+        for loss in self.losses:
+            yield from of_added_nodes(loss.added_nodes)
+        stuck = [pods for loss in self.losses for pods in loss.stuck if isinstance(pods.refusal, Unschedulable)]
+        if stuck:
+            yield from of_unread_autoscalers(scenario)
+        if stuck and len(self._moved) > 1:
+            yield assume("node-choice")
+        if unlabelled := sum(self.label not in node.metadata.labels for node in scenario.nodes):
+            yield assume("losses/unlabelled", label=self.label, nodes=unlabelled)
+        if any(not outage.entry.is_live for loss in self.losses for outage in loss.outages):
+            yield assume("losses/placed")
+
+
+def _label_meant(word: str, nodes: Sequence[Node]) -> str:
+    """`zone`, `region` and `hostname` stand for the well-known labels."""
+    keys = {key for node in nodes for key in node.metadata.labels}
+    for key in (word, f"topology.kubernetes.io/{word}", f"kubernetes.io/{word}"):
+        if key in keys:
+            return key
+    raise unknown("node label", word, sorted(keys))
