@@ -74,11 +74,16 @@ def _table(replacement: Replacement, scenario: Scenario) -> Table:
     columns = [Column("Pool"), Column("Nodes"), Column("CPU"), Column("Memory"), Column("Pod slots", 1)]
     columns += [Column("A month")] if catalogue else []
     rows: list[list[Cell]] = []
-    for when, nodes, fleet in (("now", replacement.old, replacement.before), ("after", replacement.new, replacement.after)):
+    for when, nodes, fleet in (
+        ("now", replacement.old, replacement.before),
+        ("after", replacement.new, replacement.after),
+    ):
         room = summed(node.allocatable for node in nodes)
         rows.append([when, costs.machines_text(fleet.machines), *cells(room, is_sum=True), room.get("pods", 0) // 1000])
         if catalogue:
-            rows[-1].append("no price" if fleet.unpriced else costs.money_text(catalogue.monthly(fleet.cost), catalogue.currency))
+            rows[-1].append(
+                "no price" if fleet.unpriced else costs.money_text(catalogue.monthly(fleet.cost), catalogue.currency)
+            )
     notes = ["Amounts are allocatable, before DaemonSets."]
     zones = Counter(node.metadata.labels[ZONE] for node in replacement.new if ZONE in node.metadata.labels)
     if zones:
