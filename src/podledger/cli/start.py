@@ -3,6 +3,8 @@
 import atexit
 import gc
 import os
+import signal
+import sys
 
 
 def run() -> None:
@@ -10,6 +12,10 @@ def run() -> None:
     gc.disable()
     # Our arrays are small, so numpy's pool of threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # As an exception, these end the programs that we started and remove the temporary folders.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
     from podledger.cli.main import guarded_status
 
     code = guarded_status()

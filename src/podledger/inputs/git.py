@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from podledger.inputs import programs
 from podledger.inputs.scratch import writing_to_scratch
 from podledger.model.errors import InputError, Problem
 
@@ -64,6 +65,13 @@ class Repository:
         if self._run(self.root, "diff", "--quiet", "--no-ext-diff", commit, *place).returncode:
             return True
         return bool(self._output(self.root, "ls-files", "--others", "--exclude-standard", *place))
+
+    def changed_paths(self, commit: str) -> list[PurePosixPath]:
+        """All that the working tree has otherwise than the commit had, with the new files that git does not ignore."""
+        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none")
+        names = self._output(self.root, "diff", *options, commit, "--")
+        names += self._output(self.root, "ls-files", "-z", "--others", "--exclude-standard")
+        return [PurePosixPath(os.fsdecode(name)) for name in names.split(b"\0")[:-1]]
 
     def remote_urls(self) -> list[str]:
         """Without any login."""
@@ -150,10 +158,7 @@ class Repository:
         environment = {name: value for name, value in os.environ.items() if name not in _HOOK_SETTINGS}
         # git diff would otherwise write the index, whatever --no-optional-locks says.
         command = [self._git, "--no-optional-locks", "-c", "diff.autoRefreshIndex=false", "-C", str(folder), *arguments]
-        try:
-            return subprocess.run(command, input=given, capture_output=True, env=environment, check=False)
-        except OSError as error:
-            raise InputError(f"git could not be run: {error.strerror}", "check that git runs in this shell") from None
+        return programs.run(command, "git", given=given, environment=environment)
 
 
 def _printed_path(done: subprocess.CompletedProcess[bytes]) -> Path:

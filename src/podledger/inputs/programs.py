@@ -1,13 +1,23 @@
-"""Runs the user's own helm and kubectl, which define what a chart or a Kustomize folder means."""
+"""Runs the user's own programs. Each has a time limit, and ends with all its children when podledger does."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
 
 from podledger.model.errors import InputError, Problem
+
+T = TypeVar("T")
+TIME_LIMIT_VARIABLE = "PODLEDGER_PROGRAM_TIMEOUT"
+_TIME_LIMIT = 300
+"""Seconds."""
 
 
 class ProgramFailed(Exception):
@@ -21,32 +31,139 @@ class ProgramFailed(Exception):
         return Problem(f"{self.name} failed: {self.said}", f"run {self.name} on it until it succeeds", source)
 
 
+class _Batch:
+    """The programs that the threads of one `side_by_side` have started."""
+
+    def __init__(self) -> None:
+        self.running: set[subprocess.Popen[bytes]] = set()
+        self.is_stopped = False
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        for process in list(self.running):
+            _kill(process)
+
+
+_thread = threading.local()
+
+
+def side_by_side(jobs: Sequence[Callable[[], T]], tell: Callable[[int], None] = lambda done: None) -> list[T]:
+    """Runs jobs that start programs, on all cores. `tell` gets the number that are done."""
+    from concurrent.futures import ThreadPoolExecutor, as_completed
+
+    batch = getattr(_thread, "batch", None) or _Batch()
+    pool = ThreadPoolExecutor(_processors(), initializer=lambda: setattr(_thread, "batch", batch))
+    try:
+        results = [pool.submit(job) for job in jobs]
+        for done, result in enumerate(as_completed(results), 1):
+            result.result()
+            tell(done)
+        return [result.result() for result in results]
+    except BaseException:
+        batch.stop()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _processors() -> int:
+    """One more than there are, since a thread also waits for its turn in the interpreter."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(count + 1, 16)
+
+
 def helm(verb: str, arguments: Sequence[str], source: str) -> bytes:
     """`source` is what needs it, for a message."""
     program = shutil.which("helm")
     if program is None:
         fix = "install helm, or render the chart elsewhere and pass its output"
         raise InputError([Problem("this needs Helm, and helm is not on PATH", fix, source)])
-    return _output([program, verb, *arguments], f"helm {verb}", source)
+    return output_of([program, verb, *arguments], f"helm {verb}", source)
 
 
 def kustomize(arguments: Sequence[str], source: str) -> bytes:
-    for name, verb in (("kubectl", "kustomize"), ("oc", "kustomize"), ("kustomize", "build")):
+    name, program = _kustomize_program(source)
+    verb = "build" if name == "kustomize" else "kustomize"
+    return output_of([program, verb, *arguments], f"{name} {verb}", source)
+
+
+def kustomize_version(source: str) -> bytes:
+    name, program = _kustomize_program(source)
+    return output_of([program, "version", *([] if name == "kustomize" else ["--client"])], f"{name} version", source)
+
+
+def _kustomize_program(source: str) -> tuple[str, str]:
+    for name in ("kubectl", "oc", "kustomize"):
         if program := shutil.which(name):
-            return _output([program, verb, *arguments], f"{name} {verb}", source)
+            return name, program
     fix = "install kubectl, or build the folder elsewhere and pass its output"
     raise InputError([Problem("this needs Kustomize, and kubectl is not on PATH", fix, source)])
 
 
-def _output(command: list[str], name: str, source: str) -> bytes:
+def output_of(
+    command: Sequence[str], name: str, source: str, folder: Path | None = None, variables: Mapping[str, str] = {}
+) -> bytes:
+    """What it prints. Raises ProgramFailed if it exits with an error."""
     # With HELM_DEBUG, a failure would print the rendered Secrets. A short run need not collect its garbage so often.
-    environment = {"GOGC": "400", **os.environ, "HELM_DEBUG": "false"}
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
-    except OSError as error:
-        raise InputError([Problem(f"{name} could not be run: {error.strerror}", "reinstall it", source)]) from None
-    except ValueError:
-        raise InputError([Problem(f"an argument for {name} has a null character", "remove it", source)]) from None
+    environment = {"GOGC": "400", **os.environ, "HELM_DEBUG": "false", **variables}
+    done = run(command, name, source, environment=environment, folder=folder)
     if done.returncode:
         raise ProgramFailed(name, done.stderr.decode(errors="replace").strip())
     return done.stdout
+
+
+def run(
+    command: Sequence[str],
+    name: str,
+    source: str | None = None,
+    *,
+    given: bytes | None = None,
+    environment: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+) -> subprocess.CompletedProcess[bytes]:
+    """`given` is its standard input. Raises InputError if it cannot be started, or does not end in time."""
+    batch, limit = getattr(_thread, "batch", None) or _Batch(), _time_limit()
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL if given is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment,
+            cwd=folder,
+            start_new_session=True,
+        )
+    except OSError as error:
+        fix = "check that it is installed, and runs in this shell"
+        raise InputError([Problem(f"{name} could not be run: {error.strerror}", fix, source)]) from None
+    except ValueError:
+        raise InputError([Problem(f"an argument for {name} has a null character", "remove it", source)]) from None
+    with process:
+        try:
+            batch.running.add(process)
+            if batch.is_stopped:
+                _kill(process)
+            printed, said = process.communicate(given, limit)
+        except subprocess.TimeoutExpired:
+            fix = f"run it by hand to see why, or raise {TIME_LIMIT_VARIABLE}"
+            raise InputError([Problem(f"{name} did not end within {limit:g} seconds", fix, source)]) from None
+        finally:
+            batch.running.discard(process)
+            if process.returncode is None:
+                _kill(process)
+    return subprocess.CompletedProcess(command, process.returncode, printed, said)
+
+
+def _time_limit() -> float:
+    text = os.environ.get(TIME_LIMIT_VARIABLE, "").strip() or str(_TIME_LIMIT)
+    if not (text.isascii() and text.isdigit() and 0 < int(text[:9]) <= 86400):
+        raise InputError(f"{TIME_LIMIT_VARIABLE} is no time limit", "set it to whole seconds, from 1 to 86400")
+    return float(text)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()

@@ -49,6 +49,16 @@ class ArgoCluster(Struct, frozen=True, forbid_unknown_fields=True):
     annotations: dict[str, str] = {}
 
 
+class RenderCommand(Struct, frozen=True, forbid_unknown_fields=True):
+    """One table of `render`: a program that prints the objects of a folder. It runs only with `--allow-commands`."""
+
+    command: Annotated[str, Meta(pattern=r"\S")] | Annotated[list[str], Meta(min_length=1)]
+    paths: list[str] = []
+    """Globs for the folders."""
+    plugin: str | None = None
+    """The name of the Argo CD plugin that it stands for."""
+
+
 class Settings(Struct, rename="kebab", frozen=True):
     """Each key that has an option of its name is the default of that option."""
 
@@ -74,6 +84,7 @@ class Settings(Struct, rename="kebab", frozen=True):
     charts: list[str] = []
     environments: dict[str, EnvironmentSettings] = {}
     argo_clusters: dict[str, ArgoCluster] = {}
+    render: list[RenderCommand] = []
     file: str | None = None
     """Not a key: where these were read."""
 
@@ -103,6 +114,7 @@ _EXAMPLES = {
     "charts": '["vendor/charts"]',
     "environments": '{ production = { state = ["production.json"] } }',
     "argo-clusters": '{ east = { server = "https://east.example.com", labels = { stage = "production" } } }',
+    "render": '[{ paths = ["environments/*"], command = "tk show --dangerous-allow-redirect ." }]',
 }
 _ENVIRONMENT_EXAMPLES = {
     "paths": '["overlays/production"]',
