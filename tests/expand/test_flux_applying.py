@@ -251,3 +251,11 @@ def test_an_encrypted_secret_needs_decryption():
 def test_a_release_with_two_charts():
     write({"release.yaml": helm_release(chartRef={"kind": "OCIRepository", "name": "app"})})
     assert "it has both chart and chartRef" in refusal()
+
+
+def test_what_flux_never_updates_counts_as_it_is():
+    repository(marked(app(cpu="2", replicas=1, namespace="shop"), "labels", "ssa", "IfNotPresent"))
+    live = app(replicas=8, namespace="shop")
+    assert (figures("."), figures([".", "--state", live])) == ({"shop/web": (1, 2)}, {"shop/web": (8, 0.1)})
+    for sides in ([live, "."], [".", "--state", live]):
+        assert [each["change"] for each in report("diff", *sides)["changes"]] == ["unchanged"]

@@ -20,6 +20,7 @@ from podledger.analysis import (
     refused_objects,
     snapshot_age,
 )
+from podledger.analysis.kept_objects import with_kept_objects
 from podledger.analysis.namespace_updates import as_applied
 from podledger.analysis.ownership import Ownership
 from podledger.kube import disruption, limit_range, quota, releases, workload_validation
@@ -108,6 +109,8 @@ class Scenario:
         self.assumptions: list[Assumption] = [*subject.assumptions, *state.assumptions]
         if not include_tests:
             subject, state = (self._without_tests(subject), state) if subject else (subject, self._without_tests(state))
+        subject, assumed = with_kept_objects(subject, state, self.earlier)
+        self.assumptions += assumed
         if subject and state:
             subject, assumed = as_applied(subject, state, self.earlier)
             self.assumptions += assumed

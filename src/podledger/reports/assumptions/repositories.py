@@ -46,7 +46,7 @@ CASES = (
     Case("git-source/url", "{url} is no remote of this checkout, and is taken for it since the path exists here"),
     Case(
         "not-followed/revision",
-        "it takes {path} from {revision} of the repository; check that revision out, and run podledger there",
+        "it takes {path} from {revision} of the repository; add --fetch",
         leaves_out="object",
     ),
     Case("helm-release/recognised", "{chart} is rendered as the installed release {release}; see --release"),
@@ -66,6 +66,7 @@ CASES = (
         "ignored-differences",
         "Argo CD leaves alone what these name, but the manifest's values are counted: {rules}; use jsonPointers",
     ),
+    Case("never-updated", "it is marked IfNotPresent, so Flux leaves it as it is, and that version is counted"),
     Case("flux-controllers", "the Pods of Flux's own controllers, which the Flux operator makes, are not counted"),
     Case("argo-clusters", "Argo CD is taken to know no clusters but {clusters}"),
     Case("helm-lookup/secrets", "the chart {chart} calls lookup for Secrets, and is rendered as if it found none"),
@@ -87,12 +88,12 @@ CASES = (
     ),
     Case(
         "not-followed/repository",
-        "it points to another repository, {url}; give a checkout of that as a further source",
+        "it points to another repository, {url}; add --fetch, or give a checkout of that as a further source",
         leaves_out="object",
     ),
     Case(
         "not-followed/path",
-        "nothing shows that {path} of {url} is here; give a checkout with that remote as a source",
+        "nothing shows that {path} of {url} is here; add --fetch, or give a checkout with that remote as a source",
         leaves_out="object",
     ),
     Case("not-followed/source", f"podledger cannot read from {{source}}; {_PIPE_IT}", leaves_out="object"),
@@ -109,6 +110,12 @@ CASES = (
     Case(
         "not-followed/inputs",
         "it takes inputs from {source}, which asks a server; give that object, as the cluster has it, with --state",
+        leaves_out="object",
+    ),
+    Case("not-followed/artifact", "it points to the artifact {url}; add --fetch", leaves_out="object"),
+    Case(
+        "not-followed/download",
+        "{url} could not be fetched ({reason}); check its address and revision, or log in with git or docker",
         leaves_out="object",
     ),
     Case("not-followed/reference", "{source} is not in the input; give it with --state", leaves_out="object"),
