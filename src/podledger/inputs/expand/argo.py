@@ -21,6 +21,7 @@ from podledger.inputs.expand.argo_spec import (
 )
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.checkout import Remote, without_login
+from podledger.inputs.expand.downloads import downloaded, root_of
 from podledger.inputs.expand.globs import alternatives, fixed_part, is_glob, matching
 from podledger.inputs.expand.kustomization import read_kustomization
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, first_mapping
@@ -37,6 +38,7 @@ IN_CLUSTER = argo_clusters.IN_CLUSTER
 _OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
 _TOOLS = ("helm", "kustomize", "directory", "plugin")
 _KIND_KEY = re.compile(r"""\b(kind|apiVersion)["']?\s*:""")
+_VERSION_RANGE = re.compile(r"^[<>=^~*]|^v?[0-9.]+\.[x*]$")
 _SKIP_FILE = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
 
@@ -85,8 +87,12 @@ def git_root(pointer: Pointer, url: str, revision: Any, path: str, field: Source
     """The folder that stands for the repository at `url`, of which `path` must exist."""
     if unknown := PLACEHOLDER.search(path):
         raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    revision = str(revision or "")
+    is_range = _VERSION_RANGE.search(revision) is not None
+    if url.startswith("oci://"):
+        return downloaded(Remote(url, revision, False, is_range), pointer)
     is_own = pointer.checkout.is_own(url, {url, *pointer.known.git_urls})
-    return pointer.checkout.root_for(path, field, Remote(url, str(revision or ""), is_own), pointer.root, output)
+    return root_of(Remote(url, revision, is_own, is_range, has_submodules=True), path, field, pointer, output)
 
 
 class _Rendering:
@@ -102,7 +108,9 @@ class _Rendering:
     def run(self) -> None:
         source = self.source
         self.output.namespace = self.namespace
-        if source.chart or source.repo_url.startswith("oci://"):
+        # An artifact may be a chart, which --charts can hold, or plain manifests, which only a download tells.
+        may_be_chart = source.repo_url.startswith("oci://") and source.path in ("", ".")
+        if source.chart or (may_be_chart and (source.helm is not None or not self.context.options.fetch)):
             self._remote_chart()
             return
         root = git_root(

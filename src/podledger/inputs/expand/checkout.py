@@ -25,11 +25,34 @@ _USUAL_REVISIONS = ("", "HEAD", "main", "master", "refs/heads/main", "refs/heads
 
 
 class Remote(NamedTuple):
-    """A git repository as a Flux or Argo CD object names it."""
+    """A git repository or an OCI artifact, as a Flux or Argo CD object names it."""
 
     url: str
     revision: str
     is_own: bool | None
+    is_range: bool = False
+    """`revision` is a range of versions."""
+    has_submodules: bool = False
+    is_insecure: bool = False
+    tag_filter: str = ""
+    layer: str = ""
+    """A media type. The last three are for a registry."""
+
+
+class DownloadFailed(Exception):
+    """Its text is the reason, in a few words."""
+
+
+class _Downloaded(type(Path())):  # type: ignore[misc]
+    """A file of a download. It opens as the temporary file that it is, and prints as `URL//path`."""
+
+    label = ""
+
+    def __str__(self) -> str:
+        return self.label or self.__fspath__()
+
+    def __fspath__(self) -> str:
+        return Path.__str__(self)
 
 
 class Checkout:
@@ -39,6 +62,8 @@ class Checkout:
         self.source_folder = source_folder
         self.others: Collection[Checkout] = ()
         """Those of all the sources."""
+        self.downloads: dict[Path, str] = {}
+        """The URL of each real folder that `--fetch` has filled."""
         self._folder = real(source_folder)
         upwards = [self._folder, *self._folder.parents]
         self.git_root = next((folder for folder in upwards if os.path.lexists(folder / ".git")), None)
@@ -50,6 +75,11 @@ class Checkout:
 
     def shown(self, path: Path) -> Path:
         """A real path, spelt as the user spelt the source folder."""
+        for root, url in list(self.downloads.items()):
+            if path.is_relative_to(root):
+                file = _Downloaded(path)
+                file.label = url if path == root else f"{url}//{path.relative_to(root).as_posix()}"
+                return file
         spelt = Path(os.path.normpath(self.source_folder / os.path.relpath(path, self._folder)))
         return spelt if real(spelt) == real(path) else path
 
@@ -103,7 +133,8 @@ class Checkout:
 
     def bound(self, root: Path) -> Path:
         """What no path may leave."""
-        return self.git_root if self.git_root and root.is_relative_to(self.git_root) else root
+        is_in_checkout = self.git_root and root.is_relative_to(self.git_root) and root not in self.downloads
+        return self.git_root if self.git_root and is_in_checkout else root
 
     def inside(self, root: Path, start: Path, path: str, field: Source) -> Path:
         """`path` from `start`, or from `root` if it begins with a slash. Links are followed."""

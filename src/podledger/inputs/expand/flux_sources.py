@@ -1,4 +1,4 @@
-"""Flux's sources of files: which folder of the checkout a GitRepository or an ExternalArtifact stands for."""
+"""Flux's sources of files: which folder a GitRepository, an OCIRepository or an ExternalArtifact stands for."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from podledger.inputs.expand.checkout import Remote
+from podledger.inputs.expand.downloads import downloaded, root_of
 from podledger.inputs.expand.flux_artifact import included_at
 from podledger.inputs.expand.output import Manifest, NotFollowed, Output, listed
 from podledger.inputs.expand.pointer import Name, Pointer
@@ -30,17 +31,19 @@ def locate(pointer: Pointer, name: Name, path: str, field: Source, output: Outpu
         name, path = _included(source, name, path)
         source = pointer.find(name)
     is_bootstrap = name.name == BOOTSTRAP or name in _synced_sources(pointer)
-    if name.kind != "GitRepository" and not is_bootstrap:
-        raise NotFollowed(assume("not-followed/source", source=str(name)))
-    url = source.text("spec", "url") if source else ""
     checkout = pointer.checkout
-    is_own: bool | None = True if is_bootstrap else None
-    if url and not is_own:
-        bootstrap = pointer.find(Name("GitRepository", BOOTSTRAP, BOOTSTRAP))
-        is_own = checkout.is_own(url, pointer.known.git_urls, bootstrap.text("spec", "url") if bootstrap else "")
     whole = posixpath.join(offset, path.lstrip("/")) if offset else path
-    remote = Remote(url or str(name), _revision(source) if source and not is_bootstrap else "", is_own)
-    root = checkout.root_for(whole, field, remote, pointer.root, output)
+    if is_bootstrap:
+        url = source.text("spec", "url") if source else ""
+        root = checkout.root_for(whole, field, Remote(url or str(name), "", True), pointer.root, output)
+    elif name.kind == "GitRepository":
+        root = root_of(_repository(source, name, pointer), whole, field, pointer, output)
+    elif name.kind != "OCIRepository":
+        raise NotFollowed(assume("not-followed/source", source=str(name)))
+    elif source is None:
+        raise NotFollowed(assume("not-followed/reference", source=str(name)))
+    else:
+        root = downloaded(_artifact(source), pointer)
     return checkout.inside(root, root, offset, field), checkout.inside(root, root, whole, field)
 
 
@@ -64,10 +67,34 @@ def _included(source: Manifest, name: Name, path: str) -> tuple[Name, str]:
     return name, path
 
 
-def _revision(repository: Manifest) -> str:
-    """In Flux's order of precedence."""
-    written = (repository.text("spec", "ref", key) for key in ("commit", "name", "semver", "tag", "branch"))
-    return next(filter(None, written), "")
+def _repository(source: Manifest | None, name: Name, pointer: Pointer) -> Remote:
+    url = source.text("spec", "url") if source else ""
+    if source is None or not url:
+        return Remote(str(name), "", None)
+    bootstrap = pointer.find(Name("GitRepository", BOOTSTRAP, BOOTSTRAP))
+    is_own = pointer.checkout.is_own(url, pointer.known.git_urls, bootstrap.text("spec", "url") if bootstrap else "")
+    key, revision = _reference(source, ("commit", "name", "semver", "tag", "branch"))
+    has_submodules = descend(source.raw, ("spec", "recurseSubmodules")) is True
+    return Remote(url, revision, is_own, is_range=key == "semver", has_submodules=has_submodules)
+
+
+def _artifact(source: Manifest) -> Remote:
+    key, revision = _reference(source, ("digest", "semver", "tag"))
+    return Remote(
+        source.text("spec", "url"),
+        revision,
+        is_own=False,
+        is_range=key == "semver",
+        is_insecure=descend(source.raw, ("spec", "insecure")) is True,
+        tag_filter=source.text("spec", "ref", "semverFilter"),
+        layer=source.text("spec", "layerSelector", "mediaType"),
+    )
+
+
+def _reference(source: Manifest, keys: tuple[str, ...]) -> tuple[str, str]:
+    """Returns the first of these keys of `spec.ref` that is set, and its value. They are in Flux's order."""
+    written = ((key, source.text("spec", "ref", key)) for key in keys)
+    return next(((key, value) for key, value in written if value), ("", ""))
 
 
 def _generated_from(generator: Manifest, artifact: Name) -> tuple[Name, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _VERSION = re.compile(r"v?(\d{1,20}|[xX*])(?:\.(\d{1,20}|[xX*]))?(?:\.(\d{1,20}|[xX*]))?(?:-([\w.-]+))?(?:\+[\w.-]+)?")
@@ -37,6 +38,16 @@ def _parsed(text: str) -> tuple[Version, int] | None:
     words = match[4].split(".") if match[4] else []
     prerelease = tuple((False, int(word), "") if word.isdecimal() else (True, 0, word) for word in words)
     return Version((*numbers, 0, 0, 0)[:3], not words, prerelease), len(numbers)
+
+
+def newest(tags: Iterable[str], wanted: str) -> str | None:
+    """Returns the highest of the tags that is a version in the range. A registry writes _ for a version's +."""
+    by_version = {}
+    for tag in tags:
+        text = tag.replace("_", "+")
+        if (version := parse(text)) and satisfies(text, wanted):
+            by_version[version] = tag
+    return by_version[max(by_version)] if by_version else None
 
 
 def is_exact(wanted: str) -> bool:

@@ -1,0 +1,73 @@
+"""With `--fetch`, the sources that are not at hand. Their files last for one run, since they may hold Secrets."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from podledger.inputs.expand.checkout import DownloadFailed, Remote, without_login
+from podledger.inputs.expand.output import NotFollowed, Output
+from podledger.inputs.expand.pointer import Pointer
+from podledger.inputs.expand.unknown import PLACEHOLDER
+from podledger.inputs.folders import real
+from podledger.model.finding import assume
+from podledger.model.source import Source
+
+_FIXED_REVISION = re.compile(r"[0-9a-f]{7,40}|refs/tags/.*|v?[0-9]+\.[0-9]+.*")
+
+
+def root_of(remote: Remote, path: str, field: Source, pointer: Pointer, output: Output) -> Path:
+    """Returns the folder that stands for a git repository: the checkout at hand, or else a download.
+
+    A branch of this repository is what the files at hand will be. A tag or a commit is not, so it is fetched.
+    """
+    may_fetch = pointer.context.options.fetch and re.search(r"://|@.*:", remote.url)
+    if may_fetch and (remote.is_range or _FIXED_REVISION.fullmatch(remote.revision)):
+        with suppress(NotFollowed):
+            return downloaded(remote, pointer)
+    try:
+        return pointer.checkout.root_for(path, field, remote, pointer.root, output)
+    except NotFollowed:
+        if not may_fetch:
+            raise
+    return downloaded(remote, pointer)
+
+
+def downloaded(remote: Remote, pointer: Pointer) -> Path:
+    """Returns the real folder that holds it. Raises NotFollowed."""
+    url, workspace = without_login(remote.url), pointer.context.workspace
+    if unknown := PLACEHOLDER.search(f"{remote.url} {remote.revision}"):
+        raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    if not pointer.context.options.fetch:
+        raise NotFollowed(assume("not-followed/artifact", url=url))
+    try:
+        root = workspace.once(remote._replace(is_own=None), lambda: _download(remote, workspace.new_folder()))
+    except DownloadFailed as failure:
+        raise NotFollowed(assume("not-followed/download", url=url, reason=without_login(str(failure)))) from None
+    pointer.checkout.downloads[root] = url.rstrip("/")
+    return root
+
+
+def _download(remote: Remote, folder: Path) -> Path:
+    try:
+        if remote.url.startswith("oci://"):
+            from podledger.inputs.expand.oci_download import download
+        else:
+            from podledger.inputs.expand.git_download import download
+        download(remote, folder)
+    except ValueError:
+        raise DownloadFailed("that is no valid address") from None
+    _remove_outward_links(folder)
+    return folder
+
+
+def _remove_outward_links(root: Path) -> None:
+    """Helm and Kustomize would follow one to the user's own files."""
+    outward = []
+    for folder, folders, files in os.walk(root):
+        paths = (Path(folder, name) for name in (*folders, *files))
+        outward += [path for path in paths if path.is_symlink() and not real(path).is_relative_to(root)]
+    for path in outward:
+        path.unlink()
