@@ -1,10 +1,11 @@
-"""`drain` of every node, against `nodes` on the same input."""
+"""`drain` of every node, against `nodes` on the same input, and the loss of each zone against that of one."""
 
 import json
 
 from benchmarks import generate
 from benchmarks.timing import PODLEDGER, ratio, side_by_side
 
+ZONE = "topology.kubernetes.io/zone"
 PODS, BUDGETS = 30_000, 500
 _RULES = ({"maxUnavailable": 1}, {"maxUnavailable": "25%"}, {"minAvailable": "50%"}, {"minAvailable": 10})
 
@@ -34,3 +35,7 @@ def run(folder):
     state = [word for file in files for word in ("--state", file)]
     nodes, drain = side_by_side([PODLEDGER, "nodes", *state], [PODLEDGER, "drain", *state])
     yield ratio(f"every node, {PODS:,} Pods and {BUDGETS} budgets, against nodes", drain, nodes, 5)
+
+    fit = [PODLEDGER, "fit", *state]
+    one, each = side_by_side([*fit, "--drain", f"{ZONE}=zone-0"], [*fit, "--lose-each", ZONE])
+    yield ratio("fit --lose-each over three zones, against one fit --drain", each, one, 2)

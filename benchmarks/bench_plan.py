@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.timing import PODLEDGER, Figure, once
 
 # Pods, shapes, machine types, seconds, and the most that the gap may be in percent.
-CASES = ((2_000, 60, 12, 20, 2), (50_000, 500, 100, 120, 5))
+CASES = ((2_000, 60, 12, 20, 2), (2_000, 60, 1_000, 10, 2), (50_000, 500, 100, 120, 5))
 AGENT = (200, 300)
 """The millicores and Mi of a DaemonSet."""
 EVICTION_MI, MAX_PODS = 100, 110
@@ -87,7 +87,9 @@ def verify(plan, wanted, offered):
 def write_inputs(folder, pods, wanted, offered):
     """The paths of the manifests, of the machines, and for the result."""
     items = [workload("Deployment", f"w{i}", c, m, apart, replicas=n) for i, (c, m, n, apart) in enumerate(wanted)]
-    manifests, table, result = (folder / f"plan-{pods}{ending}" for ending in (".json", ".csv", "-result.json"))
+    manifests, table, result = (
+        folder / f"plan-{pods}-{len(offered)}{ending}" for ending in (".json", ".csv", "-result.json")
+    )
     items.append(workload("DaemonSet", "agent", *AGENT))
     manifests.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     rows = (f"m{index},{cores},{memory}Mi,{price}\n" for index, (cores, memory, price) in enumerate(offered))
@@ -106,7 +108,7 @@ def measure(folder, pods, count, types, seconds, most):
     simple = min(
         nodes * price for cores, memory, price in offered if (nodes := first_fit_decreasing(wanted, cores, memory))
     )
-    name = f"{pods:,} Pods, {count} shapes, {types} types"
+    name = f"{pods:,} Pods, {count} shapes, {types:,} types"
     detail = f"{plan['cost']:.2f} against a bound of {plan['lowerBound']:.2f}, {len(plan['nodes'])} nodes"
     yield Figure(f"{name}: gap, %", 100 * (plan["cost"] / plan["lowerBound"] - 1), most, detail)
     yield Figure(f"{name}: saving, %", 100 * (1 - plan["cost"] / simple), None, f"first-fit-decreasing: {simple:.2f}")

@@ -340,11 +340,12 @@ class _Table:
 
     def _check_prices(self) -> None:
         prices = [found.price for _, found in self.types if found.price is not None]
+        cheapest = min(prices, default=0)
         for line, found in self.types if prices else ():
             if found.price is None:
                 fix = "give its price or take the row out: no price is ever guessed"
                 self.problems.append(Problem(f"{found.name} has no price, and others have", fix, self.file, line))
-            elif found.price > min(prices) * 10**6:
+            elif found.price > cheapest * 10**6:
                 message = f"{found.name} costs over a million times as much as the cheapest machine"
                 self.problems.append(Problem(message, "check the unit", self.file, line))
 

@@ -12,8 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from podledger.analysis.plan.deadline import Deadline
-from podledger.analysis.plan.solver.problem import Flags, Floats, Ints, Problem, where
+from podledger.analysis.plan.solver.problem import Flags, Floats, Ints, Part, Problem, where
 from podledger.analysis.plan.solver.program import Program
+
+_KINDS_AT_ONCE = 40
+_KINDS_ADDED = 8
 
 
 class Proof(NamedTuple):
@@ -21,6 +24,8 @@ class Proof(NamedTuple):
     """Of a Pod of each item. None is negative."""
     ceilings: Floats
     """By kind: one node holds no more value than this."""
+    rents: Floats | None = None
+    """By kind and resource, if the ceilings rest on them."""
 
     def scaled(self, problem: Problem) -> Proof:
         """So that no node holds more value than its weight."""
@@ -109,12 +114,47 @@ class Pooled:
             amounts, duals = solved
             values = np.maximum(duals[: len(problem.demand)], 0)
             rents = np.maximum(-duals[len(values) :][: problem.rooms.size], 0).reshape(problem.rooms.shape)
-            yield Proof(values, ceilings(problem, values, rents / np.maximum(problem.rooms, 1))), amounts[self.nodes]
+            rents /= np.maximum(problem.rooms, 1)
+            yield Proof(values, ceilings(problem, values, rents), rents), amounts[self.nodes]
             broken = (amounts[self._pods] > self._most * amounts[self.nodes][self._kinds] + 0.5) & ~capped
             if not broken.any():
                 return
             self._cap(broken)
             capped |= broken
+
+
+def pooled_relaxation(problem: Problem, deadline: Deadline) -> Iterator[tuple[Proof, Floats]]:
+    """As `Pooled.relax`. Of many kinds it takes a few, and adds those that would hold more value than their price."""
+    if len(problem.prices) <= _KINDS_AT_ONCE:
+        yield from Pooled(problem).relax(deadline)
+        return
+    chosen = np.zeros(len(problem.prices), bool)
+    cheapest_holders = (problem.most / problem.weights[:, None]).argmax(axis=0)
+    for item in np.argsort(-problem.demand):
+        if chosen.sum() < _KINDS_ADDED or not problem.most[chosen, item].any():
+            chosen[cheapest_holders[item]] = True
+    while True:
+        part, yields = Part(problem, kinds=np.flatnonzero(chosen)), None
+        for own, own_nodes in Pooled(part).relax(deadline):
+            proof, nodes = _for_every_kind(own, part), np.zeros(len(chosen))
+            nodes[chosen] = own_nodes
+            yields = np.where(chosen, 0, proof.ceilings / problem.weights)
+            yield proof, nodes
+        if yields is None or yields.max() <= 1 + 1e-4:
+            return
+        best = np.argsort(-yields)[:_KINDS_ADDED]
+        chosen[best[yields[best] > 1]] = True
+
+
+def _for_every_kind(proof: Proof, part: Part) -> Proof:
+    """Any rents give a ceiling, so each kind of the whole takes the lowest that the rents of the part's kinds give."""
+    assert proof.rents is not None
+    whole = part.whole
+    values = np.zeros(len(whole.demand))
+    values[part.items] = proof.values
+    # The part has the whole's resources and units, since it has every item.
+    tried = [ceilings(whole, values, np.broadcast_to(rents, whole.rooms.shape)) for rents in proof.rents]
+    return Proof(values, np.min(tried, axis=0))
 
 
 def fractional_ceilings(problem: Problem, values: Floats, deadline: Deadline) -> Floats:

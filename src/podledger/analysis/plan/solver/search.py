@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podledger.analysis.plan.deadline import Deadline
-from podledger.analysis.plan.solver.bounds import Pooled, Proof, by_totals
+from podledger.analysis.plan.solver.bounds import Pooled, Proof, by_totals, pooled_relaxation
 from podledger.analysis.plan.solver.columns import Master, dive
 from podledger.analysis.plan.solver.exact import choose, every_pattern, seat
 from podledger.analysis.plan.solver.greedy import pack
@@ -110,7 +110,7 @@ class _Search:
     def _pool(self, deadline: Deadline) -> None:
         """The bound of pooled room, and its fleet filled evenly."""
         nodes = np.zeros(len(self.problem.prices))
-        for proof, amounts in Pooled(self.problem).relax(deadline):
+        for proof, amounts in pooled_relaxation(self.problem, deadline):
             self._learn(proof)
             nodes = amounts
         for extra in (1, 1.005, 1.01, 1.02, 1.04) if len(nodes) == 1 else (1,):
