@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.inputs.collector import Collector
-from podledger.inputs.settings import ArgoCluster
+from podledger.inputs.settings import ArgoCluster, RenderCommand
 from podledger.model.inventory import Inventory
 
 
@@ -29,6 +29,16 @@ class DeclaredEnvironment(Struct, frozen=True, kw_only=True):
     state: Callable[[], Inventory] = Inventory
 
 
+class Change(Struct, frozen=True):
+    """What differs between the two sides of `--base`."""
+
+    paths: Sequence[Path]
+    """Real paths, in the side that is being read."""
+    come_or_gone: frozenset[Path] = frozenset()
+    environments: frozenset[str] = frozenset()
+    """Those that are rendered in any case, since the change touches them on the other side."""
+
+
 class ReadOptions(Struct, frozen=True, kw_only=True):
     namespace: str | None = None
     """For objects that name none."""
@@ -44,6 +54,14 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     """Whether environments are kept apart. The state is of one cluster."""
     custom_pods: Sequence[Any] = ()
     kinds_without_pods: Sequence[str] = ()
+    commands: Sequence[RenderCommand] = ()
+    settings_folder: Path = Path()
+    """Where the globs of the commands start."""
+    source_folders: Sequence[Path] = ()
+    compares: bool = False
+    """Whether it is a side of `--base`, and so must tell what each thing that fails would be rendered from."""
+    change: Change | None = None
+    """With this, an environment that the change does not touch need not be rendered."""
     argo_clusters: Mapping[str, ArgoCluster] = {}
 
     # For the charts that no Flux or Argo CD object points to.
@@ -64,6 +82,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     allow_commands: bool = False
     cache: bool = False
     """Whether rendered output is kept between runs."""
+    rendered: dict[bytes, bytes] = {}
+    """The output of this run, which both sides of a change share."""
     state: Callable[[], Inventory] = Inventory
     """What is already there. It is asked for only if something has to be rendered."""
     progress: Callable[[str], None] | None = None

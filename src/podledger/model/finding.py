@@ -16,6 +16,8 @@ Severity: TypeAlias = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 NOT_RENDERED = "not-rendered"
 """The rule of something that is deployed, and that could not be rendered or read."""
+NOT_RENDERED_IDS = (NOT_RENDERED, "not-followed", "chart-not-fetched")
+"""The assumptions that are findings of that rule too."""
 Fact: TypeAlias = str | int | tuple[str, ...] | Amount
 
 
@@ -33,6 +35,10 @@ class Finding(Struct, frozen=True):
     environment: str | None = None
     extent: tuple[tuple[str, int], ...] = ()
     """How far it goes, by measures of which more is worse. An earlier finding excuses it only up to its own."""
+    cause: str = ""
+    """Findings of one rule and cause are printed as one, under these words. Default: those of one line or message."""
+    digest: str = ""
+    """For `not-rendered`: of what it would be rendered from. With `--base`, an old one counts if this has changed."""
 
     def __post_init__(self) -> None:
         hide_credentials(self, "message", "fix")

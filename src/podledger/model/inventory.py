@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from podledger.model.finding import Assumption, Finding
 from podledger.model.meta import Key, Object
+from podledger.model.source import Source
 
 T = TypeVar("T", bound=Object)
 
@@ -19,6 +20,17 @@ class Gap(Struct, frozen=True, omit_defaults=True):
     """`forbidden`, or `unavailable` for an add-on's API."""
     namespaces: tuple[str, ...] = ()
     """Those that were listed all the same."""
+
+
+class Unrendered(Struct, frozen=True):
+    """Something that is deployed, and that could not be rendered or read."""
+
+    assumption: Assumption
+    """It says why."""
+    source: Source
+    """The object that points there, or the line that is at fault."""
+    digest: str
+    """Of what it would be rendered from. A change touches it if this differs."""
 
 
 class Inventory:
@@ -56,6 +68,15 @@ class Inventory:
         """Its cluster, if Argo CD or Flux sends other objects of the input to other clusters."""
         self.roots: set[str] = set()
         """The files and folders that are this environment's own, from the source folder."""
+        self.folders: list[str] = []
+        """The folders or the charts that make it an environment, as messages name them."""
+        self.root_paths: list[str] = []
+        """Its roots that may lead to Pods, as messages name them."""
+        self.variant: str | None = None
+        """The name of its values files, or of its environment in a helmfile."""
+        self.unrendered: list[Unrendered] = []
+        self.is_partial = False
+        """Whether it lacks the environments that a change does not touch."""
 
     def by_environment(self) -> dict[str | None, Inventory]:
         return {**self.environments} or {None: self}  # type: ignore[dict-item]
@@ -77,6 +98,10 @@ class Inventory:
             self.server_version, self.taken_at = other.server_version, other.taken_at
             self.api_versions = other.api_versions
         return self
+
+    def __bool__(self) -> bool:
+        """A subject of which nothing could be rendered is still one, or a report would be about the state."""
+        return bool(self.objects or self.unrendered) or any(self.environments.values())
 
     def __len__(self) -> int:
         return len(self.objects) + sum(map(len, self.environments.values()))

@@ -10,7 +10,7 @@ FieldPath: TypeAlias = tuple[str | int, ...]
 class Origin(NamedTuple):
     """What a document was rendered from. Paths are as messages name them, and can be opened if they are local."""
 
-    tool: Literal["helm", "kustomize", "directory"]
+    tool: Literal["helm", "kustomize", "directory", "command"]
     path: str
     """The chart, or the folder that was built. A folder that Flux builds need not have a kustomization file."""
     values: tuple[str | Source, ...] = ()

@@ -32,6 +32,8 @@ class States:
         self._with_api_versions: set[Connection | None] = set()
         self._context_namespaces: dict[Connection, str] = {}
         self._catalogues: Catalogues | None = None
+        self.rendered: dict[bytes, bytes] = {}
+        """What helm and Kustomize have printed, which both sides of a change share."""
         self.subject_namespaces: dict[Connection, frozenset[str]] = {}
         """Where to look if the user may not list a kind everywhere."""
 

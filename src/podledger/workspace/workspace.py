@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
+from podledger.inputs.read_options import Change, DeclaredEnvironment, ReadOptions
 from podledger.inputs.settings import Settings, find_settings
 from podledger.inputs.sources import read
 from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
 from podledger.model.machine_type import REGION, Catalogue
 from podledger.model.node import Node
+from podledger.reports import not_rendered
 from podledger.workspace.environments import ByEnvironment, chosen
 from podledger.workspace.needs import Needs
 from podledger.workspace.options import Options
@@ -139,6 +140,10 @@ class Workspace:
             kinds_without_pods=options.kinds_without_pods or (),
             custom_pods=settings.custom_pods,
             argo_clusters=settings.argo_clusters,
+            commands=settings.render,
+            settings_folder=settings.folder,
+            compares=options.base is not None,
+            rendered=self._states.rendered,
             release=options.release,
             values=options.values,
             settings=options.set_values,
@@ -155,18 +160,19 @@ class Workspace:
             progress=options.progress,
         )
 
-    def read(self, sources: Sequence[Any], needs_chart: bool = True) -> Inventory:
+    def read(self, sources: Sequence[Any], needs_chart: bool = True, change: Change | None = None) -> Inventory:
         """Reads a subject. Without `needs_chart`, a chart's options may be for the other side of a comparison."""
         if not sources:
             return Inventory()
         if isinstance(sources[0], Inventory):
             return sources[0]
-        reading = replace(self.read_options(), needs_chart=needs_chart)
+        reading = replace(self.read_options(), needs_chart=needs_chart, change=change)
         try:
             subject = (self._revision.read if self._revision else read)(sources, reading)
         finally:
             self.options.progress("")
         for inventory in subject.by_environment().values():
+            inventory.findings += map(not_rendered.finding_of, inventory.unrendered)
             if connection := self.options_in(inventory.declared_environment).cluster:
                 known = self._states.subject_namespaces.get(connection, frozenset())
                 namespaces = {item.namespace for item in inventory.objects.values() if item.namespace}

@@ -3,6 +3,20 @@
 from podledger.reports.assumptions.case import Case
 
 CASES = (
+    Case("not-rendered", "{cause}; {fix}", leaves_out="object"),
+    Case(
+        "not-deployed/unreached",
+        "no root reaches {count} of the files, charts and overlays, so these are not judged: {files}",
+    ),
+    Case("not-deployed/aside", "examples, extras, docs and tests are not judged unless they are named: {files}"),
+    Case("not-deployed/other-tools", "these are templates or settings of other tools, and are not read: {files}"),
+    Case(
+        "layout-ambiguous",
+        "these repeat objects of other folders, and so are judged as environments: {names}; "
+        "podledger init prints the layout to edit",
+    ),
+    Case("not-followed/command", "{folder} is rendered by a command; add --allow-commands", leaves_out="object"),
+    Case("chart-not-fetched/helmfile", "the chart {chart} is not at hand; add --fetch", leaves_out="object"),
     Case(
         "partial-state/namespaces",
         "these could be listed only in {where} {namespaces}, and no others count: {kinds}",
