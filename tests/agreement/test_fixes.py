@@ -36,37 +36,74 @@ def steps_of(field):
     return [int(step) if step.isdigit() else step for step in re.findall(r"[^.\[\]]+", path)] + key
 
 
+def like(model, name):
+    added = copy.deepcopy(model)
+    added["metadata"] |= {"name": name, "uid": name}
+    added["metadata"]["labels"]["kubernetes.io/hostname"] = name
+    return added
+
+
 def with_fix(subject, state, remedy):
     subject, state = copy.deepcopy((subject, state))
     objects = {(each["kind"], each["metadata"]["name"]): each for each in (*state, *subject)}
     for edit in remedy["edits"]:
         holder = objects[edit["object"]["kind"], edit["object"]["name"]]
+        if edit["action"] == "add":
+            state += (like(holder, f"added-{holder['metadata']['name']}-{number}") for number in range(edit["to"]))
+            continue
+        if edit["action"] == "delete":
+            subject, state = ([each for each in role if each is not holder] for role in (subject, state))
+            continue
         *within, last = steps_of(edit["field"])
         for step in within:
             holder = holder[step] if isinstance(step, int) else holder.setdefault(step, {})
         if edit["action"] == "remove":
             del holder[last]
         else:
-            assert holder.get(last) == edit["from"] or edit["object"]["kind"] == "ResourceQuota"
+            assert edit["from"] in (None, holder.get(last)) or edit["object"]["kind"] == "ResourceQuota"
             holder[last] = edit["to"]
     return subject, state
 
 
-def findings(subject, state, rules):
-    return [each for each in report("check", subject, "--state", state)["findings"] if each["rule"] in rules]
+def findings(subject, state, rules, command="check"):
+    return [each for each in report(command, subject, "--state", state)["findings"] if each["rule"] in rules]
 
 
-def test_a_fix_mends_its_finding():
-    mended = Counter()
+RULES = {*CANNOT_RUN, "autoscaler-over-quota", "rollout-stalls", "rollout-slow"}
+
+
+def is_left_by(fixed, later):
+    """After a quota's fix, quota stops nothing of that workload, its rollout included. The same holds for nodes."""
+    if later["object"] != fixed["object"]:
+        return False
+    if fixed["rule"] in ("pod-refused", "quota-exceeded"):
+        return later["severity"] == "error" and "quota" in later["message"].lower()
+    if fixed["rule"] == "no-node-fits":
+        return later["severity"] == "error" and "no node" in later["message"]
+    if fixed["rule"] == "autoscaler-over-quota":
+        return later["rule"] == fixed["rule"]
+    return later["rule"] == fixed["rule"] or later["severity"] == "error"
+
+
+def faults(world, command, cleared):
+    subject = [*world.subject, *(autoscalers(world) if command == "check" else ())]
+    afterwards = {}
+    for finding in findings(subject, world.dump, RULES, command):
+        for remedy in finding["remedies"]:
+            if remedy["text"] not in afterwards:
+                afterwards[remedy["text"]] = findings(*with_fix(subject, world.dump, remedy), RULES, command)
+            cleared[finding["rule"]] += 1
+            for later in afterwards[remedy["text"]]:
+                if is_left_by(finding, later):
+                    yield finding["object"]["name"], finding["rule"], remedy["text"], later["message"]
+
+
+@pytest.mark.parametrize("command", ["check", "diff"])
+def test_a_fix_clears_its_finding(command):
+    cleared = Counter()
     for seed in SEEDS:
-        world = World(seed)
-        subject = [*world.subject, *autoscalers(world)]
-        for finding in findings(subject, world.dump, {*CANNOT_RUN, "autoscaler-over-quota"}):
-            for remedy in finding["remedies"]:
-                left = findings(*with_fix(subject, world.dump, remedy), {finding["rule"]})
-                assert finding["object"] not in [each["object"] for each in left], (seed, remedy["text"])
-                mended[finding["rule"]] += 1
-    assert set(mended) == {*CANNOT_RUN, "autoscaler-over-quota"}
+        assert list(faults(World(seed), command, cleared)) == [], seed
+    assert set(cleared) == (RULES if command == "check" else RULES - {"autoscaler-over-quota"})
 
 
 def fixes(subject, hard):
@@ -80,16 +117,16 @@ def test_a_fix_raises_the_key_that_would_refuse_next_too():
     assert raised == {"web": {"spec.hard.requests.cpu": "5", "spec.hard.pods": "5"}}
 
 
-def test_a_refused_first_pod_gets_a_fix_for_all_replicas():
+def test_a_refused_first_pod_gets_a_fix_for_all_replicas_and_their_surge():
     assert fixes([workload("web", cpu("2"), replicas=3)], {"requests.cpu": "1"}) == {
-        "web": {"spec.hard.requests.cpu": "6"}
+        "web": {"spec.hard.requests.cpu": "8"}
     }
 
 
 def test_a_jobs_fix_covers_the_replicas_that_take_the_room_first():
-    # Three replicas of 1 core, of which two are in, and then the Job's 500m.
-    subject = [workload("web", cpu("1"), replicas=3), workload("job", cpu("500m"), kind="Job")]
-    assert fixes(subject, {"requests.cpu": "2"})["job"] == {"spec.hard.requests.cpu": "3500m"}
+    # Three replicas of 1 core, of which two are in, and then the Job's 1500m.
+    subject = [workload("web", cpu("1"), replicas=3), workload("job", cpu("1500m"), kind="Job")]
+    assert fixes(subject, {"requests.cpu": "2"})["job"] == {"spec.hard.requests.cpu": "4500m"}
 
 
 def any_sizes(draw):

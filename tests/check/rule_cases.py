@@ -145,8 +145,8 @@ CASES = {
     ),
     "quota-exceeded": Case(
         quota("{requests.cpu: 1}") + deployment("3 # here"),
-        ("cpu: 1}", "cpu: 1500m}"),
-        "of ResourceQuota budget from 1 to 1500m",
+        ("cpu: 1}", "cpu: 2}"),
+        "of ResourceQuota budget from 1 to 2 (with room to roll out)",
     ),
     "rollout-stalls": Case(
         quota("{requests.cpu: 1}") + deployment("2 # here"), ("cpu: 1}", "cpu: 1500m}"), "from 1 to 1500m"

@@ -270,7 +270,7 @@ def test_a_hook_needs_a_node_for_when_it_runs(event, size, errors):
 def test_a_daemon_set_that_misses_one_node():
     (found,) = findings([node("big"), node("small", "1"), workload("agent", cpu("2"), kind="DaemonSet")])
     assert found["message"].startswith("1 of its 2 Pods fits no node")
-    assert found["fix"].endswith("has left is 1")
+    assert found["fix"] == "lower requests.cpu of container app in DaemonSet agent from 2 to 1"
 
 
 def test_a_selector_that_no_node_meets_is_pointed_at(tmp_path):

@@ -104,6 +104,7 @@ def test_a_kustomization_builds_on_the_base_of_its_time(program):
 def test_a_chart_gets_the_values_of_its_time(program):
     program(
         "helm",
+        "if sys.argv[1] == 'version': print('v4.2.0'); sys.exit()\n"
         "chart = pathlib.Path(sys.argv[-1]); (chart / 'charts/dep.tgz').stat()\n"
         "files = [chart / 'values.yaml', *(a[9:] for a in sys.argv if a.startswith('--values='))]\n"
         "print(pathlib.Path(files[-1]).read_text())",

@@ -106,7 +106,7 @@ def test_a_runtime_class_reaches_its_workloads_at_their_next_rollout():
         change = only(*args)
         assert (change["causes"], change["deferred"]) == (["RuntimeClass sandboxed: overhead 250m to 400m"], True)
         assert [change[side]["pod"]["requests"]["cpu"] for side in ("before", "after")] == [0.75, 0.9]
-        assert change["rollout"]["fixes"][0] == "raise requests.cpu of ResourceQuota budget from 3 to 3450m"
+        assert change["rollout"]["fixes"][0] == "raise requests.cpu of ResourceQuota budget from 3 to 3600m"
         assert run("diff", *args).code == 1
 
 
@@ -240,7 +240,7 @@ def test_what_has_no_rollout_and_fits_no_node_is_an_error_in_the_headline(kind):
     given = [added], "--state", [node(memory="8Gi")]
     assert [each["rule"] for each in report("diff", *given)["findings"]] == ["no-node-fits"]
     result = run("diff", *given)
-    assert result.code == 0 and result.out.startswith("Workloads: 1 added. Nothing rolls. 1 error.")
+    assert result.code == 1 and result.out.startswith("Workloads: 1 added. Nothing rolls. 1 error.")
 
 
 def test_a_claim_that_quota_refuses_is_an_error_only_when_the_change_brings_it():

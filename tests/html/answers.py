@@ -41,7 +41,7 @@ ANSWERS = {
     "slip": (("show", pod("web", {"memory": "512m"})), ["Pod default/web", "write 512Mi"]),
     "explain": (("explain", ROOT / "examples/shop.yaml", "--name", "checkout"), ["1050m cpu", "migrate to 650m"]),
     "quota": (("quota", ten_namespaces()), ["1 of 10 namespaces: team-7", "500m short", "from 1500m to 3"]),
-    "diff": (COMMANDS["diff"], ["1 rollout stalls", "ci/runner", "budget from 3 to 3450m"]),
+    "diff": (COMMANDS["diff"], ["1 rollout stalls", "ci/runner", "budget from 3 to 3600m"]),
     "check": (("check", pod("web", {"memory": "512m"})), ["Failed", "Pod default/web", "write 512Mi"]),
     "nodes": (("nodes", cluster()), ["20 nodes", "fullest is n07: 97% of its cpu", "default/on-n07"]),
     "pressure": (COMMANDS["pressure"], ["worker-1", "shop/web", "1700Mi"]),

@@ -1,5 +1,7 @@
 """What must hold for any rollout."""
 
+import copy
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,7 +30,9 @@ def ledger_of(items):
 
 
 def next_rollout(entry, applied):
-    result = Rollouts(applied).following(applied.workloads[entry])
+    rollouts = Rollouts(applied, {})
+    result = rollouts.following(entry)
+    result = result and rollouts.with_fixes(result)
     return result and (result.verdict, reason(result), fixes(result))
 
 
@@ -40,17 +44,24 @@ def shaped(kind, milli, replicas, rolling, **fields):
 @settings(max_examples=60)
 @given(KIND, MILLI, MILLI, st.integers(1, 6), ROLLING, st.integers(0, 1500))
 def test_a_raise_is_enough_and_no_smaller_one_is(kind, old, new, replicas, rolling, room):
-    def under(hard):
-        before, after = (shaped(kind, milli, replicas, rolling) for milli in (old, new))
-        return outcome(before, retagged(after), [resource_quota({"cpu": f"{hard}m"})], "--node-count", replicas)
+    before, after = shaped(kind, old, replicas, rolling), retagged(shaped(kind, new, replicas, rolling))
+
+    def under(hard, old=before, new=after):
+        return outcome(old, new, [resource_quota({"cpu": f"{hard}m"})], "--node-count", replicas)
+
+    def verdicts(hard):
+        """Of this rollout, and of the next."""
+        following = copy.deepcopy(after)
+        following["spec"]["template"]["spec"]["containers"][0]["image"] = "example.invalid/app:3"
+        return {under(hard)["verdict"], under(hard, after, following)["verdict"]}
 
     hard = replicas * old + room
     found = under(hard)
     assert under(replicas * (old + new) * 2)["verdict"] == "completes"
     if found["verdict"] != "completes":
         raised = int(parse(found["remedies"][0]["edits"][0]["to"]))
-        assert under(raised)["verdict"] not in (found["verdict"], "stalls")
-        assert under(raised - 1)["verdict"] == found["verdict"]
+        assert not verdicts(raised) & {found["verdict"], "stalls"}
+        assert verdicts(raised - 1) & {found["verdict"], "stalls"}
 
 
 @settings(max_examples=40)

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.rollout.changes import ending, retagged
-from tests.support import case, recorded, report, run
+from tests.support import REPORTS, case, recorded, report, run
 
 
 @pytest.mark.parametrize("watched", recorded("rollout-1.34"), ids=lambda watched: watched["id"])
@@ -14,6 +14,40 @@ def test_it_ends_where_the_real_deployment_did(watched):
     ours = {"completes": found["verdict"] != "stalls", "updated": found["updated"], "old": found["old"]}
     assert ours == watched["expected"]
     assert found["fixes"] or found["verdict"] == "completes"
+
+
+@pytest.mark.parametrize("watched", recorded("release-1.34"), ids=lambda watched: watched["id"])
+def test_a_release_stalls_if_the_real_one_did(watched):
+    rollouts = [change["rollout"] for change in report("diff", watched["old"], watched["new"])["changes"]]
+    stalled = [rollout for rollout in rollouts if rollout["verdict"] == "stalls"]
+    assert (not stalled) == watched["expected"]["completes"]
+    assert all(rollout["fixes"] for rollout in stalled)
+    if stalled and any(watched["expected"]["runs"]):
+        assert all(rollout["dependsOnTiming"] for rollout in stalled)
+
+
+def against_its_state(name, command="diff"):
+    return report(command, REPORTS / f"{name}.yaml", "--state", REPORTS / f"{name}.state.yaml")
+
+
+def test_report_87_an_unreachable_node_uses_up_a_daemon_sets_budget():
+    answer = against_its_state("87-daemonset-and-a-dead-node")
+    found = answer["changes"][0]["rollout"]
+    assert (ending(found), answer["findings"][0]["rule"]) == (("stalls", 0, 2, 0), "rollout-stalls")
+    assert "node n3 is not Ready, and uses up its maxUnavailable of 1" in found["reason"]
+    assert found["fixes"] == [
+        "repair or delete Node n3",
+        "set maxSurge to 0 and maxUnavailable to 2 in DaemonSet agent",
+    ]
+
+
+@pytest.mark.parametrize("command", ["diff", "check"])
+def test_report_98_two_cuts_wait_for_each_other(command):
+    api, worker = against_its_state("98-two-cuts-wait-for-each-other", command)["findings"]
+    assert [(each["rule"], each["severity"]) for each in (api, worker)] == [("rollout-stalls", "error")] * 2
+    assert "old Pods of Deployment c98/worker" in api["message"] and "timing" not in api["message"]
+    # One surge Pod of 1 core beside the 4 that are held.
+    assert api["remedies"][0]["text"] == "raise requests.cpu of ResourceQuota budget from 4 to 5"
 
 
 def objects(number):

@@ -22,12 +22,12 @@ def test_pods_with_no_grace_period_hold_nothing():
     assert outcome(app(rolling=(0, 1)), None, [cpu_quota("1500m")])["verdict"] == "slow"
 
 
-def test_the_raise_covers_the_last_step_and_not_just_the_first():
-    # The last surge has one old Pod of 500m beside three new ones of 1.
+def test_the_raise_covers_this_rollout_and_the_next():
+    # The last surge has one old Pod of 500m beside three new ones of 1. The next rollout's has four of 1.
     found = outcome(app(), app("1"), [cpu_quota("3")])
     assert (ending(found), found["fixes"][0]) == (
         ("stalls", 2, 1, 0),
-        "raise requests.cpu of ResourceQuota budget from 3 to 3500m",
+        "raise requests.cpu of ResourceQuota budget from 3 to 4",
     )
 
 
@@ -175,7 +175,7 @@ def test_quota_and_nodes_may_both_need_a_fix():
     assert found["fixes"] == [
         "raise requests.cpu of ResourceQuota budget from 1 to 2 "
         "and set maxSurge to 0 and maxUnavailable to 1 in Deployment web",
-        "raise requests.cpu of ResourceQuota budget from 1 to 2500m and add a node like n1",
+        "raise requests.cpu of ResourceQuota budget from 1 to 3 and add a node like n1",
     ]
 
 

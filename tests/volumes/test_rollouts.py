@@ -61,7 +61,10 @@ def test_no_warning_where_no_second_attachment_can_be_asked_for(state):
 
 
 def test_diff_stalls_on_a_claim_for_one_pod_and_warns_of_one_for_one_node():
-    for mode, verdict, warned in ((ONE_POD, "stalls", []), (make.ONCE, "completes", ["claim-multi-attach"])):
+    for mode, verdict, warned in (
+        (ONE_POD, "stalls", ["rollout-stalls"]),
+        (make.ONCE, "completes", ["claim-multi-attach"]),
+    ):
         old, new = ([deployment(cpu=cpu), make.claim(mode=mode)] for cpu in ("1", "2"))
         answer = report("diff", old, new)
         assert by_name(answer["changes"])["web"]["rollout"]["verdict"] == verdict

@@ -42,6 +42,8 @@ class Remedy(Struct, frozen=True):
     has_downtime: bool = False
     text: str = ""
     """Empty until a report has worded it."""
+    has_surge: bool = False
+    """It asks for more than the steady state needs, so that rollouts have room too."""
 
     def data(self) -> dict[str, Any]:
         return {"text": self.text, "edits": [edit.data() for edit in self.edits]}

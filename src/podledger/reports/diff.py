@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from podledger.analysis.diff.changes import Change, Diff
+from podledger.analysis.checks.change_gate import ChangeGate
+from podledger.analysis.diff.changes import Change
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.totals import totals
 from podledger.analysis.rollout.result import RolloutResult
@@ -48,8 +49,9 @@ _COMMENT_ROWS, _COMMENT_DETAILS, _COMMENT_CAUSES = 40, 15, 8
 class DiffReport(BaseReport):
     title = "What the change costs"
 
-    def __init__(self, diff: Diff, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
-        super().__init__(diff.scenario.target, diff.findings, diff.assumptions, failed=failed, strict=strict)
+    def __init__(self, gate: ChangeGate, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
+        diff = gate.diff
+        super().__init__(diff.scenario.target, gate.findings, gate.assumptions, failed=failed, strict=strict)
         self.changes = diff.changes
         self._added_nodes, self._machines = diff.applied.added_nodes, diff.scenario.machines
         self._is_comment = is_comment
@@ -57,9 +59,11 @@ class DiffReport(BaseReport):
         stopped = {change.entry.ref for change in diff.changes if change.is_stopped}
         self._other_errors = [each for each in self.findings if each.severity == "error" and each.object not in stopped]
         """Those that no stalled rollout or refused update accounts for."""
-        self._unlisted = max(0, len(diff.findings) - _COMMENT_DETAILS) if is_comment else 0
+        self._unlisted = max(0, len(gate.findings) - _COMMENT_DETAILS) if is_comment else 0
         if self._unlisted:
             self.findings = sorted(self.findings, key=lambda found: SEVERITIES.index(found.severity))[:_COMMENT_DETAILS]
+        self._told = {each.object for each in self.findings if each.rule in ("rollout-stalls", "rollout-slow")}
+        """The workloads with a finding that gives their rollout's reason and fix."""
 
     def data(self) -> dict[str, Any]:
         def summed(entries: list[Entry]) -> dict[str, Any]:
@@ -196,9 +200,10 @@ class DiffReport(BaseReport):
             items += _pod_facts(found.before, found.after)
         steps: list[Section] = [_before_and_after(found)] if view == "page" else []
         if outcome := found.rollout:
-            verdict = ": ".join(filter(None, (outcome.verdict, rollouts.reason(outcome))))
+            is_told = view != "page" and found.entry.ref in self._told
+            verdict = ": ".join(filter(None, (outcome.verdict, "" if is_told else rollouts.reason(outcome))))
             items.append(("Next rollout" if found.is_deferred else "Rollout", Tag(verdict, _TONES[outcome.verdict])))
-            if advice := rollouts.rollout_advice(outcome):
+            if not is_told and (advice := rollouts.rollout_advice(outcome)):
                 items.append(("Fix", advice))
             if outcome.run and outcome.run.added_nodes:
                 items.append(("While it rolls", f"it also waits for {autoscalers.nodes_text(outcome.run.added_nodes)}"))
@@ -219,10 +224,9 @@ class DiffReport(BaseReport):
             yield "A change for new Pods leaves those that run as they are."
         if any(found.after and found.after.assumptions and not found.after.rejection for found in self._changed):
             yield "? rests on an assumption."
-        if any(found.rollout and found.rollout.run for found in self._changed):
-            yield "While one workload rolls, the others hold their steady share."
-            if view == "table" and not self._is_comment:
-                yield "-o wide shows the steps of every rollout."
+        is_stepped = any(found.rollout and found.rollout.run for found in self._changed)
+        if is_stepped and view == "table" and not self._is_comment:
+            yield "-o wide shows the steps of every rollout."
 
 
 def _urgency(found: Change) -> int:
@@ -265,6 +269,8 @@ def _rollout_data(outcome: RolloutResult) -> dict[str, Any]:
     return {
         "verdict": outcome.verdict,
         "reason": rollouts.reason(outcome) or None,
+        "dependsOnTiming": outcome.depends_on_timing,
+        "rivals": [ref.data() for ref in rollouts.rivals(outcome)],
         "fixes": rollouts.fixes(outcome),
         "remedies": [remedy.data() for remedy in worded(outcome.remedies)],
         "updated": outcome.updated,

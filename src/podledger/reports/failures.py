@@ -41,7 +41,7 @@ def finding_of(failure: Failure) -> Finding:
         case ObjectOverQuota():
             message = f"the API server refuses it: {needs_text(failure.refusal.too_small)}"
             given = failure.object
-            return finding("quota-exceeded", message, given.ref, given.source, remedies=[failure.refusal.remedy])
+            return finding("quota-exceeded", message, given.ref, given.source, remedies=[failure.remedy])
         case ReplicasOverQuota():
             return _replicas_over_quota(failure)
         case AutoscalerOverQuota():
@@ -81,7 +81,7 @@ def _replicas_over_quota(failure: ReplicasOverQuota) -> Finding:
     whose = f" of {entry.pod_set.name}" if entry.pod_set.name else ""
     count = "no more Pods" if entry.traits.is_bare_pod else f"{failure.admitted} of {entry.counts.steady} Pods{whose}"
     message = f"quota admits {count}: {needs_text(failure.refusal.too_small)}"
-    return finding("quota-exceeded", message, entry.ref, _replicas(entry), "ask for less", [failure.refusal.remedy])
+    return finding("quota-exceeded", message, entry.ref, _replicas(entry), "ask for less", [failure.remedy])
 
 
 def _autoscaler_over_quota(failure: AutoscalerOverQuota) -> Finding:
@@ -127,12 +127,12 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     if not failure.short:
         fix = claim_fix(failure.refusal) or device_fix(failure.refusal)
         fix = fix or "loosen its placement rules, or add a node that meets them"
-        return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix)
+        return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix, failure.remedies)
 
     resource, request = next(iter(failure.short.items()))
     source = _largest_request(entry, resource)
-    if failure.edit:
-        return finding("no-node-fits", message, entry.ref, source, "make room on a node", [Remedy((failure.edit,))])
+    if failure.remedies:
+        return finding("no-node-fits", message, entry.ref, source, remedies=failure.remedies)
     fix = f"lower the request of {amounts(failure.short)} for each Pod, or make room on a node"
     if 0 < failure.most_free < request:
         fix += f"; the most {resource} that one has left is {human(resource, failure.most_free)}"
@@ -164,11 +164,11 @@ def _largest_request(entry: Entry, resource: str) -> Source:
 def _rollout_hindered(failure: RolloutHindered) -> Finding:
     entry, result = failure.entry, failure.result
     reason = rollouts.reason(result)
-    which = "the rollout of this change" if failure.changes_size else "its next rollout"
+    which = "the rollout of this change" if failure.is_of_change else "its next rollout"
     source, fix = _strategy(entry), rollouts.general_fix(result)
     if result.verdict == "slow":
         return finding("rollout-slow", f"{which} is slow: {reason}", entry.ref, source, fix, result.remedies)
-    even = "" if failure.changes_size else ", even if only the image changes"
+    even = "" if failure.is_of_change else ", even if only the image changes"
     return finding("rollout-stalls", f"{which} stalls{even}: {reason}", entry.ref, source, fix, result.remedies)
 
 

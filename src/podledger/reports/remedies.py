@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from podledger.model.finding import Finding
 from podledger.model.remedy import Edit, Remedy
 from podledger.model.source import field_name
+from podledger.reports.words import listed
 
 
 def worded(remedies: Iterable[Remedy]) -> tuple[Remedy, ...]:
@@ -32,10 +33,16 @@ def with_advice(finding: Finding) -> Finding:
 def _remedy(remedy: Remedy) -> str:
     settings = [edit for edit in remedy.edits if edit.action == "set"]
     deletions = [edit for edit in remedy.edits if edit.action == "delete" and edit.object.kind == "Pod"]
-    phrases = [_edit(edit) for edit in remedy.edits if edit.action != "set" and edit not in deletions]
+    nodes = [edit for edit in remedy.edits if edit.action == "delete" and edit.object.kind == "Node"]
+    phrases = [_edit(edit) for edit in remedy.edits if edit.action != "set" and edit not in (*deletions, *nodes)]
+    if nodes:
+        names = listed([edit.object.name for edit in nodes], 5)
+        phrases.append(f"repair or delete {'Node' if len(nodes) == 1 else 'Nodes'} {names}")
     for holder in dict.fromkeys(edit.object for edit in settings):
         phrases.append(_settings([edit for edit in settings if edit.object == holder]))
     text = " and ".join(phrases)
+    if remedy.has_surge:
+        text += " (with room to roll out)"
     if remedy.has_downtime:
         text += " (no Pod is Ready for a while)"
     if deletions:

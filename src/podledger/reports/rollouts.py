@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import islice
+
 from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
 from podledger.analysis.rollout.plan import RolloutPlan
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.analysis.rollout.simulation import Block
 from podledger.analysis.rollout.steps import Run, Step
 from podledger.kube.quota import ONE, Excess
+from podledger.model.meta import Ref
 from podledger.model.quantity import exact
 from podledger.model.report import Moment, Timeline
 from podledger.reports.claims import naming_claims
 from podledger.reports.refusals import node_refusal_text
 from podledger.reports.remedies import advice, worded
-from podledger.reports.words import listed
+from podledger.reports.words import counted, listed
+
+_MOST_NAMED = 3
+_MOST_LISTED = 20
 
 
 def reason(result: RolloutResult) -> str:
@@ -22,9 +29,12 @@ def reason(result: RolloutResult) -> str:
     if plan is None or run is None or run.blocked is None:
         return ""
     step, why = run.blocked, _why(plan, run.block)
+    if run.verdict == "slow" and run.block and run.block.down_nodes:
+        return f"{why}, so it ends only on the other nodes"
     if run.verdict == "slow":
-        return f"{why}, so it waits until {_relief(run)}"
+        return f"{why}, so {_relief(run, plan.entry.ref)}"
     pending = f" ({run.pending:,} Pending)" if run.pending else ""
+    why += _part_of_others(result, plan.entry.ref)
     if not plan.replaces:
         return f"it sticks at {step.new:,} of {len(plan.slots):,} Pods{pending}, because {why}"
     return f"it sticks at {step.old:,} old and {step.new:,} new Pods{pending}, because {why}"
@@ -44,16 +54,50 @@ def rollout_advice(result: RolloutResult) -> str:
     return advice(result.remedies, general_fix(result))
 
 
-def _relief(run: Run) -> str:
-    if run.preempted:
-        return f"it has preempted Pods of {listed([str(owner) for owner in run.preempted], 3)}"
+def rivals(result: RolloutResult) -> list[Ref]:
+    """The first few of the other workloads that have a part in its stall."""
+    if result.rivals is None or result.plan is None:
+        return []
+    named = (*result.rivals.stuck[:_MOST_LISTED], *result.rivals.ahead[: _MOST_LISTED * result.depends_on_timing])
+    return [ref for ref in dict.fromkeys(named) if ref != result.plan.entry.ref][:_MOST_LISTED]
+
+
+def _part_of_others(result: RolloutResult, own: Ref) -> str:
+    block = result.run.block if result.run else None
+    if result.rivals is None or block is None or block.by not in ("quota", "nodes"):
+        return ""
+    text = ""
+    if stuck := _names(result.rivals.stuck, own):
+        text += f"; the room that it waits for is held by old Pods of {stuck}, whose rollout sticks too"
+    if result.depends_on_timing:
+        ahead = _names(result.rivals.ahead, own)
+        text += f"; this depends on timing, and happens if {ahead or 'another workload'} gets the room first"
+    return text
+
+
+def _names(workloads: Sequence[Ref], own: Ref) -> str:
+    """A release may have thousands, so only the first are looked at."""
+    named = [str(ref) for ref in islice((ref for ref in workloads if ref != own), _MOST_NAMED + 1)]
+    return listed(named if len(named) <= _MOST_NAMED else [*named[:_MOST_NAMED], "others"])
+
+
+def _relief(run: Run, own: Ref) -> str:
+    victims = [f"Pods of {owner}" for owner in run.preempted if owner != own]
+    if own in run.preempted:
+        own_pods = counted(run.preempted[own], "old Pod")
+        victims.insert(0, f"{own_pods} of its own, regardless of maxUnavailable")
+    if victims:
+        return f"it preempts {listed(victims, _MOST_NAMED)}"
     until = "a Job or a hook has finished" if run.has_waited_for_jobs else "old Pods are gone"
-    return f"{until}, and then for the controller's back-off" if run.block and run.block.by == "quota" else until
+    is_refused = run.block is not None and run.block.by == "quota"
+    return f"it waits until {until}" + (", and then for the controller's back-off" if is_refused else "")
 
 
 def _why(plan: RolloutPlan, block: Block | None) -> str:
     if block is None:
         return "the controller has no move left"
+    if block.down_nodes:
+        return _down_nodes(plan, block.down_nodes)
     refusal = block.refusal
     if isinstance(refusal, AdmissionRefusal):
         return f"{refusal.rejection.by or 'the API server'} refuses the next Pod: {refusal.rejection.cause}"
@@ -70,6 +114,15 @@ def _why(plan: RolloutPlan, block: Block | None) -> str:
     if isinstance(block.pod.slot, str):
         return f"the Pod for {block.pod.slot} does not fit{says}"
     return f"a Pod finds no node{says}"
+
+
+def _down_nodes(plan: RolloutPlan, names: Sequence[str]) -> str:
+    is_one = len(names) == 1
+    down = f"{'node' if is_one else 'nodes'} {listed(names, 3)} {'is' if is_one else 'are'} not Ready"
+    if not plan.entry.traits.is_per_node:
+        return f"{down}, and the controller waits for its Pod there"
+    name, budget = ("maxSurge", plan.update.surge) if plan.update.surge else ("maxUnavailable", plan.update.unavailable)
+    return f"{down}, and {'uses' if is_one else 'use'} up its {name} of {budget:,}" if len(names) >= budget else down
 
 
 def _above(excess: Excess) -> str:
@@ -92,7 +145,7 @@ def timeline(result: RolloutResult) -> Timeline | None:
     is_stuck = run.verdict == "stalls"
     if at is None:
         return Timeline("Steps", "pods", None, moments, is_stuck)
-    return Timeline("Steps", plan.limits[at].key, plan.hard[at], moments, is_stuck)
+    return Timeline("Steps", plan.limits[at].key, plan.limits[at].hard, moments, is_stuck)
 
 
 def _drawn_limit(plan: RolloutPlan, run: Run) -> int | None:
@@ -100,9 +153,9 @@ def _drawn_limit(plan: RolloutPlan, run: Run) -> int | None:
     if run.block:
         return min(_needed(plan, run.block), default=None)
     shares = {}
-    for at, hard in enumerate(plan.hard):
-        if hard and plan.limits[at] in plan.pod_cost:
-            shares[at] = max(step.used[at] for step in run.steps) / hard
+    for at, limit in enumerate(plan.limits):
+        if limit.hard and limit in plan.pod_cost:
+            shares[at] = max(step.used[at] for step in run.steps) / limit.hard
     return max(shares, key=shares.__getitem__, default=None)
 
 
@@ -125,4 +178,6 @@ def _blocked(block: Block | None) -> str:
         return ""
     if isinstance(block.refusal, QuotaRefusal):
         return f"{block.refusal.kind} over quota"
+    if block.down_nodes:
+        return "node not Ready"
     return "Pod Pending" if block.pod else "Pod refused"

@@ -9,7 +9,6 @@ from podledger.analysis.checks.failures import (
     Failure,
     HistoryOverQuota,
     OtherOsPossible,
-    QuotaBelowUse,
     RolloutHindered,
     WaitsForNodes,
 )
@@ -18,11 +17,10 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.refusals import QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import shape_of
+from podledger.analysis.diff.replaced import rollouts_of
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
 from podledger.analysis.ledger.quota_usage import QuotaNeed
 from podledger.analysis.rollout.result import RolloutResult
-from podledger.analysis.rollout.verdict import Rollouts
-from podledger.kube.quota import Excess
 from podledger.kube.scheduler.kubelet import runs_other_os
 from podledger.kube.scheduler.node_info import PodInfo
 
@@ -34,8 +32,8 @@ class Capacity:
         self._applied = applied
         self._ledger = applied.ledger
         self._quotas = applied.state.quotas
-        self._rollouts = Rollouts(applied)
-        self.shortfalls = shortfalls = Shortfalls(applied)
+        self._rollouts = rollouts_of(applied)
+        self.shortfalls = shortfalls = Shortfalls(self._rollouts)
 
         workloads = [applied.workloads[entry] for entry in self._ledger.entries]
         self.failures: list[Failure] = list(shortfalls.of_objects())
@@ -54,7 +52,7 @@ class Capacity:
                 None, (self._other_os(replicas), self._autoscaled(replicas), self._rollout(replicas))
             )
         self.failures += self._histories(workloads)
-        self.failures += self._lowered_quotas()
+        self.failures += shortfalls.lowered_quotas()
 
     def _other_os(self, replicas: Replicas) -> OtherOsPossible | None:
         entry, scheduler = replicas.entry, self._applied.state.scheduler
@@ -79,16 +77,18 @@ class Capacity:
 
     def _rollout(self, replicas: Replicas) -> RolloutHindered | None:
         """The worse of the one that this apply may start, and of the one after it."""
-        upcoming = self._hindered(self._rollouts.upcoming(replicas))
-        if upcoming is None or upcoming.verdict != "stalls":
-            following = self._hindered(self._rollouts.following(replicas))
-            if following and (upcoming is None or following.verdict == "stalls"):
-                return RolloutHindered(replicas.entry, following, changes_size=False)
-        if upcoming is None or upcoming.plan is None:
+        entry, rollouts = replicas.entry, self._rollouts
+        worst = self._hindered(rollouts.of_added_pods(entry) or rollouts.upcoming(entry))
+        if worst is None or worst.verdict != "stalls":
+            following = self._hindered(rollouts.following(entry))
+            if following and (worst is None or following.verdict == "stalls"):
+                return RolloutHindered(entry, rollouts.with_fixes(following), is_of_change=False)
+        if worst is None or worst.plan is None:
             return None
-        plan = upcoming.plan
+        plan = worst.plan
         differs = any(pod.shape.requests != plan.new.shape.requests for pod in plan.existing)
-        return RolloutHindered(replicas.entry, upcoming, changes_size=differs and not replicas.entry.is_live)
+        is_of_change = not entry.is_live and (differs or not plan.replaces or rollouts.has_rivals(plan))
+        return RolloutHindered(entry, rollouts.with_fixes(worst), is_of_change)
 
     def _hindered(self, result: RolloutResult | None) -> RolloutResult | None:
         """Unless another failure is its cause."""
@@ -120,11 +120,3 @@ class Capacity:
             if (limit.quota.key, limit.key) not in self._full:
                 for excess in self._quotas.excess({limit: gathered[limit]}):
                     yield HistoryOverQuota(need.owner, kind, excess)
-
-    def _lowered_quotas(self) -> Iterator[QuotaBelowUse]:
-        for limit, used in self._applied.creation.others.items():
-            policy = limit.quota
-            is_applied = self._applied.scenario.in_subject(policy) and not policy.metadata.uid
-            is_shown = self._ledger.selection.namespace in (None, policy.namespace)
-            if used > limit.hard and is_applied and is_shown and (policy.key, limit.key) not in self._full:
-                yield QuotaBelowUse(Excess(policy, limit.key, limit.hard, used, 0, used))

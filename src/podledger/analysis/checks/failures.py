@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -16,19 +16,21 @@ from podledger.kube.disruption import BudgetStatus
 from podledger.kube.quota import Excess
 from podledger.model.meta import Object, Ref
 from podledger.model.quantity import Amounts
-from podledger.model.remedy import Edit, Remedy
+from podledger.model.remedy import Remedy
 from podledger.model.workload import Autoscaler
 
 
 class ObjectOverQuota(Struct, frozen=True):
     object: Object
     refusal: QuotaRefusal
+    remedy: Remedy
 
 
 class ReplicasOverQuota(Struct, frozen=True):
     entry: Entry
     admitted: int
     refusal: QuotaRefusal
+    remedy: Remedy
 
 
 class AutoscalerOverQuota(Struct, frozen=True):
@@ -60,8 +62,8 @@ class NoNodeFits(Struct, frozen=True):
     """Its requests of the resources that some node has too little of."""
     most_free: int
     """Of the first of those, on a node that suits it otherwise."""
-    edit: Edit | None
-    """A lower request with which they all fit."""
+    remedies: Sequence[Remedy]
+    """With each they all fit, and can roll."""
 
 
 class WaitsForNodes(Struct, frozen=True):
@@ -81,8 +83,8 @@ class OtherOsPossible(Struct, frozen=True):
 class RolloutHindered(Struct, frozen=True):
     entry: Entry
     result: RolloutResult
-    changes_size: bool
-    """It is the rollout of this change, whose Pods differ in size from those that run."""
+    is_of_change: bool
+    """It is the rollout of this change, and a change of image alone might fare better."""
 
 
 class BudgetAllowsNothing(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -46,10 +46,15 @@ class Gate:
             scenario, every, lambda other: _judge(Ledger(other, ledger.selection), word)[0]
         )
         every += ignores.slips(_shown(ledger))
-        kept = [f if f.fix or f.remedies else replace(f, fix=RULES[f.rule].fix) for f in every if not ignores.covers(f)]
-        self.findings = sorted(kept, key=_order)
-        self.ignored = len(every) - len(kept)
+        self.findings = kept_findings(every, ignores)
+        self.ignored = len(every) - len(self.findings)
         self.assumptions = list(dict.fromkeys(assumptions))
+
+
+def kept_findings(findings: Iterable[Finding], ignores: Ignores) -> list[Finding]:
+    """Those that are not ignored, gravest first, each with a fix."""
+    kept = [f if f.fix or f.remedies else replace(f, fix=RULES[f.rule].fix) for f in findings if not ignores.covers(f)]
+    return sorted(kept, key=_order)
 
 
 def _shown(ledger: Ledger) -> list[Object]:
@@ -65,7 +70,7 @@ def _shown(ledger: Ledger) -> list[Object]:
 
 def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Finding], list[Assumption]]:
     """Returns what every rule finds, and what was assumed on the way."""
-    scenario, selection, shown = ledger.scenario, ledger.selection, _shown(ledger)
+    selection = ledger.selection
     applied = Applied(ledger)
     capacity = Capacity(applied)
     every = [
@@ -74,8 +79,22 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
             for f in capacity.shortfalls.with_whole_fixes(ledger.findings)
             if not (f.object and f.object.namespace) or selection.namespace in (None, f.object.namespace)
         ),
-        *units.findings(ledger.entries, shown),
+        *judge_as_written(applied, word),
         *(replace(word(failure), extent=extents.of_failure(failure)) for failure in capacity.failures),
+        *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
+    ]
+    refused = {finding.object for finding in every if finding.rule in ("pod-refused", "quota-exceeded")}
+    every += replica_failures.findings(ledger, refused)
+    every = list(extents.with_refusals(every, ledger))
+    return list(injected.with_causes(every, ledger)), capacity.assumptions
+
+
+def judge_as_written(applied: Applied, word: Callable[[Failure], Finding]) -> list[Finding]:
+    """Runs the rules that do not ask whether the cluster has room. `diff` runs them on both sides of a change."""
+    ledger = applied.ledger
+    scenario, selection, shown = ledger.scenario, ledger.selection, _shown(ledger)
+    return [
+        *units.findings(ledger.entries, shown),
         *map(word, budgets.failures(ledger, applied.state, shown)),
         *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
         *(each for entry in ledger.entries for each in heaps.findings(entry, scenario.features)),
@@ -86,12 +105,7 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
         *runtime_classes.findings(ledger, selection),
         *updates.findings(scenario, shown),
         *claims.findings(ledger, shown),
-        *(each for entry in ledger.entries for each in shared_claims.findings(entry, applied.state)),
     ]
-    refused = {finding.object for finding in every if finding.rule in ("pod-refused", "quota-exceeded")}
-    every += replica_failures.findings(ledger, refused)
-    every = list(extents.with_refusals(every, ledger))
-    return list(injected.with_causes(every, ledger)), capacity.assumptions
 
 
 def _order(found: Finding) -> tuple[int, str, int]:

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from podledger.analysis.checks.failures import (
     NoNodeFits,
     ObjectOverQuota,
+    QuotaBelowUse,
     ReplicasOverQuota,
 )
-from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement
 from podledger.analysis.cluster.refusals import ClaimRefused, KubeletRefusal, NodeRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.shapes import first_ordinal, shape_of
 from podledger.analysis.ledger.edits import lower_request
 from podledger.analysis.ledger.quota_assumptions import may_be_counted
+from podledger.analysis.rollout.verdict import Rollouts
+from podledger.kube.quota import Excess
 from podledger.kube.requests import charge
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.node_table import Free
 from podledger.kube.scheduler.shape import PodShape
 from podledger.model.finding import Assumption, Finding
-from podledger.model.meta import Key
+from podledger.model.meta import Key, Object
 from podledger.model.quantity import MI
-from podledger.model.remedy import Edit
+from podledger.model.remedy import Edit, Remedy
+from podledger.model.workload import Workload
+
+_MOST_STEPPED = 1000
+"""A fix for more replicas than this is tried against their steady state only: each trial steps them all."""
 
 
 class Shortfalls:
-    def __init__(self, applied: Applied) -> None:
-        self._applied = applied
+    def __init__(self, rollouts: Rollouts) -> None:
+        self._rollouts = rollouts
+        self._applied = applied = rollouts.releases.applied
         self._ledger = applied.ledger
         self.full_keys: set[tuple[Key, str]] = set()
         """The quota keys that a failure has named so far."""
@@ -41,12 +48,24 @@ class Shortfalls:
 
     def with_whole_fixes(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         """The ledger judges a first Pod alone, so its fix would let just that one in."""
-        refused = [each for each in self._applied.reported if each.entry.rejection and not each.entry.deployer]
-        refusals = {each.entry.ref: each.creation_refusal for each in refused}
+        refused = {each.entry.ref: each for each in self._applied.reported if each.entry.rejection}
         for finding in findings:
-            refusal = refusals.get(finding.object) if finding.rule == "pod-refused" and finding.object else None
-            remedies = refusal.remedies if refusal and finding.remedies else ()
+            replicas = refused.get(finding.object) if finding.rule == "pod-refused" and finding.object else None
+            remedies = self.quota_fixes(replicas) if replicas and finding.remedies else ()
             yield replace(finding, remedies=tuple(remedies)) if remedies else finding
+
+    def quota_fixes(self, replicas: Replicas) -> list[Remedy]:
+        """For Pods that are not created."""
+        refusal = replicas.creation_refusal
+        return [self._whole(remedy, replicas) for remedy in refusal.remedies] if refusal else []
+
+    def _whole(self, remedy: Remedy, replicas: Replicas) -> Remedy:
+        return self._rollouts.quota_fixes.whole(remedy, replicas.entry.owner.namespace, [replicas.entry.key])
+
+    def _of_object(self, given: Object, refusal: QuotaRefusal) -> Remedy:
+        templates = self._ledger.all_entries.of(given) if isinstance(given, Workload) else ()
+        keys = [entry.key for entry in templates if entry.key in self._rollouts.releases.workloads]
+        return self._rollouts.quota_fixes.whole(refusal.remedy, given.namespace, keys)
 
     def _name(self, refusal: QuotaRefusal) -> None:
         self.full_keys.update((excess.quota.key, excess.key) for excess in refusal.excesses)
@@ -57,7 +76,16 @@ class Shortfalls:
             self._name(refusal)
             is_shown = key in shown_owners or self._ledger.shows(given)
             if is_shown and not may_be_counted(given, self._applied.scenario):
-                yield ObjectOverQuota(given, refusal)
+                yield ObjectOverQuota(given, refusal, self._of_object(given, refusal))
+
+    def lowered_quotas(self) -> Iterator[QuotaBelowUse]:
+        """Ask for these last, since a key that another failure names needs no second finding."""
+        for limit, used in self._applied.creation.others.items():
+            policy = limit.quota
+            is_applied = self._applied.scenario.in_subject(policy) and not policy.metadata.uid
+            is_shown = self._ledger.selection.namespace in (None, policy.namespace)
+            if used > limit.hard and is_applied and is_shown and (policy.key, limit.key) not in self.full_keys:
+                yield QuotaBelowUse(Excess(policy, limit.key, limit.hard, used, 0, used))
 
     def _over_quota(self, replicas: Replicas) -> ReplicasOverQuota | None:
         entry, refusal = replicas.entry, replicas.creation_refusal
@@ -65,7 +93,9 @@ class Shortfalls:
             return None
         self._name(refusal)
         is_said_already = entry.rejection or self._applied.creation.refused_workload(entry.owner)
-        return None if is_said_already else ReplicasOverQuota(entry, replicas.created_at_best, refusal)
+        if is_said_already:
+            return None
+        return ReplicasOverQuota(entry, replicas.created_at_best, refusal, self._whole(refusal.remedy, replicas))
 
     def _without_node(self, replicas: Replicas) -> NoNodeFits | None:
         entry, refusal, pod = replicas.entry, replicas.node_refusal, replicas.refused_pod
@@ -75,9 +105,23 @@ class Shortfalls:
             return None
         short = {name: pod.shape.requests[name] for name in pod.shape.requests if name in _lacking(refusal)}
         most_free = self._most_free(pod, next(iter(short))) if short else 0
-        edit = self._lower_to(replicas, *next(iter(short.items())), most_free) if len(short) == 1 else None
-        wanted = max(replicas.wanted, replicas.unscheduled)
-        return NoNodeFits(entry, replicas.unscheduled_at_best, wanted, refusal, short, most_free, edit)
+        wanted, remedies = max(replicas.wanted, replicas.unscheduled), self.node_fixes(replicas)
+        return NoNodeFits(entry, replicas.unscheduled_at_best, wanted, refusal, short, most_free, remedies)
+
+    def node_fixes(self, replicas: Replicas) -> Sequence[Remedy]:
+        """For Pods that get no node. A workload that rolls gets the fixes that `diff` offers for its rollout."""
+        entry, refusal, pod = replicas.entry, replicas.node_refusal, replicas.refused_pod
+        if not isinstance(refusal, Unschedulable | KubeletRefusal) or pod is None:
+            return ()
+        if isinstance(refusal, Unschedulable) and refusal.remedies:
+            return refusal.remedies
+        if entry.traits.stepping and replicas.wanted <= _MOST_STEPPED:
+            return self._rollouts.fixes_of_change(entry)
+        short = [name for name in pod.shape.requests if name in _lacking(refusal)]
+        if len(short) != 1:
+            return ()
+        edit = self._lower_to(replicas, short[0], pod.shape.requests[short[0]], self._most_free(pod, short[0]))
+        return [Remedy((edit,))] if edit else ()
 
     def _at_zero(self, replicas: Replicas) -> NoNodeFits | None:
         """A workload that an autoscaler will wake has no Pod to place yet, so its first one is tried."""
@@ -94,7 +138,7 @@ class Shortfalls:
                 return None
         self.assumptions += of_pod_placement(entry, state.scenario)
         short = {name: pod.shape.requests[name] for name in pod.shape.requests if name in _lacking(refusal)}
-        return NoNodeFits(entry, 1, 1, refusal, short, self._most_free(pod, next(iter(short))) if short else 0, None)
+        return NoNodeFits(entry, 1, 1, refusal, short, self._most_free(pod, next(iter(short))) if short else 0, ())
 
     def _most_free(self, pod: PodInfo, resource: str) -> int:
         scheduler = self._applied.state.scheduler

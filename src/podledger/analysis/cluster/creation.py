@@ -56,11 +56,11 @@ class Creation:
             return
         if all(is_pod_key(limit.key) for limit in limits):
             objects = ()
+        for replicas in workloads:
+            self._note_need_alone(replicas)
         held_by_objects = [self._held_by_object(each) for each in objects]
         held_by_pods = [self._held_by_pods(replicas) for replicas in workloads]
         before = {limit: limit.used for limit in limits}
-        for replicas in workloads:
-            self._note_need_alone(replicas)
         for cost in (*held_by_objects, *held_by_pods):
             self._quotas.release(cost)
         for limit, used in before.items():

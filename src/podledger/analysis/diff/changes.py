@@ -7,15 +7,16 @@ from copy import copy
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff.causes import count_causes, pod_causes, template_causes
 from podledger.analysis.diff.template import differences
-from podledger.analysis.diff.updates import UpdateRefusal, as_finding, update_refusal
+from podledger.analysis.diff.updates import UpdateRefusal, update_refusal
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rollout import shared_claims
+from podledger.analysis.rollout.releases import TemplateChange, TemplateKey
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario, Selection
@@ -60,43 +61,39 @@ class Diff:
         plain = plain.varied(earlier=old or Inventory())
         self._then = then = plain.varied(subject=plain.earlier)
         self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
-        self._before, ledger = Ledger(then, selection), Ledger(now, selection)
-        has_templates_running = then.has_subject or any(self._before.existing.inferred())
-        before = Applied(self._before) if has_templates_running else None
+        self.old_ledger, ledger = Ledger(then, selection), Ledger(now, selection)
+        has_templates_running = then.has_subject or any(self.old_ledger.existing.inferred())
+        self.before = before = Applied(self.old_ledger) if has_templates_running else None
         self.applied = applied = Applied(ledger, before=before)
         self.refused_before = frozenset(before.creation.refused_objects if before else ())
         """The objects that quota refuses on the old side too."""
-        self._entries, self._rollouts = ledger.all_entries, Rollouts(applied)
+        self._entries = ledger.all_entries
         self._assumed: list[Assumption] = []
+        self._template_changes: dict[TemplateKey, TemplateChange] = {}
+        self._unseen: list[Entry] = []
+        """Their templates may differ in fields that a snapshot does not keep."""
 
+        # A workload that the selection leaves out still rolls, and takes its room.
         left = self._old_entries(ledger)
-        self.changes: list[Change] = []
-        for after in (entry for entry in ledger.entries if now.has_subject):
+        compared = []
+        for after in ledger.reported_entries if now.has_subject else ():
             matching = left.get(after.key)
-            self.changes.append(self._updated(matching.pop(0), after) if matching else self._added(after))
+            change = self._updated(matching.pop(0), after) if matching else Change("added", None, after)
+            if ledger.shows_entry(after):
+                compared.append(change)
+        self.rollouts = Rollouts(applied, self._template_changes, before)
+        self.changes = self._with_fixes([self._with_rollout(change) for change in compared])
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
         self.changes += (Change("removed", entry, None) for entry in removed)
 
-        quiet = {found.entry.ref for found in self.changes if found.change == "unchanged"}
-        quiet -= {found.entry.ref for found in self.changes if found.change != "unchanged"}
-        self.findings = [found for found in ledger.findings if found.object not in quiet]
-        refused = {
-            change.entry.ref: as_finding(change.entry.owner, change.refusal)
-            for change in self.changes
-            if change.refusal
-        }
-        self.findings = [*refused.values(), *(each for each in self.findings if each.object not in refused)]
-        for change in self.changes:
-            if change.after and change.rollout:
-                self.findings += shared_claims.findings(change.after, applied.state)
         self.assumptions = list(dict.fromkeys([*applied.assumptions, *then.assumptions, *self._assumptions()]))
 
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:
         """Those of the old side, and those of the state that the new side replaces."""
-        then, before = self._then, self._before
-        entries = list(before.entries) if then.has_subject else []
+        then, before = self._then, self.old_ledger
+        entries = list(before.reported_entries) if then.has_subject else []
         listed = {entry.owner.key for entry in entries}
-        for key in {entry.owner.key: None for entry in ledger.entries if entry.owner.key not in listed}:
+        for key in {entry.owner.key: None for entry in ledger.reported_entries if entry.owner.key not in listed}:
             owner = then.objects.get(key) or then.ownership.owners.get(key)
             if isinstance(owner, Workload | Pod):
                 entries += map(before.judged, before.all_entries.of(owner))
@@ -107,23 +104,36 @@ class Diff:
 
     def _is_removed(self, entry: Entry, ledger: Ledger) -> bool:
         """And not merely left out of the new side's rows by a selector."""
+        if not self.old_ledger.shows_entry(entry):
+            return False
         owner = self.scenario.subject.objects.get(entry.owner.key)
         keys = [each.key for each in ledger.all_entries.of(owner)] if isinstance(owner, Workload | Pod) else []
         return entry.key not in keys or not entry.owner.metadata.name
 
-    def _added(self, after: Entry) -> Change:
-        return Change("added", None, after, rollout=self._scaling(after, None))
+    def _with_rollout(self, change: Change) -> Change:
+        before, after = change.before, change.after
+        if after is None or after.is_live or change.change == "unchanged" or change.refusal:
+            return change
+        template_change = self._template_changes.get(after.key)
+        adds_pods = before is None or before.counts.steady < after.counts.steady
+        is_replaced = template_change is not None and template_change.rolls_now
+        if adds_pods and not is_replaced and (outcome := self.rollouts.of_added_pods(after)):
+            return replace(change, rollout=outcome, is_deferred=False)
+        return replace(change, rollout=self.rollouts.of_template(after)) if template_change else change
 
-    def _scaling(self, after: Entry, before: Entry | None) -> RolloutResult | None:
-        """No Pod is replaced, so there is a rollout to speak of only if the added Pods cannot all start."""
-        if after.is_live or (before and before.counts.steady >= after.counts.steady):
-            return None
-        outcome = self._rollouts.of_change(after, before, replaces=False)
-        return outcome if outcome and outcome.verdict == "stalls" else None
+    def _with_fixes(self, changes: list[Change]) -> list[Change]:
+        """The time for fixes is bounded, so the rollouts that stall get theirs first."""
+        fixed = list(changes)
+        for verdict in ("stalls", "slow"):
+            for position, change in enumerate(changes):
+                if change.rollout and change.rollout.verdict == verdict:
+                    fixed[position] = replace(change, rollout=self.rollouts.with_fixes(change.rollout))
+        return fixed
 
     def _updated(self, before: Entry, after: Entry) -> Change:
         change = self._compare(before, after)
         if refusal := update_refusal(self.scenario, after.owner):
+            self._template_changes.pop(after.key, None)
             causes = change.causes or [f"{field_name(refusal.path)} changed"]
             return Change("changed", before, after, causes, refusal=refusal)
         return change
@@ -151,15 +161,12 @@ class Diff:
 
         held = _why_held(after, self.scenario) if paths else None
         is_deferred = bool(held or (sizes and not paths))
-        outcome = None if paths else self._scaling(after, before)
-        if outcome:
-            is_deferred = False
-        elif paths or sizes:
-            outcome = self._rollouts.of_change(after, before)
-        return Change("changed", before, after, [*causes, *filter(None, [held])], is_deferred, outcome)
+        if paths or sizes:
+            self._template_changes[after.key] = TemplateChange(before, rolls_now=not is_deferred)
+        return Change("changed", before, after, [*causes, *filter(None, [held])], is_deferred)
 
     def _differences(self, before: Entry, after: Entry) -> list[FieldPath]:
-        old, new = self._before.all_entries.template_of(before), self._entries.template_of(after)
+        old, new = self.old_ledger.all_entries.template_of(before), self._entries.template_of(after)
         if old is None or new is None:
             if new and not after.is_live and isinstance(before.owner, Workload):
                 self._assumed.append(assume("template-unknown", after.ref))
@@ -168,15 +175,16 @@ class Diff:
         is_snapshot = _is_from_snapshot(before.owner, self._then) or _is_from_snapshot(after.owner, self.scenario)
         paths = differences(old, new, self.scenario.features, is_snapshot)
         if is_snapshot and not paths and old.source is not new.source:
-            outcome = self._rollouts.of_change(after, before)
-            would_stall = outcome is not None and outcome.verdict == "stalls"
-            self._assumed.append(
-                assume("snapshot-template/would-stall" if would_stall else "snapshot-template/unseen", after.ref)
-            )
+            self._unseen.append(after)
         return paths
 
     def _assumptions(self) -> Iterator[Assumption]:
-        yield from self._assumed
+        shown = {change.entry.ref for change in self.changes}
+        yield from (assumption for assumption in self._assumed if assumption.object in shown)
+        for entry in (entry for entry in self._unseen if entry.ref in shown):
+            outcome = self.rollouts.upcoming(entry)
+            would_stall = outcome is not None and outcome.verdict == "stalls"
+            yield assume("snapshot-template/would-stall" if would_stall else "snapshot-template/unseen", entry.ref)
         for found in self.changes:
             yield from found.before.assumptions if found.before and found.change != "unchanged" else ()
             yield from found.rollout.assumptions if found.rollout else ()

@@ -1,5 +1,6 @@
-"""Whether a rollout finishes, found by stepping its controller in a fork of the cluster.
+"""Whether the rollouts of a change finish, found by stepping their controllers in a fork of the cluster.
 
-`planning` says where the rollout starts, `controllers` what each controller does in one step, `simulation` what becomes
-of the Pods, and `steps` runs them until nothing moves. `fixes` runs changed plans to find the smallest that helps.
+`planning` says where a rollout starts, `controllers` what each controller does in one step, and `simulation` what
+becomes of its Pods. The rollouts that compete for room (`competition`) form a `Release`, which `steps` runs until
+nothing moves, once for each of the `timings`. `fixes` runs changed releases to find the smallest change that helps.
 """

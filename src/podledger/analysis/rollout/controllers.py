@@ -79,7 +79,13 @@ class Deployment:
             # `isScalingEvent`: a new count goes to the old ReplicaSet before the new template is looked at.
             self._old.replicas = self._replicas
             self._old.shrink()
-            self._old.grow()
+            self._grow_old()
+
+    def _grow_old(self) -> None:
+        """The old ReplicaSet goes on trying for its count. That it is refused holds nothing up."""
+        block = self._simulation.block
+        self._old.grow()
+        self._simulation.block = block
 
     @property
     def is_done(self) -> bool:
@@ -94,7 +100,8 @@ class Deployment:
         if update.method == "recreate" and simulation.plan.replaces:
             old.replicas = 0
             old.shrink()
-            if simulation.terminating:
+            simulation.wait_for_down_nodes(_nodes_of(simulation.on_down_nodes))
+            if simulation.terminating or simulation.on_down_nodes:
                 return
         if not simulation.prepare():
             return
@@ -105,6 +112,8 @@ class Deployment:
         new.replicas = max(new.replicas, min(self._replicas, self._replicas + update.surge - old.replicas))
         old.shrink()
         new.shrink()
+        if simulation.plan.is_rescaled:
+            self._grow_old()
         new.grow()
 
 
@@ -115,7 +124,8 @@ class StatefulSet:
         plan = simulation.plan
         self._simulation = simulation
         pods = {int(pod.slot): pod for pod in simulation.existing}
-        leaving = {int(pod.slot): pod for pod in simulation.terminating if int(pod.slot) < len(plan.slots)}
+        terminating = simulation.terminating + [pod for pod in simulation.on_down_nodes if pod.state == "terminating"]
+        leaving = {int(pod.slot): pod for pod in terminating if int(pod.slot) < len(plan.slots)}
         self._missing = [n for n in range(len(plan.slots)) if n not in pods and n not in leaving]
         self._condemned = [pods.pop(n) for n in sorted(pods) if n >= len(plan.slots)]
         self._stale = [pods[n] for n in sorted(pods) if n >= plan.partition and not pods[n].is_new]
@@ -128,9 +138,16 @@ class StatefulSet:
         return not (self._missing or self._condemned or self._stale or unready)
 
     def sync(self) -> None:
+        simulation = self._simulation
+        events = simulation.events
+        if simulation.prepare():
+            self._update()
+        if simulation.events == events and not simulation.terminating:
+            waited_for = [pod for pod in simulation.on_down_nodes if self._unready.get(int(pod.slot)) is pod]
+            simulation.wait_for_down_nodes(_nodes_of(waited_for))
+
+    def _update(self) -> None:
         simulation, plan = self._simulation, self._simulation.plan
-        if not simulation.prepare():
-            return
         for ordinal, pod in list(self._unready.items()):
             if pod.state in ("ready", "gone"):
                 del self._unready[ordinal]
@@ -189,15 +206,32 @@ class DaemonSet:
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
-        slots = set(simulation.plan.slots)
+        plan = simulation.plan
+        slots = set(plan.slots)
         pods: dict[Slot, Replica] = {}
         for pod in simulation.existing:
-            if pod.slot not in slots or pods.setdefault(pod.slot, pod) is not pod:
+            if pod.node in plan.down_nodes:
+                if not plan.update.surge:
+                    simulation.delete(pod)
+            elif pod.slot not in slots or pods.setdefault(pod.slot, pod) is not pod:
                 simulation.delete(pod)
-        self._empty = deque(slot for slot in simulation.plan.slots if slot not in pods)
+        self._empty = deque(slot for slot in plan.slots if slot not in pods and slot not in plan.down_nodes)
         # An old Pod that is not Ready is replaced at once, outside the limit.
         self._stale = deque(sorted((p for p in pods.values() if not p.is_new), key=lambda pod: pod.state == "ready"))
         self._starting: list[tuple[Replica, Replica | None]] = [(pod, None) for pod in pods.values() if pod.is_new]
+        self._never_updated = sorted(name for name in plan.down_nodes if name in slots)
+        self._using_budget = self._down_nodes_that_use_budget()
+
+    def _down_nodes_that_use_budget(self) -> list[str]:
+        """Without surge, a node is unavailable while it has a Pod that is not Ready, or lacks the one that it should.
+
+        With surge, a node counts while it has an old Pod and a new one that is not Ready.
+        """
+        simulation = self._simulation
+        if not simulation.plan.update.surge:
+            return sorted({*self._never_updated, *_nodes_of(simulation.on_down_nodes)})
+        with_old_pod = _nodes_of([pod for pod in simulation.on_down_nodes if pod.state != "terminating"])
+        return [name for name in with_old_pod if name in self._never_updated]
 
     @property
     def is_done(self) -> bool:
@@ -217,7 +251,14 @@ class DaemonSet:
                 simulation.delete(old)
         self._starting = [(new, old) for new, old in self._starting if new.state != "ready"]
         busy = sum(old is not None for _, old in self._starting) if update.surge else len(self._starting)
-        while self._stale and (self._stale[0].state != "ready" or busy < (update.surge or update.unavailable)):
+        # The first surge goes out beside the Pods for the nodes that are down, so it does not count them yet.
+        busy += len(self._using_budget) if simulation.counts[True] or not update.surge else 0
+        budget = update.surge or update.unavailable
+        if self._stale and len(self._using_budget) >= budget:
+            simulation.wait_for_down_nodes(self._using_budget)
+        elif not self._stale:
+            simulation.wait_for_down_nodes(self._never_updated)
+        while self._stale and (self._stale[0].state != "ready" or busy < budget):
             old = self._stale[0]
             if not update.surge:
                 simulation.delete(old)
@@ -228,3 +269,7 @@ class DaemonSet:
                 return
             self._stale.popleft()
             busy += 1
+
+
+def _nodes_of(pods: list[Replica]) -> list[str]:
+    return sorted({pod.node for pod in pods if pod.node})

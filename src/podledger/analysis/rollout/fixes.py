@@ -3,195 +3,257 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.state import ClusterState, Revision
+from podledger.analysis.cluster.refusals import QuotaRefusal
 from podledger.analysis.ledger.edits import lower_request
-from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rollout.plan import RolloutPlan
-from podledger.analysis.rollout.steps import RaiseQuota, Run, run
+from podledger.analysis.rollout import plan_edits
+from podledger.analysis.rollout.plan import Hard, RolloutPlan, name_of
+from podledger.analysis.rollout.quota_fixes import QuotaKey, until_none_stalls
+from podledger.analysis.rollout.shared_claims import recreate
+from podledger.analysis.rollout.steps import Run
+from podledger.analysis.rollout.trials import Trial, Trials
+from podledger.analysis.rollout.variants import AMPLE_QUOTA
 from podledger.kube.controllers import Update
-from podledger.kube.requests import charge
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.kube.scheduler.node_table import Allocatable, Reader, Values, whole_units
-from podledger.kube.scheduler.shape import PodShape
 from podledger.model.meta import Ref
 from podledger.model.quantity import MI
-from podledger.model.remedy import Edit, Remedy, raise_quota
+from podledger.model.remedy import Edit, Remedy
 
 _MOST_NODES = 64
+_MOST_DOMAINS = 3
+"""A node is tried in so many of the domains over which the Pods must spread."""
 _REQUEST_STEPS = {"cpu": 1, "memory": MI}
-_AMPLE_QUOTA = 2**80
-"""More than any rollout holds."""
-
-
-class _Fixed(NamedTuple):
-    remedy: Remedy
-    plan: RolloutPlan
-    """With the remedy made."""
 
 
 class Fixer:
     """For a stalled rollout a fix must make it finish, and for a slow one, complete."""
 
-    def __init__(self, state: ClusterState, first_run: Run) -> None:
-        self._state = state
+    def __init__(self, trials: Trials, plan: RolloutPlan, first_run: Run) -> None:
+        self._trials = trials
+        self._state = trials.releases.state
+        self._plan = plan
+        self._key = plan.entry.key
+        self._namespace = plan.entry.owner.namespace
         self._run = first_run
         self._is_slow = first_run.verdict == "slow"
 
-    def remedies(self, plan: RolloutPlan) -> list[Remedy]:
-        block = self._run.block
+    def remedies(self) -> list[Remedy]:
+        plan, block = self._plan, self._run.block
+        unchanged = Trial(self._trials.releases)
         if block and block.by == "admission":
             return []
+        if block and block.down_nodes:
+            deletions = tuple(Edit("delete", Ref("Node", "", name)) for name in block.down_nodes)
+            gone = _edited(unchanged, Remedy(deletions), plan_edits.without_nodes(block.down_nodes))
+            fixed = [gone if self._helps(gone) else None, self._strategy(unchanged)]
+            return [trial.remedy for trial in fixed if trial] or self._alternatives(gone)
+
         stuck = [pod for pod in plan.existing if not pod.is_ready]
         if not (stuck and plan.entry.traits.has_ordinals and plan.replaces) or self._is_slow:
-            return self._alternatives(plan)
-
+            return self._alternatives(unchanged)
         # A StatefulSet waits for a Pending Pod for ever, and does not replace it.
-        cleared = replace(plan, existing=[pod for pod in plan.existing if pod.is_ready])
-        namespace = plan.entry.owner.namespace
-        deletions = tuple(Edit("delete", Ref("Pod", namespace, plan.pod_name(pod.slot))) for pod in stuck)
+        deletions = tuple(Edit("delete", Ref("Pod", self._namespace, plan.pod_name(pod.slot))) for pod in stuck)
+        cleared = _edited(unchanged, Remedy(deletions), plan_edits.without_pending_pods)
         if self._helps(cleared):
-            return [Remedy(deletions)]
-        if block and block.pod and not block.pod.is_new:
-            return [replace(remedy, edits=remedy.edits + deletions) for remedy in self._alternatives(cleared)]
-        return self._alternatives(plan)
+            return [cleared.remedy]
+        return self._alternatives(cleared if block and block.pod and not block.pod.is_new else unchanged)
 
-    def _alternatives(self, plan: RolloutPlan) -> list[Remedy]:
+    def _alternatives(self, start: Trial) -> list[Remedy]:
         searches = (self._quota, self._recreate, self._strategy, self._nodes, self._request)
-        remedies = [fixed.remedy for search in searches if (fixed := search(plan))]
-        if remedies or not plan.limits:
+        remedies = [trial.remedy for search in searches if (trial := search(start))]
+        if remedies or not self._plan.limits:
             return remedies
 
         # Quota and nodes both stand in the way, so the nodes are seen to first.
-        roomy = replace(plan, hard=[hard + _AMPLE_QUOTA for hard in plan.hard])
-        for search in (self._strategy, self._nodes):
-            fixed = search(roomy)
-            raised = self._quota(replace(fixed.plan, hard=plan.hard)) if fixed else None
-            if fixed and raised:
-                remedies.append(replace(fixed.remedy, edits=raised.remedy.edits + fixed.remedy.edits))
+        ample = {name_of(limit): 1000 * AMPLE_QUOTA for limit in self._plan.limits}
+        for search in (self._strategy, self._nodes, self._request):
+            trial = search(replace(start, hard=ample))
+            if trial and (trial := self._quota(replace(trial, hard={}))):
+                remedies.append(trial.remedy)
         return remedies
 
-    def _helps(self, plan: RolloutPlan) -> bool:
-        verdict = run(plan, self._state).verdict
-        return verdict == "completes" or (verdict == "slow" and not self._is_slow)
+    def _helps(self, trial: Trial) -> bool:
+        return self._trials.helps(self._admitted(trial), self._key, must_complete=self._is_slow)
 
-    def _quota(self, plan: RolloutPlan) -> _Fixed | None:
-        # An old ReplicaSet that is being scaled up takes some of what is added, so one round may not be enough.
-        rounds: Sequence[RaiseQuota] = ["when stuck", "when stuck", "when stuck", "when refused"]
-        raised = plan
-        for when in (rounds[-1:] if self._is_slow else rounds) if plan.limits else ():
-            trial = run(raised, self._state, when)
-            if trial.verdict == "stalls":
-                return None
-            raised = replace(plan, hard=trial.hard)
-            if raised.hard != plan.hard and self._helps(raised):
-                changes = zip(plan.limits, plan.hard, raised.hard, strict=True)
-                edits = [
-                    raise_quota(limit.quota.ref, limit.key, old, new + plan.backlog.get(limit, 0))
-                    for limit, old, new in changes
-                    if new > old
-                ]
-                return _Fixed(Remedy(tuple(edits)), raised)
+    def _admitted(self, trial: Trial) -> Trial:
+        """What quota refuses the others takes the first of any room that is added."""
+        if trial.hard and self._trials.quota_fixes(trial.releases).has_refusals(self._namespace):
+            admitted = self._trials.variants.all_admitted(trial.releases, with_nodes=self._state.has_nodes)
+            return replace(trial, releases=admitted)
+        return trial
+
+    # More quota
+
+    def _quota(self, start: Trial) -> Trial | None:
+        if not self._plan.limits or not (start.remedy.edits or self._may_lack_quota()):
+            return None
+        fixes = self._trials.quota_fixes(start.releases)
+        own = fixes.keys_of(self._key)
+        # The keys that stop another workload matter if this one waits for the room that it gives back.
+        for keys in dict.fromkeys((frozenset(own), frozenset(map(name_of, self._plan.limits)))):
+            trial = self._raised(start, keys)
+            if trial and (edits := fixes.edits(self._namespace, trial.hard)):
+                return replace(trial, remedy=replace(start.remedy, edits=edits + start.remedy.edits))
         return None
 
-    def _recreate(self, plan: RolloutPlan) -> _Fixed | None:
-        """For a claim that the old Pod must let go of first."""
-        claims = self._state.scheduler.bindings.shared(plan.new.shape)
-        remedy = recreate(plan.entry) if plan.replaces and any(claim.is_for_one_pod for claim in claims) else None
-        recreated = replace(plan, update=Update("recreate", 0, len(plan.slots)))
-        return _Fixed(remedy, recreated) if remedy and self._helps(recreated) else None
+    def _may_lack_quota(self) -> bool:
+        place = self._trials.releases.of_change(self._key)
+        is_refused = any(step.block and isinstance(step.block.refusal, QuotaRefusal) for step in self._run.steps)
+        return is_refused or not self._run.is_blocked_by_nodes or bool(place and len(place.release.plans) > 1)
 
-    def _strategy(self, plan: RolloutPlan) -> _Fixed | None:
-        entry = plan.entry
+    def _raised(self, start: Trial, keys: Collection[QuotaKey]) -> Trial | None:
+        fixes = self._trials.quota_fixes(start.releases)
+        # With another strategy or request, the workload may need less than it does as it stands.
+        least = fixes.steady if start.edit_plan or self._is_slow else fixes.enough(self._namespace)
+        hard = {name_of(limit): max(limit.hard, least.get(name_of(limit), 0)) for limit in self._plan.limits}
+        trial = replace(start, hard=hard)
+        if self._is_slow:
+            admitted = self._admitted(trial)
+            places = admitted.places(self._key) if trial.edit_plan else admitted.releases.all_of(self._key)
+            for place in places:
+                unhindered = self._trials.unhindered(place.release)
+                hard = {name: max(milli, unhindered.get(name, 0)) for name, milli in hard.items()}
+        trial = replace(start, hard=self._only(keys, hard))
+        if self._helps(trial):
+            return trial
+        if not self._trials.may_try(self._key):
+            return None
+        # Pods that wait for a node hold quota too.
+        self._trials.spend(self._key, runs=4)
+        releases = [place.release for place in self._admitted(trial).places(self._key)]
+        more = replace(start, hard=until_none_stalls(releases, trial.hard, keys))
+        return more if more.hard != trial.hard and self._helps(more) else None
+
+    def _only(self, keys: Collection[QuotaKey], hard: Hard) -> Hard:
+        return {
+            name_of(limit): hard[name_of(limit)] if name_of(limit) in keys else limit.hard
+            for limit in self._plan.limits
+        }
+
+    # Another strategy
+
+    def _recreate(self, start: Trial) -> Trial | None:
+        """For a claim that the old Pod must let go of first."""
+        plan = self._plan
+        is_held = plan.replaces and self._trials.releases.has_claim_for_one_pod(plan.new.shape)
+        remedy = recreate(plan.entry) if is_held else None
+        if remedy is None:
+            return None
+        trial = _edited(start, remedy, plan_edits.with_update(Update("recreate", 0, len(plan.slots))))
+        return trial if self._helps(trial) else None
+
+    def _strategy(self, start: Trial) -> Trial | None:
+        plan, entry = self._plan, self._plan.entry
         path = entry.traits.surge_path
         if not (plan.replaces and plan.update.method == "rolling" and path and entry.controller is entry.owner):
             return None
-        update = self._gentler_update(plan)
-        if update is None:
-            return None
-        edits = (
-            Edit("set", entry.ref, (*path, "maxSurge"), update.surge),
-            Edit("set", entry.ref, (*path, "maxUnavailable"), update.unavailable),
-        )
-        return _Fixed(Remedy(edits, has_downtime=update.unavailable >= len(plan.slots)), replace(plan, update=update))
+        down = len(self._run.block.down_nodes) if self._run.block else 0
 
-    def _gentler_update(self, plan: RolloutPlan) -> Update | None:
-        def helps(update: Update) -> bool:
-            return update != plan.update and self._helps(replace(plan, update=update))
+        def rolling(surge: int, unavailable: int) -> Trial:
+            edits = (
+                Edit("set", entry.ref, (*path, "maxSurge"), surge),
+                Edit("set", entry.ref, (*path, "maxUnavailable"), unavailable),
+            )
+            running = sum(slot not in plan.down_nodes for slot in plan.slots)
+            remedy = Remedy(edits, has_downtime=unavailable - down >= running)
+            return _edited(start, remedy, plan_edits.with_update(Update("rolling", surge, unavailable)))
+
+        def helps(surge: int, unavailable: int) -> bool:
+            return Update("rolling", surge, unavailable) != plan.update and self._helps(rolling(surge, unavailable))
 
         if self._is_slow:
-            return next(filter(helps, (Update("rolling", 1, 0), Update("rolling", 0, 1))), None)
-        least = _least(len(plan.slots), lambda count: helps(Update("rolling", 0, count)))
-        return Update("rolling", 0, least) if least else None
+            return next((rolling(*pair) for pair in ((1, 0), (0, 1)) if helps(*pair)), None)
+        least = _least(len(plan.slots) + down, lambda count: helps(0, count))
+        return rolling(0, least) if least else None
 
-    def _nodes(self, plan: RolloutPlan) -> _Fixed | None:
-        if plan.entry.traits.is_per_node or not run(plan, self._state).is_blocked_by_nodes:
-            return None
-        like = self._model_node(plan.new.shape)
-        if like is None:
-            return None
-        count = _least(
-            min(_MOST_NODES, 2 * len(plan.slots)), lambda n: self._helps(replace(plan, more_nodes=(like, n)))
-        )
-        if count is None:
-            return None
-        return _Fixed(Remedy((Edit("add", like.node.ref, new=count),)), replace(plan, more_nodes=(like, count)))
+    # More nodes
 
-    def _model_node(self, shape: PodShape) -> NodeInfo | None:
-        """The largest of the nodes that would take the Pod if they were empty."""
-        scheduler = self._state.scheduler
-        nodes = scheduler.feasible(PodInfo(shape), scopes=("node",))
+    def _nodes(self, start: Trial) -> Trial | None:
+        if self._plan.entry.traits.is_per_node or not (self._run.node_refusal or start.hard or start.edit_plan):
+            return None
+        place = self._trials.releases.of_change(self._key)
+        pods = place.release.pods if place else len(self._plan.slots)
+        # A power of two, so that workloads share the largest variant.
+        most = min(_MOST_NODES, 1 << (2 * pods - 1).bit_length())
+        for like in self._model_nodes():
+            if trial := self._least_nodes(start, like, most):
+                return trial
+        return None
+
+    def _least_nodes(self, start: Trial, like: NodeInfo, most: int) -> Trial | None:
+        def with_nodes(count: int) -> Trial | None:
+            releases = self._trials.variants.with_nodes(like.node, count)
+            remedy = replace(start.remedy, edits=(Edit("add", like.node.ref, new=count), *start.remedy.edits))
+            return replace(start, releases=releases, remedy=remedy) if releases else None
+
+        def helps(count: int) -> bool:
+            trial = with_nodes(count)
+            return trial is not None and self._helps(trial)
+
+        least = _least(most, helps)
+        return with_nodes(least) if least else None
+
+    def _model_nodes(self) -> list[NodeInfo]:
+        """The largest of the nodes that would take the Pod if they were empty, in each domain that it spreads over."""
+        scheduler, shape = self._state.scheduler, self._plan.new.shape
+        nodes = scheduler.feasible(PodInfo(shape), scopes=("node",)) if self._state.has_nodes else 0
         for resource, milli in shape.requests.items():
             nodes &= ~scheduler.table.below(nodes, Allocatable(resource), whole_units(resource, milli))
-        return scheduler.table.best(nodes, _size) if nodes else None
+        # An autoscaler's node has no name yet that one could ask for.
+        nodes &= (1 << len(self._state.scenario.nodes)) - 1
+        spread = [
+            each for each in shape.spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"
+        ]
+        models: list[NodeInfo] = []
+        while nodes and len(models) < (_MOST_DOMAINS if spread else 1):
+            models.append(scheduler.table.best(nodes, _size))
+            label = spread[0].topology_key if spread else ""
+            nodes &= ~(models[-1].bit | scheduler.nodes.with_label(label, models[-1].labels.get(label, "")))
+        return models
 
-    def _request(self, plan: RolloutPlan) -> _Fixed | None:
+    # A lower request
+
+    def _request(self, start: Trial) -> Trial | None:
         """Only as much as the change adds: asking for less than the Pod ran with would merely hide its need."""
-        may_be_refused = plan.entry.owner.namespace in self._state.scenario.limit_ranges
-        if self._is_slow or may_be_refused or not self._run.is_blocked_by_nodes:
+        plan = self._plan
+        may_be_refused = self._namespace in self._state.scenario.limit_ranges
+        if self._is_slow or may_be_refused or not self._run.is_blocked_by_nodes or plan.is_next:
             return None
         for resource, step in _REQUEST_STEPS.items():
             ran_with = max((pod.shape.requests.get(resource, 0) for pod in plan.existing if pod.is_ready), default=0)
             added = (plan.new.shape.requests.get(resource, 0) - ran_with) // step
-            if fixed := self._least_cut(plan, resource, step, added):
-                return fixed
+            if trial := self._least_cut(start, resource, step, added):
+                return trial
         return None
 
-    def _least_cut(self, plan: RolloutPlan, resource: str, step: int, most: int) -> _Fixed | None:
-        def cut(steps: int) -> _Fixed | None:
-            return self._lowered(plan, resource, steps * step)
+    def _least_cut(self, start: Trial, resource: str, step: int, most: int) -> Trial | None:
+        features = self._state.scenario.features
+
+        def cut(steps: int) -> Trial | None:
+            lowered = lower_request(self._plan.entry, resource, steps * step, features)
+            if lowered is None:
+                return None
+            spec, edit = lowered
+            return _edited(start, Remedy((edit,)), plan_edits.with_spec(spec, self._plan, features))
 
         def helps(steps: int) -> bool:
-            fixed = cut(steps)
-            return fixed is not None and self._helps(fixed.plan)
+            trial = cut(steps)
+            return trial is not None and self._helps(trial)
 
         possible = bisect_left(range(1, most + 1), True, key=lambda steps: cut(steps) is None)
         least = _least(possible, helps)
         return cut(least) if least else None
 
-    def _lowered(self, plan: RolloutPlan, resource: str, by: int) -> _Fixed | None:
-        features, shape = self._state.scenario.features, plan.new.shape
-        lowered = lower_request(plan.entry, resource, by, features)
-        if lowered is None:
-            return None
-        spec, edit = lowered
-        smaller = PodShape(shape.owner, shape.labels, spec, charge(spec, features).requests, shape.controller)
-        return _Fixed(Remedy((edit,)), replace(plan, new=Revision(smaller)))
 
-
-def recreate(entry: Entry) -> Remedy | None:
-    """None for a kind that has no such strategy."""
-    if not entry.traits.can_recreate or entry.controller is not entry.owner:
-        return None
-    edits = [Edit("set", entry.ref, ("spec", "strategy", "type"), "Recreate")]
-    # The API server refuses Recreate beside the settings of a rolling update.
-    if entry.owner.source.at(*entry.traits.surge_path).value() is not None:
-        edits.append(Edit("remove", entry.ref, entry.traits.surge_path))
-    return Remedy(tuple(edits), has_downtime=True)
+def _edited(start: Trial, remedy: Remedy, edit_plan: plan_edits.PlanEdit) -> Trial:
+    """The trial with this fix made too."""
+    earlier = start.edit_plan or (lambda plan: plan)
+    both = Remedy(remedy.edits + start.remedy.edits, remedy.has_downtime or start.remedy.has_downtime)
+    return replace(start, remedy=both, edit_plan=lambda plan: edit_plan(earlier(plan)))
 
 
 def _size(read: Reader) -> Values:
@@ -200,6 +262,7 @@ def _size(read: Reader) -> Values:
 
 
 def _least(most: int, helps: Callable[[int], bool]) -> int | None:
+    """The number that it returns was seen to help, even if more does not always help more."""
     if most >= 1 and helps(1):
         return 1
     if most < 2 or not helps(most):

@@ -1,22 +1,27 @@
-"""One rollout as plain values. A fix is tried by running a changed copy."""
+"""Rollouts as plain values. A fix is tried by running a changed copy."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from podledger.analysis.cluster.state import Revision
+from podledger.analysis.cluster.replicas import Replicas
+from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit
 from podledger.kube.controllers import Update
-from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_info import NodeInfo
 from podledger.kube.scheduler.shape import PodShape
+from podledger.model.meta import Ref
 from podledger.model.pod import Pod
 
 Slot: TypeAlias = int | str
 """A replica's number, counted from 0, or a DaemonSet's node."""
+Hard: TypeAlias = Mapping[tuple[Ref, str], int]
+"""Amounts of `spec.hard`, by quota and key."""
 
 
 class OldPod(Struct, frozen=True):
@@ -27,6 +32,8 @@ class OldPod(Struct, frozen=True):
     node: NodeInfo | None = None
     is_ready: bool = True
     live: Pod | None = None
+    is_placed_anew: bool = False
+    """It goes to `node` only if it fits there, and else wherever the scheduler puts it."""
 
     @property
     def is_terminating(self) -> bool:
@@ -34,6 +41,8 @@ class OldPod(Struct, frozen=True):
 
 
 class RolloutPlan(Struct, frozen=True, kw_only=True):
+    replicas: Replicas
+    """What became of the workload in the applied cluster."""
     entry: Entry
     slots: Sequence[Slot]
     update: Update
@@ -41,6 +50,8 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
     existing: Sequence[OldPod]
     replaces: bool
     """False if the template stays, so that Pods are only added or removed."""
+    is_next: bool = False
+    """It starts from the Pods that the apply leaves."""
     old: Revision | None = None
     """What the old template is admitted as today, for a controller that still creates from it."""
     is_rescaled: bool = False
@@ -48,29 +59,24 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
     partition: int = 0
     first_ordinal: int | None = None
     is_ordered: bool = True
+    down_nodes: frozenset[str] = frozenset()
+    """Those that are NotReady or unreachable. No Pod starts or stops there."""
 
-    steady_pods: Sequence[PodInfo] = ()
+    limits: Sequence[QuotaLimit] = ()
     steady_cost: Cost = {}
     """What the workload has in the applied cluster, and gives up to make way for the steps."""
     prerequisites: Sequence[tuple[str, Cost]] = ()
     """The objects, by kind, that must be created before any new Pod."""
+    given_back: Cost = {}
+    """The part of their cost that ends with the rollout."""
     pod_cost: Cost = {}
     """Of one new Pod."""
+    old_pod_cost: Cost = {}
+    """Under each key, the most that one of the existing Pods holds."""
     claims: Cost = {}
     """Of one ordinal."""
     claimed: frozenset[Slot] = frozenset()
     """The ordinals that have theirs."""
-
-    start_waiting: Callable[[], None]
-    """Once Jobs have finished, gives the earlier workloads that waited for them their steady share."""
-
-    limits: Sequence[QuotaLimit] = ()
-    hard: Sequence[int] = ()
-    """One for each of `limits`."""
-    backlog: Cost = {}
-    """What quota refuses the other workloads, which take it first if it is raised."""
-    more_nodes: tuple[NodeInfo, int] | None = None
-    """So many more like this one."""
 
     def ordinal(self, slot: Slot) -> int | None:
         return None if self.first_ordinal is None else self.first_ordinal + int(slot)
@@ -78,3 +84,42 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
     def pod_name(self, slot: Slot) -> str:
         """In a StatefulSet."""
         return f"{self.entry.controller.name}-{self.ordinal(slot)}"
+
+    def old_request(self, resource: str) -> int:
+        """The most that one of the existing Pods requests."""
+        return max((pod.shape.requests.get(resource, 0) for pod in self.existing), default=0)
+
+    @property
+    def grows(self) -> bool:
+        """Whether it asks for more Pods than exist, or more of some resource for each."""
+        requests = self.new.shape.requests
+        return len(self.existing) < len(self.slots) or any(n > self.old_request(name) for name, n in requests.items())
+
+    @property
+    def shrinks(self) -> bool:
+        """Whether some old Pod holds more of some resource than a new one will."""
+        requests, shapes = self.new.shape.requests, {pod.shape for pod in self.existing}
+        return any(milli > requests.get(name, 0) for shape in shapes for name, milli in shape.requests.items())
+
+
+class Release(Struct, frozen=True, eq=False, dict=True):
+    """Rollouts that run at the same time. Every other workload holds its steady share meanwhile."""
+
+    state: ClusterState
+    plans: Sequence[RolloutPlan]
+    start_waiting: Callable[[set[Replicas]], None]
+    """Once Jobs have finished, gives their steady share to the workloads that waited for them, but for these."""
+    hard: Hard = {}
+    """What the quotas allow in this trial, where that is not what they say."""
+
+    @cached_property
+    def pods(self) -> int:
+        return sum(len(plan.slots) for plan in self.plans)
+
+    def hard_of(self, limit: QuotaLimit) -> int:
+        return self.hard.get(name_of(limit), limit.hard)
+
+
+def name_of(limit: QuotaLimit) -> tuple[Ref, str]:
+    """The same for a key in every trial, as `Hard` has it."""
+    return limit.quota.ref, limit.key

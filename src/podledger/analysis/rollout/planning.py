@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
@@ -16,17 +16,56 @@ from podledger.analysis.ledger.quota_tracker import Cost, add_cost
 from podledger.analysis.rollout.plan import OldPod, RolloutPlan, Slot
 from podledger.kube import controllers, quota
 from podledger.kube.controllers import Update
+from podledger.kube.releases import Features
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.model.charge import Rejection
+from podledger.model.node import Node
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
 
+Start: TypeAlias = Literal["before", "after"]
+"""Whether the old Pods are those that run before the subject is applied, or those that it leaves."""
 
-def pods_before(replicas: Replicas, applied: Applied, replaces: bool) -> list[OldPod]:
+_DOWN_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def update_of(entry: Entry, features: Features, replaces: bool) -> Update | None:
+    """None if no Pod would change."""
+    controller, replicas = entry.controller, entry.counts.steady
+    if not (isinstance(controller, Workload) and entry.traits.stepping and replicas):
+        return None
+    update = entry.update(replicas, features)
+    is_held = update.method == "on-delete" or controller.spec.paused or controllers.partition(controller) >= replicas
+    return None if update.method == "none" or (replaces and is_held) else update
+
+
+def is_down(node: Node) -> bool:
+    """Whether the node is NotReady or unreachable."""
+    if any(condition.type == "Ready" and condition.status != "True" for condition in node.status.conditions):
+        return True
+    return any(taint.key in _DOWN_TAINTS for taint in node.spec.taints)
+
+
+def pods_before(replicas: Replicas, applied: Applied, replaces: bool, down_nodes: Collection[str]) -> list[OldPod]:
     """Those that run before the subject is applied."""
-    if replicas.earlier:
-        return pods_after(replicas.earlier, applied)
-    return list(_live(replicas.entry, applied, replaces))
+    if replicas.earlier is None:
+        return list(_live(replicas.entry, applied, replaces, down_nodes))
+    pods = pods_after(replicas.earlier, applied)
+    if replicas.entry.traits.is_per_node and down_nodes:
+        pods += _left_on_down_nodes(replicas.earlier.entry, applied, set(down_nodes) - {pod.slot for pod in pods})
+    return pods
+
+
+def _left_on_down_nodes(entry: Entry, applied: Applied, names: set[str]) -> list[OldPod]:
+    """A DaemonSet whose Pods the input lacks is taken to have run on these nodes before they went down."""
+    as_they_were = []
+    for name in sorted(names):
+        node = applied.state.scheduler.nodes.by_name[name].node
+        taints = tuple(taint for taint in node.spec.taints if taint.key not in _DOWN_TAINTS)
+        as_they_were.append(replace(node, spec=replace(node.spec, taints=taints)))
+    shape = shape_of(entry)
+    eligible = daemon_nodes(entry, as_they_were, applied.scenario.features)
+    return [OldPod(shape, name, applied.state.node(name)) for name in eligible]
 
 
 def pods_after(replicas: Replicas, applied: Applied) -> list[OldPod]:
@@ -47,11 +86,11 @@ def pods_after(replicas: Replicas, applied: Applied) -> list[OldPod]:
     return pods
 
 
-def _live(entry: Entry, applied: Applied, replaces: bool) -> Iterator[OldPod]:
+def _live(entry: Entry, applied: Applied, replaces: bool, down_nodes: Collection[str]) -> Iterator[OldPod]:
     state, start = applied.state, first_ordinal(entry)
     for number, pod in enumerate(sorted(applied.live_pods.of(entry), key=lambda pod: pod.is_terminating)):
         live = pod.live
-        if live is None or not quota.holds_quota(live, applied.scenario.now):
+        if live is None or not (quota.holds_quota(live, applied.scenario.now) or live.node_name in down_nodes):
             continue
         slot: Slot = number
         if start is not None and pod.ordinal is not None and pod.ordinal >= start:
@@ -81,11 +120,16 @@ def make_plan(
     replicas: Replicas,
     new: Entry,
     old: Entry | None,
-    existing: Sequence[OldPod],
+    start: Start,
     update: Update,
     replaces: bool,
+    down_nodes: frozenset[str],
 ) -> RolloutPlan:
-    """`new` is the template of `replicas`, admitted. `old` is the one that made the `existing` Pods, if it is known."""
+    """`new` is the template of `replicas`, admitted. `old` is the one that made the existing Pods, if it is known."""
+    down_nodes = down_nodes if replaces else frozenset()
+    existing = (
+        pods_after(replicas, applied) if start == "after" else pods_before(replicas, applied, replaces, down_nodes)
+    )
     state, controller = applied.state, new.controller
     assert isinstance(controller, Workload)
     slots = _slots(new, state)
@@ -96,30 +140,40 @@ def make_plan(
     limits = state.quotas.limits(controller.namespace)
     claims, claimed, steady_cost = _claims(applied, replicas, existing) if limits else ({}, frozenset[Slot](), {})
     revision = state.revision(shape_of(new), new.admission.rejection or _lasting_refusal(new, applied))
+    prerequisites, given_back = _prerequisites(applied, new, replaces) if limits else ([], {})
     return RolloutPlan(
+        replicas=replicas,
         entry=new,
         slots=slots,
         update=update,
         new=revision,
         existing=existing,
         replaces=replaces,
+        is_next=start == "after",
         old=_old_revision(applied, old, existing) if is_rescaled or partition else None,
         is_rescaled=is_rescaled,
         old_replicas=max(old_count, running),
         partition=partition,
         first_ordinal=first_ordinal(new),
         is_ordered=_is_ordered(new),
-        steady_pods=replicas.pods,
+        down_nodes=down_nodes,
+        limits=limits,
         steady_cost=steady_cost,
-        prerequisites=_prerequisites(applied, new, replaces) if limits else (),
+        prerequisites=prerequisites,
+        given_back=given_back,
         pod_cost=state.cost_of(PodInfo(revision.shape)),
+        old_pod_cost=_largest_cost(state, existing) if limits else {},
         claims=claims,
         claimed=claimed,
-        start_waiting=partial(applied.start_waiting_before, replicas),
-        limits=limits,
-        hard=[limit.hard for limit in limits],
-        backlog=applied.creation.backlog.beside(replicas, limits, with_jobs=True),
     )
+
+
+def _largest_cost(state: ClusterState, pods: Sequence[OldPod]) -> Cost:
+    largest: Cost = {}
+    for pod in {pod.shape: pod for pod in reversed(pods)}.values():
+        for limit, milli in state.cost_of(PodInfo(pod.shape, live=pod.live)).items():
+            largest[limit] = max(milli, largest.get(limit, 0))
+    return largest
 
 
 def _lasting_refusal(new: Entry, applied: Applied) -> Rejection | None:
@@ -149,18 +203,25 @@ def _old_revision(applied: Applied, old: Entry | None, existing: Sequence[OldPod
     return applied.state.revision(existing[0].shape) if existing else None
 
 
-def _prerequisites(applied: Applied, new: Entry, replaces: bool) -> list[tuple[str, Cost]]:
-    """The workload itself, if the apply was refused it, the revision that a new template gets, and its deployer Pod."""
-    needed = []
+def _prerequisites(applied: Applied, new: Entry, replaces: bool) -> tuple[list[tuple[str, Cost]], Cost]:
+    """The workload itself, if the apply was refused it, the revision that a new template gets, and its deployer Pod.
+
+    Also what is given back at the end: the deployer Pod, and the oldest revision if its history is full.
+    """
+    evaluator, quotas, namespace = applied.ledger.existing.evaluator, applied.state.quotas, new.owner.namespace
+    needed: list[tuple[str, Cost]] = []
+    given_back: Cost = {}
     if refused := applied.creation.refused_workload(new.owner):
         needed.append((new.owner.kind, refused.cost))
-    child = applied.ledger.existing.evaluator.child(new.controller)
+    child = evaluator.child(new.controller)
     if child and replaces:
-        needed.append((child.kind, applied.state.quotas.cost_of(new.owner.namespace, child)))
+        needed.append((child.kind, quotas.cost_of(namespace, child)))
+        if not any(still_to_come for _, still_to_come in evaluator.of_object(new.controller).history):
+            add_cost(given_back, needed[-1][1])
     if new.deployer and replaces:
-        deployer = applied.ledger.existing.evaluator.pod(new.deployer.spec)
-        needed.append(("Pod", applied.state.quotas.cost_of(new.owner.namespace, deployer)))
-    return needed
+        needed.append(("Pod", quotas.cost_of(namespace, evaluator.pod(new.deployer.spec))))
+        add_cost(given_back, needed[-1][1])
+    return needed, given_back
 
 
 def _claims(applied: Applied, replicas: Replicas, existing: Sequence[OldPod]) -> tuple[Cost, frozenset[Slot], Cost]:

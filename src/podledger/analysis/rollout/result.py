@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from podledger.analysis.rollout.outcome import Rivals
 from podledger.analysis.rollout.plan import RolloutPlan
 from podledger.analysis.rollout.steps import Run, Verdict
 from podledger.model.finding import Assumption
@@ -17,8 +18,12 @@ class RolloutResult(Struct, frozen=True, kw_only=True):
     plan: RolloutPlan | None = None
     run: Run | None = None
     """Both are None if nothing could stand in its way, so that it was not stepped."""
+    rivals: Rivals | None = None
+    """If it stalls beside other rollouts of its release."""
+    depends_on_timing: bool = False
+    """It stalls in one timing, and finishes in another."""
     remedies: Sequence[Remedy] = ()
-    """Alternatives. Each makes a stalled rollout finish, or a slow one complete."""
+    """Alternatives. Each makes a stalled rollout finish, or a slow one complete, and the next one too."""
     assumptions: Sequence[Assumption] = ()
 
     @property

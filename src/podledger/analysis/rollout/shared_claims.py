@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.rollout.fixes import recreate
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.volumes.claim import Claim, driver_of_class, driver_of_volume
 from podledger.model.finding import Finding
 from podledger.model.machine_type import HOSTNAME
+from podledger.model.remedy import Edit, Remedy
 
 _OWN_CLAIMS = "give each Pod its own claim, as a StatefulSet does, or use ReadWriteMany"
 
@@ -58,6 +58,17 @@ def _multi_attach(entry: Entry, claim: Claim, state: ClusterState) -> Iterator[F
             fix,
             (remedy,) if remedy else (),
         )
+
+
+def recreate(entry: Entry) -> Remedy | None:
+    """None for a kind that has no such strategy."""
+    if not entry.traits.can_recreate or entry.controller is not entry.owner:
+        return None
+    edits = [Edit("set", entry.ref, ("spec", "strategy", "type"), "Recreate")]
+    # The API server refuses Recreate beside the settings of a rolling update.
+    if entry.owner.source.at(*entry.traits.surge_path).value() is not None:
+        edits.append(Edit("remove", entry.ref, entry.traits.surge_path))
+    return Remedy(tuple(edits), has_downtime=True)
 
 
 def _is_attached(claim: Claim, state: ClusterState) -> bool:

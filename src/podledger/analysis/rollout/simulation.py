@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from podledger.analysis.cluster.new_nodes import AddedNode, copy_of
+from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.refusals import ClaimInUse, QuotaRefusal, Refusal
 from podledger.analysis.cluster.state import ClusterState, Revision
 from podledger.analysis.ledger.quota_tracker import Cost
 from podledger.analysis.rollout.plan import RolloutPlan, Slot
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.kube.scheduler.shape import PodShape
-from podledger.model.meta import Ref
+
+ANY_NUMBER = sys.maxsize
 
 
 class Replica(Struct, eq=False):
@@ -23,6 +26,7 @@ class Replica(Struct, eq=False):
     is_new: bool
     node: str | None = None
     state: Literal["pending", "starting", "ready", "terminating", "gone"] = "pending"
+    """On a node that is down it stays `starting`, or `terminating`."""
 
 
 class Block(Struct, frozen=True):
@@ -32,9 +36,13 @@ class Block(Struct, frozen=True):
     """None for a Pod that the input shows as Pending, when there is no Node to try it on."""
     pod: Replica | None = None
     """The one that is Pending."""
+    down_nodes: Sequence[str] = ()
+    """Those that it waits for."""
 
     @property
-    def by(self) -> Literal["admission", "quota", "nodes"]:
+    def by(self) -> Literal["admission", "quota", "nodes", "down nodes"]:
+        if self.down_nodes:
+            return "down nodes"
         return "nodes" if self.pod else "quota" if isinstance(self.refusal, QuotaRefusal) else "admission"
 
 
@@ -46,62 +54,59 @@ class Simulation:
         self.block: Block | None = None
         """The first of this step."""
         self.events = 0
+        self.starts = 0
+        """How many Pods have got a node."""
+        self.may_create = self.may_start = ANY_NUMBER
+        """How many more Pods this step may create, and how many it may give a node."""
         self.counts = [0, 0]
         """The old and the new Pods that are not terminating."""
         self.ready = [0, 0]
         self.terminating: list[Replica] = []
+        self.on_down_nodes: list[Replica] = []
         self.crowd: Counter[str | None] = Counter()
         """How many of its Pods each node runs."""
-        self.has_waited_for_jobs = False
-        self.preempted: dict[Ref, None] = {}
-        """The workloads that lost Pods to it."""
+        self.node_refusal: Refusal | None = None
+        """The first that one of its new Pods met."""
+        self.added_nodes: list[AddedNode] = []
+        """By autoscalers, for its Pods."""
+        self.existing: list[Replica] = []
 
         self._state = state
-        self._nodes_added_before = len(state.added_nodes)
         self._is_elastic = is_elastic
-        self._has_tried_jobs = False
         self._prerequisites = list(plan.prerequisites)
         self._starting: list[Replica] = []
         self._pending: dict[tuple[PodShape, str | None], deque[Replica]] = {}
         self._replicas: dict[PodInfo, Replica] = {}
-        self._prepare_cluster()
-        self._add_existing()
-        self.existing = [pod for pod in self._replicas.values() if pod.state in ("ready", "pending")]
 
-    def _prepare_cluster(self) -> None:
-        plan, state = self.plan, self._state
-        for limit, hard in zip(plan.limits, plan.hard, strict=True):
-            state.quotas.set_hard(limit, hard)
-        if plan.more_nodes:
-            like, count = plan.more_nodes
-            for number in range(count):
-                state.add_node(copy_of(like.node, number), like.name)
-        state.quotas.release(plan.steady_cost)
-        for pod in plan.steady_pods:
-            state.scheduler.unbind(pod)
+    def give_up_steady_share(self) -> None:
+        self._state.quotas.release(self.plan.steady_cost)
+        for pod in self.plan.replicas.pods:
+            self._state.scheduler.unbind(pod)
 
-    def _add_existing(self) -> None:
+    def add_existing(self) -> None:
         for old in self.plan.existing:
             only_on = old.slot if isinstance(old.slot, str) else None
             info = PodInfo(old.shape, only_on=only_on, ordinal=self.plan.ordinal(old.slot), live=old.live)
-            self._state.add_pod(info, old.node)
+            self._state.add_pod(info, None if old.is_placed_anew else old.node)
             pod = self._add(info, old.slot, is_new=not self.plan.replaces)
-            if old.is_ready:
-                self._start(pod)
-                self._make_ready(pod)
-            else:
+            is_running = self._state.schedule(info, old.node) is None if old.is_placed_anew else old.is_ready
+            if not is_running:
                 self._queue(pod)
+            else:
+                self._start(pod)
+                if pod.node in self.plan.down_nodes:
+                    self.on_down_nodes.append(pod)
+                else:
+                    self._make_ready(pod)
             if old.is_terminating:
                 self.delete(pod)
+            else:
+                self.existing.append(pod)
         self._starting = []
 
     @property
     def pending(self) -> list[Replica]:
         return [pod for queue in self._pending.values() for pod in queue if pod.state == "pending"]
-
-    @property
-    def added_nodes(self) -> list[AddedNode]:
-        return self._state.added_nodes[self._nodes_added_before :]
 
     # What a controller does
 
@@ -118,10 +123,13 @@ class Simulation:
         return True
 
     def create(self, revision: Revision, slot: Slot = 0) -> Replica | None:
+        if not self.may_create:
+            return None
         only_on, ordinal = slot if isinstance(slot, str) else None, self.plan.ordinal(slot)
         while not isinstance(created := self._state.create_pod(revision, only_on=only_on, ordinal=ordinal), PodInfo):
             if not self._overcomes(created):
                 return None
+        self.may_create -= 1
         pod = self._add(created, slot, is_new=revision is self.plan.new)
         if self._state.has_nodes or self._claim_in_use(pod):
             self._queue(pod)
@@ -135,19 +143,32 @@ class Simulation:
         self.counts[pod.is_new] -= 1
         self.ready[pod.is_new] -= pod.state == "ready"
         self.crowd[pod.node] -= pod.state != "pending"
-        if pod.state == "pending" or not pod.info.shape.spec.termination_grace_period_seconds:
+        if pod.node in self.plan.down_nodes:
+            # No kubelet confirms it. Quota stops counting a Pod whose grace period is over.
+            self._state.quotas.release(self._state.cost_of(pod.info))
+            self._state.scheduler.terminate(pod.info)
+            pod.state = "terminating"
+        elif pod.state == "pending" or not pod.info.shape.spec.termination_grace_period_seconds:
             self._remove(pod)
         else:
             self._state.scheduler.terminate(pod.info)
             pod.state = "terminating"
             self.terminating.append(pod)
 
+    def wait_for_down_nodes(self, names: Sequence[str]) -> None:
+        if names and self.block is None:
+            self.block = Block(None, down_nodes=names)
+
+    def finish(self) -> None:
+        self._state.quotas.release(self.plan.given_back)
+
     # What the rest of the cluster does
 
     def schedule(self) -> None:
         """With no Node in the input, a Pod that the input shows as Pending stays so."""
+        nodes_before = len(self._state.added_nodes)
         for alike, queue in list(self._pending.items()):
-            while queue:
+            while queue and self.may_start:
                 pod = queue[0]
                 if pod.state == "pending":
                     refusal = (
@@ -157,11 +178,14 @@ class Simulation:
                     )
                     if refusal or (pod.info.live and not pod.info.node):
                         self.block = self.block or Block(refusal, pod)
+                        self.node_refusal = self.node_refusal or (refusal if pod.is_new else None)
                         break
+                    self.may_start -= 1
                     self._start(pod)
                 queue.popleft()
             if not queue:
                 del self._pending[alike]
+        self.added_nodes += self._state.added_nodes[nodes_before:]
 
     def settle(self) -> None:
         """Time passes: the Pods that started are Ready, and those that were terminating are gone."""
@@ -173,33 +197,30 @@ class Simulation:
             self._remove(pod)
         self._starting, self.terminating = [], []
 
-    def wait_for_jobs(self) -> bool:
-        """Whether that gave anything back."""
-        if self._has_tried_jobs:
-            return False
-        self._has_tried_jobs = True
-        self.has_waited_for_jobs = self._state.finish_jobs([self.plan.new.shape.namespace])
-        if self.has_waited_for_jobs:
-            self.plan.start_waiting()
-        return self.has_waited_for_jobs
-
-    def preempt(self) -> bool:
-        """Whether a Pending Pod got a node at the cost of others."""
+    def preempt(self) -> list[PodInfo]:
+        """Gives one Pending Pod a node at the cost of others, and returns those."""
         for queue in self._pending.values():
             pod = next((pod for pod in queue if pod.state == "pending"), None)
-            victims = self._state.preempt(pod.info) if pod else []
-            if pod and victims:
+            if pod and (victims := self._state.preempt(pod.info)):
                 self._start(pod)
-                for victim in victims:
-                    self._lose(victim)
-                return True
-        return False
+                return victims
+        return []
+
+    def lose(self, victim: PodInfo) -> None:
+        """A Pod that is preempted is replaced by another, which is Pending."""
+        pod = self._replicas.get(victim)
+        if pod and pod.state in ("starting", "ready"):
+            self.ready[pod.is_new] -= pod.state == "ready"
+            self.crowd[pod.node] -= 1
+            pod.state, pod.node = "pending", None
+            if pod.is_new:
+                self._queue(pod)
 
     def raise_quota(self, refusal: QuotaRefusal) -> None:
         """By just what is lacking."""
         needed = {(excess.quota.key, excess.key): excess.needed for excess in refusal.excesses}
         for limit in self.plan.limits:
-            if (limit.quota.key, limit.key) in needed:
+            if needed.get((limit.quota.key, limit.key), 0) > limit.hard:
                 self._state.quotas.set_hard(limit, needed[limit.quota.key, limit.key])
 
     def _claim_in_use(self, pod: Replica) -> ClaimInUse | None:
@@ -218,16 +239,6 @@ class Simulation:
         self.block = self.block or Block(refusal)
         return False
 
-    def _lose(self, victim: PodInfo) -> None:
-        """One of its own old Pods is replaced by another, which is Pending."""
-        own = self._replicas.get(victim)
-        if own is None:
-            self.preempted[victim.shape.owner] = None
-        elif own.state in ("starting", "ready"):
-            self.ready[own.is_new] -= own.state == "ready"
-            self.crowd[own.node] -= 1
-            own.state, own.node = "pending", None
-
     def _add(self, info: PodInfo, slot: Slot, is_new: bool) -> Replica:
         self.events += 1
         self.counts[is_new] += 1
@@ -238,6 +249,7 @@ class Simulation:
         self._pending.setdefault((pod.info.shape, pod.info.only_on), deque()).append(pod)
 
     def _start(self, pod: Replica) -> None:
+        self.starts += 1
         pod.state, pod.node = "starting", pod.info.node.name if pod.info.node else None
         self.crowd[pod.node] += 1
         self._starting.append(pod)

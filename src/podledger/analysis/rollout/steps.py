@@ -1,19 +1,18 @@
-"""Runs a plan until it is done or nothing can move."""
+"""Runs the rollouts of a release until all are done or nothing can move."""
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from podledger.analysis.cluster.new_nodes import AddedNode
-from podledger.analysis.cluster.refusals import QuotaRefusal
-from podledger.analysis.cluster.state import ClusterState
+from podledger.analysis.cluster.refusals import QuotaRefusal, Refusal
 from podledger.analysis.rollout.controllers import controller_for
-from podledger.analysis.rollout.plan import RolloutPlan
-from podledger.analysis.rollout.simulation import Block, Simulation
+from podledger.analysis.rollout.plan import Hard, Release, name_of
+from podledger.analysis.rollout.simulation import ANY_NUMBER, Block, Simulation
 from podledger.model.meta import Ref
 
 Verdict: TypeAlias = Literal["completes", "slow", "stalls"]
@@ -21,6 +20,8 @@ RaiseQuota: TypeAlias = Literal["never", "when stuck", "when refused"]
 
 _KEPT = 8
 """A long rollout keeps this many steps of its start, and as many of its end."""
+_RAISED_AT_ONCE = 8
+"""Quota is raised for one in so many of the rollouts that are stuck, so that a large release needs few rounds."""
 
 
 class Step(Struct, frozen=True):
@@ -34,15 +35,18 @@ class Step(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True, kw_only=True):
+    """What became of one rollout, in one timing."""
+
     verdict: Verdict
     steps: list[Step]
     blocked: Step | None
     """Where it sticks, or else where it first waits."""
     pending: int
-    hard: Sequence[int]
-    """The plan's limits at the end."""
+    node_refusal: Refusal | None
+    """The first that one of its new Pods met, even if quota was in the way too."""
     has_waited_for_jobs: bool
-    preempted: Sequence[Ref]
+    preempted: Counter[Ref]
+    """How many Pods each workload lost to it. It may be among them itself."""
     added_nodes: Sequence[AddedNode]
     """By autoscalers, beyond those that its steady state needs."""
 
@@ -55,61 +59,202 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.block is not None and self.block.by == "nodes"
 
 
-def run(plan: RolloutPlan, state: ClusterState, raise_quota: RaiseQuota = "never") -> Run:
-    """With `raise_quota`, quota grows by just what is lacking, so one run finds the least that is enough."""
-    with state.fork():
-        return _run(Simulation(plan, state, raise_quota == "when refused"), raise_quota == "when stuck")
+class Ending(Struct, frozen=True):
+    """How one timing of a release ended."""
+
+    runs: Sequence[Run]
+    """One for each plan."""
+    hard: Hard
+    """The release's, with what was raised on the way."""
 
 
-def _run(simulation: Simulation, raises_quota: bool) -> Run:
-    step = _step(0, simulation)
-    first, last = [step], deque[Step](maxlen=_KEPT)
-    blocked = None
-    controller = controller_for(simulation)
-    while not controller.is_done:
-        events, simulation.block = simulation.events, None
-        controller.sync()
-        simulation.schedule()
-        step = _step(step.number + 1, simulation)
-        (first if len(first) < _KEPT else last).append(step)
-        if blocked is None and _is_waited_for(step.block):
-            blocked = step
-        simulation.settle()
-        if simulation.events == events and not controller.is_done and not _gets_unstuck(simulation, raises_quota):
-            blocked = step
-            break
+class Rollout:
+    """One workload's controller and Pods, with the steps that they have taken."""
 
-    is_done = controller.is_done
-    if is_done:
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+        self.has_waited_for_jobs = False
+        self.preempted: Counter[Ref] = Counter()
+        self._latest = self._step(0)
+        self._first, self._last = [self._latest], deque[Step](maxlen=_KEPT)
+        self._first_wait: Step | None = None
+        self._was_idle = self._has_ended = False
+        self._controller = controller_for(simulation)
+        self._events = simulation.events
+        self._check_if_done()
+
+    @property
+    def is_done(self) -> bool:
+        """A rollout that has ended is taken up again if another preempts one of its Pods."""
+        return self._has_ended and not self.simulation.pending
+
+    def act(self, most_pods: int = ANY_NUMBER) -> None:
+        """The controller and the scheduler do what they can, for up to so many Pods."""
+        simulation = self.simulation
+        self._events, starts = simulation.events, simulation.starts
+        simulation.may_create = simulation.may_start = most_pods
         simulation.block = None
-        simulation.settle()
-        last.append(_step(step.number + 1, simulation))
-    return Run(
-        verdict="stalls" if not is_done else "slow" if blocked else "completes",
-        steps=[*first, *last],
-        blocked=blocked,
-        pending=len(simulation.pending),
-        hard=[limit.hard for limit in simulation.plan.limits],
-        has_waited_for_jobs=simulation.has_waited_for_jobs,
-        preempted=list(simulation.preempted),
-        added_nodes=simulation.added_nodes,
-    )
+        self._controller.sync()
+        simulation.schedule()
+        is_idle = simulation.events == self._events and simulation.starts == starts and not simulation.terminating
+        if is_idle and not most_pods:
+            return
+        self._record(replaces_latest=is_idle and self._was_idle)
+        self._was_idle = is_idle
+        if self._first_wait is None and _is_waited_for(simulation.block):
+            self._first_wait = self._latest
+
+    def settle(self) -> bool:
+        """Lets time pass, and returns whether anything has happened since it began to act."""
+        self.simulation.settle()
+        self._check_if_done()
+        return self.simulation.events != self._events
+
+    def advance(self, most_pods: int = ANY_NUMBER) -> bool:
+        """Takes steps while the others stand still, and returns whether anything happened."""
+        has_moved = False
+        while not self.is_done:
+            self.act(most_pods)
+            if not self.settle():
+                break
+            has_moved = True
+        return has_moved
+
+    def take_turn(self) -> bool:
+        """Starts one Pod, and gives up the old ones that may then go. Returns whether one started."""
+        starts = self.simulation.starts
+        if not self.is_done:
+            self.act(1)
+            self.settle()
+            self.advance(0)
+        return self.simulation.starts > starts
+
+    def result(self) -> Run:
+        simulation = self.simulation
+        return Run(
+            verdict="stalls" if not self.is_done else "slow" if self._first_wait else "completes",
+            steps=[*self._first, *self._last],
+            blocked=self._first_wait if self.is_done else self._latest,
+            pending=len(simulation.pending),
+            node_refusal=simulation.node_refusal,
+            has_waited_for_jobs=self.has_waited_for_jobs,
+            preempted=self.preempted,
+            added_nodes=simulation.added_nodes,
+        )
+
+    def _check_if_done(self) -> None:
+        if not self._has_ended and self._controller.is_done:
+            self._has_ended = True
+            self.simulation.block = None
+            self.simulation.settle()
+            self.simulation.finish()
+            self._record()
+
+    def _record(self, replaces_latest: bool = False) -> None:
+        if replaces_latest:
+            (self._last or self._first).pop()
+        self._latest = self._step(self._latest.number + (not replaces_latest))
+        (self._first if len(self._first) < _KEPT else self._last).append(self._latest)
+
+    def _step(self, number: int) -> Step:
+        simulation = self.simulation
+        old, new = simulation.counts
+        used = [limit.used for limit in simulation.plan.limits]
+        return Step(number, old, new, len(simulation.terminating), used, simulation.block)
 
 
-def _gets_unstuck(simulation: Simulation, raises_quota: bool) -> bool:
-    if simulation.wait_for_jobs() or simulation.preempt():
+class Steps:
+    """The rollouts of one release. It changes the cluster, so it belongs in a fork.
+
+    With `raise_quota`, quota grows by just what is lacking, so one run finds the least that is enough.
+    With `in_turns`, Jobs have finished, and each rollout has done what it can without starting a Pod.
+    """
+
+    def __init__(self, release: Release, raise_quota: RaiseQuota = "never", *, in_turns: bool = False) -> None:
+        self._release = release
+        self._raises_quota = raise_quota == "when stuck"
+        self._has_tried_jobs = False
+        self._limits = {limit: limit.hard for plan in release.plans for limit in plan.limits}
+        for limit in self._limits if release.hard else ():
+            release.state.quotas.set_hard(limit, release.hard_of(limit))
+
+        simulations = [Simulation(plan, release.state, raise_quota == "when refused") for plan in release.plans]
+        for simulation in simulations:
+            simulation.give_up_steady_share()
+        for simulation in simulations:
+            simulation.add_existing()
+            if in_turns:
+                simulation.may_create = 0
+        self.rollouts = [Rollout(simulation) for simulation in simulations]
+        self._by_owner: dict[Ref, list[Rollout]] = {}
+        for rollout in self.rollouts:
+            self._by_owner.setdefault(rollout.simulation.plan.entry.ref, []).append(rollout)
+        if in_turns:
+            self._finish_jobs([])
+            for rollout in self.rollouts:
+                rollout.advance(0)
+
+    def finish(self) -> Ending:
+        """All go on at the same pace. Those that get stuck try again once the others have come to rest."""
+        moving = self._unfinished()
+        while moving:
+            for rollout in moving:
+                rollout.act()
+            moving = [rollout for rollout in moving if rollout.settle() and not rollout.is_done]
+
+        while waiting := self._unfinished():
+            has_moved = [rollout.advance() for rollout in waiting]
+            if not (any(has_moved) or self._finish_jobs(waiting) or self._preempt(waiting) or self._raise(waiting)):
+                break
+        raised = {name_of(limit): limit.hard for limit, hard in self._limits.items() if limit.hard != hard}
+        return Ending([rollout.result() for rollout in self.rollouts], {**self._release.hard, **raised})
+
+    def _unfinished(self) -> list[Rollout]:
+        return [rollout for rollout in self.rollouts if not rollout.is_done]
+
+    def _finish_jobs(self, waiting: list[Rollout]) -> bool:
+        """Returns whether that gave anything back."""
+        release = self._release
+        if self._has_tried_jobs:
+            return False
+        self._has_tried_jobs = True
+        if not release.state.finish_jobs({plan.new.shape.namespace for plan in release.plans}):
+            return False
+        release.start_waiting({plan.replicas for plan in release.plans})
+        for rollout in waiting:
+            rollout.has_waited_for_jobs = True
         return True
-    refusal = simulation.block.refusal if simulation.block else None
-    if raises_quota and isinstance(refusal, QuotaRefusal):
-        simulation.raise_quota(refusal)
-        return True
-    return False
+
+    def _preempt(self, waiting: list[Rollout]) -> bool:
+        """Returns whether a Pending Pod got a node at the cost of others."""
+        has_preempted = False
+        for rollout in waiting:
+            while victims := rollout.simulation.preempt():
+                has_preempted = True
+                for victim in victims:
+                    rollout.preempted[victim.shape.owner] += 1
+                    for loser in self._by_owner.get(victim.shape.owner, ()):
+                        loser.simulation.lose(victim)
+                rollout.advance()
+        return has_preempted
+
+    def _raise(self, waiting: list[Rollout]) -> bool:
+        """Raises quota for those that lack least, and returns whether there were any."""
+        refused = []
+        for rollout in waiting if self._raises_quota else ():
+            block = rollout.simulation.block
+            if block and isinstance(block.refusal, QuotaRefusal):
+                refused.append((rollout.simulation, block.refusal))
+        refused.sort(key=lambda pair: max(excess.needed / max(1, excess.hard) for excess in pair[1].excesses))
+        for simulation, refusal in refused[: len(refused) // _RAISED_AT_ONCE + 1]:
+            simulation.raise_quota(refusal)
+        return bool(refused)
 
 
-def _step(number: int, simulation: Simulation) -> Step:
-    old, new = simulation.counts
-    used = [limit.used for limit in simulation.plan.limits]
-    return Step(number, old, new, len(simulation.terminating), used, simulation.block)
+def run_at_once(release: Release, raise_quota: RaiseQuota = "never") -> Ending:
+    """The timing in which all rollouts start together, and go on at the same pace."""
+    with release.state.fork():
+        return Steps(release, raise_quota).finish()
 
 
 def _is_waited_for(block: Block | None) -> bool:

@@ -1,124 +1,138 @@
-"""Judges a rollout: plans it, runs the steps, and looks for fixes."""
+"""Judges a rollout: tries the timings of its release, and looks for fixes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
-from podledger.analysis.cluster.replicas import Replicas
-from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost, add_cost
 from podledger.analysis.rollout.fixes import Fixer
 from podledger.analysis.rollout.plan import RolloutPlan
-from podledger.analysis.rollout.planning import is_unscheduled, make_plan, pods_after, pods_before
+from podledger.analysis.rollout.releases import MOST_PODS, Place, Releases, TemplateChange, TemplateKey
 from podledger.analysis.rollout.result import RolloutResult
-from podledger.analysis.rollout.steps import Run, run
-from podledger.kube import controllers
-from podledger.kube.controllers import Update
+from podledger.analysis.rollout.steps import Run, run_at_once
+from podledger.analysis.rollout.trials import Trials
 from podledger.kube.scheduler.node_info import PodInfo
-from podledger.kube.scheduler.shape import PodShape
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
-from podledger.model.workload import Workload
-
-MOST_PODS = 150_000
-"""The most that Kubernetes supports in one cluster."""
-
-Start: TypeAlias = Literal["before", "after"]
-"""Whether the old Pods are those that run before the subject is applied, or those that it leaves."""
+from podledger.model.remedy import Remedy
 
 
 class Rollouts:
-    """Each is judged alone, while the other workloads hold their steady share."""
+    """Those of the change are judged together. A later one is judged alone, while the others hold their steady share.
 
-    def __init__(self, applied: Applied) -> None:
+    A result has no remedies until it has been through `with_fixes`, since those take many more runs.
+    """
+
+    def __init__(
+        self, applied: Applied, changes: Mapping[TemplateKey, TemplateChange], before: Applied | None = None
+    ) -> None:
         self._applied = applied
         self._state = applied.state
-        self._by_key = {replicas.entry.key: replicas for replicas in applied.reported}
+        self.releases = Releases(applied, changes, before)
+        self._trials = Trials(self.releases)
+        self.quota_fixes = self._trials.quota_fixes()
+        self._remedies: dict[tuple[TemplateKey, bool, bool], Sequence[Remedy]] = {}
 
-    def of_change(self, new: Entry, old: Entry | None, *, replaces: bool = True) -> RolloutResult | None:
-        """Stepped in full, or None if nothing rolls. Unless it `replaces` Pods, it only adds or removes some."""
-        return self._judge(self._by_key[new.key], old, "before", replaces=replaces, keeps_steps=True)
+    def of_template(self, new: Entry) -> RolloutResult | None:
+        """How its changed template reaches its Pods, now or at its next rollout. None if nothing rolls."""
+        if not self.releases.rolls(new.key):
+            return None
+        place = self.releases.upcoming(new.key)
+        if place is None and self.releases.may_be_hindered(new):
+            _require_countable(new, self.releases.old_version(new.key))
+        return self._judge(place) if place else RolloutResult(replicas=new.counts.steady)
 
-    def upcoming(self, replicas: Replicas) -> RolloutResult | None:
+    def of_added_pods(self, new: Entry) -> RolloutResult | None:
+        """No Pod is replaced, so there is a rollout to speak of only if the added Pods cannot all start."""
+        releases = self.releases
+        place = releases.of_change(new.key)
+        if place is None and releases.is_short(new.key) and new.traits.stepping:
+            _require_countable(new, None)
+        if place is None or place.plan.replaces:
+            return None
+        result = self._judge(place)
+        if releases.is_short(new.key):
+            alone = Place(replace(place.release, plans=[place.plan]), 0)
+            result = result if result.verdict == "stalls" else self._judge(alone)
+        elif any(releases.is_short(plan.entry.key) for plan in place.release.plans if result.verdict == "stalls"):
+            # Not all fits. As in every command, the workloads that come last in the input go without.
+            return None
+        return result if result.verdict == "stalls" else None
+
+    def upcoming(self, entry: Entry) -> RolloutResult | None:
         """From the Pods that run now to the template, as if at least the image had changed. None if none run."""
-        entry = replicas.entry
-        has_pods = replicas.earlier or any(not pod.is_finished for pod in entry.pods)
-        if not has_pods or entry.counts.steady > MOST_PODS:
-            return None
-        return self._judge(replicas, self._stored_version(replicas), "before")
+        return self._unless_roomy(self.releases.upcoming(entry.key))
 
-    def following(self, replicas: Replicas) -> RolloutResult | None:
+    def following(self, entry: Entry) -> RolloutResult | None:
         """The one that a change of image alone would start once the subject is applied."""
-        if replicas.entry.is_live or replicas.entry.counts.steady > MOST_PODS:
-            return None
-        return self._judge(replicas, replicas.entry, "after" if replicas.is_placed else "before")
+        return self._unless_roomy(self.releases.following(entry.key))
+
+    def has_rivals(self, plan: RolloutPlan) -> bool:
+        """Whether it is the plan of this change, and other workloads compete with it."""
+        place = self.releases.of_change(plan.entry.key)
+        return place is not None and place.plan is plan and len(place.release.plans) > 1
 
     def is_short(self, result: RolloutResult) -> bool:
         """Whether it stalls because not all replicas can run, even with no old Pod in the way."""
         if result.plan is None or result.verdict != "stalls" or result.plan.new.rejection:
             return False
-        afresh = replace(result.plan, existing=(), replaces=False, prerequisites=())
-        return run(afresh, self._state).verdict == "stalls"
+        afresh = replace(result.plan, existing=(), replaces=False, prerequisites=(), given_back={})
+        return run_at_once(self.releases.release_of([afresh])).runs[0].verdict == "stalls"
 
-    def _stored_version(self, replicas: Replicas) -> Entry | None:
-        entry = replicas.entry
-        if replicas.earlier:
-            return replicas.earlier.entry
-        stored = self._applied.scenario.stored(entry.owner)
-        versions = self._applied.ledger.all_entries.of(stored) if stored else ()
-        return next((version for version in versions if version.key == entry.key), None)
+    def with_fixes(self, result: RolloutResult) -> RolloutResult:
+        plan, run = result.plan, result.run
+        if plan is None or run is None or run.blocked is None:
+            return result
+        known = (plan.entry.key, plan.is_next, plan.replaces)
+        if known not in self._remedies:
+            self._remedies[known] = Fixer(self._trials, plan, run).remedies()
+        return replace(result, remedies=self._remedies[known])
 
-    def _judge(
-        self, replicas: Replicas, old: Entry | None, start: Start, *, replaces: bool = True, keeps_steps: bool = False
-    ) -> RolloutResult | None:
-        applied, count = self._applied, replicas.entry.counts.steady
-        update = _update(replicas.entry, applied, replaces)
-        new = applied.ledger.all_entries.next_pods(replicas.entry) if update else None
-        if update is None or new is None:
+    def fixes_of_change(self, entry: Entry) -> Sequence[Remedy]:
+        """For a workload of which some Pods never run."""
+        place = self.releases.of_change(entry.key)
+        result = self._judge(place) if place and place.plan.replaces else self.of_added_pods(entry)
+        return self.with_fixes(result).remedies if result and result.verdict == "stalls" else ()
+
+    def _unless_roomy(self, place: Place | None) -> RolloutResult | None:
+        if place is None:
             return None
-        if not self._may_be_hindered(new):
-            return RolloutResult(replicas=count)
-        _require_countable(new, old)
+        plan = place.plan
+        if len(place.release.plans) == 1 and self._is_roomy(plan):
+            return RolloutResult(replicas=plan.entry.counts.steady, assumptions=list(self._assumptions(plan, None)))
+        return self._judge(place)
 
-        existing = pods_after(replicas, applied) if start == "after" else pods_before(replicas, applied, replaces)
-        plan = make_plan(applied, replicas, new, old, existing, update, replaces)
-        if not keeps_steps and self._is_roomy(plan):
-            return RolloutResult(replicas=count, assumptions=list(self._assumptions(new, None)))
-        steps = run(plan, self._state)
-        remedies = Fixer(self._state, steps).remedies(plan) if steps.blocked else ()
-        assumed = list(self._assumptions(new, steps))
-        return RolloutResult(replicas=count, plan=plan, run=steps, remedies=remedies, assumptions=assumed)
-
-    def _may_be_hindered(self, new: Entry) -> bool:
-        if self._state.has_nodes or self._state.quotas.limits(new.owner.namespace) or new.admission.rejection:
-            return True
-        if new.spec.volumes and self._has_claim_for_one_pod(shape_of(new)):
-            return True
-        controller = new.controller
-        if not (new.traits.has_ordinals and isinstance(controller, Workload)):
-            return False
-        return bool(controllers.partition(controller)) or any(map(is_unscheduled, new.pods))
-
-    def _has_claim_for_one_pod(self, shape: PodShape) -> bool:
-        return any(claim.is_for_one_pod for claim in self._state.scheduler.bindings.shared(shape))
+    def _judge(self, place: Place) -> RolloutResult:
+        plan, outcome = place.plan, self._trials.outcome(place.release)
+        run = outcome.runs[place.position]
+        assumed = list(self._assumptions(plan, run))
+        if not outcome.is_certain and run.verdict != "stalls":
+            assumed.append(assume("rollout-timing", plan.entry.ref))
+        return RolloutResult(
+            replicas=plan.entry.counts.steady,
+            plan=plan,
+            run=run,
+            rivals=outcome.rivals.get(place.position),
+            depends_on_timing=run.verdict == "stalls" and place.position in outcome.may_finish,
+            assumptions=assumed,
+        )
 
     def _is_roomy(self, plan: RolloutPlan) -> bool:
         """Whether there is plainly room for all old and all new Pods at once, which spares stepping them."""
         state, shape = self._state, plan.new.shape
         grows_old = plan.is_rescaled and plan.old_replicas < len(plan.slots)
         is_waiting = plan.entry.traits.has_ordinals and not all(pod.is_ready for pod in plan.existing)
-        if plan.new.rejection or plan.partition or grows_old or is_waiting:
+        if plan.new.rejection or plan.partition or grows_old or is_waiting or _meets_down_node(plan):
             return False
         if plan.limits and state.quotas.excess(self._most_quota(plan)):
             return False
         if not state.has_nodes:
-            return not self._has_claim_for_one_pod(shape)
+            return not self.releases.has_claim_for_one_pod(shape)
         shapes = {shape, *(pod.shape for pod in plan.existing)}
         if plan.entry.traits.is_per_node or shape.spec.node_name or any(map(state.scheduler.keeps_alike_apart, shapes)):
             return False
@@ -135,7 +149,8 @@ class Rollouts:
             add_cost(cost, needed)
         return add_cost(cost, plan.steady_cost, -1)
 
-    def _assumptions(self, new: Entry, steps: Run | None) -> Iterator[Assumption]:
+    def _assumptions(self, plan: RolloutPlan, steps: Run | None) -> Iterator[Assumption]:
+        new = plan.entry
         yield from new.assumptions
         if self._state.has_nodes:
             yield from of_pod_placement(new, self._applied.scenario)
@@ -146,16 +161,12 @@ class Rollouts:
             yield from of_unread_autoscalers(self._applied.scenario)
             if self._state.provisioner is None:
                 yield assume("rollout-nodes", new.ref)
+        if steps and steps.block and steps.block.down_nodes:
+            yield assume("rollout-down-nodes", new.ref)
 
 
-def _update(entry: Entry, applied: Applied, replaces: bool) -> Update | None:
-    """None if no Pod would change."""
-    controller, replicas = entry.controller, entry.counts.steady
-    if not (isinstance(controller, Workload) and entry.traits.stepping and replicas):
-        return None
-    update = entry.update(replicas, applied.scenario.features)
-    is_held = update.method == "on-delete" or controller.spec.paused or controllers.partition(controller) >= replicas
-    return None if update.method == "none" or (replaces and is_held) else update
+def _meets_down_node(plan: RolloutPlan) -> bool:
+    return bool(plan.down_nodes) and any(pod.node and pod.node.name in plan.down_nodes for pod in plan.existing)
 
 
 def _require_countable(new: Entry, old: Entry | None) -> None:

@@ -25,6 +25,7 @@ AREAS = (
     "injectors",
     "operators",
     "cluster",
+    "release",
     "volumes",
     "devices",
     "autoscalers",

@@ -1,0 +1,119 @@
+"""The findings of a change: those of `check` that it brings about, and one for each rollout that it hinders."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+
+from podledger.analysis.checks.baseline import new_findings
+from podledger.analysis.checks.failures import Failure, RolloutHindered
+from podledger.analysis.checks.gate import judge_as_written, kept_findings
+from podledger.analysis.checks.ignoring import Ignores
+from podledger.analysis.checks.shortfalls import Shortfalls
+from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.diff.changes import Diff
+from podledger.analysis.diff.updates import as_finding
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.rollout import shared_claims
+from podledger.analysis.rollout.releases import lacks_pods
+from podledger.model.finding import NOT_RENDERED, Finding
+from podledger.model.meta import Ref
+from podledger.model.policy import ResourceQuota
+
+_CANNOT_RUN = ("pod-refused", "quota-exceeded", "no-node-fits", "update-refused")
+"""Such a finding is the cause of its workload's stall, which then needs no finding of its own."""
+
+
+class ChangeGate:
+    """`word` makes a finding of what the cluster does not hold, and `ignored` has rule ids."""
+
+    def __init__(self, diff: Diff, word: Callable[[Failure], Finding], ignored: Collection[str] = ()) -> None:
+        self.diff = diff
+        self._word = word
+        self._shortfalls = Shortfalls(diff.rollouts)
+        self._changed = {change.entry.ref for change in diff.changes if change.change != "unchanged"}
+        self._unchanged = {change.entry.ref for change in diff.changes} - self._changed
+
+        refusals = {
+            change.entry.ref: as_finding(change.entry.owner, change.refusal)
+            for change in diff.changes
+            if change.refusal
+        }
+        others = [*self._of_ledger(), *map(word, self._failures()), *self._as_written()]
+        for change in diff.changes:
+            if change.after and change.rollout:
+                others += shared_claims.findings(change.after, diff.applied.state)
+        # Nothing else about a workload matters until its update is taken.
+        every = [*refusals.values(), *(finding for finding in others if finding.object not in refusals)]
+        explained = {finding.object for finding in every if finding.rule in _CANNOT_RUN}
+        for change in diff.changes:
+            if (
+                change.after
+                and change.rollout
+                and change.rollout.verdict != "completes"
+                and change.entry.ref not in explained
+            ):
+                every.append(word(RolloutHindered(change.after, change.rollout, is_of_change=not change.is_deferred)))
+        self.findings = kept_findings(every, Ignores(diff.scenario, ignored))
+        self.assumptions = list(dict.fromkeys([*diff.assumptions, *self._shortfalls.assumptions]))
+
+    def _of_ledger(self) -> Iterator[Finding]:
+        """An error of the old side is not the change's, unless it keeps the Pods of a changed workload from running."""
+        ledger = self.diff.applied.ledger
+        new = set(map(id, new_findings(ledger.findings, self.diff.old_ledger.findings)))
+        brought = []
+        for finding in ledger.findings:
+            if finding.object in self._unchanged:
+                is_brought = (
+                    id(finding) in new and finding.severity == "error" and self._has_other_quota(finding.object)
+                )
+            else:
+                is_lasting = finding.severity != "error" or finding.rule == NOT_RENDERED
+                is_brought = id(finding) in new or is_lasting or finding.object in self._changed
+            if is_brought:
+                brought.append(finding)
+        return self._shortfalls.with_whole_fixes(brought)
+
+    def _failures(self) -> Iterator[Failure]:
+        diff, shortfalls = self.diff, self._shortfalls
+        yield from (
+            each
+            for each in shortfalls.of_objects()
+            if each.object.key not in diff.refused_before or each.object.ref in self._changed
+        )
+        for entry in diff.applied.ledger.entries if diff.scenario.has_subject else ():
+            if self._is_affected(entry) and (failure := shortfalls.of_workload(diff.applied.workloads[entry])):
+                yield failure
+        yield from (each for each in shortfalls.lowered_quotas() if self._is_edited(each.excess.quota))
+
+    def _is_affected(self, entry: Entry) -> bool:
+        """An unchanged workload counts if it has all its Pods before the change."""
+        replicas = self.diff.applied.workloads[entry]
+        had_its_pods = entry.timing == "always" and replicas.is_placed and replicas.wanted > 0
+        return entry.ref in self._changed or (had_its_pods and not lacks_pods(replicas))
+
+    def _as_written(self) -> list[Finding]:
+        """Unit mistakes and the like, as far as the old side does not have them."""
+        diff = self.diff
+        if not diff.scenario.has_subject:
+            return []
+        findings = []
+        for finding in judge_as_written(diff.applied, self._word):
+            if finding.severity == "error" or (finding.severity == "warning" and finding.object not in self._unchanged):
+                findings.append(finding)
+        if not findings:
+            return []
+        return new_findings(findings, judge_as_written(diff.before or Applied(diff.old_ledger), self._word))
+
+    def _has_other_quota(self, workload: Ref | None) -> bool:
+        return workload is not None and any(
+            map(self._is_edited, self.diff.scenario.quotas.get(workload.namespace or "", ()))
+        )
+
+    def _is_edited(self, policy: ResourceQuota) -> bool:
+        return self._old_quotas.get(policy.ref) != policy.spec
+
+    @cached_property
+    def _old_quotas(self) -> dict[Ref, object]:
+        by_namespace = self.diff.old_ledger.scenario.quotas
+        return {policy.ref: policy.spec for policies in by_namespace.values() for policy in policies}

@@ -1,0 +1,67 @@
+"""What all the timings of a release come to, for each of its rollouts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from podledger.analysis.rollout.plan import Release, RolloutPlan
+from podledger.analysis.rollout.steps import Ending, Run
+from podledger.analysis.rollout.timings import Timings, easy_endings, resized_resources
+from podledger.model.meta import Ref
+
+
+class Rivals(Struct, frozen=True):
+    """The workloads that have a part in a stall. The stalled one may be among them itself."""
+
+    ahead: Sequence[Ref]
+    """They have taken room: those that grow, or else all that have started a Pod."""
+    stuck: Sequence[Ref]
+    """They stall too, with old Pods whose room they would have given back."""
+
+
+class Outcome:
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.runs: list[Run] = []
+        """For each plan, a timing in which it stalls, or else the one in which all start at once."""
+        self.rivals: dict[int, Rivals] = {}
+        """For each plan that stalls beside others, by its position."""
+        self.may_finish: set[int] = set()
+        """The plans that finish in some timing."""
+        self.is_certain = True
+        """False if a rollout that was not seen to stall might do so in a timing that was not tried."""
+
+    def try_timings(self) -> Outcome:
+        timings = Timings(self.release)
+        for ending in timings:
+            self._take_in(ending)
+        if self.rivals.keys() - self.may_finish:
+            for ending in easy_endings(self.release):
+                self._take_in(ending)
+        # Rollouts that change no size give back what they take, so that their order is of little account.
+        self.is_certain = not (timings.in_doubt - self.rivals.keys() and resized_resources(self.release.plans))
+        return self
+
+    def _take_in(self, ending: Ending) -> None:
+        self.runs = self.runs or list(ending.runs)
+        rivals = None
+        for position, run in enumerate(ending.runs):
+            if run.verdict != "stalls":
+                self.may_finish.add(position)
+            elif position not in self.rivals and len(self.runs) > 1:
+                rivals = rivals or _rivals(self.release.plans, ending)
+                self.runs[position], self.rivals[position] = run, rivals
+
+
+def _rivals(plans: Sequence[RolloutPlan], ending: Ending) -> Rivals:
+    started, growing, stuck = [], [], []
+    for plan, run in zip(plans, ending.runs, strict=True):
+        if run.steps[-1].new > run.steps[0].new:
+            started.append(plan.entry.ref)
+            if plan.grows:
+                growing.append(plan.entry.ref)
+        if run.verdict == "stalls" and run.steps[-1].old and plan.shrinks:
+            stuck.append(plan.entry.ref)
+    return Rivals(growing or started, stuck)

@@ -1,0 +1,254 @@
+"""The orders in which the rollouts of a release may get the room that they compete for.
+
+Pods start and stop at no fixed pace, so any rollout may be the next to start one. Waiting for a Pod to be Ready or gone
+only ever frees room. A timing is therefore a sequence of turns, in each of which one rollout starts one Pod and gives
+up the old ones that may then go, and a deadlock is a point at which no rollout can take a turn.
+
+A small release is tried in every such sequence. Their number grows exponentially, so a large one is tried in those
+that are hardest on it: the workloads that grow take the room before those that shrink have given any back.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
+from podledger.analysis.rollout.plan import Release, RolloutPlan
+from podledger.analysis.rollout.steps import Ending, RaiseQuota, Rollout, Steps, run_at_once
+
+_MOST_TURNS = 6000
+"""Every timing is tried if that takes no more turns than about this."""
+_MOST_HELD_BACK = 3
+"""So many rollouts of a large release are each tried as the last to move."""
+_MOST_MISSES = 4
+"""Once so many of the smallest eager rollouts have found no room, the larger ones are not asked."""
+
+
+class Order(NamedTuple):
+    """Positions among the plans of a release."""
+
+    eager: tuple[int, ...]
+    """They take a turn whenever they can."""
+    patient: tuple[int, ...]
+    """They take turns, one after another, when no eager one can."""
+    held_back: int | None = None
+    """It takes a turn only when no other can."""
+
+    def largest_first(self, is_wanted: Callable[[int], bool]) -> list[int]:
+        """The largest of each kind alternate, since either may be the one that finds no room."""
+        parts = [
+            [position for position in reversed(part) if is_wanted(position)] for part in (self.eager, self.patient)
+        ]
+        return [position for pair in zip_longest(*parts) for position in pair if position is not None]
+
+    def holding_back(self, position: int) -> Order:
+        eager, patient = (tuple(other for other in part if other != position) for part in (self.eager, self.patient))
+        return Order(eager, patient, position)
+
+
+class Timings:
+    """Iterating gives the ending of each timing that is worth a try, the one in which all start at once first."""
+
+    def __init__(self, release: Release, raise_quota: RaiseQuota = "never") -> None:
+        self._release = release
+        self._raise_quota: RaiseQuota = raise_quota
+        self.in_doubt: set[int] = set()
+        """The rollouts that might stall in some timing, and have not yet. Empty once all timings were tried."""
+        self._stalled: set[int] = set()
+
+    def __iter__(self) -> Iterator[Ending]:
+        release = self._release
+        yield self._noted(run_at_once(release, self._raise_quota))
+        if len(release.plans) == 1:
+            return
+        tight, at_risk = _short_of_quota(release)
+        self.in_doubt |= at_risk - self._stalled
+        orders = hard_orders(release, tight)
+        for order in orders:
+            yield self._noted(run_in_order(release, order, self._raise_quota))
+        if _is_small(release):
+            yield from self._every_timing()
+            return
+        for order in orders:
+            for position in order.largest_first(self._needs_spare)[:_MOST_HELD_BACK]:
+                if position in self.in_doubt:
+                    yield self._noted(run_in_order(release, order.holding_back(position), self._raise_quota))
+
+    def _needs_spare(self, position: int) -> bool:
+        return position in self.in_doubt and _needs_surge(self._release.plans[position])
+
+    def _noted(self, ending: Ending) -> Ending:
+        self._stalled.update(position for position, run in enumerate(ending.runs) if run.verdict == "stalls")
+        # Nothing bounds what the scheduler makes of the nodes, once they have been short.
+        if len(ending.runs) > 1 and any(run.node_refusal for run in ending.runs):
+            self.in_doubt.update(range(len(ending.runs)))
+        self.in_doubt -= self._stalled
+        return ending
+
+    def _every_timing(self) -> Iterator[Ending]:
+        """Visits each combination of how far the rollouts have got. A path is walked again to get back to a fork."""
+        release = self._release
+        start = (0,) * len(release.plans)
+        seen = {start}
+        untried: list[tuple[list[int], tuple[int, ...], int]] = [([], start, n) for n in range(len(release.plans))]
+        most_turns = [_turns(plan) for plan in release.plans]
+        while untried and self.in_doubt:
+            path, point, position = untried.pop()
+            if _after_turn(point, position) in seen or point[position] >= most_turns[position]:
+                continue
+            with release.state.fork():
+                steps = Steps(release, self._raise_quota, in_turns=True)
+                for earlier in path:
+                    steps.rollouts[earlier].take_turn()
+                choices = [position]
+                while choices:
+                    position = choices.pop()
+                    path = [*path, position]
+                    if steps.rollouts[position].take_turn():
+                        untried += ((path[:-1], point, other) for other in choices)
+                        point = _after_turn(point, position)
+                        seen.add(point)
+                        choices = [n for n in range(len(point)) if _after_turn(point, n) not in seen]
+                ending = steps.finish()
+            yield self._noted(ending)
+        self.in_doubt = set()
+
+
+def _after_turn(point: tuple[int, ...], position: int) -> tuple[int, ...]:
+    return (*point[:position], point[position] + 1, *point[position + 1 :])
+
+
+def _turns(plan: RolloutPlan) -> int:
+    """The most Pods that it starts."""
+    running = sum(pod.is_ready and not pod.is_terminating for pod in plan.existing)
+    missing = max(0, len(plan.slots) - running)
+    return missing + len(plan.slots) if plan.replaces else missing
+
+
+def _is_small(release: Release) -> bool:
+    work = release.pods
+    for plan in release.plans:
+        work *= _turns(plan) + 1
+        if work > _MOST_TURNS:
+            return False
+    return True
+
+
+# What can be ruled out without a run
+
+
+def _short_of_quota(release: Release) -> tuple[list[QuotaLimit], set[int]]:
+    """The keys that may refuse a Pod while every rollout holds the most that it ever can, and the plans at risk."""
+    most_used: Cost = {}
+    for plan in release.plans:
+        add_cost(most_used, _most_held(plan))
+        add_cost(most_used, plan.steady_cost, -1)
+    tight: dict[QuotaLimit, None] = {}
+    at_risk = set()
+    for position, plan in enumerate(release.plans):
+        for limit in _most_held(plan):
+            spare = plan.pod_cost.get(limit, 0) if _needs_surge(plan) else 0
+            if limit.used + most_used[limit] + spare > release.hard_of(limit):
+                tight[limit] = None
+                at_risk.add(position)
+    return list(tight), at_risk
+
+
+def _most_held(plan: RolloutPlan) -> Cost:
+    """Between two turns it has no more Pods than replicas, each of the old or the new size."""
+    pods = len(plan.slots)
+    held = {
+        limit: pods * max(plan.pod_cost.get(limit, 0), plan.old_pod_cost.get(limit, 0))
+        for limit in (*plan.pod_cost, *plan.old_pod_cost)
+    }
+    if plan.update.method == "blue-green":
+        add_cost(held, plan.pod_cost, plan.update.surge)
+    add_cost(held, plan.claims, pods - len(plan.claimed))
+    for _, cost in plan.prerequisites:
+        add_cost(held, cost)
+    return held
+
+
+def _needs_surge(plan: RolloutPlan) -> bool:
+    """Whether a new Pod must run before an old one may go."""
+    return plan.replaces and not plan.update.unavailable
+
+
+# The timings that are hardest on a release
+
+
+def hard_orders(release: Release, tight: Sequence[QuotaLimit] = ()) -> list[Order]:
+    """One for each quota key and each resource of the nodes that may run out, unless they come to the same."""
+    plans = release.plans
+    sizes = [[(plan.old_pod_cost.get(key, 0), plan.pod_cost.get(key, 0)) for plan in plans] for key in tight]
+    if release.state.has_nodes:
+        sizes += (_requests(plans, resource) for resource in resized_resources(plans) or ["cpu"])
+    return list(dict.fromkeys(_growers_first(plans, by_plan) for by_plan in sizes))
+
+
+def easy_endings(release: Release) -> Iterator[Ending]:
+    """Of the timings in which the workloads that shrink go first."""
+    for order in hard_orders(release, _short_of_quota(release)[0]):
+        yield run_in_order(release, Order(eager=order.patient, patient=order.eager[::-1]))
+
+
+def resized_resources(plans: Sequence[RolloutPlan]) -> list[str]:
+    """Those of which some workload holds more, or less, after the release than before."""
+    resized: dict[str, None] = {}
+    for plan in plans:
+        requests = plan.new.shape.requests
+        for resource in requests.keys() | {name for pod in plan.existing[:1] for name in pod.shape.requests}:
+            if plan.old_request(resource) != requests.get(resource, 0) or len(plan.existing) < len(plan.slots):
+                resized[resource] = None
+    return sorted(resized)
+
+
+def _requests(plans: Sequence[RolloutPlan], resource: str) -> list[tuple[int, int]]:
+    return [(plan.old_request(resource), plan.new.shape.requests.get(resource, 0)) for plan in plans]
+
+
+def _growers_first(plans: Sequence[RolloutPlan], sizes: Sequence[tuple[int, int]]) -> Order:
+    """`sizes` has the old and the new Pod of each plan. A rollout is eager if its turns leave less room."""
+    eager: list[int] = []
+    patient: list[int] = []
+    for position in sorted(range(len(plans)), key=lambda position: sizes[position][1]):
+        plan, (old, new) = plans[position], sizes[position]
+        takes_room = new > old or not plan.replaces or (new == old and not _needs_surge(plan))
+        (eager if takes_room or len(plan.existing) < len(plan.slots) else patient).append(position)
+    return Order(tuple(eager), tuple(patient))
+
+
+def run_in_order(release: Release, order: Order, raise_quota: RaiseQuota = "never") -> Ending:
+    with release.state.fork():
+        steps = Steps(release, raise_quota, in_turns=True)
+        eager = deque(steps.rollouts[position] for position in order.eager)
+        patient = [steps.rollouts[position] for position in order.patient]
+        held_back = None if order.held_back is None else steps.rollouts[order.held_back]
+        _take_all_room(eager, len(eager))
+        while True:
+            has_moved = False
+            for rollout in patient:
+                while rollout.take_turn():
+                    has_moved = True
+                    _take_all_room(eager, _MOST_MISSES)
+            patient = [rollout for rollout in patient if not rollout.is_done]
+            if not (_take_all_room(eager, len(eager)) or has_moved or (held_back and held_back.take_turn())):
+                return steps.finish()
+            _take_all_room(eager, _MOST_MISSES)
+
+
+def _take_all_room(eager: deque[Rollout], most_misses: int) -> bool:
+    """Drops those that finish, and returns whether any took a turn."""
+    has_moved = False
+    missed: list[Rollout] = []
+    while eager and len(missed) < most_misses:
+        rollout = eager.popleft()
+        while rollout.take_turn():
+            has_moved = True
+        if not rollout.is_done:
+            missed.append(rollout)
+    eager.extendleft(reversed(missed))
+    return has_moved
