@@ -45,7 +45,7 @@ def test_surge_rounds_up_and_unavailable_down(replicas, strategy, surge, unavail
         ("Job", {"parallelism": 5}, (5, 5)),
         ("Job", {"parallelism": 5, "completions": 3}, (3, 3)),
         ("Job", {"suspend": True}, (0, 0)),
-        ("CronJob", {}, (1, 1)),
+        ("CronJob", {}, (0, 1)),
         ("CronJob", {"suspend": True}, (0, 0)),
     ],
 )

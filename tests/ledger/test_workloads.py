@@ -71,7 +71,7 @@ def owned(child, parent):
         ([workload(kind="Job", parallelism=5, completions=3)], (3, 3)),
         ([workload(kind="Job", completions=3)], (1, 1)),
         ([workload(kind="Job", parallelism=5, suspend=True)], (0, 0)),
-        ([workload(kind="CronJob", concurrencyPolicy="Forbid")], (1, 1)),
+        ([workload(kind="CronJob", concurrencyPolicy="Forbid")], (0, 1)),
         ([workload(replicas=5), scaler(minReplicas=2, maxReplicas=8)], (5, 10)),
         ([workload(replicas=20), scaler(maxReplicas=8)], (8, 10)),
         ([workload(replicas=0), scaler(minReplicas=2, maxReplicas=8)], (0, 0)),

@@ -89,10 +89,11 @@ def test_a_hook_that_is_a_deployment_stays():
     assert levels("requests.cpu", workload("web", cpu("1"), annotations={"helm.sh/hook": "pre-install"})) == (1, 1, 2)
 
 
-def test_a_cron_job_counts_as_running_and_keeps_its_history():
+def test_a_cron_job_counts_at_the_peak_and_keeps_its_history():
     nightly = workload("nightly", cpu("1"), kind="CronJob")
-    assert levels("requests.cpu", nightly) == (1, 1, 1)
-    assert levels("count/jobs.batch", nightly) == levels("count/pods", nightly) == (1, 1, 5)
+    assert levels("requests.cpu", nightly) == (0, 0, 1)
+    assert levels("count/jobs.batch", nightly) == (1, 1, 5)
+    assert levels("count/pods", nightly) == (0, 0, 5)
     assert levels("pods", workload("nightly", kind="CronJob", suspend=True)) == (0, 0, 0)
 
 

@@ -51,7 +51,7 @@ def test_other_workloads_of_both_roles_hold_their_share():
 
 @pytest.mark.parametrize("limit", [cpu_quota("2500m"), node(cpu="2500m")], ids=["quota", "node"])
 def test_a_job_only_delays_a_rollout(limit):
-    found = outcome(app(), None, [limit, app("1", kind="CronJob", name="report")])
+    found = outcome(app(), None, [limit, app("1", kind="Job", name="report")])
     assert found["verdict"] == "slow"
     assert "a Job or a hook has finished" in found["reason"]
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from podledger.model.meta import Key, Object, ObjectMeta, api_group
 from podledger.model.pod import Pod
+from podledger.model.traits import traits_of
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
@@ -22,7 +24,8 @@ class Ownership:
     def __init__(self, objects: Mapping[Key, Object], live_pods: Iterable[Pod], workloads: Iterable[Workload]) -> None:
         self._objects = objects
         self._absent: dict[Key, Workload] = {}
-        operated = [workload for workload in workloads if workload.custom]
+        self._workloads = list(workloads)
+        operated = [workload for workload in self._workloads if workload.custom]
         self._operators: OperatorOwnership | None = None
         if operated:
             from podledger.analysis.operator_ownership import OperatorOwnership
@@ -58,6 +61,17 @@ class Ownership:
         if owner is None:
             return None
         return self._objects.get((api_group(owner.api_version), owner.kind, found.namespace, owner.name))
+
+    def jobs_of(self, cron_job: Object) -> list[Workload]:
+        return self._jobs.get(cron_job.key, [])
+
+    @cached_property
+    def _jobs(self) -> dict[Key, list[Workload]]:
+        jobs: dict[Key, list[Workload]] = {}
+        for job in self._workloads:
+            if traits_of(job.kind).runs_to_completion and (parent := self.parent_of(job)):
+                jobs.setdefault(parent.key, []).append(job)
+        return jobs
 
     def is_part_of_another(self, workload: Workload) -> bool:
         return self._outermost(workload) is not workload

@@ -13,6 +13,7 @@ from podledger.model.life import Life
 from podledger.model.quantity import Amount as Amount
 from podledger.model.target import Target
 from podledger.model.usage_chart import UsageChart
+from podledger.model.week_chart import WeekChart
 
 SCHEMA_VERSION = 1
 View: TypeAlias = Literal["table", "wide", "page"]
@@ -129,7 +130,7 @@ class Group(Struct, frozen=True):
     sections: Sequence[Section]
 
 
-Section: TypeAlias = Table | Facts | Prose | Code | Bars | Timeline | UsageChart | Life | Group
+Section: TypeAlias = Table | Facts | Prose | Code | Bars | Timeline | UsageChart | WeekChart | Life | Group
 
 
 class Records(Struct, frozen=True):

@@ -108,6 +108,11 @@ class WorkloadSpec(Record):
     completions: Count | None = None
     suspend: bool = False
     job_template: JobTemplate | None = None
+    schedule: Any = None
+    """A CronJob's is text. A custom kind may mean anything by it."""
+    time_zone: Any = None
+    starting_deadline_seconds: int | None = None
+    active_deadline_seconds: int | None = None
     concurrency_policy: str = "Allow"
     successful_jobs_history_limit: Count = 3
     failed_jobs_history_limit: Count = 1
@@ -147,6 +152,8 @@ class WorkloadStatus(Record):
     active: Any = 0
     """A Job's Pods, or a CronJob's Jobs."""
     succeeded: int = 0
+    start_time: Any = None
+    completion_time: Any = None
     desired_number_scheduled: int | None = None
     conditions: tuple[WorkloadCondition, ...] = ()
 

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from podledger.model.life import Life
 from podledger.model.report import Bars, Cell, Code, Facts, Group, Prose, Report, Section, Table, Timeline
 from podledger.model.usage_chart import UsageChart
+from podledger.model.week_chart import WeekChart
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, is_numeric, printable
 from podledger.render.tables import bars_table, chart_table, timeline_table
 from podledger.render.usage_table import usage_table
+from podledger.render.week_table import week_table
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+=]|(?<=^\d)[.)]")
 # GitHub makes links and mentions after it has read escapes, so these are broken with an empty comment.
@@ -58,6 +60,8 @@ def _blocks(section: Section, level: int) -> Iterator[str]:
         section = bars_table(section)
     elif isinstance(section, UsageChart):
         section = usage_table(section)
+    elif isinstance(section, WeekChart):
+        section = week_table(section)
     elif isinstance(section, Timeline):
         # Folded, so that a comment leads with its verdict.
         yield "<details><summary>Steps</summary>"

@@ -10,6 +10,7 @@ from podledger.model.finding import Finding
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
 from podledger.model.usage_chart import UsageChart
+from podledger.model.week_chart import WeekChart
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, printable
 from podledger.render.terminal_table import table_lines
 
@@ -84,6 +85,10 @@ class Terminal:
                 yield from (f"  {printable(line)}".rstrip() for line in section.text.rstrip("\n").split("\n"))
             case Bars() | Timeline() | UsageChart():
                 yield from self._chart(section, indent)
+            case WeekChart():
+                from podledger.render.week_table import week_table
+
+                yield from list(self._section(week_table(section), indent))[bool(section.title) :]
             case Life():
                 yield from self._life(section, indent)
             case Group():

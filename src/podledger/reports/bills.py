@@ -45,7 +45,14 @@ def bill_data(bill: Bill) -> dict[str, Any]:
 
 
 def priced(entry: Entry) -> Amounts:
-    """What the steady Pods are paid for: their sizes on a serverless platform, and otherwise their requests."""
+    """What the steady Pods are paid for: their sizes on a serverless platform, and otherwise their requests.
+
+    A CronJob is paid for by the share of the time in which its Jobs run.
+    """
+    if cron := entry.counts.cron:
+        pods = entry.counts.steady * cron.runs.mean_jobs
+        each = entry.bill.billed if entry.bill else entry.requests
+        return {name: round(milli * pods) for name, milli in each.items()}
     return add({}, entry.bill.billed, entry.steady.pods) if entry.bill else entry.steady.requests
 
 
@@ -86,6 +93,8 @@ def price_assumptions(entries: Sequence[Entry], prices: Prices) -> Iterator[Assu
             yield assume("price-class", entry.ref, tariff=entry.bill.tariff)
         if entry.timing != "always" and entry.steady.pods:
             yield assume("price-whole-month", entry.ref)
+        if entry.counts.cron and entry.counts.cron.basis != "jobs":
+            yield assume("price-by-schedule", entry.ref, minutes=entry.counts.cron.minutes)
 
 
 def bill_sections(entry: Entry, prices: Prices | None, view: View) -> list[Section]:
@@ -120,7 +129,8 @@ def bar(label: str, resource: str, billed: int, waste: int) -> Bar:
 
 
 def _cost(entry: Entry, prices: Prices) -> tuple[str, Cell]:
-    return "Cost", f"{total_cost([entry], prices):,.2f} a month for {counted(entry.steady.pods, 'Pod')}"
+    what = "its runs" if entry.counts.cron else counted(entry.steady.pods, "Pod")
+    return "Cost", f"{total_cost([entry], prices):,.2f} a month for {what}"
 
 
 def _derivation(resource: str, figure: Figure, start: str) -> Iterator[str]:

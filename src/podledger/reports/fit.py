@@ -153,8 +153,8 @@ class FitReport(BaseReport):
 
     def _nodes(self, view: View) -> Iterator[Section]:
         applied = self._fit.applied
-        # A hook's Pods are gone by then.
-        batches = [batch for each in applied.workloads.values() if not each.entry.is_hook for batch in each.batches]
+        # The Pods of hooks and idle CronJobs are gone by then.
+        batches = [batch for each in applied.workloads.values() if not each.is_tried_alone for batch in each.batches]
         gained = Counter(name for batch in batches for name in batch.placed.values())
         nodes = applied.state.scheduler.nodes
         loads = list(nodes.members(nodes.all & ~nodes.lost))

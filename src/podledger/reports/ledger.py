@@ -107,7 +107,7 @@ class LedgerReport(BaseReport):
         super().__init__(
             ledger.scenario.target,
             ledger.findings,
-            [*ledger.assumptions, *quota_assumptions(ledger, ledger.quotas), *of_prices],
+            [*ledger.assumptions, *ledger.peak_assumptions, *quota_assumptions(ledger, ledger.quotas), *of_prices],
         )
         self.entries = sorted(ledger.entries, key=SORT_KEYS[sort_by]) if sort_by else ledger.entries
         self._is_sorted = sort_by is not None
@@ -332,6 +332,10 @@ class LedgerReport(BaseReport):
             said.append("A suspended workload has 0 Pods until it is resumed.")
         if any(entry.is_hook for entry in self.entries):
             said.append("A hook has no steady Pods, and counts at the peak for when it runs.")
+        if any(entry.counts.cron for entry in self.entries):
+            from podledger.reports.cron_jobs import peak_legend
+
+            said.append(peak_legend(self.entries))
         if any(entry.assumptions and not entry.rejection for entry in self.entries):
             said.append("? rests on an assumption.")
         if view == "table":

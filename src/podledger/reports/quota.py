@@ -65,7 +65,7 @@ class QuotaReport(BaseReport):
     def __init__(self, ledger: Ledger, max_rollouts: int | None = None) -> None:
         applied = Applied(ledger, with_nodes=False)
         self.namespaces = namespace_quotas(applied, max_rollouts)
-        super().__init__(ledger.scenario.target, ledger.findings, applied.assumptions)
+        super().__init__(ledger.scenario.target, ledger.findings, [*applied.assumptions, *ledger.peak_assumptions])
         self._max_rollouts = max_rollouts
 
     def verdict(self) -> Headline | None:
@@ -179,12 +179,18 @@ def _namespace_data(namespace: NamespaceQuota) -> dict[str, Any]:
     ]
     workloads = [_admitted_data(row) for row in namespace.admitted()]
     scopes = [{**_scope_data([scope])[0], "needs": _needs_data(needs)} for scope, needs in namespace.by_scope()]
+    cron_jobs = None
+    if namespace.cron_jobs:
+        from podledger.reports.cron_jobs import cron_data
+
+        cron_jobs = cron_data(namespace, namespace.cron_jobs)
     return {
         "name": namespace.name,
         "needs": _needs_data(namespace.needs),
         "scopes": scopes,
         "quotas": quotas,
         "workloads": workloads,
+        "cronJobs": cron_jobs,
     }
 
 
@@ -195,6 +201,8 @@ def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
         if view == "page" and balance.quota.spec.hard:
             yield Bars(title, [_bar(key, balance.needs, balance) for key in in_key_order(balance.quota.spec.hard)])
         yield _balance_table(title if view != "page" else "", balance, view)
+    if namespace.quotas:
+        yield from _cron_sections(namespace, view)
     if namespace.quotas and (rows := list(namespace.admitted())):
         yield _admitted_table(rows)
 
@@ -211,6 +219,8 @@ def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
         costly += [key for key in keys if key.startswith("count/")]
     if costly:
         yield Table(title, _columns("Key"), [[key, *_levels(key, needs)] for key in costly])
+    if not namespace.quotas:
+        yield from _cron_sections(namespace, view)
     if view != "table" and (scoped := list(namespace.by_scope())):
         cells: list[list[Cell]] = [
             [scope_text(scope), key, *_levels(key, levels)]
@@ -220,6 +230,13 @@ def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
         yield Table("Needs by scope", _columns("Scope", "Key"), cells)
     if lines := list(_timings(namespace)):
         yield Prose("Pods that come and go", lines)
+
+
+def _cron_sections(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
+    if namespace.cron_jobs:
+        from podledger.reports.cron_jobs import cron_sections
+
+        yield from cron_sections(namespace, namespace.cron_jobs, view)
 
 
 def _needs_title(namespace: NamespaceQuota) -> str:
@@ -281,5 +298,6 @@ def _admitted_table(rows: Sequence[Admitted]) -> Table:
 def _timings(namespace: NamespaceQuota) -> Iterator[str]:
     for timing, how in _WHEN.items():
         entries = [entry for entry in namespace.entries if entry.timing == timing and entry.counts.steady]
+        entries = [entry for entry in entries if not entry.is_scheduled]
         if names := [short_name(entry.owner.kind, entry.name) for entry in entries]:
             yield f"{listed(names)}: {how}."

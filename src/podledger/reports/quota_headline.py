@@ -69,6 +69,10 @@ def quota_headline(namespaces: Sequence[NamespaceQuota]) -> Headline:
         worst = f"{shortage.quota} is {shortage}"
         fix = f"raise its {shortage.key} from {exact(shortage.key, shortage.hard)}"
         fix += f" to {exact(shortage.key, shortage.enough)}"
+        if namespace.moves:
+            from podledger.reports.cron_jobs import moves_text
+
+            fix += f", or {moves_text(namespace.moves)}"
         if shortage.quota.namespace:  # a ClusterResourceQuota is not printed
             fix += "; -o resourcequota writes a quota that fits"
         return Headline(verdict, shortage.tone, worst, fix, details=namespace_title(namespace))

@@ -26,6 +26,7 @@ from podledger.model.traits import traits_of
 
 if TYPE_CHECKING:
     from podledger.analysis.cluster.new_nodes import AddedNode
+    from podledger.analysis.ledger.cron_jobs import BusiestMoment
 
 
 class Applied:
@@ -58,6 +59,8 @@ class Applied:
         self.workloads: dict[Entry, Replicas] = {}
         """The reported templates, and any other that had Pods to place."""
         self._left_pending = 0
+        self.cron_moment: BusiestMoment | None = None
+        """At the peak, the one whose Jobs are placed together."""
 
         state.lost_labels = lost_labels
         for name in lost:
@@ -70,14 +73,15 @@ class Applied:
 
         self._create()
         lasting = [each for each in self.workloads.values() if each.entry.timing == "always"]
-        jobs = [each for each in self.workloads.values() if each.entry.timing == "job"]
-        hooks = [each for each in self.workloads.values() if each.entry.is_hook]
+        jobs = [each for each in self.workloads.values() if each.entry.timing == "job" and not each.is_tried_alone]
         self._place([each for each in lasting if each not in self._settled])
+        at_peak = self._cron_pods_at_peak() if self.scenario.size == "peak" else {}
+        hooks = [each for each in self.workloads.values() if each.is_tried_alone]
         self._start_jobs([each for each in jobs if each not in self._settled])
         self._wait(lasting, jobs, [each for each in hooks if each.entry.timing != "hook-alone"])
         self._run_without_release([each for each in hooks if each.entry.timing == "hook-alone"])
         if self.scenario.size != "steady":
-            self._grow(on_pending)
+            self._grow(at_peak, on_pending)
 
     # What is there already
 
@@ -99,7 +103,7 @@ class Applied:
             self.state.grow(added)
         for old in before.workloads.values():
             entry = old.entry
-            is_shown = entry.is_hook or any(not pod.is_finished for pod in entry.pods)
+            is_shown = old.is_tried_alone or any(not pod.is_finished for pod in entry.pods)
             if is_shown or not old.is_placed or entry.owner.key not in self.scenario.objects:
                 continue
             replicas = Replicas(entry, old.wanted, is_placed=True)
@@ -122,10 +126,19 @@ class Applied:
             if self.state.has_nodes:
                 bound = [pod for pod in self.live_pods.of(entry) if pod.node]
                 replicas.pods = replicas.earlier.pods if replicas.earlier else bound
+            if entry.running is not None and replicas.is_placed:
+                self._note_runs(replicas, entry.running.pods)
             reported.append(replicas)
         self._settled = set(earlier.values())
         self.reported = reported
         self.workloads = {replicas.entry: replicas for replicas in (*earlier.values(), *reported)}
+
+    def _note_runs(self, cron_job: Replicas, running_pods: int) -> None:
+        """Only the Jobs that really run hold room. Between its runs, a CronJob's Job is tried alone."""
+        if running_pods:
+            cron_job.wanted = cron_job.created = cron_job.created_at_best = max(cron_job.wanted, running_pods)
+        elif not (cron_job.earlier or self.ledger.existing.is_inferred(cron_job.entry)):
+            cron_job.is_tried_alone = True
 
     def _replicas(self, entry: Entry) -> Replicas:
         is_applied = self.scenario.in_subject(entry.owner) and not self._is_dumped_idle(entry)
@@ -202,20 +215,39 @@ class Applied:
                 self.creation.create_job_pods(replicas)
         self._place(jobs)
 
-    def _grow(self, on_pending: OnPending | None) -> None:
+    def _cron_pods_at_peak(self) -> dict[Replicas, int]:
+        """Returns how many more Pods each CronJob of either role has at their busiest moment."""
+        entries = self.ledger.all_entries
+        cron_jobs = [entry for owner in entries.owners for entry in entries.of(owner) if entry.is_scheduled]
+        if not cron_jobs:
+            return {}
+        from podledger.analysis.cluster.cron_peak import tightest_moment
+
+        self.cron_moment = tightest_moment(cron_jobs, self.state.scheduler)
+        more = {}
+        for entry, jobs in self.cron_moment.jobs.items() if self.cron_moment else ():
+            replicas = self._of_live(entry)
+            if replicas.is_tried_alone or not (replicas.is_placed or entry.is_live):
+                replicas.is_tried_alone, replicas.is_placed = False, True
+                replicas.wanted = replicas.created = replicas.created_at_best = 0
+            running = entry.running.pods if entry.is_live and entry.running else replicas.wanted
+            more[replicas] = max(0, jobs * entry.counts.steady - running)
+        return more
+
+    def _grow(self, cron_pods: dict[Replicas, int], on_pending: OnPending | None) -> None:
         """Every workload of either role grows, since a busy day spares none."""
         from podledger.analysis.cluster.growth import extra_pods, grow
 
         entries, size = self.ledger.all_entries, self.scenario.size
         growing = [entry for owner in entries.owners for entry in entries.of(owner) if extra_pods(entry, size)]
-        workloads = [self._of_live(entry) for entry in growing]
-        self._settled.difference_update(workloads)
-        grow(self.state, workloads, size, on_pending)
+        more = {self._of_live(entry): extra_pods(entry, size) for entry in growing} | cron_pods
+        self._settled.difference_update(more)
+        grow(self.state, more, on_pending)
 
     # What gets in later
 
     def _wait(self, lasting: list[Replicas], jobs: list[Replicas], hooks: list[Replicas]) -> None:
-        """With the Jobs finished, the lasting Pods try again. Then each Job and each hook is tried alone."""
+        """With the Jobs finished, the lasting Pods try again. Then each Job, hook and CronJob is tried alone."""
         short = [each for each in lasting if each.pending]
         untried = [each for each in jobs if each.pending or not (each.is_placed or each.entry.is_live)]
         if not (short or untried or hooks):
@@ -311,6 +343,8 @@ class Applied:
     def assumptions(self) -> list[Assumption]:
         """Of the ledger, of the count of quota, and of the placement of the templates that are shown."""
         assumed = [*self.ledger.assumptions, *quota_assumptions(self.ledger, self.state.quotas)]
+        if self.cron_moment:
+            assumed += self.ledger.peak_assumptions
         if self.state.has_nodes:
             for replicas in self.workloads.values():
                 is_asked_about = self._lost or self.scenario.deleted_nodes or replicas not in self._settled

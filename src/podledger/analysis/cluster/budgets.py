@@ -138,7 +138,8 @@ class Budgets:
 
     def _is_made(self, entry: Entry) -> bool:
         """Whether its template has Pods once the subject is applied."""
-        is_there = self._scenario.in_subject(entry.owner) or self._existing.is_inferred(entry)
+        is_applied = self._scenario.in_subject(entry.owner) and not entry.is_scheduled
+        is_there = is_applied or self._existing.is_inferred(entry)
         return is_there and entry.counts.steady > 0 and not (entry.is_hook or entry.admission.rejection)
 
     def _scale(self, member: Member) -> Scale | None:

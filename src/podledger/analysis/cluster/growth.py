@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from podledger.analysis.cluster.backlog import needing
 from podledger.analysis.cluster.placement import OnPending, Placement
@@ -31,12 +31,12 @@ def extra_pods(entry: Entry, size: Size) -> int:
 
 def _steady_pods(entry: Entry) -> int:
     running = sum(not (pod.is_finished or pod.is_terminating) for pod in entry.pods) if entry.is_live else 0
-    return max(entry.counts.steady, running)
+    return running if entry.is_scheduled else max(entry.counts.steady, running)
 
 
-def grow(state: ClusterState, workloads: Sequence[Replicas], size: Size, on_pending: OnPending | None = None) -> None:
-    """Creates and places the extra Pods of them all, and counts those in each workload's own record."""
-    extras = {_created(state, replicas, extra_pods(replicas.entry, size)): replicas for replicas in workloads}
+def grow(state: ClusterState, more: Mapping[Replicas, int], on_pending: OnPending | None = None) -> None:
+    """Creates and places so many more Pods of each, and counts those in each workload's own record."""
+    extras = {_created(state, replicas, count): replicas for replicas, count in more.items()}
 
     def note_refusal(state: ClusterState, extra: Replicas, pod: PodInfo) -> None:
         replicas = extras[extra]

@@ -74,6 +74,8 @@ class Replicas:
         self.wanted = wanted
         self.is_placed = is_placed
         """Its Pods are made from the template here. Otherwise it has just the Pods that the input shows."""
+        self.is_tried_alone = entry.is_hook
+        """Its Pods are gone once they have been tried: those of a hook, or of a CronJob between its runs."""
         self.earlier: Replicas | None = None
         """The version that ran before, where its Pods are not in the input."""
 

@@ -53,8 +53,16 @@ def count_causes(before: Entry, after: Entry) -> Iterator[str]:
         yield f"{'nodes' if after.traits.is_per_node else 'replicas'} {old.steady} to {new.steady}"
     elif old.most != new.most:
         yield f"most replicas {old.most} to {new.most}"
+    elif old.peak != new.peak and after.is_scheduled:
+        yield f"Pods at once {old.peak} to {new.peak}"
     elif old.peak != new.peak:
         yield f"surge {old.peak - old.most} to {new.peak - new.most}"
+    # An older snapshot has no schedule, which is no change.
+    if old.cron and new.cron and old.cron.written and new.cron.written:
+        if old.cron.written != new.cron.written:
+            yield f'schedule "{old.cron.written}" to "{new.cron.written}"'
+        elif old.cron.runs.by_days != new.cron.runs.by_days and old.peak == new.peak:
+            yield "its Jobs run at other times"
 
 
 def _parts(spec: PodSpec) -> dict[str, _Part]:

@@ -61,6 +61,15 @@ class Ledger:
         assumed = (assumption for entry in self.entries for assumption in entry.assumptions)
         self.assumptions = list(dict.fromkeys([*scenario.assumptions, *assumed, *left_out]))
 
+    @cached_property
+    def peak_assumptions(self) -> list[Assumption]:
+        """What a sum at the peak rests on, beyond the figures of each workload."""
+        if not any(entry.is_scheduled for entry in self.entries):
+            return []
+        from podledger.analysis.ledger.cron_jobs import schedule_assumptions
+
+        return schedule_assumptions(self.entries)
+
     def _leave_out(self, owner: Object) -> list[Assumption]:
         reasons = adapter_of(owner).left_out(owner, self.scenario) if isinstance(owner, Workload) else ()
         if reasons:

@@ -183,7 +183,10 @@ class Entries:
             peak=Totals().plus(each, counts.peak),
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
         )
-        return self._with_devices(entry) if admission.spec.resource_claims else entry
+        entry = self._with_devices(entry) if admission.spec.resource_claims else entry
+        if entry.is_scheduled:
+            _leave_out_of_steady(entry, Totals().plus(each, sum(not pod.is_finished for pod in pods)))
+        return entry
 
     def _live(
         self, owner: Object, controller: Object, pods: Sequence[Pod], counts: Counts, role: str | None = None
@@ -197,7 +200,7 @@ class Entries:
         steady = Totals()
         for one, times in zip(charges, shapes.values(), strict=True):
             steady = steady.plus(one, times)
-        if counts.steady > steady.pods:
+        if counts.steady > steady.pods and not traits_of(controller.kind).repeats:
             steady = steady.plus(each, counts.steady - steady.pods)
 
         spec = resized(newest.spec, newest.status, scenario.features)
@@ -224,7 +227,10 @@ class Entries:
             peak=steady.plus(each, counts.peak - steady.pods) if counts.peak > steady.pods else steady,
             assumptions=tuple(assumption.about(owner.ref) for assumption in assumed),
         )
-        return self._with_devices(entry, newest) if any(spec.resource_claims for spec, _ in shapes) else entry
+        entry = self._with_devices(entry, newest) if any(spec.resource_claims for spec, _ in shapes) else entry
+        if entry.is_scheduled:
+            _leave_out_of_steady(entry, entry.steady)
+        return entry
 
     def _with_devices(self, entry: Entry, newest: Pod | None = None) -> Entry:
         namespace = entry.owner.namespace
@@ -248,6 +254,13 @@ class Entries:
         # The kubelet gives a BestEffort Pod no ceiling, whatever its containers' limits are.
         best_effort = spec.resources is not None and qos(spec, features).name == "BestEffort"
         return tuple(name for name in CAPPED if best_effort or uncapping(spec, name, features))
+
+
+def _leave_out_of_steady(entry: Entry, running: Totals) -> None:
+    """A CronJob's Pods come and go. Its peak is at least what it has now."""
+    entry.steady, entry.running = Totals(), running
+    if running.pods > entry.peak.pods:
+        entry.peak = running
 
 
 def _running(pods: Sequence[Pod]) -> int:

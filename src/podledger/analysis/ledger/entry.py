@@ -47,9 +47,11 @@ class Entry(Struct, kw_only=True, eq=False):
     uncapped: tuple[str, ...]
     counts: Counts
     steady: Totals
-    """Nothing for a hook, whose Pods count only at the peak."""
+    """Nothing for a hook or a CronJob, whose Pods count only at the peak."""
     peak: Totals
     assumptions: tuple[Assumption, ...]
+    running: Totals | None = None
+    """Only for a CronJob: the Pods of its Jobs that run now."""
     deployer: Admission | None = None
     """The Pod that runs a DeploymentConfig's rollout. Quota counts it meanwhile."""
     devices: Devices | None = None
@@ -101,6 +103,11 @@ class Entry(Struct, kw_only=True, eq=False):
     @property
     def is_hook(self) -> bool:
         return self.timing in HOOK_TIMINGS
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether it is of a CronJob, which has no Pods between its runs."""
+        return self.traits.repeats
 
     def update(self, replicas: int, features: Features) -> Update:
         """How a changed template would reach this many Pods."""

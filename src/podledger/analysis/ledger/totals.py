@@ -11,10 +11,14 @@ from podledger.model.quantity import Amounts, add, summed
 
 
 def totals(entries: Iterable[Entry]) -> tuple[Totals, Totals]:
-    """Steady and peak. A namespace's hooks count for when they run, as they do for its quota."""
+    """Steady and peak. Hooks count for when they run, as they do for quota, and CronJobs at their busiest moment."""
     by_namespace: dict[str, list[Entry]] = {}
+    scheduled = []
     for entry in entries:
-        by_namespace.setdefault(entry.owner.namespace, []).append(entry)
+        if entry.is_scheduled:
+            scheduled.append(entry)
+        else:
+            by_namespace.setdefault(entry.owner.namespace, []).append(entry)
     steady, peak = Totals(), Totals()
     for members in by_namespace.values():
         steady = steady.plus(_sum(entry.steady for entry in members))
@@ -22,7 +26,18 @@ def totals(entries: Iterable[Entry]) -> tuple[Totals, Totals]:
         peak = peak.plus(_peak_with_hooks(members) if has_hooks else _sum(entry.peak for entry in members))
         steady = steady.plus(_counted_again(entry for entry in members if entry.steady.pods), -1)
         peak = peak.plus(_counted_again(entry for entry in members if entry.peak.pods and not entry.is_hook), -1)
-    return steady, peak
+    return steady, peak.plus(_peak_of_cron_jobs(scheduled)) if scheduled else peak
+
+
+def _peak_of_cron_jobs(entries: Sequence[Entry]) -> Totals:
+    from podledger.analysis.ledger.cron_jobs import CronLoad
+
+    per_job = {
+        entry: _flat(Totals().plus(Totals(1, entry.requests, entry.charge.limits), entry.counts.steady))
+        for entry in entries
+    }
+    peak = CronLoad(per_job, summed(_flat(entry.running) for entry in entries if entry.running)).peak
+    return Totals(peak.get("pods", 0), _side(peak, "requests."), _side(peak, "limits."))
 
 
 def _counted_again(entries: Iterable[Entry]) -> Totals:

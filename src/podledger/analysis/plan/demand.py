@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -59,7 +60,7 @@ def _covers(large: Entry, small: Entry) -> bool:
     """Whether the Pods of `small` fit wherever those of `large` do."""
     rules = [(spec.node_selector, spec.affinity, spec.tolerations) for spec in (large.spec, small.spec)]
     is_larger = all(milli <= large.charge.requests.get(name, 0) for name, milli in small.charge.requests.items())
-    return is_larger and large.peak.pods >= small.peak.pods and rules[0] == rules[1] and not large.rejection
+    return is_larger and large.counts.most >= small.counts.most and rules[0] == rules[1] and not large.rejection
 
 
 def _without_claims(spec: PodSpec) -> PodSpec:
@@ -83,6 +84,10 @@ class Demand:
         )
         for entry in (*ledger.entries, *(entry for owner in owners for entry in ledger.all_entries.of(owner))):
             self.groups += self._groups(entry)
+        if self.size == "peak":
+            self.assumptions += ledger.peak_assumptions
+        elif any(entry.counts.cron for entry in ledger.entries):
+            self.assumptions.append(assume("plan-cronjobs"))
         # A plan counts a DaemonSet's Pods on its own nodes.
         self.assumptions = [found for found in self.assumptions if found.id != "node-count"]
         if (total := sum(group.pods for group in self.groups)) > MOST_PODS:
@@ -100,7 +105,15 @@ class Demand:
     def pods_of(self, entry: Entry) -> int:
         if self.size != "peak":
             return entry.steady.pods + extra_pods(entry, self.size)
+        if entry.is_scheduled:
+            return self._cron_jobs.get(entry, 0) * entry.counts.steady
         return 0 if entry.is_hook and self._is_outgrown(entry) else entry.peak.pods
+
+    @cached_property
+    def _cron_jobs(self) -> dict[Entry, int]:
+        from podledger.analysis.cluster.cron_peak import jobs_to_plan_for
+
+        return jobs_to_plan_for(self.ledger.entries, _covers)
 
     def _is_outgrown(self, hook: Entry) -> bool:
         """Hooks run one at a time, so room for a larger one of its namespace serves it too."""
@@ -147,7 +160,7 @@ class Demand:
                 others[key].pods += 1
                 wanted -= 1
         yield from others.values()
-        if wanted:
+        if wanted > 0:
             yield Group(entry, shape, wanted)
 
     def _on_each_node(self, entry: Entry, shape: PodShape) -> int:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_usage import QuotaNeed, amounts_within
-from podledger.analysis.quota.needs import Needs, needs
+from podledger.analysis.quota.needs import Needs, cron_load, in_use, needs
 from podledger.kube import quota
 from podledger.kube.quota import Excess
 from podledger.model.charge import Rejection
@@ -19,6 +19,12 @@ from podledger.model.meta import Key, Object
 from podledger.model.policy import ResourceQuota, ScopeRequirement
 from podledger.model.quantity import Amounts, add
 
+if TYPE_CHECKING:
+    from podledger.analysis.ledger.cron_jobs import CronLoad
+    from podledger.analysis.quota.schedule_moves import Moves
+
+_WORTH_MOVING = 10
+"""Where no quota is short, a schedule is worth moving for one part in so many of the peak."""
 _PAIRED_SCOPES = (("BestEffort", "NotBestEffort"), ("Terminating", "NotTerminating"), ("CrossNamespacePodAffinity",))
 
 
@@ -81,6 +87,28 @@ class NamespaceQuota:
             add(others[policy.key], self._of_other_namespaces(policy))
         return [self._balance(policy, others[policy.key]) for policy in self.quotas]
 
+    @cached_property
+    def cron_jobs(self) -> CronLoad | None:
+        """None if it has none."""
+        return self.cron_jobs_within(())
+
+    def cron_jobs_within(self, scopes: Sequence[ScopeRequirement]) -> CronLoad | None:
+        return cron_load(self._shown, scopes, self.ledger.existing)
+
+    @cached_property
+    def moves(self) -> Moves | None:
+        """Other schedules with which the one quota that is short would do, or that lower the peak notably."""
+        if self.cron_jobs is None:
+            return None
+        from podledger.analysis.quota.schedule_moves import moves_to_save
+
+        short = [balance for balance in self.balances if balance.short(balance.needs.peak)]
+        if not short:
+            notably = -(-self.needs.peak.get("requests.cpu", 0) // _WORTH_MOVING)
+            return moves_to_save(self.cron_jobs, {"requests.cpu": notably}, most_moves=1) if notably else None
+        load = self.cron_jobs_within(short[0].quota.scopes) if len(short) == 1 else None
+        return moves_to_save(load, short[0].short(short[0].needs.peak)) if load else None
+
     def _of_other_namespaces(self, policy: ResourceQuota) -> Amounts:
         """What is reported in the namespaces that share a ClusterResourceQuota with this one."""
         evaluator, parts = self.ledger.existing.evaluator, []
@@ -88,7 +116,7 @@ class NamespaceQuota:
             if name != self.name:
                 parts += [evaluator.of_object(each) for each in self.ledger.reported_objects(name)]
                 parts += [evaluator.of_entry(e) for e in self.ledger.reported_entries if e.owner.namespace == name]
-        return needs(parts, policy.scopes, self.ledger.existing).steady
+        return in_use(parts, policy.scopes, self.ledger.existing)
 
     def balance(self, policy: ResourceQuota) -> Balance:
         """Of an unscoped quota that does not exist yet."""
@@ -108,7 +136,7 @@ class NamespaceQuota:
         neighbours = [*self._hidden, *map(existing.evaluator.of_entry, of_state)]
 
         # The neighbours stand in `others` as they are now.
-        rest = add(dict(balance.others), needs(self._hidden, scopes, existing).steady, -1)
+        rest = add(dict(balance.others), in_use(self._hidden, scopes, existing), -1)
         for entry in of_state:
             add(rest, amounts_within(existing.usage_of_entry(entry), scopes, existing.scenario.features), -1)
         peak = {key: max(0, milli) for key, milli in rest.items()}
@@ -165,7 +193,7 @@ class NamespaceQuota:
 
     def _balance(self, policy: ResourceQuota, others: dict[str, int]) -> Balance:
         """What is reported but not selected counts among the others."""
-        hidden = needs(self._hidden, policy.scopes, self.ledger.existing).steady
+        hidden = in_use(self._hidden, policy.scopes, self.ledger.existing)
         return Balance(policy, add(others, hidden), self._within(policy.scopes))
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.existing import Existing
@@ -13,6 +13,9 @@ from podledger.kube.quota import ONE, is_pod_key
 from podledger.model.policy import ScopeRequirement
 from podledger.model.quantity import Amounts, add
 
+if TYPE_CHECKING:
+    from podledger.analysis.ledger.cron_jobs import CronLoad
+
 
 class Needs(NamedTuple):
     steady: Amounts
@@ -21,12 +24,15 @@ class Needs(NamedTuple):
 
 
 def needs(
-    parts: Iterable[QuotaNeed],
+    parts: Sequence[QuotaNeed],
     scopes: Sequence[ScopeRequirement],
     existing: Existing,
     max_rollouts: int | None = None,
 ) -> Needs:
-    """Within these scopes. The peak also has a full history, and old Pods that are larger than the new."""
+    """Within these scopes.
+
+    The peak also has the CronJobs' busiest moment, a full history, and old Pods that are larger than the new.
+    """
 
     def amounts(usages: Usages) -> dict[str, int]:
         return amounts_within(usages, scopes, existing.scenario.features)
@@ -39,6 +45,14 @@ def needs(
     for need in parts:
         entry = need.entry
         add(later, amounts(need.history))
+        if entry and entry.is_scheduled:
+            finished = amounts(existing.evaluator.finished(entry)) if entry.pods else {}
+            add(steady, finished)
+            add(autoscaled, finished)
+            # One Job counts with the CronJob itself.
+            if entry.counts.peak > entry.counts.steady and (job := existing.evaluator.child(entry.owner)):
+                add(later, amounts([(job, entry.counts.peak // entry.counts.steady - 1)]))
+            continue
         if entry and entry.is_hook:
             hooks.append((entry.timing, amounts(need.at(need.replicas))))
             continue
@@ -54,7 +68,35 @@ def needs(
             add(later, _old_excess(entry, amounts([(need.each[0].usage, 1)]), amounts(held)))
 
     peak = add(timing.peak(autoscaled, surges, hooks, max_rollouts), later)
+    if load := cron_load(parts, scopes, existing):
+        add(peak, load.peak)
     return Needs(*({key: level.get(key, 0) for key in peak} for level in (steady, autoscaled, peak)))
+
+
+def in_use(parts: Sequence[QuotaNeed], scopes: Sequence[ScopeRequirement], existing: Existing) -> Amounts:
+    """Returns what they hold once applied: the steady need, and the CronJobs' Jobs that really run."""
+    load = cron_load(parts, scopes, existing)
+    return add(dict(needs(parts, scopes, existing).steady), load.running if load else {})
+
+
+def cron_load(parts: Iterable[QuotaNeed], scopes: Sequence[ScopeRequirement], existing: Existing) -> CronLoad | None:
+    """Returns what the CronJobs among them hold under each quota key, or None if there are none."""
+    features = existing.scenario.features
+    per_job: dict[Entry, Amounts] = {}
+    running: dict[str, int] = {}
+    for need in parts:
+        entry = need.entry
+        if entry is None or not entry.is_scheduled:
+            continue
+        per_job[entry] = amounts_within([(part.usage, need.replicas) for part in need.each], scopes, features)
+        if held := existing.usage_of_entry(entry):
+            add(running, amounts_within(held, scopes, features))
+            add(running, amounts_within(existing.evaluator.finished(entry), scopes, features), -1)
+    if not per_job:
+        return None
+    from podledger.analysis.ledger.cron_jobs import CronLoad
+
+    return CronLoad(per_job, running)
 
 
 def _old_excess(entry: Entry, new_pod: Amounts, held: Amounts) -> dict[str, int]:

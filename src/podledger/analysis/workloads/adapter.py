@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +15,9 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.pod import Pod, PodTemplate
 from podledger.model.source import NOWHERE
 from podledger.model.workload import PodSet, Workload
+
+if TYPE_CHECKING:
+    from podledger.analysis.workloads.schedules.lengths import CronTiming
 
 Encode: TypeAlias = Callable[[Any], Any]
 """Turns a record into the plain data that a snapshot may hold."""
@@ -30,6 +33,8 @@ class Counts(Struct, frozen=True):
     """Where the counts come from."""
     assumptions: tuple[Assumption, ...] = ()
     is_suspended: bool = False
+    cron: CronTiming | None = None
+    """When a CronJob's Jobs run. `steady` and `most` are then the Pods of one Job, and `peak` of all that overlap."""
 
 
 class History(NamedTuple):

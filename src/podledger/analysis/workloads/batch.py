@@ -7,9 +7,10 @@ from msgspec.structs import replace
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads.adapter import Adapter, Counts, History, suspended
 from podledger.kube import controllers
-from podledger.model.finding import assume
 from podledger.model.pod import PodTemplate
 from podledger.model.workload import PodSet, Workload, WorkloadSpec
+
+_BASES = {"jobs": "as its longest Job did", "deadline": "by its deadline", "assumed": "by assumption"}
 
 
 class JobAdapter(Adapter):
@@ -35,8 +36,13 @@ class CronJobAdapter(Adapter):
         pods = controllers.job_pods(job)
         if workload.spec.suspend or job.suspend:
             return suspended(pods)
-        assumed = (assume("cronjob-overlap"),) if workload.spec.concurrency_policy == "Allow" else ()
-        return Counts(pods, pods, pods, "one Job, while it runs", assumed)
+        from podledger.analysis.workloads.schedules.lengths import cron_timing
+
+        cron = cron_timing(workload, job.active_deadline_seconds, scenario.ownership.jobs_of(workload))
+        jobs = cron.runs.most_jobs
+        how_many = {0: "its schedule never starts a Job", 1: "one Job at a time"}.get(jobs, f"{jobs:,} Jobs at once")
+        why = f"{how_many}, and a run lasts {cron.minutes:,} min {_BASES[cron.basis]}" if jobs else how_many
+        return Counts(pods, pods, pods * jobs, why, cron.assumptions, cron=cron)
 
     def history(self, workload: Workload) -> History:
         running = 0 if workload.spec.suspend else 1

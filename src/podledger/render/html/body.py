@@ -12,12 +12,14 @@ from markupsafe import Markup
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Prose, Section, Table, Timeline
 from podledger.model.usage_chart import UsageChart
+from podledger.model.week_chart import WeekChart
 from podledger.render.html import charts
 from podledger.render.html.environment import macros
 from podledger.render.html.life import life_value
 from podledger.render.html.pool import Pool
 from podledger.render.html.tables import content, records, table
 from podledger.render.html.usage import usage_chart
+from podledger.render.html.week import week_chart
 from podledger.render.tables import chart_table
 
 WRITTEN_OUT = 1_000_000
@@ -127,6 +129,8 @@ class Body:
                 inner = charts.timeline(section)
             case UsageChart():
                 inner = usage_chart(section)
+            case WeekChart():
+                inner = week_chart(section)
             case Life():
                 inner = self._life(section, pooled)
             case Group():

@@ -15,7 +15,7 @@ from podledger.render.html.body import Body
 from podledger.render.html.environment import HERE, templates
 from podledger.render.html.tables import PAGE_ROWS, content
 
-_STYLES = ("base", "tables", "charts", "life", "usage")
+_STYLES = ("base", "tables", "charts", "life", "usage", "week")
 _SCRIPTS = ("pool", "tables", "heat", "plot", "life", "decks", "address", "print", "main")
 # A page on disk cannot import modules, so they are joined into one scope.
 _MODULE_SYNTAX = re.compile(r"^import .*\n|^export ", re.MULTILINE)

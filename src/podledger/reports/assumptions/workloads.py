@@ -31,6 +31,30 @@ CASES = (
         "a CronJob that allows overlap is counted as one Job; set concurrencyPolicy to Forbid to make it so",
     ),
     Case(
+        "cronjob-length",
+        "{count} of {total} CronJobs show no finished Job and have no deadline, so the peak takes a run to last "
+        "{minutes} minutes; give their Jobs as state, or set activeDeadlineSeconds on the Job",
+    ),
+    Case("price-by-schedule", "the cost of a CronJob is that of runs which each last {minutes} minutes"),
+    Case("plan-cronjobs", "CronJobs run only for a while, so the plan has no room for them; --size peak makes some"),
+    Case("cronjob-time-zone", "a CronJob with no timeZone runs by its control plane's clock, which is taken to be UTC"),
+    Case(
+        "cronjob-schedule/missing",
+        "its schedule is not in the input, as in an older snapshot, so a Job is taken to run at any time",
+    ),
+    Case(
+        "cronjob-schedule/invalid",
+        'the API server would refuse its schedule "{schedule}", and a Job is taken to run at any time; write five '
+        'fields, as in "30 2 * * 1-5"',
+        leaves_out="part",
+    ),
+    Case(
+        "cronjob-schedule/time-zone",
+        'this machine knows no time zone "{zone}", so a Job is taken to run at any time; write one such as '
+        "Europe/Berlin, or install tzdata",
+        leaves_out="part",
+    ),
+    Case(
         "webhook-injection",
         "{key} asks {injector} to inject containers, which are not counted: the figures are a lower bound; give the"
         " running Pods to count them",

@@ -1,0 +1,92 @@
+"""Other times for a few CronJobs that would lower their busiest moment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from podledger.analysis.ledger.cron_jobs import CronLoad
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.workloads.schedules.runs import Runs, runs_of
+from podledger.kube.cron import Schedule, parse_schedule
+from podledger.model.quantity import Amounts
+from podledger.model.remedy import Edit
+
+MOST_MOVES = 5
+_MINUTE_STEP = 5
+
+
+class Moves(NamedTuple):
+    edits: tuple[Edit, ...]
+    saved: Amounts
+    """How much less the peak then holds of each key that was asked about."""
+
+
+def moves_to_save(load: CronLoad, wanted: Amounts, most_moves: int = MOST_MOVES) -> Moves | None:
+    """Returns moves that lower each key's peak by what is `wanted` and raise no other's, or None if it finds none.
+
+    A CronJob keeps its days and how often it runs. The largest is moved first, to the nearest time that has room.
+    """
+    if not all(_could_save(load, key, milli, most_moves) for key, milli in wanted.items()):
+        return None
+    targets = {key: load.peak[key] - milli for key, milli in wanted.items()}
+    moved: dict[Entry, Runs] = {}
+    trial = load
+    while over := [key for key in targets if trial.scheduled(key) > targets[key]]:
+        move = _next_move(trial, over[0], targets[over[0]], moved) if len(moved) < most_moves else None
+        if move is None:
+            return None
+        moved[move[0]] = move[1]
+        trial = CronLoad(load.per_job, load.running, moved)
+    if not moved or any(trial.peak[key] > load.peak[key] for key in load.keys):
+        return None
+    edits = tuple(_edit(entry, runs) for entry, runs in moved.items())
+    return Moves(edits, {key: load.peak[key] - trial.peak[key] for key in wanted})
+
+
+def _could_save(load: CronLoad, key: str, milli: int, most_moves: int) -> bool:
+    """Spares the search where the largest CronJobs hold too little, or one alone is too much."""
+    alone = sorted(amounts.get(key, 0) * load.runs[entry].most_jobs for entry, amounts in load.per_job.items())
+    least = max([load.running.get(key, 0), *alone[-1:]])
+    return least <= load.peak.get(key, 0) - milli and milli <= sum(alone[-most_moves:])
+
+
+def _next_move(load: CronLoad, key: str, target: int, moved: dict[Entry, Runs]) -> tuple[Entry, Runs] | None:
+    moment = load.busiest(key)
+    movable = [entry for entry in moment.jobs if entry not in moved and _is_movable(load.runs[entry])] if moment else []
+    for entry in movable[:MOST_MOVES]:
+        weight = load.per_job[entry].get(key, 0)
+        others = tuple(0 if other is entry else amounts.get(key, 0) for other, amounts in load.per_job.items())
+        by_day = load.timetable.by_minute(others, load.timetable.busy_days())
+        highest = [max(minute) for minute in zip(*by_day, strict=True)]
+        for runs in _other_times(load.runs[entry]) if weight else ():
+            beside = (max(highest[start:end]) for intervals in runs.by_days.values() for start, end in intervals)
+            if max(beside) + weight * runs.most_jobs <= target:
+                return entry, runs
+    return None
+
+
+def _is_movable(runs: Runs) -> bool:
+    return runs.schedule is not None and runs.schedule.fields[0].isdecimal()
+
+
+def _other_times(runs: Runs) -> Iterator[Runs]:
+    """Yields its runs at another hour if it has one hour, and else at another minute. The nearest come first."""
+    assert runs.schedule is not None
+    assert runs.rules is not None
+    fields = list(runs.schedule.fields)
+    index, values = (1, range(24)) if fields[1].isdecimal() else (0, range(0, 60, _MINUTE_STEP))
+    present = int(fields[index])
+    for value in sorted(values, key=lambda value: (abs(value - present), value < present)):
+        fields[index] = str(value)
+        schedule = parse_schedule(" ".join(fields))
+        if value != present and isinstance(schedule, Schedule):
+            yield runs_of(schedule._replace(time_zone=runs.schedule.time_zone), runs.rules)
+
+
+def _edit(entry: Entry, runs: Runs) -> Edit:
+    assert runs.schedule is not None
+    assert entry.counts.cron is not None
+    zone = [f"CRON_TZ={runs.schedule.time_zone}"] if runs.schedule.time_zone else []
+    written = " ".join([*zone, *runs.schedule.fields])
+    return Edit("set", entry.ref, ("spec", "schedule"), written, entry.counts.cron.written)

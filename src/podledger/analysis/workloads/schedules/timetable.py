@@ -1,0 +1,115 @@
+"""The busiest moment of several CronJobs, by any measure of a Job."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+from podledger.analysis.workloads.schedules.days import EVERY_DAY, DaySet, first_day, split
+from podledger.analysis.workloads.schedules.runs import DAY, Runs
+
+Weights: TypeAlias = tuple[int, ...]
+"""What one Job of each CronJob holds."""
+
+
+class Busiest(NamedTuple):
+    """The first moment at which the most is held."""
+
+    amount: int
+    day: int
+    minute: int
+
+
+class Timetable:
+    """The load can rise only where a Job starts, so only those minutes are looked at."""
+
+    def __init__(self, runs: Sequence[Runs]) -> None:
+        self.runs = runs
+        starts = {start for one in set(runs) for intervals in one.by_days.values() for start, _ in intervals}
+        self._minutes = sorted(starts | {0})
+        self._members: dict[Runs, list[int]] = defaultdict(list)
+        for index, one in enumerate(runs):
+            self._members[one].append(index)
+        self._sharing: dict[DaySet, list[tuple[Runs, list[tuple[int, int]]]]] = defaultdict(list)
+        """For each set of days, the runs that happen on just those, with their intervals as places in `_minutes`."""
+        for one in self._members:
+            for days, intervals in one.by_days.items():
+                places = [(self._place_of(start), self._place_of(end)) for start, end in intervals]
+                self._sharing[days].append((one, places))
+        self._busy_days = self._find_busy_days()
+        self._busiest: dict[Weights, Busiest] = {}
+
+    def _place_of(self, minute: int) -> int:
+        return bisect_left(self._minutes, minute)
+
+    def _find_busy_days(self) -> dict[int, list[int]]:
+        """Returns a day of each kind with its sets of `_sharing`, unless another day has all its runs and more."""
+        kinds = [EVERY_DAY]
+        for days in self._sharing:
+            kinds = list(split(kinds, days))
+        sets_on = {}
+        for day in sorted(map(first_day, kinds)):
+            bit = 1 << day
+            sets_on[day] = frozenset(index for index, days in enumerate(self._sharing) if days & bit)
+        fullest: dict[int, frozenset[int]] = {}
+        for day in sorted(sets_on, key=lambda day: -len(sets_on[day])):
+            if not any(sets_on[day] <= other for other in fullest.values()):
+                fullest[day] = sets_on[day]
+        return {day: sorted(fullest[day]) for day in sorted(fullest)}
+
+    def busiest(self, weights: Weights) -> Busiest:
+        if weights not in self._busiest:
+            loads = self._loads(weights)
+            highest = [max(load) for load in loads]
+            best = Busiest(0, 0, 0)
+            for day, sets in self._busy_days.items():
+                if sum(highest[index] for index in sets) > best.amount:
+                    load = _summed([loads[index] for index in sets])
+                    if (amount := max(load)) > best.amount:
+                        best = Busiest(amount, day, self._minutes[load.index(amount)])
+            self._busiest[weights] = best
+        return self._busiest[weights]
+
+    def by_minute(self, weights: Weights, days: Sequence[int]) -> list[list[int]]:
+        """Returns what is held in each minute of each of those days."""
+        loads = []
+        for day in days:
+            changes = [0] * (DAY + 1)
+            for one, weight in zip(self.runs, weights, strict=True):
+                for start, end in one.on(day):
+                    changes[start] += weight
+                    changes[end] -= weight
+            loads.append(list(accumulate(changes[:DAY])))
+        return loads
+
+    def busy_days(self) -> list[int]:
+        """Returns days of which one is at least as busy as any other, in every minute."""
+        return list(self._busy_days)
+
+    def _loads(self, weights: Weights) -> list[list[int]]:
+        """Returns, for each set of `_sharing`, what its runs hold at each of `_minutes`."""
+        weight_of = {one: sum(weights[index] for index in indexes) for one, indexes in self._members.items()}
+        loads = []
+        for sharing in self._sharing.values():
+            changes = [0] * (len(self._minutes) + 1)
+            for one, places in sharing:
+                weight = weight_of[one]
+                for start, end in places:
+                    changes[start] += weight
+                    changes[end] -= weight
+            loads.append(list(accumulate(changes)))
+        return loads
+
+
+def _summed(loads: Sequence[list[int]]) -> list[int]:
+    return loads[0] if len(loads) == 1 else list(map(sum, zip(*loads, strict=True)))
+
+
+@lru_cache(maxsize=256)
+def timetable_of(runs: tuple[Runs, ...]) -> Timetable:
+    """A report asks about the same CronJobs for each of its quotas and scopes."""
+    return Timetable(runs)

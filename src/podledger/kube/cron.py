@@ -1,0 +1,99 @@
+"""A CronJob's schedule as its controller reads it (robfig/cron v3, `ParseStandard`).
+
+cronsim parses the fields. It follows Debian's cron, so what differs in Kubernetes is settled here.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_MACROS = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_ZONE_PREFIX = re.compile(r"(?:CRON_)?TZ=(\S+)\s+")
+_FIELDS = 5
+_SUNDAY_AS_SEVEN = 7
+
+
+class Days(NamedTuple):
+    of_month: frozenset[int]
+    months: frozenset[int]
+    of_week: frozenset[int]
+    """Sunday is 0."""
+    either_is_enough: bool
+    """Where both kinds of day are restricted, a day that meets one of them counts."""
+
+
+class Schedule(NamedTuple):
+    fields: tuple[str, ...]
+    """As written, with a macro spelled out."""
+    starts: tuple[int, ...]
+    """The minutes of a day, in order."""
+    days: Days
+    time_zone: str
+    """Empty unless the schedule itself names one."""
+
+
+class Every(NamedTuple):
+    """An `@every` schedule counts from when the CronJob was made, so its times cannot be known."""
+
+    seconds: float
+
+
+@lru_cache(maxsize=4096)
+def parse_schedule(text: str) -> Schedule | Every | None:
+    """Returns None for a schedule that the API server would refuse."""
+    text = text.strip()
+    prefix = _ZONE_PREFIX.match(text)
+    if prefix:
+        text = text[prefix.end() :]
+    if text.startswith("@every "):
+        return _every(text.removeprefix("@every "))
+    fields = tuple(_MACROS.get(text, text).replace("?", "*").split())
+    if len(fields) != _FIELDS:
+        return None
+    minutes, hours, of_month, months, of_week = (_values(index, field) for index, field in enumerate(fields))
+    if not (minutes and hours and of_month and months and of_week):
+        return None
+    either_is_enough = not (_is_unrestricted(fields[2]) or _is_unrestricted(fields[4]))
+    starts = tuple(60 * hour + minute for hour in sorted(hours) for minute in sorted(minutes))
+    days = Days(of_month, months, of_week - {_SUNDAY_AS_SEVEN}, either_is_enough)
+    return Schedule(fields, starts, days, prefix[1] if prefix else "") if days.of_week else None
+
+
+@lru_cache(maxsize=4096)
+def _values(index: int, field: str) -> frozenset[int]:
+    """Returns none if the field is not valid."""
+    from cronsim.cronsim import CronSimError, Field
+
+    kind = (Field.MINUTE, Field.HOUR, Field.DAY, Field.MONTH, Field.DOW)[index]
+    try:
+        values = kind.parse(field.upper())
+    except (CronSimError, ValueError):
+        return frozenset()
+    # Kubernetes has no `L`, `LW` or `#`, which cronsim gives as negative numbers and pairs, and no 7 for Sunday.
+    numbers = frozenset(value for value in values if isinstance(value, int) and value >= 0)
+    names_seven = kind is Field.DOW and re.search(r"(?<![/0-9])0*7", field)
+    return numbers if len(numbers) == len(values) and not names_seven else frozenset()
+
+
+def _is_unrestricted(field: str) -> bool:
+    """Unlike in Debian's cron, `*/2` is a restriction."""
+    return any(part in ("*", "*/1") for part in field.split(","))
+
+
+def _every(duration: str) -> Every | None:
+    import durationpy
+
+    try:
+        return Every(max(1.0, durationpy.from_str(duration.strip()).total_seconds()))
+    except (durationpy.DurationError, OverflowError):
+        return None
