@@ -150,10 +150,10 @@ def _for_every_kind(proof: Proof, part: Part) -> Proof:
     """Any rents give a ceiling, so each kind of the whole takes the lowest that the rents of the part's kinds give."""
     assert proof.rents is not None
     whole = part.whole
-    values = np.zeros(len(whole.demand))
-    values[part.items] = proof.values
-    # The part has the whole's resources and units, since it has every item.
-    tried = [ceilings(whole, values, np.broadcast_to(rents, whole.rooms.shape)) for rents in proof.rents]
+    # The part has every item, and so the whole's resources and units. But its weights start from its own cheapest kind.
+    scale = whole.weights[part.kinds].min()
+    values = proof.values * scale
+    tried = [ceilings(whole, values, np.broadcast_to(rents * scale, whole.rooms.shape)) for rents in proof.rents]
     return Proof(values, np.min(tried, axis=0))
 
 
