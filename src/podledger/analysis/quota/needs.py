@@ -46,7 +46,8 @@ def needs(
         entry = need.entry
         add(later, amounts(need.history))
         if entry and entry.is_scheduled:
-            finished = amounts(existing.evaluator.finished(entry)) if entry.pods else {}
+            # Between its runs it has only finished Pods, and 0 under its other keys.
+            finished = amounts([*need.added(0), *existing.evaluator.finished(entry)])
             add(steady, finished)
             add(autoscaled, finished)
             # One Job counts with the CronJob itself.
