@@ -13,12 +13,12 @@ jobs:
   podledger:
     runs-on: ubuntu-latest
     steps:
-    - uses: actions/checkout@v4
-    - uses: actions/setup-python@v5
+    - uses: actions/checkout@v7
+    - uses: actions/setup-python@v7
       with:
         python-version: "3.11"
     - run: pip install "git+https://example.invalid/your-org/podledger.git@main"
-    - run: podledger check manifests/ --state cluster/state.json -o sarif --fail-on never > podledger.sarif
+    - run: podledger check manifests/ --state cluster/state.json --fetch -o sarif --fail-on never > podledger.sarif
     - uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: podledger.sarif

@@ -1,6 +1,6 @@
 # Save as .github/workflows/podledger.yml, and put in your own copy of podledger and your own folders.
 name: podledger
-on: pull_request
+on: [pull_request, merge_group]
 permissions:
   contents: read # to check out a private repository, and to fetch the base
   pull-requests: write # for the comment
@@ -8,7 +8,7 @@ jobs:
   podledger:
     runs-on: ubuntu-latest
     steps:
-    - uses: actions/checkout@v4
+    - uses: actions/checkout@v7
     - uses: your-org/podledger@main
       with:
         sources: manifests/

@@ -17,7 +17,13 @@ from podledger.workspace.options import Options
 
 @click.command("check", cls=Command)
 @shared(output(*FORMATS, "sarif", "github"), FAIL_ON, IGNORE, BASE, STRICT, *INPUT, MACHINES)
-def command(options: Options, output_format: str) -> None:
+@click.option(
+    "--comment",
+    metavar="FILE",
+    help="With --base: also fail for what diff finds, and write a pull request's comment to FILE, in Markdown. "
+    "FILE is empty if no workload changes and nothing is found.",
+)
+def command(options: Options, output_format: str, comment: str | None) -> None:
     """Is anything wrong? The CI gate.
 
     Finds Pods that admission refuses, replicas that quota or the nodes won't hold, rollouts that stall and unit slips.
@@ -30,7 +36,15 @@ def command(options: Options, output_format: str) -> None:
       podledger check . --base origin/main
     """
     # A gate whose source was forgotten must not pass on the state of podledger.toml.
-    report = check(replace(options, is_piped=not sys.stdin.isatty()))
+    options = replace(options, is_piped=not sys.stdin.isatty())
+    if comment is None:
+        report = check(options)
+    else:
+        from podledger.cli.comment import write_comment
+        from podledger.questions.review import review
+
+        report, said = review(options)
+        write_comment(said, comment)
     if output_format in ("sarif", "github"):
         from podledger.cli.annotations import annotate
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from podledger.analysis.checks.baseline import Baseline, new_findings
 from podledger.analysis.checks.gate import Gate
 from podledger.analysis.ledger.charges import Ledger
-from podledger.analysis.scenario import Scenario, Selection
+from podledger.analysis.scenario import Selection
 from podledger.model.errors import InputError, nearest
-from podledger.model.finding import NOT_RENDERED
+from podledger.model.finding import NOT_RENDERED, Finding
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
 from podledger.questions.environments import for_each
@@ -17,6 +17,7 @@ from podledger.questions.failing import fails
 from podledger.reports.base import BaseReport
 from podledger.reports.check import CheckReport, OldFindings
 from podledger.reports.failures import finding_of
+from podledger.workspace.environments import Baselined, ByEnvironment
 from podledger.workspace.needs import PLACING
 from podledger.workspace.options import Options
 from podledger.workspace.workspace import Workspace, open_workspace
@@ -25,32 +26,37 @@ from podledger.workspace.workspace import Workspace, open_workspace
 def check(options: Options) -> BaseReport:
     """With `options.base`, the findings that that revision had too are only counted."""
     workspace = open_workspace(options, PLACING)
+    if options.base is None:
+        return judged(workspace, {name: Baselined(scenario) for name, scenario in workspace.scenarios.items()})
+    from podledger.workspace.changes import with_baselines
+
+    return judged(workspace, with_baselines(workspace, options.base))
+
+
+def judged(workspace: Workspace, cases: ByEnvironment[Baselined]) -> BaseReport:
+    options = workspace.options
     gates: list[Gate] = []
 
-    def judge(scenario: Scenario, baseline: Baseline | None = None) -> BaseReport:
-        gates.append(Gate(Ledger(scenario, workspace.selection), finding_of, workspace.options.ignore))
-        return _report(gates[-1], baseline, workspace)
+    def judge(case: Baselined) -> BaseReport:
+        gates.append(Gate(Ledger(case.now, workspace.selection), finding_of, options.ignore))
+        if options.base is None:
+            return _report(gates[-1], None, (), workspace)
+        old = Gate(Ledger(case.then, workspace.selection), finding_of, case.ignored_then) if case.then else None
+        baseline = Baseline(options.base, old.findings if old else (), case.assumptions)
+        return _report(gates[-1], baseline, case.findings_of_diff, workspace)
 
-    if options.base is None:
-        report = for_each(workspace.scenarios, judge, options.progress)
-    else:
-        from podledger.workspace.changes import Baselined, with_baselines
-
-        def judge_change(case: Baselined, revision: str = options.base) -> BaseReport:
-            old = Gate(Ledger(case.then, workspace.selection), finding_of, case.ignored_then) if case.then else None
-            return judge(case.now, Baseline(revision, old.findings if old else (), case.assumptions))
-
-        report = for_each(with_baselines(workspace, options.base), judge_change, options.progress)
-    _require_selected([gate.ledger for gate in gates], options)
+    report = for_each(cases, judge, options.progress)
+    _require_selected([gate.ledger for gate in gates], workspace.asked)
     return report
 
 
-def _report(gate: Gate, baseline: Baseline | None, workspace: Workspace) -> CheckReport:
+def _report(gate: Gate, baseline: Baseline | None, of_diff: Sequence[Finding], workspace: Workspace) -> CheckReport:
     old = None
     if baseline:
         new = new_findings(gate.findings, baseline.findings)
         old = OldFindings(baseline.revision, len(gate.findings) - len(new))
-        gate.findings = new
+        listed = {(finding.rule, finding.object) for finding in new}
+        gate.findings = [*new, *(finding for finding in of_diff if (finding.rule, finding.object) not in listed)]
         gate.assumptions += baseline.assumptions
     options = workspace.options
     failed = fails(gate.findings, options)

@@ -24,8 +24,12 @@ def diff(options: Options, old_sources: Sequence[Any] = (), *, is_comment: bool 
     return for_each(sides(workspace, old_sources), lambda case: compare(case, workspace, is_comment), options.progress)
 
 
+def change_gate(case: Sides, workspace: Workspace) -> ChangeGate:
+    return ChangeGate(Diff(case.old, case.scenario, workspace.selection), finding_of, workspace.options.ignore)
+
+
 def compare(case: Sides, workspace: Workspace, is_comment: bool = False) -> DiffReport:
     """Judges the change to one environment."""
     options = workspace.options
-    gate = ChangeGate(Diff(case.old, case.scenario, workspace.selection), finding_of, options.ignore)
+    gate = change_gate(case, workspace)
     return DiffReport(gate, failed=fails(gate.findings, options), strict=bool(options.strict), is_comment=is_comment)

@@ -18,6 +18,8 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _SHOWN_OF_A_LEVEL = 10
 _SUMMARY_BYTES = 900_000
 """GitHub takes 1 MiB from a step, and other commands of the step may write too."""
+_COMMENT_BYTES = 60_000
+"""A comment holds 65,536 characters."""
 
 
 class _Annotation(NamedTuple):
@@ -51,12 +53,20 @@ def github(report: Report, rules: Sequence[Rule], place_of: Callable[[Source], P
 
 
 def step_summary(report: Report) -> str:
-    """The Markdown report, cut at a line if GitHub would refuse it. Its headline has the total."""
+    return _within(report, _SUMMARY_BYTES, "The rest is too long for a summary, and is in the step's log.")
+
+
+def comment(report: Report) -> str:
+    return _within(report, _COMMENT_BYTES, "The rest is too long for a comment; podledger diff --base prints it.")
+
+
+def _within(report: Report, size: int, ending: str) -> str:
+    """Returns the Markdown report, cut at a line if GitHub would refuse it. Its headline has the total."""
     whole = markdown(report).encode()
-    if len(whole) <= _SUMMARY_BYTES:
+    if len(whole) <= size:
         return whole.decode()
-    kept = whole[:_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
-    return f"{kept}\n\nThe rest is too long for a summary, and is in the step's log.\n"
+    kept = whole[:size].rpartition(b"\n")[0].decode()
+    return f"{kept}\n\n{ending}\n"
 
 
 def _merged_across_environments(findings: Sequence[Finding]) -> list[Finding]:

@@ -15,7 +15,7 @@ from podledger.inputs.settings import FILE_NAME, Settings
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
-from podledger.workspace.environments import ByEnvironment, chosen, paired, sides_of
+from podledger.workspace.environments import Baselined, ByEnvironment, chosen, paired, sides_of
 from podledger.workspace.resolve import load_settings
 from podledger.workspace.state import require_objects
 from podledger.workspace.workspace import Workspace
@@ -30,15 +30,6 @@ class Sides(NamedTuple):
     scenario: Scenario
     old_workspace: Workspace
     """It has the settings that held for the old side."""
-
-
-class Baselined(NamedTuple):
-    """For `check --base`: one environment today, and as it was at the revision if it was there."""
-
-    now: Scenario
-    then: Scenario | None = None
-    ignored_then: Sequence[str] = ()
-    assumptions: Sequence[Assumption] = ()
 
 
 def sides(workspace: Workspace, old_sources: Sequence[Any]) -> ByEnvironment[Sides]:
@@ -102,19 +93,27 @@ def _read_side(workspace: Workspace, sources: Sequence[Any], other: Sequence[Any
 
 
 def with_baselines(workspace: Workspace, base: str) -> ByEnvironment[Baselined]:
+    return with_baselines_and_sides(workspace, base, needs_sides=False)[0]
+
+
+def with_baselines_and_sides(
+    workspace: Workspace, base: str, needs_sides: bool = True
+) -> tuple[ByEnvironment[Baselined], ByEnvironment[Sides]]:
+    """Reads each side once for both `check` and `diff`. There are no sides if the revision cannot be read."""
     cases = {}
     with _at_revision(workspace, base) as (earlier, revision):
         today = workspace.scenarios
         try:
-            pairs = paired(earlier.read(workspace.sources), workspace.subject).values()
+            old = earlier.read(workspace.sources)
+            pairs = paired(old, workspace.subject).values()
             for name, now in today.items():
                 before = next((before for before, after in pairs if now.is_about(after)), None)
                 then = earlier.with_dry_runs(earlier.scenario_of(before)) if before else None
                 cases[name] = Baselined(now, then, earlier.options.ignore, revision.assumptions)
         except UnreadableRevision as error:
             # The change that fixes a broken main branch must be able to pass.
-            return {name: Baselined(now, assumptions=[_unreadable(base, error)]) for name, now in today.items()}
-    return cases
+            return {name: Baselined(now, assumptions=[_unreadable(base, error)]) for name, now in today.items()}, {}
+        return cases, _sides(workspace, earlier, old, workspace.subject, revision.assumptions) if needs_sides else {}
 
 
 def _unreadable(revision: str, error: InputError) -> Assumption:

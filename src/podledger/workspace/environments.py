@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
 
+from podledger.analysis.scenario import Scenario
 from podledger.model.errors import InputError, unknown
+from podledger.model.finding import Assumption, Finding
 from podledger.model.inventory import Inventory
 
 T = TypeVar("T")
 ByEnvironment: TypeAlias = Mapping[str | None, T]
 """Input that is one environment has the one key None."""
+
+
+class Baselined(NamedTuple):
+    """For `check`: one environment today, and with `--base` as it was at the revision if it was there."""
+
+    now: Scenario
+    then: Scenario | None = None
+    ignored_then: Sequence[str] = ()
+    assumptions: Sequence[Assumption] = ()
+    findings_of_diff: Sequence[Finding] = ()
+    """These count against the change even if the revision had them too."""
 
 
 def chosen(cases: ByEnvironment[T], wanted: str | None, subject: Inventory) -> ByEnvironment[T]:
