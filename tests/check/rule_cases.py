@@ -46,6 +46,28 @@ def node(status="allocatable: {cpu: 4, memory: 8Gi, pods: 110}", mark=""):
     return f"---\napiVersion: v1{mark}\nkind: Node\nmetadata: {{name: n1}}\nstatus: {{{status}}}\n"
 
 
+def queue(cpu):
+    head = "---\napiVersion: kueue.x-k8s.io/v1beta2\nkind: "
+    flavors = f"[{{name: any, resources: [{{name: cpu, nominalQuota: {cpu}}}]}}]"
+    return (
+        f"{head}ResourceFlavor\nmetadata: {{name: any}}\n"
+        f"{head}LocalQueue\nmetadata: {{name: team}}\nspec: {{clusterQueue: all}}\n"
+        f"{head}ClusterQueue\nmetadata: {{name: all}}\nspec:\n  namespaceSelector: {{}}\n"
+        "  preemption: {withinClusterQueue: LowerPriority}\n"
+        f"  resourceGroups: [{{coveredResources: [cpu], flavors: {flavors}}}]\n"
+    )
+
+
+def queued_job(cpu, name="train", mark=" # here", spec_mark="", pods=1, side="requests", pod=""):
+    containers = f"containers: [{{name: app, resources: {{{side}: {{cpu: {cpu}}}}}}}]"
+    return (
+        "---\napiVersion: batch/v1\nkind: Job\n"
+        f"metadata: {{name: {name}, labels: {{kueue.x-k8s.io/queue-name: team}}}}{mark}\n"
+        f"spec:\n  suspend: true\n  parallelism: {pods}\n"
+        f"  template: {{spec: {{restartPolicy: Never, {pod}{containers}}}}}{spec_mark}\n"
+    )
+
+
 def autoscaler(most):
     head = "---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n"
     return f"{head}spec:\n  scaleTargetRef: {{kind: Deployment, name: web}}\n  maxReplicas: {most}\n"
@@ -152,6 +174,21 @@ CASES = {
         quota("{requests.cpu: 1}") + deployment("2 # here"), ("cpu: 1}", "cpu: 1500m}"), "from 1 to 1500m"
     ),
     "rollout-slow": Case(quota("{requests.cpu: 2}") + deployment("4 # here"), ("cpu: 2}", "cpu: 4}"), "raise requests"),
+    "queue-never-admits": Case(queue(4) + queued_job(8), ("cpu: 8", "cpu: 4"), "which allows at most 4"),
+    "queue-waits": Case(queue(4) + queued_job(3, "first", "") + queued_job(2), ("cpu: 2", "cpu: 1"), "waits for Job"),
+    "queue-preempts": Case(
+        queue(4) + queued_job(3, "first", "") + queued_job(2, pod="priorityClassName: system-node-critical, "),
+        ("cpu: 2", "cpu: 1"),
+        "preempts Job default/first",
+    ),
+    "queue-admits-too-much": Case(
+        queue(8) + node() + queued_job(3, mark="", spec_mark=" # here", pods=2), ("cpu: 3", "cpu: 2"), "1 Pod of it"
+    ),
+    "queue-charge-differs": Case(
+        queue(4) + limit_range("limits", "200m") + queued_job(2, mark="", spec_mark=" # here", side="limits"),
+        ("limits: {cpu", "requests: {cpu"),
+        "charges 200m cpu for each Pod, which requests 2 cpu",
+    ),
     "no-node-fits": Case(
         node() + pod(app("{requests: {cpu: 5}} # here")),
         ("cpu: 5", "cpu: 4"),

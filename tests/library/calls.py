@@ -18,6 +18,7 @@ SHOP, CLUSTER, APP, QUOTA, OLD, NEW, MACHINES = (
     )
 )
 DRAIN = str(ROOT / "examples/drain.yaml")
+TRAIN, QUEUES = (str(ROOT / "examples/queues" / name) for name in ("train.yaml", "cluster.yaml"))
 USED, HISTORY = (str(ROOT / "examples/rightsize" / name) for name in ("shop.yaml", "history.json"))
 
 
@@ -50,6 +51,8 @@ CALLS = [
         {"nodes": "2x2cpu,8Gi", "strategy": "most-allocated", "drain": ["new-1"]},
         ["--node=2x2cpu,8Gi", "--strategy=most-allocated", "--drain=new-1"],
     ),
+    Call("fit", [TRAIN], {"state": QUEUES}, ["--state", QUEUES]),
+    Call("quota", [TRAIN], {"state": QUEUES}, ["--state", QUEUES]),
     Call("drain", [], {"state": DRAIN}, ["--state", DRAIN]),
     Call("drain", [DRAIN], {"names": "a*", "strict": True}, ["--name=a*", "--strict"]),
     Call("nodes", [], {"state": CLUSTER, "pods": True}, ["--state", CLUSTER, "--pods"]),

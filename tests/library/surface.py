@@ -22,6 +22,8 @@ RUNS = [
     ("show", EXAMPLES / "serverless.yaml", "--platform", "acs", "--price", "cpu=1,memory=1"),
     ("check", EXAMPLES / "gate/app.yaml", EXAMPLES / "gate/quota.yaml"),
     ("fit", "--state", EXAMPLES / "pending.yaml", "--headroom"),
+    ("fit", EXAMPLES / "queues/train.yaml", "--state", EXAMPLES / "queues/cluster.yaml"),
+    ("quota", EXAMPLES / "queues/train.yaml", "--state", EXAMPLES / "queues/cluster.yaml"),
     ("nodes", EXAMPLES / "small-cluster.yaml", "--group-by", "namespace"),
     ("allocatable", "--cpu", "4", "--memory", "16Gi", "--platform", "all"),
 ]

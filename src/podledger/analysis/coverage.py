@@ -16,6 +16,7 @@ from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object, Ref, api_group
 from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.pod import Pod, PodSpec
+from podledger.model.queueing import KUEUE
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
@@ -42,6 +43,16 @@ def of_input(scenario: Scenario) -> list[Assumption]:
     """For every question."""
     objects = _Objects(scenario)
     return [*objects.kinds(), *objects.without_target(), *_of_live_pods(scenario)]
+
+
+def is_kueues(hook: AdmissionHook, scenario: Scenario) -> bool:
+    """Whether it is Kueue's own webhook, and the queues by which that decides were read."""
+    is_named = hook.name.startswith("kueue-") or hook.metadata.labels.get("app.kubernetes.io/name") == "kueue"
+    if not (is_named and hook.kind.endswith("WebhookConfiguration")):
+        return False
+    return f"LocalQueue.{KUEUE}" in scenario.complete or any(
+        key[:2] == (KUEUE, "LocalQueue") for key in scenario.objects
+    )
 
 
 def _fields(spec: PodSpec, bearing: Bearing) -> tuple[str, ...]:
@@ -151,6 +162,8 @@ class _Objects:
         return resources
 
     def _is_called_for_pods(self, hook: AdmissionHook) -> bool:
+        if is_kueues(hook, self._scenario):
+            return False
         if hook.rules is None:
             return True
         # The admission chain names a mutating one for each Pod that it selects.

@@ -15,6 +15,7 @@ from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.meta import Object, Record
 from podledger.model.operators import OPERATED_KINDS
 from podledger.model.pod import PodSpec, PodTemplate
+from podledger.model.queueing import QUEUE_KINDS
 from podledger.model.snapshot import EVALUATED_KEY
 from podledger.model.source import FieldPath, descend
 from podledger.model.workload import Count, PodSet, Workload, WorkloadSpec
@@ -71,6 +72,10 @@ def as_evaluated(
 ) -> Object | None:
     """By the user's description, else by its operator's rules, else by the templates in it. None if it has none."""
     name = f"{owner.kind}.{owner.group}"
+    if name in QUEUE_KINDS:
+        from podledger.inputs.queues import as_queue_object
+
+        return as_queue_object(owner, raw, QUEUE_KINDS[name], is_snapshot)
     own = [description for description in descriptions if description.kind == name]
     if raw.get("spec") is None and (own or name in _SPEC_IS_OPTIONAL):
         raw = raw | {"spec": {}}

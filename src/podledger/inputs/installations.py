@@ -49,6 +49,14 @@ def as_setting(value: Any, form: Form) -> str:
     """The text that is kept. Raises ValueError if the value is not of this form."""
     if form == "selectors":
         return msgspec.json.encode(msgspec.convert(value, list[LabelSelector])).decode()
+    if form == "feature":
+        is_on = value.get("enable", True) if isinstance(value, dict) else value not in (False, "false", [])
+        return "true" if is_on else "false"
+    if form == "words":
+        words = value.split() if isinstance(value, str) else msgspec.convert(value, list[str])
+        if not all(_WORD.fullmatch(word.replace("/", ".")) for word in words):
+            raise ValueError(form)
+        return " ".join(words)
     if not isinstance(value, str | int | float):
         raise ValueError(form)
     text = str(value).lower() if isinstance(value, bool) else str(value)

@@ -126,6 +126,8 @@ _PATH_KEYS = ("state", "values", "charts")
 _FORMS = {
     "quantity": 'a quantity such as "250m" or "64Mi", or "" for none',
     "switch": "true or false",
+    "feature": "true or false",
+    "words": 'a list such as ["batch/job", "pod"]',
     "number": "a number",
     "text": "one word in quotes",
     "selectors": 'a list such as [{ matchLabels = { app = "web" } }]',

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from podledger.model.pod import Side
 
-Form: TypeAlias = Literal["quantity", "switch", "number", "text", "selectors"]
-"""A value is kept as text: a quantity, or nothing for none; `true` or `false`; label selectors as a JSON list."""
+Form: TypeAlias = Literal["quantity", "switch", "number", "text", "selectors", "words", "feature"]
+"""A value is kept as text: a quantity, or nothing for none; `true` or `false`; label selectors as a JSON list;
+words separated by spaces. A `feature` is `true` if a block of settings is there and does not turn itself off."""
 
 
 class InConfigMap(Struct, frozen=True):
@@ -152,6 +153,29 @@ def _kubevirt() -> Component:
     )
 
 
+KUEUE_FEATURES = {
+    "fair-sharing": "fairSharing",
+    "admission-fair-sharing": "admissionFairSharing",
+    "exclude-resource-prefixes": "resources.excludeResourcePrefixes",
+    "resource-transformations": "resources.transformations",
+    "quota-check-strategy": "resources.quotaCheckStrategy",
+    "manage-jobs-without-queue-name": "manageJobsWithoutQueueName",
+    "managed-jobs-namespace-selector": "managedJobsNamespaceSelector",
+    "wait-for-pods-ready": "waitForPodsReady",
+    "feature-gates": "featureGates",
+}
+"""The settings that change what Kueue admits and are not evaluated, each with its field."""
+
+
+def _kueue() -> Component:
+    def stated(form: Form, field: str) -> Setting:
+        path = tuple(field.split("."))
+        return Setting(form, InConfigMap("kueue-manager-config", "controller_manager_config.yaml", path))
+
+    settings = {name: stated("feature", field) for name, field in KUEUE_FEATURES.items()}
+    return Component(settings | {"frameworks": stated("words", "integrations.frameworks")}, "kueue.x-k8s.io")
+
+
 _KUBERAY = InProgram("kuberay/operator", env="ENABLE_INIT_CONTAINER_INJECTION")
 _GCSFUSE = "gcs-fuse-csi-driver-webhook"
 _OTEL = "opentelemetry-operator"
@@ -165,6 +189,7 @@ COMPONENTS: dict[str, Component] = {
     "knative": _knative(),
     "kuberay": Component({"init-container-injection": Setting("switch", _KUBERAY)}),
     "kubevirt": _kubevirt(),
+    "kueue": _kueue(),
     "dapr": Component({"native-sidecar": Setting("switch", _DAPR)}),
     "opentelemetry": Component(
         {

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from msgspec import Meta, field
 
 from podledger.model.finding import Assumption
-from podledger.model.meta import Condition, Object, Record
+from podledger.model.meta import Condition, Object, ObjectMeta, Record
 from podledger.model.pod import ClaimTemplate, PodTemplate, Resources
 from podledger.model.source import Source
 
@@ -74,6 +74,7 @@ class Ordinals(Record):
 
 
 class JobTemplate(Record):
+    metadata: ObjectMeta = field(default_factory=ObjectMeta)
     spec: "WorkloadSpec | None" = None
 
 

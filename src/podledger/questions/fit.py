@@ -66,7 +66,7 @@ def fit(
         )
         strict = bool(workspace.options.strict)
         if lose_each is None:
-            report = FitReport(placed, failed=any(outcome.pending for outcome in placed.outcomes), strict=strict)
+            report = FitReport(placed, failed=placed.is_anything_pending, strict=strict)
         else:
             from podledger.analysis.fit.losses import Losses
             from podledger.reports.losses import LossesReport

@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import assert_never
 
 from podledger.analysis.checks.failures import (
+    AdmittedWithoutNodes,
     AutoscalerOverQuota,
     BudgetAllowsNothing,
     Failure,
     HistoryOverQuota,
+    InQueue,
     NoNodeFits,
     ObjectOverQuota,
     OtherOsPossible,
+    OtherQueueCharge,
     QuotaBelowUse,
     ReplicasOverQuota,
     RolloutHindered,
@@ -61,6 +64,10 @@ def finding_of(failure: Failure) -> Finding:
             entry = failure.entry
             message = f"the scheduler ignores spec.os and may pick {failure.node}, whose kubelet would fail the Pod"
             return finding("os-not-selected", message, entry.ref, entry.locate("os"), *_select_os(entry))
+        case InQueue() | OtherQueueCharge() | AdmittedWithoutNodes():
+            from podledger.reports.queues.findings import queue_finding
+
+            return queue_finding(failure)
         case RolloutHindered():
             return _rollout_hindered(failure)
     assert_never(failure)
@@ -120,6 +127,10 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
         which = "it is at zero replicas, and its first Pod fits"
     reason = naming_claims(node_refusal_text(failure.refusal).rstrip("."), failure.refusal)
     message = f"{'it fits' if entry.traits.is_bare_pod else which} no node: {reason}"
+    if (share := entry.queue_share) and share.admitted is not None:
+        message = (
+            f"Kueue admits it, but {message}" if share.admitted else f"once Kueue admits it, it fits no node: {reason}"
+        )
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
         return finding("no-node-fits", message, entry.ref, entry.locate("os"), *_select_os(entry))
     if isinstance(failure.refusal, Unschedulable) and failure.refusal.remedies:

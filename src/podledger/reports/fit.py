@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -42,6 +42,9 @@ from podledger.reports.refusals import device_fix, refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
 
+if TYPE_CHECKING:
+    from podledger.reports.queues.fit import QueuedPart
+
 _MOST_ROWS = 10
 _MOST_EXPLAINED = 3
 """Both are for the table view. The wide view has everything."""
@@ -56,32 +59,46 @@ class FitReport(BaseReport):
         super().__init__(fit.scenario.target, fit.ledger.findings, assumptions, failed=failed, strict=strict)
         self._fit = fit
         self._features = fit.scenario.features
+        self._queued: QueuedPart | None = None
+        if fit.applied.kueue:
+            from podledger.reports.queues.fit import QueuedPart
+
+            self._queued = QueuedPart(fit.applied.kueue)
 
     def verdict(self) -> Headline:
         pending = sum(outcome.pending for outcome in self._fit.outcomes)
         placed = sum(outcome.newly_placed for outcome in self._fit.outcomes)
+        if self._queued and not self._fit.lost and (held := self._queued.headline(self._fit.outcomes)):
+            return held
         verdict = self._verdict(placed, pending).removesuffix(".")
         verdict = what_if.with_premise(verdict, self._fit.scenario, self._fit.replacements)
         if not pending:
-            return Headline(verdict, "good")
+            return Headline(verdict, "good", self._queued.preemption_text() if self._queued else "")
         worst = max(self._fit.outcomes, key=lambda outcome: outcome.pending)
         return Headline(verdict, "bad", _stuck(worst, self._features), _way_out(worst))
 
     def data(self) -> dict[str, Any]:
         return {
-            "workloads": [entry_data(o.entry) | _outcome_data(o, self._features) for o in self._fit.outcomes],
+            "workloads": [entry_data(o.entry) | _outcome_data(o, self._pending_reason(o)) for o in self._fit.outcomes],
+            "queued": self._queued.data() if self._queued else [],
             "drained": self._fit.lost,
             "newNodes": autoscalers.nodes_data(self._fit.applied.added_nodes),
             "losses": [],
             **what_if.data(self._fit.scenario, self._fit.replacements),
         }
 
+    def _pending_reason(self, outcome: WorkloadFit) -> str | None:
+        reason = _reason(outcome, self._features)
+        return (
+            self._queued.reason_for(outcome.entry) if self._queued and outcome.replicas.held and not reason else reason
+        )
+
     def records(self) -> Records:
         rows = [
             [
                 *(o.entry.owner.namespace, o.entry.owner.kind, o.entry.owner.name, o.entry.pod_set.name),
                 *(o.placed, o.pending, len(o.per_node), _more(o.headroom) if o.headroom else None),
-                _reason(o, self._features),
+                self._pending_reason(o),
             ]
             for o in self._fit.outcomes
         ]
@@ -99,6 +116,7 @@ class FitReport(BaseReport):
         if view == "page":
             nodes = len(fit.scenario.nodes) - len(fit.lost)
             sections.insert(0, Facts("", [("Placed", placed), ("Pending", _count(pending)), ("Nodes", nodes)]))
+        sections += self._queued.sections(view) if self._queued else ()
         is_folded = view == "table"
         sections += what_if.replacement_sections(fit.replacements, fit.scenario)
         if shown:
@@ -116,7 +134,7 @@ class FitReport(BaseReport):
 
     def _explanations(self, outcomes: Sequence[WorkloadFit], is_folded: bool) -> Iterator[Prose]:
         """Says why Pods are Pending, by our account or by that of the cluster's scheduler."""
-        stuck = [o for o in outcomes if o.pending]
+        stuck = [o for o in outcomes if o.pending and o.refusal]
         stuck += [o for o in outcomes if o.scheduler_said and not (o.pending or o.replicas.on_added_nodes)]
         explained = stuck
         if is_folded and len(stuck) > _MOST_EXPLAINED:
@@ -264,13 +282,13 @@ def _limits(room: Headroom) -> Counter[str]:
     return limits
 
 
-def _outcome_data(outcome: WorkloadFit, features: Features) -> dict[str, Any]:
+def _outcome_data(outcome: WorkloadFit, reason: str | None) -> dict[str, Any]:
     found: dict[str, Any] = {
         "placed": outcome.placed,
         "pending": outcome.pending,
         "waiting": outcome.waiting,
         "perNode": outcome.per_node,
-        "reason": _reason(outcome, features),
+        "reason": reason,
         "claims": claims.problems_data(outcome.refusal),
         "schedulerMessage": outcome.scheduler_said or None,
         "waitsForPools": autoscalers.pods_by_pool(outcome.replicas.on_added_nodes),
@@ -375,6 +393,8 @@ def _why(outcome: WorkloadFit, features: Features) -> Iterator[str]:
     if isinstance(outcome.refusal, AdmissionRefusal | QuotaRefusal):
         text = f"No more Pods are created: {text}" if outcome.placed else f"No Pod is created: {text}"
     yield f"{text[0].upper()}{text[1:].removesuffix('.')}."
+    if outcome.replicas.is_admitted_without_nodes:
+        yield "Kueue admits it all the same, since it counts quota and never looks at the nodes."
     yield from claims.sentences(outcome.refusal)
     yield from _beside_the_scheduler(outcome)
     if outcome.diagnosis and pod:

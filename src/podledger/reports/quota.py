@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
@@ -37,6 +37,9 @@ from podledger.reports.headlines import about_finding
 from podledger.reports.quota_headline import namespace_table, namespace_title, quota_headline
 from podledger.reports.words import counted, listed, short_name
 
+if TYPE_CHECKING:
+    from podledger.reports.queues.quota import ClusterQueuesPart
+
 _FIRST = ("requests.cpu", "cpu", "requests.memory", "memory", "limits.cpu", "limits.memory", "pods")
 _LEVELS = ("steady", "autoscaled", "peak")
 _WHEN: dict[Timing, str] = {
@@ -67,6 +70,11 @@ class QuotaReport(BaseReport):
         self.namespaces = namespace_quotas(applied, max_rollouts)
         super().__init__(ledger.scenario.target, ledger.findings, [*applied.assumptions, *ledger.peak_assumptions])
         self._max_rollouts = max_rollouts
+        self._queues: ClusterQueuesPart | None = None
+        if applied.kueue:
+            from podledger.reports.queues.quota import ClusterQueuesPart
+
+            self._queues = ClusterQueuesPart(applied.kueue)
 
     def verdict(self) -> Headline | None:
         if not self.namespaces:
@@ -75,10 +83,13 @@ class QuotaReport(BaseReport):
         refusals = [finding for finding in self.findings if finding.rule == "pod-refused"]
         if refusals and not headline.worst:
             return about_finding(Headline("A workload is refused, whatever the quota's size", "bad"), refusals)
-        return headline
+        return (self._queues and not headline.worst and self._queues.headline()) or headline
 
     def data(self) -> dict[str, Any]:
-        return {"namespaces": [_namespace_data(namespace) for namespace in self.namespaces]}
+        return {
+            "namespaces": [_namespace_data(namespace) for namespace in self.namespaces],
+            "clusterQueues": self._queues.data() if self._queues else [],
+        }
 
     def records(self) -> Records:
         rows: list[list[Any]] = []
@@ -110,6 +121,10 @@ class QuotaReport(BaseReport):
         return manifests, list(dict.fromkeys(assumed))
 
     def sections(self, view: View) -> Sequence[Section]:
+        queues = list(self._queues.sections(view)) if self._queues else []
+        return [*self._namespace_sections(view), *queues] if self.namespaces or not queues else queues
+
+    def _namespace_sections(self, view: View) -> Sequence[Section]:
         if not self.namespaces:
             return [Prose("", ["Nothing that was selected is in a namespace, so nothing needs quota."])]
         groups = [Group(namespace_title(namespace), list(_namespace(namespace, view))) for namespace in self.namespaces]
@@ -287,6 +302,8 @@ def _admitted_table(rows: Sequence[Admitted]) -> Table:
     cells: list[list[Cell]] = []
     for row in rows:
         why = listed([f"{excess.key} of {excess.quota.name}" for excess in row.limiting], 3) or None
+        if row.is_queued:
+            why = "its queue in Kueue"
         if row.rejection:
             why = "refused: see the findings"
         got = Tag(f"{row.admitted} of {row.wanted}", "good" if row.admitted == row.wanted else "bad")

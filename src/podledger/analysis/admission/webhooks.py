@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from podledger.analysis.admission.injectors.catalogue import INJECTORS, Injector
 from podledger.analysis.admission.request import Request
+from podledger.analysis.coverage import is_kueues
 from podledger.analysis.scenario import Scenario
 from podledger.kube.selectors import selects
 from podledger.model.coverage.admission import AdmissionHook, Webhook
@@ -22,7 +23,7 @@ _MODELLED = (
 def mutating(scenario: Scenario) -> Iterator[tuple[AdmissionHook, Webhook]]:
     """Each webhook or policy whose rules take in the creation of a Pod."""
     for hook in scenario.of(AdmissionHook):
-        if hook.is_mutating:
+        if hook.is_mutating and not is_kueues(hook, scenario):
             for webhook in hook.parts:
                 if any(rule.matches("", "pods", "CREATE") for rule in webhook.rules):
                     yield hook, webhook

@@ -7,10 +7,19 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from podledger.analysis.checks.failures import Failure, NoNodeFits, ReplicasOverQuota, RolloutHindered, WaitsForNodes
+from podledger.analysis.checks.failures import (
+    AdmittedWithoutNodes,
+    Failure,
+    InQueue,
+    NoNodeFits,
+    ReplicasOverQuota,
+    RolloutHindered,
+    WaitsForNodes,
+)
 from podledger.analysis.cluster.refusals import Unschedulable
 from podledger.analysis.ledger.charges import Ledger
 from podledger.model.finding import Finding
+from podledger.model.quantity import add
 
 _WORD = re.compile(r"(?<![\w.])[A-Za-z][\w./-]*")
 
@@ -23,6 +32,14 @@ def of_failure(failure: Failure) -> tuple[tuple[str, int], ...]:
             return (("refused Pods", failure.entry.counts.steady - failure.admitted),)
         case WaitsForNodes():
             return (("waiting Pods", sum(failure.pods.values())),)
+        case InQueue():
+            held = [outcome for outcome in failure.standing.outcomes if outcome.verdict != "starts"]
+            asked: dict[str, int] = {"preempted workloads": len(failure.standing.victims)}
+            for pod_set in (pod_set for outcome in held for pod_set in outcome.workload.pod_sets):
+                add(asked, pod_set.requests, pod_set.count)
+            return tuple(asked.items())
+        case AdmittedWithoutNodes():
+            return (("Pending Pods", failure.pods),)
         case RolloutHindered():
             block = failure.result.run.block if failure.result.run else None
             reasons = block.refusal.error.reasons if block and isinstance(block.refusal, Unschedulable) else ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
@@ -18,6 +18,9 @@ from podledger.model.meta import Object, Ref
 from podledger.model.quantity import Amounts
 from podledger.model.remedy import Remedy
 from podledger.model.workload import Autoscaler
+
+if TYPE_CHECKING:
+    from podledger.analysis.kueue.standings import OtherCharge, Standing
 
 
 class ObjectOverQuota(Struct, frozen=True):
@@ -95,8 +98,28 @@ class BudgetAllowsNothing(Struct, frozen=True):
     remedies: list[Remedy]
 
 
+class InQueue(Struct, frozen=True):
+    """Kueue holds it back, or evicts others for it."""
+
+    standing: Standing
+
+
+class OtherQueueCharge(Struct, frozen=True):
+    charge: OtherCharge
+
+
+class AdmittedWithoutNodes(Struct, frozen=True):
+    """Kueue gives it quota, and some of its Pods must wait for a node."""
+
+    entry: Entry
+    pods: int
+
+
 Failure: TypeAlias = (
     ObjectOverQuota
+    | InQueue
+    | OtherQueueCharge
+    | AdmittedWithoutNodes
     | BudgetAllowsNothing
     | ReplicasOverQuota
     | AutoscalerOverQuota

@@ -53,6 +53,44 @@ _RULES = (
         "make room for the surge, or set maxSurge to 0 and maxUnavailable to 1",
     ),
     Rule(
+        "queue-never-admits",
+        "error",
+        "Kueue can never admit it",
+        "Its queue is missing or stopped, no flavor suits it, or it asks for more than its ClusterQueue has once every "
+        "Job has finished. The apply succeeds, and the workload then waits for good. See [queues](queues.md).",
+        "name a queue that has the quota for it, or ask for less",
+    ),
+    Rule(
+        "queue-waits",
+        "note",
+        "It waits for Kueue",
+        "Other Workloads hold the quota that it needs, or are ahead of it in a StrictFIFO queue.",
+        "wait, or ask for less",
+    ),
+    Rule(
+        "queue-preempts",
+        "note",
+        "Kueue evicts other Workloads for it",
+        "They stop whole, and queue again.",
+        "lower its priority if they should finish first",
+    ),
+    Rule(
+        "queue-admits-too-much",
+        "warning",
+        "Kueue admits it, and the nodes do not hold all its Pods",
+        "Kueue counts quota and never looks at the nodes. The workload holds its whole quota while some of its Pods "
+        "are Pending, and a training job makes no progress without them.",
+        "keep the flavor's quota within what its nodes hold, or add nodes",
+    ),
+    Rule(
+        "queue-charge-differs",
+        "note",
+        "Kueue charges something other than the Pod's requests",
+        "Kueue reads the template. It takes a LimitRange's default request before a container's own limit, where the "
+        "API server does the reverse, and it does not see what a webhook or an operator adds.",
+        "state each container's requests, and allow in the quota for what is added to the Pod",
+    ),
+    Rule(
         "no-node-fits",
         "error",
         "A Pod fits no known node",

@@ -124,9 +124,11 @@ class Shortfalls:
         return [Remedy((edit,))] if edit else ()
 
     def _at_zero(self, replicas: Replicas) -> NoNodeFits | None:
-        """A workload that an autoscaler will wake has no Pod to place yet, so its first one is tried."""
+        """A workload that an autoscaler or Kueue will wake has no Pod to place yet, so its first one is tried."""
         entry, state = replicas.entry, self._applied.state
         is_asleep = replicas.wanted == 0 < entry.counts.most and not entry.traits.is_per_node
+        if entry.queue_share and replicas.held:
+            is_asleep = entry.queue_share.starts_later and not entry.queue_share.admitted
         if not (is_asleep and state.has_nodes) or entry.rejection or entry.spec.scheduling_gates:
             return None
         pod = PodInfo(shape_of(entry), ordinal=first_ordinal(entry))

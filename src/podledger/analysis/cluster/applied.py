@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from podledger.analysis.cluster.assumptions import of_autoscalers, of_pod_placement
 from podledger.analysis.cluster.creation import Creation
 from podledger.analysis.cluster.placement import OnPending, Placement
+from podledger.analysis.cluster.queueing import run_kueue, stop_evicted
 from podledger.analysis.cluster.refusals import AdmissionRefusal, Gated, NoController, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.running import LivePods
@@ -66,6 +67,8 @@ class Applied:
         for name in lost:
             state.scheduler.lose(state.scheduler.nodes.by_name[name])
         self.live_pods = LivePods(state)
+        self.kueue = run_kueue(ledger)
+        self._suspended = stop_evicted(self.kueue, state, self.live_pods) if self.kueue else set()
         running = self._run_inferred() if before is None else self._run_as(before)
         self._nodes_added_before = len(state.added_nodes)
         self._add_reported(running)
@@ -88,7 +91,8 @@ class Applied:
     def _run_inferred(self) -> list[Replicas]:
         """Workloads of the state that are given without their Pods take their room first."""
         reported = set(self.ledger.reported_entries)
-        running = [self._replicas(entry) for entry in self.ledger.existing.inferred() if entry not in reported]
+        inferred = (entry for entry in self.ledger.existing.inferred() if entry.owner.key not in self._suspended)
+        running = [self._replicas(entry) for entry in inferred if entry not in reported]
         for replicas in running:
             if rejection := replicas.entry.admission.rejection:
                 replicas.created = replicas.created_at_best = 0
@@ -343,6 +347,7 @@ class Applied:
     def assumptions(self) -> list[Assumption]:
         """Of the ledger, of the count of quota, and of the placement of the templates that are shown."""
         assumed = [*self.ledger.assumptions, *quota_assumptions(self.ledger, self.state.quotas)]
+        assumed += self.kueue.assumptions() if self.kueue else ()
         if self.cron_moment:
             assumed += self.ledger.peak_assumptions
         if self.state.has_nodes:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from podledger.analysis.cluster.pending import PendingPods, needs_new_node
 from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal, PoolRefusal
 from podledger.analysis.cluster.replicas import Batch, Replicas
-from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, shape_of
+from podledger.analysis.cluster.shapes import daemon_nodes, first_ordinal, later_shapes, shape_of
 from podledger.analysis.cluster.state import ClusterState
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.model.workload import Workload
@@ -26,8 +26,9 @@ class Placement:
         """So many Pods of its template."""
         entry, state = replicas.entry, self._state
         shape = replicas.batches[0].shape if replicas.batches else shape_of(entry)
+        count = entry.queue_share.of(count) if entry.queue_share else count
         if not entry.traits.is_per_node:
-            return Batch(shape, count, first_ordinal=first_ordinal(entry))
+            return Batch(shape, count, first_ordinal=first_ordinal(entry), later_shapes=later_shapes(entry, shape))
         nodes = self.daemon_nodes(replicas)
         return Batch(shape, min(count, len(nodes)), nodes=nodes) if state.has_nodes else Batch(shape, count)
 
@@ -165,6 +166,7 @@ class Placement:
         """Binds its Pods to the nodes of the same names as those that the original's are on."""
         for earlier in original.batches:
             batch = Batch(earlier.shape, earlier.count, nodes=earlier.nodes, first_ordinal=earlier.first_ordinal)
+            batch.later_shapes = earlier.later_shapes
             replicas.batches.append(batch)
             for number, name in earlier.placed.items():
                 if node := self._state.node(name):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from podledger.analysis.cluster.refusals import CreationRefusal, NodeRefusal, Refusal
+from podledger.analysis.cluster.refusals import CreationRefusal, Gated, NodeRefusal, Refusal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Batch:
     """Pods of one shape that need a node. They are made one by one, since there may be billions."""
 
-    __slots__ = ("count", "first_ordinal", "is_displaced", "live", "nodes", "placed", "shape")
+    __slots__ = ("count", "first_ordinal", "is_displaced", "later_shapes", "live", "nodes", "placed", "shape")
 
     def __init__(
         self,
@@ -30,8 +30,11 @@ class Batch:
         first_ordinal: int | None = None,
         live: Sequence[PodInfo] = (),
         is_displaced: bool = False,
+        later_shapes: Sequence[tuple[int, PodShape]] = (),
     ) -> None:
         self.shape = shape
+        self.later_shapes = later_shapes
+        """The numbers from which its Pods have another shape, as they do on another flavor of Kueue's."""
         self.count = count
         self.nodes = nodes
         """The node of each Pod, for a DaemonSet."""
@@ -49,12 +52,15 @@ class Batch:
             pod.is_ready = self.is_displaced
             return pod
         ordinal = None if self.first_ordinal is None else self.first_ordinal + number
-        return PodInfo(self.shape, only_on=self.nodes[number] if self.nodes else None, ordinal=ordinal)
+        shape = self.shape
+        for first, later_shape in self.later_shapes:
+            shape = later_shape if first <= number else shape
+        return PodInfo(shape, only_on=self.nodes[number] if self.nodes else None, ordinal=ordinal)
 
     @property
     def may_differ(self) -> bool:
         """Whether a later Pod may get a node although an earlier one got none."""
-        return bool(self.nodes)
+        return bool(self.nodes or self.later_shapes)
 
     @property
     def nominated(self) -> str:
@@ -71,7 +77,11 @@ class Replicas:
 
     def __init__(self, entry: Entry, wanted: int, *, is_placed: bool) -> None:
         self.entry = entry
+        share = entry.queue_share if is_placed else None
+        if share and not share.is_gated:
+            wanted = share.of(wanted)
         self.wanted = wanted
+        """Without the Pods that Kueue keeps from being created."""
         self.is_placed = is_placed
         """Its Pods are made from the template here. Otherwise it has just the Pods that the input shows."""
         self.is_tried_alone = entry.is_hook
@@ -119,6 +129,20 @@ class Replicas:
     @property
     def pending(self) -> int:
         return self.refused + self.unscheduled
+
+    @property
+    def held(self) -> int:
+        """How many more wait for Kueue."""
+        share = self.entry.queue_share
+        if share is None or not self.is_placed:
+            return 0
+        return self.created - share.of(self.created) if share.is_gated else share.held
+
+    @property
+    def is_admitted_without_nodes(self) -> bool:
+        """Kueue counts quota, and never looks at the nodes."""
+        share = self.entry.queue_share
+        return bool(share and share.admitted and self.unscheduled) and not isinstance(self.node_refusal, Gated)
 
     @property
     def is_stopped_by_quota(self) -> bool:

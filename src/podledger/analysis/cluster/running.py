@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from podledger.analysis.cluster.replicas import Batch
 from podledger.analysis.cluster.shapes import live_infos
 from podledger.analysis.cluster.state import ClusterState
@@ -57,6 +59,15 @@ class LivePods:
             return self._of_owner(key)
         names = {pod.name for pod in entry.pods}
         return [pod for pod in self._of_owner(key) if pod.live and pod.live.name in names]
+
+    def remove(self, owner: Key, pods: Sequence[Pod]) -> list[PodInfo]:
+        """Forgets these Pods of one workload, and returns them."""
+        if not pods:
+            return []
+        names, every = {pod.name for pod in pods}, self._of_owner(owner)
+        removed = [pod for pod in every if pod.live and pod.live.name in names]
+        self._by_owner[owner] = [pod for pod in every if pod not in removed]
+        return removed
 
     def waiting(self, entry: Entry) -> list[Batch]:
         """Its Pods that need a node: those that are Pending, and those whose node is lost."""

@@ -29,7 +29,20 @@ def shape_of(entry: Entry) -> PodShape:
     if label := entry.traits.revision_label:
         labels = labels | {label: f"revision-{next(_revisions)}"}
     spec = _unpinned(entry) if entry.is_live and entry.traits.is_per_node else entry.spec
+    if entry.queue_share:
+        spec = entry.queue_share.rules.added_to(spec)
     return PodShape(entry.ref, labels, spec, entry.charge.requests, entry.controller)
+
+
+def later_shapes(entry: Entry, first: PodShape) -> list[tuple[int, PodShape]]:
+    """Where Kueue gave its Pods different flavors: the number of the first Pod of each later run, and its shape."""
+    shapes, number = [], 0
+    for pods, rules in entry.queue_share.runs if entry.queue_share else ():
+        if number:
+            spec = rules.added_to(entry.spec)
+            shapes.append((number, PodShape(entry.ref, first.labels, spec, entry.charge.requests, entry.controller)))
+        number += pods
+    return shapes
 
 
 def _unpinned(entry: Entry) -> PodSpec:

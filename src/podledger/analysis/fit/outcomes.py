@@ -59,7 +59,8 @@ class WorkloadFit(Struct, frozen=True):
 
     @property
     def waiting(self) -> int:
-        return min(self.pending, self.replicas.waiting)
+        share = self.entry.queue_share
+        return min(self.pending, self.replicas.waiting + (self.replicas.held if share and share.starts_later else 0))
 
 
 class Fit:
@@ -114,6 +115,13 @@ class Fit:
             self.assumptions += (*outcome.entry.assumptions, *outcome.assumptions)
 
     @property
+    def is_anything_pending(self) -> bool:
+        """A suspended Job that waits for Kueue has no Pod to be Pending. Losing a node does not make it wait."""
+        kueue = self.applied.kueue
+        is_held = kueue is not None and not self.lost and any(queued.verdict != "starts" for queued in kueue.shown)
+        return is_held or any(outcome.pending for outcome in self.outcomes)
+
+    @property
     def loses_guarded_pods(self) -> bool:
         """Whether a PodDisruptionBudget covers a Pod of the lost nodes. That binds a drain, and not a loss."""
         lost, budgets = set(self.lost), self.applied.state.budgets
@@ -133,8 +141,11 @@ class Fit:
         # Replicas that quota keeps out of a running workload are no consequence of losing a node.
         only_moves = (self.lost or self.replacements or not self._tries_pending) and self.scenario.size == "steady"
         pending = replicas.unscheduled if only_moves and not replicas.is_placed else replicas.pending
+        pending += replicas.held
         room = self._headroom(replicas)
         assumed = list(of_pod_placement(entry, self.scenario)) if replicas.batches or room else []
+        if room and entry.queue_share:
+            assumed.append(assume("queue-not-evaluated/object", entry.ref, what="more replicas"))
         if room and room.growth:
             assumed += of_added_nodes([room.growth.node])
         refusal = replicas.refusal if pending else None

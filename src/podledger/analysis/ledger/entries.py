@@ -93,11 +93,13 @@ class Entries:
     def readmitted(self, entry: Entry) -> Entry | None:
         """Its template under this scenario's policies, whichever made the entry."""
         pod_set = self.template_of(entry)
-        return self._planned(entry.owner, pod_set, entry.pods, entry.counts) if pod_set else None
+        return self.with_template(entry, pod_set) if pod_set else None
 
     def with_template(self, entry: Entry, pod_set: PodSet) -> Entry:
         """The entry as it would be with another template, and as many Pods."""
-        return self._planned(entry.owner, pod_set, entry.pods, entry.counts)
+        other = self._planned(entry.owner, pod_set, entry.pods, entry.counts)
+        other.queue_share = entry.queue_share
+        return other
 
     def _make(self, owner: Object) -> Iterator[Entry]:
         if isinstance(owner, Workload):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from podledger.analysis.admission.injectors.catalogue import injector_of
 from podledger.analysis.ledger.devices import Devices
+from podledger.analysis.ledger.queue_share import QueueShare
 from podledger.analysis.workloads import adapter_of
 from podledger.analysis.workloads.adapter import Counts
 from podledger.analysis.workloads.timing import HOOK_TIMINGS, Timing
@@ -56,6 +57,8 @@ class Entry(Struct, kw_only=True, eq=False):
     """The Pod that runs a DeploymentConfig's rollout. Quota counts it meanwhile."""
     devices: Devices | None = None
     """Those that a Pod claims. `steady` and `peak` count them among the requests, and `charge` does not."""
+    queue_share: QueueShare | None = None
+    """What Kueue lets it do. An apply sets this in its first step."""
 
     @property
     def requests(self) -> Amounts:

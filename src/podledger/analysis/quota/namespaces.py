@@ -57,6 +57,8 @@ class Admitted(NamedTuple):
     """The keys that refuse the next."""
     rejection: Rejection | None = None
     """Why no Pod gets in, however large the quota."""
+    is_queued: bool = False
+    """Kueue keeps its Pods from being created."""
 
 
 class NamespaceQuota:
@@ -181,6 +183,8 @@ class NamespaceQuota:
         # A Job waits for room, so it is judged alone.
         count = replicas.created if is_lasting else replicas.created_at_best
         row = Admitted(entry.owner, entry, replicas.wanted, count)
+        if replicas.held and not replicas.wanted:
+            return row._replace(wanted=replicas.held, is_queued=True)
         if isinstance(refusal, AdmissionRefusal):
             return row._replace(rejection=refusal.rejection)
         if isinstance(refusal, QuotaRefusal) and count < replicas.wanted:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack, get_args
 from podledger.api.answers.fleets import ReplacedPool
 from podledger.api.arguments import Shared, options_of, require_choice
 from podledger.api.objects import texts
-from podledger.api.records import Amounts, Record, Reference, Workload, decoded
+from podledger.api.records import Amounts, Record, Reference, Remedy, Workload, decoded
 from podledger.api.result import Result
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.questions import fit as question
@@ -57,11 +57,42 @@ class Loss(Record, frozen=True):
     environment: str | None = None
 
 
+class QueuedPodSet(Record, frozen=True):
+    name: str
+    count: int
+    flavors: dict[str, str]
+    """By resource. It is empty unless the Workload is admitted."""
+    usage: Amounts
+
+
+class QueuedWorkload(Record, frozen=True):
+    """One Workload of Kueue's, named by its owner."""
+
+    kind: str
+    namespace: str
+    name: str
+    local_queue: str
+    cluster_queue: str | None
+    priority: int
+    admitted: bool
+    """When it was submitted. A later one may still preempt it."""
+    message: str
+    pod_sets: tuple[QueuedPodSet, ...]
+    preempts: tuple[Reference, ...]
+    verdict: str
+    """Once all are submitted: `starts`, `waits` or `never`."""
+    preempted_by: Reference | None
+    waits_for: tuple[Reference, ...]
+    remedies: tuple[Remedy, ...]
+    environment: str | None = None
+
+
 class FitResult(Result):
     """What `fit` returns."""
 
     def _read(self, data: dict[str, Any]) -> None:
         self.workloads = decoded(data["workloads"], tuple[PlacedWorkload, ...])
+        self.queued = decoded(data["queued"], tuple[QueuedWorkload, ...])
         self.losses = decoded(data["losses"], tuple[Loss, ...])
         self.replaced = decoded(data["replaced"], tuple[ReplacedPool, ...])
 

@@ -34,11 +34,32 @@ class Namespace(Record, frozen=True):
     environment: str | None = None
 
 
+class FlavorQuota(Record, frozen=True):
+    name: str
+    nominal: Amounts
+    used: Amounts
+    borrowed: Amounts
+    free: Amounts
+
+
+class ClusterQueue(Record, frozen=True):
+    """One of Kueue's, once the subject has been submitted."""
+
+    name: str
+    cohort: str | None
+    active: bool
+    admitted: int
+    waiting: int
+    flavors: tuple[FlavorQuota, ...]
+    environment: str | None = None
+
+
 class QuotaResult(Result):
     """What `quota` returns."""
 
     def _read(self, data: dict[str, Any]) -> None:
         self.namespaces = decoded(data["namespaces"], tuple[Namespace, ...])
+        self.cluster_queues = decoded(data["clusterQueues"], tuple[ClusterQueue, ...])
 
 
 def quota(

@@ -200,7 +200,10 @@ class _Reader:
         self._namespaces = cache(lambda: sorted({*namespaces, kubectl.namespace()}))
 
     def resource(self, kind: str) -> Resource:
-        return self.operated.get(kind) or Resource(KINDS[kind][0], kind, plural(kind))
+        if kind in self.operated:
+            return self.operated[kind]
+        api_version = KINDS[kind][0]
+        return Resource(api_version, kind, plural(kind), is_cluster_scoped(api_group(api_version), kind, ""))
 
     def resources(self, api_version: str) -> ApiResources | None:
         with suppress(Failure):
@@ -272,7 +275,7 @@ class _Reader:
             refusal = failure
         pages: list[Data] = []
         allowed = []
-        if kind in self.operated or not is_cluster_scoped(api_group(KINDS[kind][0]), kind, ""):
+        if not self.resource(kind).is_cluster_scoped:
             with self._lock:
                 namespaces = self._namespaces()
             for namespace in namespaces:

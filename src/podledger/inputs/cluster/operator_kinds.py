@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from podledger.model.meta import Record
 from podledger.model.operators import OPERATED_KINDS
+from podledger.model.queueing import QUEUE_KINDS
 
 _KNOWN = {name: (kind.version, kind.plural) for name, kind in OPERATED_KINDS.items()}
 _KNOWN["KubeVirt.kubevirt.io"] = ("v1", "kubevirts")
@@ -16,6 +17,7 @@ class Resource(NamedTuple):
     api_version: str
     kind: str
     plural: str
+    is_cluster_scoped: bool = False
 
 
 class ApiResource(Record):
@@ -41,12 +43,35 @@ def operator_resources(
             versions = served[group] if served else ()
             chosen = versions[0] if versions and version not in versions else version
             resources[name] = Resource(f"{group}/{chosen}", kind, plural)
+    resources |= _queue_resources(served, discover)
     for name in sorted(set(described) - _KNOWN.keys()):
         kind, _, group = name.partition(".")
         if served is None or group in served:
             resource = _discovered(kind, group, served[group] if served else (), discover)
             if resource:
                 resources[name] = resource
+    return resources
+
+
+def _queue_resources(
+    served: Mapping[str, Sequence[str]] | None, discover: Callable[[str], ApiResources | None]
+) -> dict[str, Resource]:
+    """Each in the newest version that is read and served. Before its newest, a group has some kinds in one only."""
+    resources = {}
+    for name, known in QUEUE_KINDS.items():
+        kind, _, group = name.partition(".")
+        if served is not None and group not in served:
+            continue
+        offered = served[group] if served else ()
+        versions = [version for version in known.versions if version in offered] or [*(offered or known.versions)][:1]
+        api_version = f"{group}/{versions[0]}"
+        if (
+            len(versions) > 1
+            and versions[0] != known.versions[0]
+            and (found := _discovered(kind, group, versions, discover))
+        ):
+            api_version = found.api_version
+        resources[name] = Resource(api_version, kind, known.plural, known.is_cluster_scoped)
     return resources
 
 

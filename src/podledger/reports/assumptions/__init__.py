@@ -26,6 +26,7 @@ AREAS = (
     "operators",
     "cluster",
     "release",
+    "queues",
     "volumes",
     "devices",
     "autoscalers",

@@ -8,6 +8,7 @@ from typing import NamedTuple, NoReturn
 from podledger.analysis.installed import Installed, installed
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads.operators.builder import PodBuilder
+from podledger.analysis.workloads.queue_membership import is_resumed
 from podledger.analysis.workloads.replicated import autoscaled
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
@@ -76,7 +77,7 @@ class Context:
 
     def stop(self, *, is_suspended: bool = False, has_finished: bool = False) -> None:
         """The templates that follow have no Pods."""
-        self._is_suspended |= is_suspended
+        self._is_suspended |= is_suspended and not is_resumed(self.owner, self.scenario)
         self._has_finished |= has_finished
 
     def assume_version(self) -> None:

@@ -1,0 +1,52 @@
+"""Kueue's step of an apply. It comes before quota and the scheduler, and is imported only where it has a part."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from podledger.analysis.cluster.running import LivePods
+from podledger.analysis.cluster.state import ClusterState
+from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.ledger.quota_tracker import add_cost
+from podledger.analysis.workloads.queue_membership import COMPONENT, queue_metadata
+from podledger.model.meta import Key
+from podledger.model.queueing import KUEUE, QUEUE_LABEL
+
+if TYPE_CHECKING:
+    from podledger.analysis.kueue.admission import KueueAdmission
+
+
+def run_kueue(ledger: Ledger) -> KueueAdmission | None:
+    """Returns None for an input that has nothing of Kueue."""
+    if not _mentions_kueue(ledger):
+        return None
+    from podledger.analysis.kueue.admission import KueueAdmission
+
+    admission = KueueAdmission(ledger)
+    admission.run()
+    return admission
+
+
+def _mentions_kueue(ledger: Ledger) -> bool:
+    scenario = ledger.scenario
+    if COMPONENT in scenario.components or any(group == KUEUE for group, _, _, _ in scenario.objects):
+        return True
+    for entry in ledger.reported_entries:
+        if QUEUE_LABEL in entry.labels or QUEUE_LABEL in queue_metadata(entry.owner).labels:
+            return True
+    return False
+
+
+def stop_evicted(admission: KueueAdmission, state: ClusterState, live_pods: LivePods) -> set[Key]:
+    """Deletes the Pods of the running Workloads that Kueue preempts, and returns the owners that it suspends whole."""
+    from podledger.analysis.kueue.stored import pods_of
+
+    suspended = set()
+    for stored in admission.evicted:
+        for pod in live_pods.remove(stored.outermost, pods_of(stored, state.scenario)):
+            if pod.live and state.existing.is_of_job(pod.live):
+                add_cost(state.job_cost(pod.shape.namespace), state.cost_of(pod), -1)
+            state.delete_pod(pod)
+        if all(owner.kind != "Pod" for owner in stored.object.metadata.owner_references):
+            suspended.add(stored.owner.key)
+    return suspended

@@ -1,0 +1,277 @@
+"""Runs Kueue on a ledger: the Workloads that exist come first, and then those of the subject, in input order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from podledger.analysis.kueue import unknowns
+from podledger.analysis.kueue.catalogue import Catalogue
+from podledger.analysis.kueue.forecast import forecast
+from podledger.analysis.kueue.outcomes import Outcome
+from podledger.analysis.kueue.quota_tree import queues_below
+from podledger.analysis.kueue.scheduler import Scheduler
+from podledger.analysis.kueue.shares import share_out, share_stored, share_unknown
+from podledger.analysis.kueue.stored import Stored, is_lasting, reserved_by_status, stored_workloads
+from podledger.analysis.kueue.submissions import Submission, is_running, priority_of, submissions_of
+from podledger.analysis.kueue.workloads import Fault, FlavorResource, QueuedWorkload, Reservation, Usage
+from podledger.analysis.ledger.charges import Ledger
+from podledger.model.finding import Assumption, assume
+from podledger.model.kueue import KueueWorkload
+from podledger.model.meta import Key, Object
+from podledger.model.pod import Pod
+
+
+class KueueAdmission:
+    """After `run`, `outcomes` has the reported Workloads, and each entry that Kueue takes has its `queue_share`."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.scenario = ledger.scenario
+        self.catalogue = Catalogue(self.scenario)
+        self.scheduler = Scheduler(self.catalogue.queues)
+        self.outcomes: list[Outcome] = []
+        self.unlisted: dict[str, Usage] = {}
+        """By ClusterQueue, what its status counts beyond the Workloads in the input."""
+        self._has_workloads = bool(self.scenario.of(KueueWorkload)) or self.catalogue.is_listed("Workload")
+        self._stored: dict[Key, list[Stored]] = {}
+        """By their outermost owner."""
+        self._submitted: list[list[Outcome]] = []
+        """Those of each submission, reported or not."""
+        self._unknown: list[tuple[Object, Assumption]] = []
+
+    def run(self) -> None:
+        for stored in stored_workloads(self.catalogue):
+            self._stored.setdefault(stored.outermost, []).append(stored)
+        self._count_unlisted()
+        new: list[Object] = []
+        old: list[Object] = []
+        for owner in self.ledger.all_entries.owners:
+            (new if self.scenario.in_subject(owner) and not _exists(owner) else old).append(owner)
+        old_submissions = self._plan(self._without_workloads(old))
+        new_submissions = self._plan(submissions_of(new, self.ledger.all_entries))
+
+        unchanged = self._take_over(new_submissions)
+        self._load_stored()
+        self.scheduler.settle()
+        for outcome in self.outcomes:
+            outcome.first = self.scheduler.standing(outcome.workload)
+        for outcomes in (*old_submissions, *new_submissions):
+            self._submit(outcomes, unchanged)
+        self._conclude()
+
+    # What exists
+
+    def _count_unlisted(self) -> None:
+        """Without all the Workloads, a ClusterQueue's status still says how much is taken."""
+        if self.catalogue.is_listed("Workload") or (self._has_workloads and not self.scenario.gaps):
+            return
+        usages = {
+            name: reserved_by_status(queue.object, self.scenario) for name, queue in self.catalogue.queues.items()
+        }
+        for stored in self._every_stored():
+            usage = usages.get(stored.workload.cluster_queue, {})
+            for key, milli in stored.reservation.usage.items() if stored.reservation else ():
+                usage[key] = usage.get(key, 0) - milli
+        for name, usage in usages.items():
+            if rest := {key: milli for key, milli in usage.items() if milli > 0}:
+                self.unlisted[name] = rest
+                self.catalogue.queues[name].charge(rest)
+
+    def _every_stored(self) -> Iterator[Stored]:
+        for own in self._stored.values():
+            yield from own
+
+    def _load_stored(self) -> None:
+        for stored in self._every_stored():
+            workload = stored.workload
+            self._restore(workload, stored.reservation)
+            if not self.scenario.is_reported(stored.object if stored.owner is stored.object else stored.owner):
+                continue
+            if not stored.reservation and (
+                unknown := unknowns.of_missing(workload.fault, stored.owner, self.catalogue)
+            ):
+                self._unknown.append((stored.owner, unknown))
+            elif workload.cluster_queue in self.catalogue.queues or not stored.reservation:
+                outcome = Outcome(owner=stored.owner, workload=workload)
+                outcome.was_running, outcome.said = bool(stored.reservation), stored.message
+                self.outcomes.append(outcome)
+                share_stored(stored, self.ledger, self.catalogue)
+
+    def _restore(self, workload: QueuedWorkload, reservation: Reservation | None) -> None:
+        if reservation is None:
+            self.scheduler.enqueue(workload)
+        elif queue := self.catalogue.queues.get(workload.cluster_queue):
+            self.scheduler.reserve(queue, workload, reservation)
+
+    def _without_workloads(self, old: Sequence[Object]) -> list[Submission]:
+        """Objects of the state whose Workloads the input lacks. Those that run come first."""
+        entries, owners = self.ledger.all_entries, []
+        for owner in old:
+            has_run = _exists(owner) or owner.key in self.scenario.ownership.pods
+            may_hold_quota = self.catalogue.queues and not (self._has_workloads and has_run)
+            if owner.key not in self._stored and (may_hold_quota or entries.is_reported(owner)):
+                owners.append(owner)
+        running, waiting = [], []
+        for submission in submissions_of(owners, entries):
+            if not is_running(submission):
+                waiting.append(submission)
+            elif self._queue_name(submission) not in ("", *self.unlisted) and not self._has_workloads:
+                running.append(submission)
+        return running + waiting
+
+    def _queue_name(self, submission: Submission) -> str:
+        queue = self.catalogue.queue_of(submission.owner.namespace, submission.membership.local_queue)
+        return queue.name if queue else ""
+
+    # What is submitted
+
+    def _plan(self, submissions: Sequence[Submission]) -> list[list[Outcome]]:
+        """Makes the Workloads of each, unless the input does not say enough to judge it."""
+        planned = []
+        for submission in submissions:
+            owner, local_queue = submission.owner, submission.membership.local_queue
+            request = self.catalogue.request(owner.namespace, local_queue, submission.templates)
+            priority = priority_of(submission, self.catalogue)
+            fault = priority if isinstance(priority, Fault) else request.fault
+            if submission.missing_pods:
+                fault = Fault("group-incomplete", str(submission.missing_pods))
+            unknown = unknowns.of_missing(request.fault, owner, self.catalogue) or self._why_unknown(submission, fault)
+            if unknown:
+                share_unknown(submission)
+                if self.ledger.all_entries.is_reported(owner):
+                    self._unknown.append((owner, unknown))
+                continue
+            outcomes = []
+            for _ in range(submission.copies):
+                workload = QueuedWorkload(
+                    owner=owner.ref,
+                    local_queue=local_queue,
+                    cluster_queue=request.cluster_queue,
+                    priority=0 if isinstance(priority, Fault) else priority,
+                    pod_sets=request.pod_sets,
+                    created=self.scheduler.now(),
+                    fault=fault,
+                    is_lasting=is_lasting(owner),
+                )
+                outcomes.append(Outcome(owner=owner, workload=workload, submission=submission))
+            planned.append(outcomes)
+        return planned
+
+    def _why_unknown(self, submission: Submission, fault: Fault | None) -> Assumption | None:
+        owner = submission.owner
+        stored = self.scenario.state.objects.get(owner.key)
+        replaces_unlisted = stored and stored is not owner and stored.metadata.uid and owner.key not in self._stored
+        if replaces_unlisted and self._queue_name(submission) in self.unlisted:
+            return assume("queue-not-evaluated/object", owner.ref, what="the quota that it may hold already")
+        return unknowns.of_shape(submission) or unknowns.of_missing(fault, owner, self.catalogue)
+
+    def _take_over(self, planned: Sequence[Sequence[Outcome]]) -> set[QueuedWorkload]:
+        """An object that is applied again keeps the quota, or the turn, of each Workload that it still asks for."""
+        unchanged = set()
+        for outcomes in planned:
+            own = self._stored.get(outcomes[0].owner.key, [])
+            for outcome in outcomes if own else ():
+                workload = outcome.workload
+                stored = next((stored for stored in own if _asks_the_same(stored.workload, workload)), None)
+                if stored is None:
+                    break
+                own.remove(stored)
+                workload.created, workload.uid = stored.workload.created, stored.workload.uid
+                workload.fault = stored.workload.fault or workload.fault
+                if stored.reservation:
+                    workload.cluster_queue = stored.workload.cluster_queue
+                outcome.was_running, outcome.said = bool(stored.reservation), stored.message
+                self._restore(workload, stored.reservation)
+                unchanged.add(workload)
+        for outcomes in planned:
+            key = outcomes[0].owner.key
+            if key in self._stored:  # the others are replaced, but for those of a CronJob's earlier Jobs
+                self._stored[key] = [stored for stored in self._stored[key] if stored.owner.key != key]
+        return unchanged
+
+    def _submit(self, outcomes: list[Outcome], unchanged: set[QueuedWorkload]) -> None:
+        for outcome in outcomes:
+            if outcome.workload not in unchanged:
+                self.scheduler.enqueue(outcome.workload)
+                self.scheduler.settle()
+        for outcome in outcomes:
+            outcome.first = self.scheduler.standing(outcome.workload)
+            outcome.preempts = tuple(self.scheduler.victims.get(outcome.workload, ()))
+        self._submitted.append(outcomes)
+        submission = outcomes[0].submission
+        if submission and self.ledger.all_entries.is_reported(submission.owner) and not is_running(submission):
+            self.outcomes += sorted(outcomes, key=_among_replicas) if len(outcomes) > 1 else outcomes
+
+    def _conclude(self) -> None:
+        made = [outcome for outcomes in self._submitted for outcome in outcomes]
+        every = list(dict.fromkeys((*self.outcomes, *made)))
+        for outcome in every:
+            outcome.last = self.scheduler.standing(outcome.workload)
+            outcome.preempted_by = self.scheduler.preemptors.get(outcome.workload)
+            if outcome.submission is None:
+                outcome.preempts = tuple(self.scheduler.victims.get(outcome.workload, ()))
+        forecast([outcome for outcome in every if not outcome.reservation], self.scheduler, self.unlisted)
+        for outcomes in self._submitted:
+            share_out(outcomes, self.catalogue)
+
+    # Reading the result
+
+    @property
+    def evicted(self) -> list[Stored]:
+        """The Workloads that ran and were preempted. Their Pods stop."""
+        victims = self.scheduler.preemptors
+        return [stored for stored in self._every_stored() if stored.workload in victims] if victims else []
+
+    @cached_property
+    def shown(self) -> list[Outcome]:
+        """The outcomes that the report's filters select."""
+        return [outcome for outcome in self.outcomes if self._shows(outcome.owner)]
+
+    def _shows(self, owner: Object) -> bool:
+        return self.ledger.shows(owner) or owner.key in self._shown_owners
+
+    @cached_property
+    def _shown_owners(self) -> set[Key]:
+        return {entry.owner.key for entry in self.ledger.entries}
+
+    def assumptions(self) -> Iterator[Assumption]:
+        catalogue = self.catalogue
+        yield from (assumption for owner, assumption in self._unknown if self._shows(owner))
+        for outcome in self.shown:
+            if outcome.submission and not outcome.was_running:
+                yield from unknowns.of_submission(outcome.submission, catalogue)
+            if not outcome.reservation:
+                yield from unknowns.of_fault(outcome.workload.fault, outcome.owner, catalogue)
+        judged = [outcome.workload for outcome in self.shown if not (outcome.was_running and outcome.reservation)]
+        queues = [
+            catalogue.queues[name] for name in {w.cluster_queue: None for w in judged} if name in catalogue.queues
+        ]
+        for queue in queues:
+            yield from unknowns.of_queue(queue, catalogue)
+        for root in {queue.root: None for queue in queues}:
+            yield from unknowns.of_use(list(queues_below(root)), self.unlisted, self._has_workloads, self.scenario)
+        for stored in self.evicted:
+            if self.scheduler.reservation_of(stored.workload):
+                yield assume("queue-not-evaluated/readmitted", stored.owner.ref)
+        yield from unknowns.of_settings(self.scenario, has_workloads=bool(judged))
+        for entry in self.ledger.entries:
+            yield from unknowns.of_ignored_label(entry.owner, self.scenario)
+
+
+def _exists(owner: Object) -> bool:
+    return bool(owner.metadata.uid) or (isinstance(owner, Pod) and owner.is_live)
+
+
+def _among_replicas(outcome: Outcome) -> tuple[bool, bool, list[FlavorResource]]:
+    """Which replica gets what is chance. The admitted ones are listed first: those that preempt, and then by flavor."""
+    first = outcome.first
+    is_admitted = isinstance(first, Reservation)
+    return not is_admitted, not outcome.preempts, sorted(first.usage) if isinstance(first, Reservation) else []
+
+
+def _asks_the_same(one: QueuedWorkload, other: QueuedWorkload) -> bool:
+    def asked(workload: QueuedWorkload) -> list[object]:
+        return [(own.count, own.requests, own.barred.keys()) for own in workload.pod_sets]
+
+    return one.local_queue == other.local_queue and asked(one) == asked(other)

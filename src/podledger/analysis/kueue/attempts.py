@@ -1,0 +1,68 @@
+"""One look at one Workload: its flavors, its victims and, for partial admission, its size (`getInitialAssignments`)."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from podledger.analysis.kueue.flavors import Assignment, SearchStarts, assign
+from podledger.analysis.kueue.preemption import Victim, victims_of, without
+from podledger.analysis.kueue.quota_tree import QueueNode
+from podledger.analysis.kueue.workloads import FlavorResource, QueuedWorkload
+
+
+class Attempt(NamedTuple):
+    assignment: Assignment
+    victims: Sequence[Victim] = ()
+    never_rests: bool = False
+    """Its searches never reach their last flavors together, so Kueue keeps trying it."""
+
+    @property
+    def passes(self) -> bool:
+        return bool(self.victims) or not self.assignment.reasons
+
+
+def attempt(queue: QueueNode, workload: QueuedWorkload) -> Attempt:
+    """While a search has stopped short of its last flavor, it tries again from the next one."""
+    tried: list[SearchStarts] = [{}]
+    while True:
+        result = _with_fewer_pods(queue, workload, tried[-1])
+        starts = result.assignment.next_starts
+        if not starts or (result.passes and not lacking(queue, result)):
+            return result
+        if starts in tried:
+            return result._replace(never_rests=True)
+        tried.append(starts)
+
+
+def lacking(queue: QueueNode, result: Attempt) -> list[FlavorResource]:
+    """What is not free for an attempt that passes, even once its victims have gone."""
+    with without(result.victims):
+        return [key for key, milli in result.assignment.usage.items() if milli > queue.free(key)]
+
+
+def _with_fewer_pods(queue: QueueNode, workload: QueuedWorkload, starts: SearchStarts) -> Attempt:
+    """Follows `PodSetReducer`: if the full counts fail, it bisects for the largest that pass."""
+    counts = [pod_set.count for pod_set in workload.pod_sets]
+    full = _at(queue, workload, counts, starts)
+    if full.passes:
+        return full
+    spare = [max(0, pod_set.count - (pod_set.min_count or pod_set.count)) for pod_set in workload.pod_sets]
+    steps = sum(spare)
+
+    def reduced(step: int) -> Attempt:
+        fewer = [count - most * step // steps for count, most in zip(counts, spare, strict=True)]
+        return _at(queue, workload, fewer, starts)
+
+    first = bisect_left(range(steps + 1), True, key=lambda step: reduced(step).passes) if steps else 1
+    return reduced(first) if first <= steps else full
+
+
+def _at(queue: QueueNode, workload: QueuedWorkload, counts: Sequence[int], starts: SearchStarts) -> Attempt:
+    assignment = assign(queue, workload, counts, starts)
+    if assignment.is_hopeless or not assignment.short:
+        return Attempt(assignment)
+    # Kueue leaves `pods` out here, although that can be what is short.
+    request = {key: milli for key, milli in assignment.usage.items() if milli and key.resource != "pods"}
+    return Attempt(assignment, victims_of(queue, workload, request, assignment.short))

@@ -1,0 +1,137 @@
+"""The queues, flavors and priority classes of a scenario, and what they make of a Workload apart from its quota."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podledger.analysis.kueue.charges import Charges
+from podledger.analysis.kueue.quota_tree import QueueNode, build_tree
+from podledger.analysis.kueue.workloads import Fault, PodSetRequest, Reason
+from podledger.analysis.ledger.queue_share import NodeRules
+from podledger.analysis.scenario import Scenario
+from podledger.kube.selectors import holds, selects, untolerated
+from podledger.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, WorkloadPriorityClass
+from podledger.model.pod import PodSpec
+from podledger.model.queueing import KUEUE
+
+NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class PodSetTemplate(Struct, frozen=True):
+    name: str
+    count: int
+    spec: PodSpec
+    min_count: int | None = None
+
+
+class Request(NamedTuple):
+    """What a Workload asks for, and of whom."""
+
+    cluster_queue: str
+    pod_sets: list[PodSetRequest]
+    fault: Fault | None
+
+
+class Catalogue:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.queues = build_tree(scenario.of(ClusterQueue), scenario.of(Cohort))
+        self.flavors = {flavor.name: flavor for flavor in scenario.of(ResourceFlavor)}
+        self.local_queues = {(queue.namespace, queue.name): queue for queue in scenario.of(LocalQueue)}
+        self.priorities = {given.name: given.value for given in scenario.of(WorkloadPriorityClass)}
+        self._charges: dict[str, Charges] = {}
+        self._faults: dict[tuple[str, str], Fault | None] = {}
+
+    def is_listed(self, kind: str, namespace: str = "") -> bool:
+        """Whether a cluster gave every object of this kind of Kueue's."""
+        name = f"{kind}.{KUEUE}"
+        return name in self.scenario.complete and self.scenario.could_list(name, namespace)
+
+    def queue_of(self, namespace: str, local_queue: str) -> QueueNode | None:
+        given = self.local_queues.get((namespace, local_queue))
+        return self.queues.get(given.spec.cluster_queue) if given else None
+
+    def request(self, namespace: str, local_queue: str, templates: Sequence[PodSetTemplate]) -> Request:
+        if namespace not in self._charges:
+            self._charges[namespace] = Charges(self.scenario, namespace)
+        charges, queue = self._charges[namespace], self.queue_of(namespace, local_queue)
+        specs = [charges.adjusted(template.spec) for template in templates]
+        pod_sets = [
+            PodSetRequest(own.name, own.count, charges.requests(spec), self._barred(queue, spec), own.min_count)
+            for own, spec in zip(templates, specs, strict=True)
+        ]
+        return Request(
+            queue.name if queue else "", pod_sets, self.fault(namespace, local_queue) or charges.fault(specs)
+        )
+
+    def fault(self, namespace: str, local_queue: str) -> Fault | None:
+        """Why this LocalQueue admits nothing."""
+        if (namespace, local_queue) not in self._faults:
+            self._faults[namespace, local_queue] = self._fault(namespace, local_queue)
+        return self._faults[namespace, local_queue]
+
+    def _fault(self, namespace: str, name: str) -> Fault | None:
+        local_queue, queue = self.local_queues.get((namespace, name)), self.queue_of(namespace, name)
+        if local_queue is None:
+            return Fault("no-local-queue", name)
+        if local_queue.spec.stop_policy != "None":
+            return Fault("local-queue-stopped", name)
+        if queue is None:
+            return Fault("no-cluster-queue", local_queue.spec.cluster_queue)
+        if fault := self.why_inactive(queue):
+            return fault
+        if self.lacks_namespace_labels(queue, namespace):
+            return None
+        described = self.scenario.policies(namespace).namespace
+        labels = (described.labels if described else {}) | {NAME_LABEL: namespace}
+        return None if selects(queue.spec.namespace_selector, labels) else Fault("namespace", namespace)
+
+    def why_inactive(self, queue: QueueNode) -> Fault | None:
+        if queue.spec.stop_policy != "None":
+            return Fault("cluster-queue-stopped", queue.name)
+        for flavor in queue.flavors:
+            if flavor not in self.flavors:
+                return Fault("no-flavor", flavor)
+        return Fault("cohort-cycle", queue.cohort_name) if queue.is_in_cycle else None
+
+    def lacks_namespace_labels(self, queue: QueueNode, namespace: str) -> bool:
+        """Whether the queue selects by labels of a Namespace that is not in the input."""
+        selector = queue.spec.namespace_selector
+        if selector is None or self.scenario.policies(namespace).namespace:
+            return False
+        keys = {*selector.match_labels, *(requirement.key for requirement in selector.match_expressions)}
+        return bool(keys - {NAME_LABEL})
+
+    def node_rules(self, flavor_names: Iterable[str]) -> NodeRules:
+        flavors = [self.flavors[name].spec for name in dict.fromkeys(flavor_names) if name in self.flavors]
+        selector = {key: value for flavor in flavors for key, value in flavor.node_labels.items()}
+        return NodeRules(selector, tuple(toleration for flavor in flavors for toleration in flavor.tolerations))
+
+    def _barred(self, queue: QueueNode | None, spec: PodSpec) -> dict[str, Reason]:
+        """Follows `checkFlavorForPodSets`."""
+        barred = {}
+        for name in queue.flavors if queue else ():
+            if name not in self.flavors:
+                continue
+            flavor = self.flavors[name].spec
+            if taint := untolerated(flavor.node_taints, spec.tolerations + flavor.tolerations, comparisons=True):
+                barred[name] = Reason("taint", name, taint=taint)
+            elif not _suits(spec, flavor.node_labels):
+                barred[name] = Reason("affinity", name)
+        return barred
+
+
+def _suits(spec: PodSpec, labels: dict[str, str]) -> bool:
+    """Follows `flavorSelector`: only the keys that the flavor has count."""
+    if any(labels.get(key, value) != value for key, value in spec.node_selector.items()):
+        return False
+    required = spec.affinity.node_affinity.required if spec.affinity and spec.affinity.node_affinity else None
+    if not (required and required.node_selector_terms):
+        return True
+    for term in required.node_selector_terms:
+        if all(holds(requirement, labels) for requirement in term.match_expressions if requirement.key in labels):
+            return True
+    return False

@@ -1,0 +1,59 @@
+"""Tells a Workload that waits for others from one that can never start."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from podledger.analysis.kueue.attempts import attempt, lacking
+from podledger.analysis.kueue.outcomes import Outcome
+from podledger.analysis.kueue.quota_tree import queues_below
+from podledger.analysis.kueue.scheduler import Scheduler
+from podledger.analysis.kueue.workloads import Cause, NoFlavor, NoLongerFits, QueuedWorkload, Reservation, Usage
+
+
+def forecast(waiting: Sequence[Outcome], scheduler: Scheduler, unlisted: Mapping[str, Usage]) -> None:
+    """Each is tried with every Workload finished that does finish. Those that last then keep what they get."""
+    names = {outcome.workload.cluster_queue for outcome in waiting if not outcome.workload.fault}
+    with scheduler.journal.fork():
+        for root in {scheduler.queues[name].root for name in names}:
+            for queue in queues_below(root):
+                queue.charge(unlisted.get(queue.name, {}), -1)
+                scheduler.journal.record(queue.charge, unlisted.get(queue.name, {}))
+                for workload in [workload for workload in queue.admitted if not workload.is_lasting]:
+                    scheduler.release(queue, workload)
+        scheduler.forget_failures()
+        for outcome in sorted(waiting, key=lambda outcome: outcome.workload.is_lasting):
+            outcome.at_best = _standing(outcome.workload, scheduler)
+            outcome.verdict = "waits" if isinstance(outcome.at_best, Reservation) else "never"
+    scheduler.forget_failures()
+
+
+def _standing(workload: QueuedWorkload, scheduler: Scheduler) -> Reservation | Cause:
+    if workload.fault:
+        return workload.fault
+    queue = scheduler.queues[workload.cluster_queue]
+    result = scheduler.attempt(queue, workload)
+    if not result.passes:
+        return NoFlavor(result.assignment.reasons)
+    if short := lacking(queue, result):
+        return NoLongerFits(short)
+    if workload.is_lasting:
+        scheduler.admit(queue, workload, result)
+    return Reservation(result.assignment.pod_sets, result.assignment.usage, 0)
+
+
+def has_room_to_grow(outcome: Outcome, scheduler: Scheduler) -> bool:
+    """Whether its queue would admit, now and without victims, all that its autoscaler and its rollout may add."""
+    submission, workload = outcome.submission, outcome.workload
+    if submission is None or workload.cluster_queue not in scheduler.queues:
+        return True
+    counts = [entries[0].counts for entries in submission.entries]
+    if all(count.peak <= count.steady for count in counts):
+        return True
+    more = [
+        replace(pod_set, count=count.peak - count.steady, min_count=None)
+        for pod_set, count in zip(workload.pod_sets, counts, strict=True)
+    ]
+    return not attempt(scheduler.queues[workload.cluster_queue], replace(workload, pod_sets=more)).assignment.reasons

@@ -1,0 +1,160 @@
+"""Whom a Workload evicts to get its quota (`classicalPreemptions`, in `pkg/scheduler/preemption`)."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from podledger.analysis.kueue.quota_tree import QueueNode, QuotaNode
+from podledger.analysis.kueue.workloads import FlavorResource, QueuedWorkload, Reservation, Usage
+
+_CLAIMED, _UNCLAIMED, _OWN = range(3)
+"""The ranks of candidates: of queues on whose loan the newcomer has a claim, of other queues, and of its own."""
+
+
+class Victim(NamedTuple):
+    workload: QueuedWorkload
+    reservation: Reservation
+    queue: QueueNode
+    rank: int
+    common_cohort: QuotaNode | None = None
+    allows_borrowing: bool = True
+    """Whether the newcomer may take it and still borrow."""
+
+
+def victims_of(
+    queue: QueueNode, newcomer: QueuedWorkload, request: Usage, short: Collection[FlavorResource]
+) -> list[Victim]:
+    """Returns nobody unless their going makes room for the whole `request`."""
+    candidates = _own_candidates(queue, newcomer, short) + _other_candidates(queue, newcomer, request, short)
+    if not candidates:
+        return []
+    candidates.sort(key=_order)
+    for may_borrow in _passes(queue, candidates, short):
+        if victims := _take(queue, candidates, request, short, may_borrow):
+            return victims
+    return []
+
+
+@contextmanager
+def without(victims: Sequence[Victim]) -> Iterator[None]:
+    """Leaves their usage out of the tree for a while."""
+    for victim in victims:
+        victim.queue.charge(victim.reservation.usage, -1)
+    try:
+        yield
+    finally:
+        for victim in victims:
+            victim.queue.charge(victim.reservation.usage)
+
+
+def _order(victim: Victim) -> tuple[bool, int, int, float, str]:
+    reservation, workload = victim.reservation, victim.workload
+    return not reservation.is_evicted, victim.rank, workload.priority, -reservation.time, workload.uid
+
+
+def _preemptible(
+    queue: QueueNode, newcomer: QueuedWorkload, policy: str, short: Collection[FlavorResource]
+) -> Iterator[tuple[QueuedWorkload, Reservation]]:
+    """Follows `SatisfiesPreemptionPolicy`, for the Workloads of the queue that hold something short."""
+    for workload, reservation in queue.admitted.items():
+        is_allowed = policy == "Any" or workload.priority < newcomer.priority
+        if policy == "LowerOrNewerEqualPriority" and workload.priority == newcomer.priority:
+            is_allowed = workload.created > newcomer.created
+        if is_allowed and not reservation.usage.keys().isdisjoint(short):
+            yield workload, reservation
+
+
+def _own_candidates(queue: QueueNode, newcomer: QueuedWorkload, short: Collection[FlavorResource]) -> list[Victim]:
+    policy = queue.spec.preemption.within_cluster_queue
+    if policy == "Never":
+        return []
+    return [Victim(*holder, queue, _OWN) for holder in _preemptible(queue, newcomer, policy, short)]
+
+
+def _other_candidates(
+    queue: QueueNode, newcomer: QueuedWorkload, request: Usage, short: Collection[FlavorResource]
+) -> list[Victim]:
+    """Follows `collectCandidatesForHierarchicalReclaim`, from the queue's own cohort upwards."""
+    policy = queue.spec.preemption.reclaim_within_cohort
+    candidates: list[Victim] = []
+    below: QuotaNode = queue
+    has_claim = False
+    for cohort in queue.ancestors() if policy != "Never" else ():
+        has_claim = has_claim or all(below.holds(key, milli) for key, milli in request.items())
+        request = {key: max(0, milli - below.unused_kept(key)) for key, milli in request.items()}
+        for other in _borrowing_queues(cohort, below, short):
+            for workload, reservation in _preemptible(other, newcomer, policy, short):
+                allows_borrowing = has_claim or _yields_to_borrower(queue, newcomer, workload)
+                rank = _CLAIMED if has_claim else _UNCLAIMED
+                candidates.append(Victim(workload, reservation, other, rank, cohort, allows_borrowing))
+        below = cohort
+    return candidates
+
+
+def _borrowing_queues(cohort: QuotaNode, skipped: QuotaNode, short: Collection[FlavorResource]) -> Iterator[QueueNode]:
+    for child in cohort.children:
+        if child is skipped or not child.borrows(short):
+            continue
+        if isinstance(child, QueueNode):
+            yield child
+        else:
+            yield from _borrowing_queues(child, skipped, short)
+
+
+def _yields_to_borrower(queue: QueueNode, newcomer: QueuedWorkload, holder: QueuedWorkload) -> bool:
+    rule = queue.spec.preemption.borrow_within_cohort
+    if rule.policy == "Never" or holder.priority >= newcomer.priority:
+        return False
+    return rule.max_priority_threshold is None or holder.priority <= rule.max_priority_threshold
+
+
+def _passes(queue: QueueNode, candidates: Sequence[Victim], short: Collection[FlavorResource]) -> tuple[bool, ...]:
+    """For each pass, whether the newcomer may borrow in it."""
+    ranks = {candidate.rank for candidate in candidates}
+    if ranks == {_OWN}:
+        return (True,)
+    if queue.spec.preemption.borrow_within_cohort.policy == "Never":
+        if any(queue.used[key] >= queue.total[key] for key in short):
+            return (True,)
+        if _CLAIMED not in ranks:
+            return False, True
+    return True, False
+
+
+def _take(
+    queue: QueueNode, candidates: Sequence[Victim], request: Usage, short: Collection[FlavorResource], may_borrow: bool
+) -> list[Victim]:
+    """Removes candidates until the request fits, and then spares those that were not needed."""
+
+    def fits() -> bool:
+        return queue.fits(request) and (may_borrow or all(queue.holds(*wanted) for wanted in request.items()))
+
+    removed: list[Victim] = []
+    is_enough = False
+    for candidate in candidates:
+        if candidate.rank == _OWN or ((candidate.allows_borrowing or not may_borrow) and _borrows(candidate, short)):
+            candidate.queue.charge(candidate.reservation.usage, -1)
+            removed.append(candidate)
+            if is_enough := fits():
+                break
+    for candidate in reversed(removed[:-1]) if is_enough else ():
+        candidate.queue.charge(candidate.reservation.usage)
+        if fits():
+            removed.remove(candidate)
+        else:
+            candidate.queue.charge(candidate.reservation.usage, -1)
+    for candidate in removed:
+        candidate.queue.charge(candidate.reservation.usage)
+    return removed if is_enough else []
+
+
+def _borrows(candidate: Victim, short: Collection[FlavorResource]) -> bool:
+    """Whether its queue, and each cohort between that and the common one, still uses more than it has."""
+    node: QuotaNode | None = candidate.queue
+    while node and node is not candidate.common_cohort:
+        if not node.borrows(short):
+            return False
+        node = node.parent
+    return True

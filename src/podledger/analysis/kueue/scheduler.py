@@ -1,0 +1,268 @@
+"""Kueue's scheduling cycles, run until nothing more happens (`pkg/scheduler/scheduler.go`, `pkg/cache/queue`)."""
+
+from __future__ import annotations
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from itertools import count
+from typing import NamedTuple
+
+from podledger.analysis.kueue.attempts import Attempt, attempt, lacking
+from podledger.analysis.kueue.quota_tree import QueueNode, QuotaNode, queues_below
+from podledger.analysis.kueue.workloads import (
+    FUTURE,
+    Behind,
+    Cause,
+    NoFlavor,
+    NoLongerFits,
+    QueuedWorkload,
+    Reservation,
+    Usage,
+)
+from podledger.kube.journal import Journal
+
+_MOST_PREEMPTIONS = 10
+"""By one Workload in one settling. Policies can make two Workloads evict each other for ever."""
+_QUEUEABLE_FAULTS = ("above-limit", "above-max", "below-min")
+"""A Workload with one of these stands in its queue, and so can block it."""
+
+
+class _Nomination(NamedTuple):
+    queue: QueueNode
+    workload: QueuedWorkload
+    attempt: Attempt
+
+    @property
+    def turn(self) -> tuple[int, int, float, str]:
+        """Between queues, one that borrows less goes first."""
+        return self.attempt.assignment.level, *self.workload.turn
+
+
+class _Line:
+    """The Workloads that wait in one ClusterQueue."""
+
+    def __init__(self) -> None:
+        self.active: list[QueuedWorkload] = []
+        """Those that Kueue is yet to look at, in their order."""
+        self.parked: set[QueuedWorkload] = set()
+        """Those that it looks at again when quota is given back."""
+        self.stuck: QueuedWorkload | None = None
+        """One that failed, and stays at the head all the same."""
+
+    @property
+    def head(self) -> QueuedWorkload | None:
+        return self.active[0] if self.active and self.active[0] is not self.stuck else None
+
+
+class Scheduler:
+    """Reservations may be changed within `journal.fork()`. The lines of waiting Workloads may not."""
+
+    def __init__(self, queues: dict[str, QueueNode]) -> None:
+        self.queues = queues
+        self.journal = Journal()
+        self.victims: defaultdict[QueuedWorkload, list[QueuedWorkload]] = defaultdict(list)
+        self.preemptors: dict[QueuedWorkload, QueuedWorkload] = {}
+        """By victim, the last one that evicted it."""
+        self._lines = {queue: _Line() for queue in queues.values()}
+        self._causes: dict[QueuedWorkload, Cause] = {}
+        self._awake: dict[QueueNode, None] = {}
+        self._kept_out: Counter[str] = Counter()
+        self._ticks = count(1)
+        self._preemptions: Counter[QueuedWorkload] = Counter()
+        self._claims: defaultdict[QuotaNode, dict[QueueNode, _Nomination]] = defaultdict(dict)
+        """By root cohort, the heads of StrictFIFO queues that keep quota from others."""
+        self._failures: defaultdict[QuotaNode, dict[Hashable, Attempt]] = defaultdict(dict)
+        """By root cohort, the attempts that have failed since its use last changed."""
+
+    def now(self) -> float:
+        return FUTURE + next(self._ticks)
+
+    def reservation_of(self, workload: QueuedWorkload) -> Reservation | None:
+        queue = self.queues.get(workload.cluster_queue)
+        return queue.admitted.get(workload) if queue else None
+
+    def standing(self, workload: QueuedWorkload) -> Reservation | Cause:
+        """Returns the quota that it holds, or else why it waits."""
+        if known := self.reservation_of(workload) or workload.fault:
+            return known
+        queue = self.queues[workload.cluster_queue]
+        head = self.blocker_of(queue, workload)
+        return Behind(head) if head and workload not in self._lines[queue].parked else self._causes[workload]
+
+    def blocker_of(self, queue: QueueNode, workload: QueuedWorkload) -> QueuedWorkload | None:
+        """Returns the head of the queue, if that keeps Kueue from looking at this one."""
+        active = self._lines[queue].active
+        return active[0] if active and active[0].turn < workload.turn else None
+
+    def forget_failures(self) -> None:
+        """For whoever changes the quota tree itself."""
+        self._failures.clear()
+
+    def waiting_in(self, queue: QueueNode) -> list[QueuedWorkload]:
+        line = self._lines[queue]
+        return sorted((*line.active, *line.parked), key=lambda workload: workload.turn)
+
+    def count_waiting(self, queue: QueueNode) -> int:
+        """With those that a fault keeps out of its line."""
+        line = self._lines[queue]
+        return len(line.active) + len(line.parked) + self._kept_out[queue.name]
+
+    def reserve(self, queue: QueueNode, workload: QueuedWorkload, reservation: Reservation) -> None:
+        queue.admitted[workload] = reservation
+        queue.charge(reservation.usage)
+        self._failures[queue.root].clear()
+        self.journal.record(self.release, queue, workload)
+
+    def release(self, queue: QueueNode, workload: QueuedWorkload) -> None:
+        reservation = queue.admitted.pop(workload)
+        queue.charge(reservation.usage, -1)
+        self._failures[queue.root].clear()
+        self.journal.record(self.reserve, queue, workload, reservation)
+
+    def admit(self, queue: QueueNode, workload: QueuedWorkload, result: Attempt) -> None:
+        """Gives it the quota of an attempt that passes, in the place of its victims."""
+        for victim in result.victims:
+            self.release(victim.queue, victim.workload)
+        assignment = result.assignment
+        self.reserve(queue, workload, Reservation(assignment.pod_sets, assignment.usage, self.now()))
+
+    def attempt(self, queue: QueueNode, workload: QueuedWorkload) -> Attempt:
+        """Workloads that are alike fail alike, so only the first of them is tried."""
+        failures = self._failures[queue.root]
+        if failures and (failure := failures.get(_likeness(queue, workload))):
+            return failure
+        result = attempt(queue, workload)
+        if not result.passes:
+            failures[_likeness(queue, workload)] = result
+        return result
+
+    def enqueue(self, workload: QueuedWorkload) -> None:
+        if workload.fault is None or workload.fault.kind in _QUEUEABLE_FAULTS:
+            queue = self.queues[workload.cluster_queue]
+            insort(self._lines[queue].active, workload, key=lambda waiting: waiting.turn)
+            self._wake(queue)
+        else:
+            self._kept_out[workload.cluster_queue] += 1
+
+    def settle(self) -> None:
+        """Each cycle looks at the head of every queue, and then admits those that still fit."""
+        self._preemptions.clear()
+        while self._awake:
+            nominations = [self._nominate(queue) for queue in list(self._awake)]
+            for nomination in sorted(filter(None, nominations), key=lambda nominated: nominated.turn):
+                self._process(nomination)
+
+    def _wake(self, queue: QueueNode) -> None:
+        self._lines[queue].stuck = None
+        self._claims[queue.root].pop(queue, None)
+        self._awake[queue] = None
+
+    def _nominate(self, queue: QueueNode) -> _Nomination | None:
+        """Returns the head if it passes. One that fails makes way, or blocks the queue."""
+        workload = self._lines[queue].head
+        if workload is None:
+            del self._awake[queue]
+            return None
+        if workload.fault:
+            self._turn_down(queue, workload, workload.fault, stays=queue.is_strict)
+            return None
+        result = self.attempt(queue, workload)
+        nomination = _Nomination(queue, workload, result)
+        if not result.passes:
+            stays = queue.is_strict or result.never_rests
+            self._turn_down(queue, workload, NoFlavor(result.assignment.reasons), stays=stays)
+            if stays and not result.assignment.is_hopeless and queue.spec.preemption.reclaim_within_cohort != "Any":
+                self._claims[queue.root][queue] = nomination
+        elif result.victims and self._preemptions[workload] >= _MOST_PREEMPTIONS:
+            self._turn_down(queue, workload, NoFlavor(result.assignment.reasons), stays=queue.is_strict)
+        elif cause := self.no_longer_fits(queue, workload, result):
+            self._turn_down(queue, workload, cause, stays=True)
+        else:
+            return nomination
+        return None
+
+    def _turn_down(self, queue: QueueNode, workload: QueuedWorkload, cause: Cause, *, stays: bool) -> None:
+        line = self._lines[queue]
+        self._causes[workload] = cause
+        if stays:
+            line.stuck = workload
+        else:
+            line.parked.add(line.active.pop(0))
+
+    def no_longer_fits(self, queue: QueueNode, workload: QueuedWorkload, result: Attempt) -> NoLongerFits | None:
+        """For an attempt that passes: the heads whose turn comes first keep what they wait for."""
+        claims = self._claims[queue.root]
+        if not (claims or result.victims):
+            return None
+        turn = _Nomination(queue, workload, result).turn
+        kept: list[tuple[_Nomination, Usage]] = []
+        for claim in sorted(claims.values(), key=lambda nominated: nominated.turn):
+            if claim.turn < turn and claim.queue is not queue:
+                kept.append((claim, _kept_for(claim)))
+                claim.queue.charge(kept[-1][1])
+        short = lacking(queue, result)
+        for claim, usage in kept:
+            claim.queue.charge(usage, -1)
+        keepers = [claim.workload for claim, usage in kept if any(usage.get(key) for key in short)]
+        return NoLongerFits(short, keepers) if short else None
+
+    def _process(self, nomination: _Nomination) -> None:
+        """One that an earlier one of this cycle has overtaken is looked at again in the next."""
+        queue, workload, result = nomination
+        if any(victim.workload not in victim.queue.admitted for victim in result.victims) or lacking(queue, result):
+            return
+        if result.victims:
+            self._preempt(nomination)
+        else:
+            self._admit_waiting(queue, workload, result)
+
+    def _admit_waiting(self, queue: QueueNode, workload: QueuedWorkload, result: Attempt) -> None:
+        self._lines[queue].active.remove(workload)
+        self._causes.pop(workload, None)
+        self.admit(queue, workload, result)
+
+    def _preempt(self, nomination: _Nomination) -> None:
+        """The newcomer is assigned afresh once its victims are gone. They queue again."""
+        queue, workload, result = nomination
+        evicted = []
+        while result.victims and not lacking(queue, result):
+            self._preemptions[workload] += 1
+            for victim in result.victims:
+                self.release(victim.queue, victim.workload)
+                evicted.append(victim.workload)
+                self.preemptors[victim.workload] = workload
+            result = attempt(queue, workload)
+        if result.passes and not result.victims:
+            self._admit_waiting(queue, workload, result)
+        self.victims[workload] += evicted
+        for other in queues_below(queue.root):
+            line = self._lines[other]
+            if line.parked or line.active:
+                line.active, line.parked = self.waiting_in(other), set()
+                self._wake(other)
+        for evicted_workload in evicted:
+            self.enqueue(evicted_workload)
+
+
+def _likeness(queue: QueueNode, workload: QueuedWorkload) -> Hashable:
+    """All that an attempt depends on, beside the use of quota."""
+    pod_sets = tuple(
+        (pod_set.name, pod_set.count, pod_set.min_count, *pod_set.requests.items(), *pod_set.barred.values())
+        for pod_set in workload.pod_sets
+    )
+    age = workload.created if queue.spec.preemption.within_cluster_queue == "LowerOrNewerEqualPriority" else 0
+    return queue, workload.priority, age, pod_sets
+
+
+def _kept_for(claim: _Nomination) -> Usage:
+    """Follows `quotaResourcesToReserve`."""
+    queue, assignment = claim.queue, claim.attempt.assignment
+    kept: Usage = {}
+    for key, milli in assignment.usage.items():
+        if assignment.level and key not in queue.borrowing_limit:
+            kept[key] = milli
+        else:
+            ceiling = queue.total[key] + (queue.borrowing_limit[key] if assignment.level else 0)
+            kept[key] = max(0, min(milli, ceiling - queue.used[key]))
+    return kept

@@ -1,0 +1,65 @@
+"""Tells each entry how many of its Pods Kueue lets start, and what their flavors add to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from podledger.analysis.kueue.catalogue import Catalogue
+from podledger.analysis.kueue.outcomes import Outcome
+from podledger.analysis.kueue.stored import Stored
+from podledger.analysis.kueue.submissions import Submission, is_running
+from podledger.analysis.kueue.workloads import Reservation
+from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.ledger.queue_share import UNKNOWN_FLAVOR, NodeRules, QueueShare
+
+
+def share_out(outcomes: Sequence[Outcome], catalogue: Catalogue) -> None:
+    """For the Workloads of one submission."""
+    submission = outcomes[0].submission
+    assert submission
+    if is_running(submission):
+        return
+    reservations = [outcome.reservation for outcome in outcomes if outcome.reservation]
+    for position, entries in enumerate(submission.entries):
+        admissions = [reservation.pod_sets[position] for reservation in reservations]
+        runs = [
+            (sum(admission.count for admission in alike), catalogue.node_rules(flavors.values()))
+            for flavors, alike in groupby(admissions, key=lambda admission: admission.flavors)
+        ]
+        rules = runs[0][1] if runs else _rules_at_best(outcomes[0], position, catalogue)
+        for entry in entries:
+            if len(entries) > 1:  # a group of Pods, which starts whole
+                admitted = entry.counts.steady if runs else 0
+            else:
+                admitted = min(entry.counts.steady, sum(count for count, _ in runs))
+            entry.queue_share = QueueShare(
+                rules,
+                admitted,
+                held=0 if len(reservations) == len(outcomes) else entry.counts.steady - admitted,
+                starts_later=all(outcome.verdict != "never" for outcome in outcomes),
+                is_gated=submission.membership.integration.is_gated,
+                runs=runs if len(runs) > 1 else (),
+            )
+
+
+def _rules_at_best(outcome: Outcome, position: int, catalogue: Catalogue) -> NodeRules:
+    if not isinstance(outcome.at_best, Reservation):
+        return UNKNOWN_FLAVOR
+    return catalogue.node_rules(outcome.at_best.pod_sets[position].flavors.values())
+
+
+def share_unknown(submission: Submission) -> None:
+    for entries in submission.entries:
+        for entry in entries:
+            entry.queue_share = QueueShare(UNKNOWN_FLAVOR)
+
+
+def share_stored(stored: Stored, ledger: Ledger, catalogue: Catalogue) -> None:
+    """The template of a workload whose Pods are gated lacks what they were given, and its next Pods will get it too."""
+    if not (stored.reservation and stored.workload.is_lasting and stored.owner.key in ledger.scenario.objects):
+        return
+    by_name = {admission.name: admission for admission in stored.reservation.pod_sets}
+    for entry in ledger.all_entries.of(stored.owner):
+        if admission := by_name.get(entry.pod_set.identity or "") or next(iter(by_name.values()), None):
+            entry.queue_share = QueueShare(catalogue.node_rules(admission.flavors.values()))

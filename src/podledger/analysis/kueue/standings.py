@@ -1,0 +1,144 @@
+"""How each reported object stands with Kueue, and how much of each ClusterQueue is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podledger.analysis.kueue.admission import KueueAdmission
+from podledger.analysis.kueue.fixes import Fix, Fixer
+from podledger.analysis.kueue.holders import Holder, Holders
+from podledger.analysis.kueue.outcomes import Outcome, Verdict
+from podledger.analysis.kueue.quota_tree import QueueNode
+from podledger.analysis.kueue.workloads import Fault
+from podledger.analysis.ledger.entry import Entry
+from podledger.kube.requests import scheduled
+from podledger.model.meta import Object, Ref
+from podledger.model.quantity import Amounts
+
+MOST_FIXED = 25
+"""Fixes are sought for so many objects, the worst first: each takes several more trials."""
+_GRAVEST_FIRST: tuple[Verdict, ...] = ("never", "waits", "starts")
+
+
+class OtherCharge(NamedTuple):
+    """The resources in which Kueue charges one Pod of an entry something else than it requests."""
+
+    entry: Entry
+    charged: Amounts
+    requested: Amounts
+
+
+class Standing(Struct, eq=False):
+    """Of one object, with all its Workloads."""
+
+    owner: Object
+    outcomes: list[Outcome]
+    worst: Outcome
+    holders: Sequence[Holder] = ()
+    fixes: Sequence[Fix] = ()
+    alternatives: Sequence[str] = ()
+    """If it names something that does not exist, the names that do."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.worst.verdict
+
+    @property
+    def victims(self) -> list[Ref]:
+        return list({victim.owner: None for outcome in self.outcomes for victim in outcome.preempts})
+
+    @property
+    def other_charges(self) -> list[OtherCharge]:
+        submission, differences = self.worst.submission, []
+        for pod_set, entries in zip(
+            self.worst.workload.pod_sets, submission.entries if submission else (), strict=False
+        ):
+            entry = entries[0]
+            if entry.rejection or pod_set.requests == entry.charge.requests:
+                continue
+            requests = scheduled(entry.charge.requests)
+            names = [
+                name
+                for name in {**requests, **pod_set.requests}
+                if requests.get(name, 0) != pod_set.requests.get(name, 0)
+            ]
+            if names:
+                charged = {name: pod_set.requests.get(name, 0) for name in names}
+                differences.append(OtherCharge(entry, charged, {name: requests.get(name, 0) for name in names}))
+        return differences
+
+
+def standings_of(admission: KueueAdmission) -> list[Standing]:
+    """Those that never start come first, and then those that wait."""
+    by_owner: dict[object, list[Outcome]] = {}
+    for outcome in admission.shown:
+        by_owner.setdefault((outcome.workload.owner, outcome.owner.source), []).append(outcome)
+    standings = [Standing(outcomes[0].owner, outcomes, min(outcomes, key=_gravity)) for outcomes in by_owner.values()]
+    standings.sort(key=lambda standing: _gravity(standing.worst))
+    holders, fixer = Holders(admission.scheduler), Fixer(admission)
+    for position, standing in enumerate(standings):
+        if standing.verdict == "starts":
+            break
+        standing.holders = holders.of(standing.worst)
+        if position < MOST_FIXED:
+            standing.fixes = list(fixer.fixes(standing.worst))
+            standing.alternatives = _alternatives(standing.worst, admission)
+    return standings
+
+
+def _gravity(outcome: Outcome) -> int:
+    return _GRAVEST_FIRST.index(outcome.verdict)
+
+
+def _alternatives(outcome: Outcome, admission: KueueAdmission) -> list[str]:
+    catalogue, fault = admission.catalogue, outcome.workload.fault
+    match fault.kind if fault else None:
+        case "no-local-queue":
+            return [name for namespace, name in catalogue.local_queues if namespace == outcome.owner.namespace]
+        case "no-cluster-queue":
+            return list(catalogue.queues)
+        case "no-priority-class":
+            return list(catalogue.priorities)
+    return []
+
+
+class ResourceUse(NamedTuple):
+    flavor: str
+    resource: str
+    nominal: int
+    used: int
+    borrowed: int
+    free: int
+    """With what it could still borrow, and without what others have borrowed."""
+
+
+class QueueUse(NamedTuple):
+    """Of one ClusterQueue, once the subject has been submitted."""
+
+    name: str
+    cohort: str
+    inactive: Fault | None
+    admitted: int
+    waiting: int
+    resources: list[ResourceUse]
+
+
+def queue_uses(admission: KueueAdmission) -> list[QueueUse]:
+    """By name. A report on one namespace has the ClusterQueues that its LocalQueues lead to."""
+    catalogue, selected = admission.catalogue, admission.ledger.selection.namespace
+    names = set(catalogue.queues)
+    if selected:
+        names &= {queue.spec.cluster_queue for queue in catalogue.local_queues.values() if queue.namespace == selected}
+    return [_use(catalogue.queues[name], admission) for name in sorted(names)]
+
+
+def _use(queue: QueueNode, admission: KueueAdmission) -> QueueUse:
+    resources = [
+        ResourceUse(*key, nominal, queue.used[key], max(0, queue.used[key] - nominal), queue.free(key))
+        for key, nominal in queue.nominal.items()
+    ]
+    inactive, waiting = admission.catalogue.why_inactive(queue), admission.scheduler.count_waiting(queue)
+    return QueueUse(queue.name, queue.cohort_name, inactive, len(queue.admitted), waiting, resources)

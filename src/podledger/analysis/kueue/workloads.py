@@ -1,0 +1,150 @@
+"""A Workload as Kueue's scheduler sees it, what it may be given, and why it may get nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from podledger.model.meta import Ref
+from podledger.model.node import Taint
+from podledger.model.quantity import Amounts
+
+FUTURE = 1e12
+"""A time, in seconds, that is later than any in a cluster's objects."""
+
+
+class FlavorResource(NamedTuple):
+    flavor: str
+    resource: str
+
+
+Usage: TypeAlias = dict[FlavorResource, int]
+
+
+class Reason(NamedTuple):
+    """Why a pod set does not fit one flavor."""
+
+    kind: Literal["uncovered", "taint", "affinity", "too-large", "in-use"]
+    flavor: str = ""
+    resource: str = ""
+    request: int = 0
+    earlier: int = 0
+    """What the pod sets before it take of the same flavor."""
+    limit: int = 0
+    """The most that the queue can ever have if it is `too-large`, and what is free if it is `in-use`."""
+    taint: Taint | None = None
+
+    @property
+    def lacking(self) -> int:
+        return self.earlier + self.request - self.limit
+
+
+class Fault(NamedTuple):
+    """Why Kueue does not even look for quota."""
+
+    kind: Literal[
+        "no-priority-class",
+        "group-incomplete",
+        "deactivated",
+        "no-local-queue",
+        "no-cluster-queue",
+        "local-queue-stopped",
+        "cluster-queue-stopped",
+        "no-flavor",
+        "cohort-cycle",
+        "namespace",
+        "above-limit",
+        "above-max",
+        "below-min",
+    ]
+    name: str = ""
+    """Of the object that is missing or stopped; or the field of the Workload that is invalid."""
+    resources: tuple[str, ...] = ()
+
+
+class PodSetRequest(Struct, frozen=True):
+    name: str
+    count: int
+    requests: Amounts
+    """Of one Pod, as Kueue charges it."""
+    barred: dict[str, Reason]
+    """The flavors of its ClusterQueue that its selector or tolerations rule out."""
+    min_count: int | None = None
+
+
+class QueuedWorkload(Struct, eq=False, kw_only=True):
+    """It is hashed by identity."""
+
+    owner: Ref
+    local_queue: str
+    cluster_queue: str
+    """Empty if its LocalQueue does not exist."""
+    priority: int
+    pod_sets: Sequence[PodSetRequest]
+    created: float
+    """In seconds. One that is yet to be created comes after all that exist."""
+    uid: str = ""
+    fault: Fault | None = None
+    is_lasting: bool = False
+    """Its Pods never finish, so it does not give its quota back."""
+
+    @property
+    def turn(self) -> tuple[int, float, str]:
+        """Its place among those that wait in its queue."""
+        return -self.priority, self.created, self.uid
+
+
+class PodSetAdmission(Struct, frozen=True):
+    name: str
+    count: int
+    flavors: dict[str, str]
+    """By resource."""
+    usage: Amounts
+
+
+class Reservation(Struct, frozen=True):
+    """The quota that an admitted Workload holds."""
+
+    pod_sets: Sequence[PodSetAdmission]
+    usage: Usage
+    time: float
+    is_evicted: bool = False
+    """It is on its way out already."""
+
+
+class NoFlavor(Struct, frozen=True):
+    reasons: dict[str, list[Reason]]
+    """By pod set."""
+
+    @property
+    def in_use(self) -> list[FlavorResource]:
+        """What it lacks only because others hold it."""
+        every = (reason for reasons in self.reasons.values() for reason in reasons)
+        return list({FlavorResource(each.flavor, each.resource): None for each in every if each.kind == "in-use"})
+
+
+class Behind(Struct, frozen=True):
+    """Kueue does not look past the head of its queue."""
+
+    head: QueuedWorkload
+
+
+class NoLongerFits(Struct, frozen=True):
+    """Its victims would leave too few `pods`, or the head of a StrictFIFO queue keeps the quota for itself."""
+
+    short: list[FlavorResource]
+    kept_for: Sequence[QueuedWorkload] = ()
+
+
+Cause: TypeAlias = Fault | NoFlavor | Behind | NoLongerFits
+
+
+def usage_of(pod_sets: Sequence[PodSetAdmission]) -> Usage:
+    usage: Usage = {}
+    for pod_set in pod_sets:
+        for resource, flavor in pod_set.flavors.items():
+            key = FlavorResource(flavor, resource)
+            usage[key] = usage.get(key, 0) + pod_set.usage.get(resource, 0)
+    return usage

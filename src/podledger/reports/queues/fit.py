@@ -1,0 +1,151 @@
+"""Kueue's part of the report of `fit`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from podledger.analysis.fit.outcomes import WorkloadFit
+from podledger.analysis.kueue.admission import KueueAdmission
+from podledger.analysis.kueue.flavors import requests_of
+from podledger.analysis.kueue.outcomes import Outcome
+from podledger.analysis.kueue.standings import MOST_FIXED, Standing, standings_of
+from podledger.analysis.kueue.workloads import PodSetAdmission, Reservation
+from podledger.analysis.ledger.entry import Entry
+from podledger.model.quantity import numbers
+from podledger.model.report import Cell, Column, Headline, Prose, Section, Table, Tag, View
+from podledger.reports.queues import wording
+from podledger.reports.queues.messages import message_of
+from podledger.reports.words import counted, listed, short_name
+
+_TAGS = {"starts": Tag("starts now", "good"), "waits": Tag("waits", "warn"), "never": Tag("never starts", "bad")}
+
+
+class QueuedPart:
+    def __init__(self, admission: KueueAdmission) -> None:
+        self._admission = admission
+        self._standings = standings_of(admission)
+        self._held = {standing.owner.key: standing for standing in self._standings if standing.verdict != "starts"}
+
+    def headline(self, placed: Sequence[WorkloadFit] = ()) -> Headline | None:
+        """Returns None if Kueue holds nothing back."""
+        if not self._held:
+            return None
+        worst = self._standings[0]
+        counts = Counter(standing.verdict for standing in self._standings)
+        clauses = [f"{counted(counts['never'], 'workload')} can never start"] if counts["never"] else []
+        if waiting := counts["waits"]:
+            clauses.append(f"{counted(waiting, 'workload')} {'waits' if waiting == 1 else 'wait'} for Kueue")
+        if other_pending := sum(fit.pending for fit in placed if fit.entry.owner.key not in self._held):
+            clauses.append(f"{counted(other_pending, 'other Pod')} {'stays' if other_pending == 1 else 'stay'} Pending")
+        why = f"{worst.owner.ref} {wording.verdict_text(worst)}: {wording.cause_text(worst)}"
+        return Headline(listed(clauses), "bad", why, wording.advice_of(worst))
+
+    def preemption_text(self) -> str:
+        """For a good verdict, which should not hide who pays for it."""
+        victims = list({victim: None for standing in self._standings for victim in standing.victims})
+        return f"Kueue preempts {wording.victims_text(victims)}" if victims else ""
+
+    def reason_for(self, entry: Entry) -> str | None:
+        standing = self._held.get(entry.owner.key)
+        worst = standing.worst if standing else None
+        return message_of(worst.workload, worst.last) if worst and worst.last else None
+
+    def data(self) -> list[dict[str, Any]]:
+        standing_of = {outcome: standing for standing in self._standings for outcome in standing.outcomes}
+        return [self._entry(outcome, standing_of[outcome]) for outcome in self._admission.shown]
+
+    def _entry(self, outcome: Outcome, standing: Standing) -> dict[str, Any]:
+        workload, is_held = outcome.workload, outcome.verdict != "starts"
+        assert outcome.first is not None
+        return {
+            **workload.owner.data(),
+            "localQueue": workload.local_queue,
+            "clusterQueue": workload.cluster_queue or None,
+            "priority": workload.priority,
+            "admitted": isinstance(outcome.first, Reservation),
+            "message": message_of(workload, outcome.first),
+            "podSets": [_pod_set_data(pod_set) for pod_set in self._pod_sets(outcome)],
+            "preempts": [owner.data() for owner in {victim.owner: None for victim in outcome.preempts}],
+            "verdict": outcome.verdict,
+            "preemptedBy": outcome.preempted_by.owner.data() if outcome.preempted_by else None,
+            "waitsFor": [holder.owner.data() for holder in standing.holders] if is_held else [],
+            "kueueMessage": outcome.said or None,
+            "remedies": [remedy.data() for remedy in wording.remedies_of(standing)] if is_held else [],
+        }
+
+    def _pod_sets(self, outcome: Outcome) -> list[PodSetAdmission]:
+        """What it was given, or else what it asks for."""
+        if isinstance(outcome.first, Reservation):
+            return list(outcome.first.pod_sets)
+        queue = self._admission.catalogue.queues.get(outcome.workload.cluster_queue)
+        return [
+            PodSetAdmission(pod_set.name, pod_set.count, {}, requests_of(queue, pod_set, pod_set.count))
+            for pod_set in outcome.workload.pod_sets
+        ]
+
+    def sections(self, view: View) -> Iterator[Section]:
+        """A Workload that simply goes on running answers no question here."""
+        shown = [
+            standing
+            for standing in self._standings
+            if not all(outcome.was_running and outcome.reservation for outcome in standing.outcomes)
+        ]
+        if not shown:
+            return
+        notes = []
+        if view == "table" and len(shown) > MOST_FIXED:
+            notes.append(f"The first {MOST_FIXED} of {len(shown):,}; -o wide lists all.")
+            shown = shown[:MOST_FIXED]
+        columns = [
+            Column("Namespace", 3),
+            Column("Workload"),
+            Column("ClusterQueue", 1),
+            Column("Kueue"),
+            Column("Flavors", 2),
+        ]
+        yield Table("Queues", columns, [_row(standing) for standing in shown], (), notes)
+        for position, standing in enumerate(shown):
+            lines = list(_story(standing, is_in_headline=position == 0))
+            if lines:
+                yield Prose(f"{standing.owner.ref} {wording.verdict_text(standing)}", lines)
+
+
+def _pod_set_data(pod_set: PodSetAdmission) -> dict[str, Any]:
+    return {"name": pod_set.name, "count": pod_set.count, "flavors": pod_set.flavors, "usage": numbers(pod_set.usage)}
+
+
+def _row(standing: Standing) -> list[Cell]:
+    owner, started = standing.owner, [outcome.reservation for outcome in standing.outcomes if outcome.reservation]
+    tag = _TAGS[standing.verdict]
+    if 0 < len(started) < len(standing.outcomes):
+        tag = Tag(f"{len(started):,} of {len(standing.outcomes):,} start", tag.tone)
+    flavors = ", ".join({key.flavor: None for reservation in started for key in reservation.usage})
+    return [
+        owner.namespace,
+        short_name(owner.kind, owner.name),
+        standing.worst.workload.cluster_queue or None,
+        tag,
+        flavors or None,
+    ]
+
+
+def _story(standing: Standing, is_in_headline: bool) -> Iterator[str]:
+    worst = standing.worst
+    if standing.verdict != "starts" and worst.last:
+        if not is_in_headline:
+            cause = wording.cause_text(standing)
+            yield f"{cause[0].upper()}{cause[1:]}."
+            yield f"Fix: {wording.advice_of(standing)}."
+        yield f"Its Workload's message: {worst.said or message_of(worst.workload, worst.last)}."
+    elif worst.said:
+        yield f"By the input it is admitted, but the cluster's Kueue says: {worst.said}."
+    if victims := standing.victims:
+        yield f"It preempts {wording.victims_text(victims)}, which must queue again."
+    if worst.reservation and not worst.was_running:
+        for asked, given in zip(worst.workload.pod_sets, worst.reservation.pod_sets, strict=True):
+            if given.count < asked.count:
+                yield f"It starts with {given.count:,} of its {asked.count:,} Pods, by partial admission."
+    for other in standing.other_charges:
+        yield f"{wording.charge_text(other)}."
