@@ -101,3 +101,9 @@ def test_a_provider_that_asks_a_server_is_left_out_until_the_state_has_it():
 def test_an_object_with_no_namespace():
     write({"set.yaml": resource_set(resources=[app()])})
     assert "Deployment web has no namespace" in refusal()
+
+
+def test_two_steps_with_the_same_object():
+    steps = [{"name": name, "resources": [app(namespace="shop")]} for name in ("first", "second")]
+    write({"set.yaml": resource_set(steps=steps)})
+    assert "two steps have Deployment shop/web" in refusal()

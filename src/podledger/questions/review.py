@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from podledger.analysis.checks.change_gate import ChangeGate
 from podledger.model.errors import InputError
-from podledger.model.finding import Finding
+from podledger.model.finding import Assumption, Finding
+from podledger.model.meta import Ref
 from podledger.questions.check import judged
 from podledger.questions.diff import change_gate
 from podledger.reports.base import BaseReport
@@ -34,7 +35,10 @@ def review(options: Options) -> Review:
     for name, case in baselines.items():
         # Input that is one environment today has no name, whatever it was before.
         own = [gate for other, gate in gates.items() if name in (None, other)]
-        cases[name] = case._replace(findings_of_diff=[finding for gate in own for finding in _of_changes(gate)])
+        cases[name] = case._replace(
+            findings_of_diff=[finding for gate in own for finding in _of_changes(gate)],
+            assumptions=[*case.assumptions, *(assumption for gate in own for assumption in _assumed_of_changes(gate))],
+        )
     checked = judged(workspace, cases)
 
     new = {(finding.rule, finding.object) for finding in checked.findings}
@@ -47,6 +51,16 @@ def review(options: Options) -> Review:
 
 def _of_changes(gate: ChangeGate) -> list[Finding]:
     """Returns what keeps a changed workload from running or rolling. `check` knows which of the others are new."""
-    changed = {change.entry.ref for change in gate.diff.changes if change.change != "unchanged"}
+    changed = _changed(gate)
     about = [finding for finding in gate.findings if finding.object in changed]
     return [finding for finding in about if finding.severity == "error" or finding.rule.startswith("rollout-")]
+
+
+def _assumed_of_changes(gate: ChangeGate) -> list[Assumption]:
+    """Returns what was assumed of the changed workloads, so that `--strict` fails where it would in `diff`."""
+    changed = _changed(gate)
+    return [assumption for assumption in gate.assumptions if assumption.object in changed]
+
+
+def _changed(gate: ChangeGate) -> set[Ref]:
+    return {change.entry.ref for change in gate.diff.changes if change.change != "unchanged"}

@@ -24,7 +24,7 @@ from podledger.inputs.expand.unknown import settle
 from podledger.inputs.expand.workspace import as_yaml
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_FORCE
-from podledger.model.meta import Record
+from podledger.model.meta import Key, Record
 from podledger.model.source import Origin, Source, descend
 
 _PROVIDER = "ResourceSetInputProvider"
@@ -126,18 +126,26 @@ def needs(pointer: Pointer) -> list[Name]:
 
 
 def follow_resource_set(pointer: Pointer, output: Output) -> None:
-    """Follows `BuildResourceSetFromSpec`. Of several objects of one name, the first counts."""
+    """Follows `BuildResourceSetFromSpec`. Of several objects of one name in a step, the first counts."""
     spec = pointer.spec(_ResourceSet)
     sets = _input_sets(spec, pointer)
     if not sets and spec.inputs_from:
         return
     steps = [(spec, pointer.field()), *((step, pointer.field("steps", index)) for index, step in enumerate(spec.steps))]
-    made = set()
+    if spec.steps and (spec.resources or spec.resources_template):
+        message = "the Flux operator makes nothing of a ResourceSet that has both steps and resources"
+        raise pointer.error(pointer.field("steps"), message, "move the resources into a step")
+    made_by: dict[Key, Source] = {}
     for step, field in steps:
         for manifest in _objects(step, field, sets or [{}], pointer):
-            if manifest.key not in made and not is_marked(manifest, f"{OPERATOR_GROUP}/reconcile", "disabled"):
-                made.add(manifest.key)
+            if is_marked(manifest, f"{OPERATOR_GROUP}/reconcile", "disabled"):
+                continue
+            if manifest.key not in made_by:
+                made_by[manifest.key] = field
                 output.manifests.append(manifest)
+            elif made_by[manifest.key] is not field:
+                message = f"the Flux operator makes nothing of it, since two steps have {manifest.ref}"
+                raise pointer.error(field, message, "keep it in one of them")
     for manifest in output.manifests:
         add_metadata(manifest, spec.common_metadata)
         if is_marked(manifest, f"{OPERATOR_GROUP}/force", "enabled"):
