@@ -19,6 +19,7 @@ from tests.conformance.control_plane import program
 from tests.conformance.prometheus import backfill, prometheus
 from tests.conformance.usage_series import (
     DAY,
+    END,
     HOUR,
     UNTIL,
     cgroup,
@@ -88,10 +89,48 @@ def others():
         yield from gauge("kube_pod_owner", ALL_DAY, owner_kind="ReplicaSet", owner_name="web-7d9f8", **labels)
 
 
+def troubles():
+    """Each is a StatefulSet of one Pod that uses 100m and 100Mi for four days."""
+    days = scrapes(-4 * DAY, every=120)
+    seldom = days[::2]
+    for name in ("well", "old-kill", "undated-kill", "new-kill", "restarts", "unready", "scaled"):
+        yield from owned("ward", days[::15], f"{name}-0", f"StatefulSet/{name}")
+        yield from usage("ward", f"{name}-0", "app", days, 0.1, 100 * MI)
+
+    def status(metric, pod, amount):
+        labels = {"namespace": "ward", "pod": f"{pod}-0", "container": "app"}
+        return gauge(f"kube_pod_container_status_{metric}", seldom, amount, **labels)
+
+    for name in ("old-kill", "undated-kill", "new-kill"):
+        yield from oom_killed("ward", f"{name}-0", "app", days[::15], 1024 * MI)
+    yield from status("last_terminated_timestamp", "old-kill", END - 90 * DAY)
+    yield from status("restarts_total", "undated-kill", 1)
+    yield from status("last_terminated_timestamp", "new-kill", lambda times: END - np.where(times < -DAY, 90, 1) * DAY)
+    yield from status("restarts_total", "restarts", lambda times: (times + 4 * DAY) // HOUR)
+    yield from status("restarts_total", "well", 40)
+    yield from status("ready", "well", lambda times: 1 * (times < -HOUR))
+    yield from status("ready", "unready", 0)
+
+    scaler = {"namespace": "ward", "horizontalpodautoscaler": "any"}
+    target = {"scaletargetref_kind": "StatefulSet", "scaletargetref_name": "scaled"}
+    metric = {"metric_name": "memory", "metric_target_type": "utilization"}
+    yield from gauge("kube_horizontalpodautoscaler_info", days[-30:], **scaler, **target)
+    yield from gauge("kube_horizontalpodautoscaler_spec_target_metric", days[-30:], 80, **scaler, **metric)
+
+    # One uses 800m between two scrapes of its start, and one 15 seconds of cpu before the first.
+    later = days[100:]
+    yield from usage(
+        "ward", "burst-0", "app", later, lambda times: np.where(times == later[1], 0.8, 0.1), MI, used_before=1
+    )
+    yield from usage("ward", "early-0", "app", later, 0.1, MI, used_before=15)
+    for tenant, pod in (("a", "busy-0"), ("b", "idle-0")):
+        yield from usage("tenants", pod, "app", days[-100:], 0.1, MI, tenant_id=tenant)
+
+
 @pytest.fixture(scope="module")
 def database(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
-    backfill(folder, [*shop(), *sandboxes(), *others()])
+    backfill(folder, [*shop(), *sandboxes(), *others(), *troubles()])
     return folder
 
 
@@ -104,7 +143,7 @@ def server(database):
 SHOP = [
     workload("web", pod_spec(LARGE, initContainers=[container("setup", LARGE)]), namespace="shop"),
     workload("report", pod_spec(LARGE), kind="CronJob", namespace="shop"),
-    workload("db", pod_spec(LARGE, {"memory": "2Gi"}), kind="StatefulSet", namespace="shop"),
+    workload("db", pod_spec({"cpu": "2"}, {"memory": "450Mi"}), kind="StatefulSet", namespace="shop"),
 ]
 
 
@@ -124,11 +163,46 @@ def test_an_init_container_that_was_scraped_once_has_no_advice(answer):
 
 
 def test_the_cpu_of_a_short_job_is_not_thinned_out(answer):
-    assert recommended(answer, name="report")["requests"] == {"cpu": 1.03, "memory": 112 * MI}
+    assert by_name(containers(answer, "report")["app"]["resources"])["cpu"]["seen"]["p95"] == 1
 
 
 def test_an_oom_kill_counts_at_the_limit_of_that_time(answer):
     assert recommended(answer, name="db")["limits"] == {"memory": 500 * MI}
+
+
+@pytest.fixture(scope="module")
+def ward(server):
+    names = ("well", "old-kill", "undated-kill", "new-kill", "restarts", "unready", "scaled", "burst", "early")
+    spec = pod_spec(None, {"cpu": "2", "memory": "1Gi"})
+    objects = [workload(name, spec, kind="StatefulSet", namespace="ward") for name in names]
+    return report("rightsize", objects, *server, "--history", "4d")
+
+
+@pytest.mark.parametrize(
+    ("name", "mebibytes", "says"),
+    [
+        ("well", 112, "no start-up was seen"),
+        ("old-kill", 1024, "OOM-killed before this history"),
+        ("undated-kill", 1024, "OOM-killed before this history"),
+        ("new-kill", 1280, ""),
+        ("restarts", 1024, "keeps restarting"),
+        ("unready", 1024, "never ready"),
+        ("scaled", 1024, "autoscaler that is not in the input"),
+    ],
+)
+def test_a_limit_goes_by_how_well_its_container_ran(ward, name, mebibytes, says):
+    assert recommended(ward, name=name)["limits"] == {"cpu": 2, "memory": mebibytes * MI}
+    assert says in containers(ward, name)["app"]["reason"]
+
+
+@pytest.mark.parametrize(("name", "cpu"), [("burst", 0.896), ("early", 0.56)])
+def test_a_cpu_limit_holds_the_start_up(ward, name, cpu):
+    assert recommended(ward, name=name)["limits"]["cpu"] == cpu
+
+
+def test_the_tenants_of_one_store_are_not_mixed(server):
+    result = run("rightsize", workload(namespace="tenants"), *server)
+    assert (result.code, "--match tenant_id=a" in result.err) == (2, True)
 
 
 def test_a_server_with_low_limits_gives_the_same_answer(answer, database, tmp_path):
