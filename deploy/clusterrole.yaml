@@ -15,6 +15,7 @@ rules:
   - pods
   - replicationcontrollers
   - resourcequotas
+  - serviceaccounts
   - services
   verbs: [list]
 - apiGroups: [apps]

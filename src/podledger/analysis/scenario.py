@@ -136,7 +136,7 @@ class Scenario:
         self.quotas = self._valid(ResourceQuota, quota.faults)
         """By namespace. A ClusterResourceQuota is one object, which stands in the list of each of its namespaces."""
         self._share_cluster_quotas()
-        self.budgets = self._valid(PodDisruptionBudget, disruption.faults)
+        self.budgets = self._with_operators_budgets(self._valid(PodDisruptionBudget, disruption.faults))
         self._valid_autoscalers = self._valid(Autoscaler, self._autoscaler_faults)
         self._check_strategies()
         self._policies: dict[str, Policies] = {}
@@ -195,6 +195,16 @@ class Scenario:
             else:
                 valid.setdefault(policy.namespace, []).append(policy)
         return valid
+
+    def _with_operators_budgets(
+        self, given: dict[str, list[PodDisruptionBudget]]
+    ) -> dict[str, list[PodDisruptionBudget]]:
+        is_any_owned = any(budget.metadata.owner_references for budget in self.of(PodDisruptionBudget))
+        if not (is_any_owned or any(workload.custom for workload in self.of(Workload))):
+            return given
+        from podledger.analysis.operator_budgets import with_operators
+
+        return with_operators(self, given)
 
     def _share_cluster_quotas(self) -> None:
         for shared in self._valid(ClusterResourceQuota, _cluster_quota_faults).get("", ()):

@@ -58,6 +58,7 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "PodDisruptionBudget": ("policy/v1", PodDisruptionBudget),
     "Namespace": ("v1", Namespace),
     "Service": ("v1", Service),
+    "ServiceAccount": ("v1", Object),
     "PersistentVolumeClaim": ("v1", PersistentVolumeClaim),
     "PersistentVolume": ("v1", PersistentVolume),
     "StorageClass": ("storage.k8s.io/v1", StorageClass),

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.described import built_in_descriptions, read_described
+from podledger.inputs.operator_fields import not_evaluated
 from podledger.inputs.pod_fields import note_fields, note_heaps
 from podledger.inputs.refused_fields import stray_keys
 from podledger.inputs.security import read_security
@@ -19,7 +20,7 @@ from podledger.model.meta import Object
 from podledger.model.operators import OperatedKind, knative
 from podledger.model.operators.description import Description
 from podledger.model.pod import Container, PodSpec, PodTemplate
-from podledger.model.snapshot import EVALUATED_KEY
+from podledger.model.snapshot import EVALUATED_KEY, NOT_EVALUATED_FIELDS_KEY
 from podledger.model.source import FieldPath, descend
 from podledger.model.workload import CustomResource, Workload
 
@@ -40,6 +41,10 @@ def as_operated(
             custom.record.metadata, custom.record.source = owner.metadata, owner.source
             return custom.record
         _complete(custom.record, (), owner, raw, findings)
+        if is_snapshot:
+            custom.not_evaluated = decode(raw.get(NOT_EVALUATED_FIELDS_KEY) or [], tuple[str, ...], owner.source)
+        else:
+            custom.not_evaluated = not_evaluated(custom.record.spec, raw["spec"])
         if kind.module in _TEMPLATES_AS_WRITTEN and not is_snapshot:
             for path, template in _parts(custom.record, (), raw):
                 if isinstance(template, PodTemplate):
@@ -47,6 +52,8 @@ def as_operated(
     if kind.module == "knative":
         spec = custom.record.spec.template.spec
         spec.not_evaluated = tuple(name for name in spec.not_evaluated if name not in knative.OWN_POD_FIELDS)
+    if kind.module == "cnpg" and owner.kind == "Cluster":
+        _apply_pod_patch(custom, owner, raw)
     if kind.module == "eck":
         _note_data_volumes(custom.record, raw)
     if kind.module == "strimzi":
@@ -94,6 +101,15 @@ def _parts(value: Any, path: FieldPath, raw: dict[str, Any]) -> Iterator[tuple[F
         indexes = [index for index, item in enumerate(descend(raw, path)) if item is not None]
         for index, item in zip(indexes, value, strict=True):
             yield from _parts(item, (*path, index), raw)
+
+
+def _apply_pod_patch(custom: CustomResource, cluster: Object, raw: dict[str, Any]) -> None:
+    from podledger.inputs.cnpg_patch import POD_PATCH, patched_spec
+
+    if patch := descend(raw, ("metadata", "annotations", POD_PATCH)):
+        custom.record.spec.patched = patched_spec(patch, cluster, raw)
+        if custom.record.spec.patched is None:
+            custom.not_evaluated += (f"the annotation {POD_PATCH}",)
 
 
 def _note_data_volumes(record: Any, raw: dict[str, Any]) -> None:

@@ -37,6 +37,11 @@ def attach(found: Pod | Workload, raw: dict[str, Any], is_snapshot: bool = False
     path, template = traits.template_path, spec.template
     if traits.repeats:
         template = spec.job_template.spec.template if spec.job_template and spec.job_template.spec else None
+    # The other kind's name for it is a stray key, which the API server drops or refuses.
+    if found.group == "apps" and found.kind == "Deployment":
+        spec.update_strategy = None
+    elif found.group == "apps":
+        spec.strategy = None
     if traits.has_deployer and not is_snapshot:
         spec.strategy = spec.strategy or Strategy()
         spec.strategy.resources = spec.strategy.resources or Resources()

@@ -13,10 +13,13 @@ SKIPPED_PODS = "skipped-pods"
 """The assumption that a header carries over."""
 EVALUATED_KEY = "podledgerEvaluated"
 """Marks a custom resource of which the snapshot kept all that its operator's rules, or its description, read."""
+NOT_EVALUATED_FIELDS_KEY = "podledgerNotEvaluated"
+"""On such a resource, the paths of the fields that no rule read."""
 BUDGETS = "disruption-budgets"
 EMPTY_DIRS = "empty-dirs"
 HEAPS = "heaps"
-KEPT_LATER = frozenset({HEAPS, BUDGETS, EMPTY_DIRS})
+OPERATOR_FIELDS = "operator-fields"
+KEPT_LATER = frozenset({OPERATOR_FIELDS, HEAPS, BUDGETS, EMPTY_DIRS})
 """What the first snapshots did not keep. Where a header does not name one, it is unknown, and not absent."""
 
 

@@ -204,7 +204,7 @@ class PodSet:
 class CustomResource:
     """What was read of an object whose operator is modelled, or whose kind podledger.toml describes."""
 
-    __slots__ = ("described", "is_partial", "kept", "operator", "record", "selector")
+    __slots__ = ("described", "is_partial", "kept", "not_evaluated", "operator", "record", "selector")
 
     def __init__(self, operator: str = "", selector: dict[str, str] | None = None) -> None:
         self.operator = operator
@@ -215,6 +215,8 @@ class CustomResource:
         self.described: list[DescribedPods] = []
         self.kept: dict[tuple[str | int, ...], Any] = {}
         """By path, what the descriptions read."""
+        self.not_evaluated: tuple[str, ...] = ()
+        """The fields that it sets, that no rule reads, and that may bear on its Pods."""
         self.is_partial = False
         """From a snapshot that kept only its templates and counts."""
 

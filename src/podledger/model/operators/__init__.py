@@ -1,7 +1,7 @@
 """The custom kinds whose Pods are modelled. Each module has the records of one operator, with only what a rule reads.
 
-`analysis.workloads.operators` has a module of the same name, which makes the Pods. A kind without a record is described
-by paths in `described.toml`, as a user's own is in podledger.toml.
+`analysis.workloads.operators` has a module of the same name, which makes the Pods. Some of Strimzi's are described
+by paths in `described.toml`, as a user's own are in podledger.toml. `fields.toml` has the fields of no bearing.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ def _monitoring(plural: str, record: str, app: str) -> OperatedKind:
     return OperatedKind("v1", plural, "prometheus", record, selector)
 
 
-def _strimzi(plural: str, kind: str, record: str = "") -> OperatedKind:
+def _strimzi(plural: str, kind: str, record: str) -> OperatedKind:
     return OperatedKind("v1", plural, "strimzi", record, {"strimzi.io/cluster": "{name}", "strimzi.io/kind": kind})
 
 
@@ -42,8 +42,8 @@ OPERATED_KINDS = {
     "Pooler.postgresql.cnpg.io": OperatedKind("v1", "poolers", "cnpg", "Pooler", {"cnpg.io/poolerName": "{name}"}),
     "Kafka.kafka.strimzi.io": _strimzi("kafkas", "Kafka", "Kafka"),
     "KafkaNodePool.kafka.strimzi.io": OperatedKind("v1", "kafkanodepools", "strimzi", "KafkaNodePool", _POOL),
-    "KafkaConnect.kafka.strimzi.io": _strimzi("kafkaconnects", "KafkaConnect"),
-    "KafkaBridge.kafka.strimzi.io": _strimzi("kafkabridges", "KafkaBridge"),
+    "KafkaConnect.kafka.strimzi.io": _strimzi("kafkaconnects", "KafkaConnect", "Client"),
+    "KafkaBridge.kafka.strimzi.io": _strimzi("kafkabridges", "KafkaBridge", "Client"),
     "Elasticsearch.elasticsearch.k8s.elastic.co": OperatedKind(
         "v1", "elasticsearches", "eck", "Elasticsearch", {"elasticsearch.k8s.elastic.co/cluster-name": "{name}"}
     ),

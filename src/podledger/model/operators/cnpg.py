@@ -8,8 +8,10 @@ from podledger.model.meta import Record
 from podledger.model.operators.common import PodMetadata
 from podledger.model.pod import (
     ClaimSpec,
+    EphemeralVolume,
     NodeAffinity,
     PodAffinity,
+    PodSpec,
     PodTemplate,
     Resources,
     Toleration,
@@ -17,6 +19,8 @@ from podledger.model.pod import (
 )
 from podledger.model.quantity import Milli
 from podledger.model.workload import Count, Strategy
+
+MAIN, BOOTSTRAP = "postgres", "bootstrap-controller"
 
 
 class AffinityConfiguration(Record):
@@ -46,6 +50,11 @@ class Plugin(Record):
     enabled: bool = True
 
 
+class MaintenanceWindow(Record):
+    in_progress: bool = False
+    reuse_pvc: bool = field(default=True, name="reusePVC")
+
+
 class ClusterSpec(Record):
     instances: Count = 1
     image_name: str = ""
@@ -59,6 +68,11 @@ class ClusterSpec(Record):
     wal_storage: Storage | None = None
     tablespaces: tuple[Tablespace, ...] = ()
     plugins: tuple[Plugin, ...] = ()
+    ephemeral_volume_source: EphemeralVolume | None = None
+    enable_pdb: bool = field(default=True, name="enablePDB")
+    node_maintenance_window: MaintenanceWindow = field(default_factory=MaintenanceWindow)
+    patched: PodSpec | None = field(default=None, name="podledgerPatched")
+    """Set by the reader from `cnpg.io/podPatch`, whose own text may hold secrets."""
 
 
 class Cluster(Record):

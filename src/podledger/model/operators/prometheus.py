@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from podledger.model.meta import Record
 from podledger.model.operators.common import PodMetadata, Present, Scheduling
 from podledger.model.pod import ClaimTemplate, Container, EphemeralVolume, Resources, Volume
-from podledger.model.workload import Count, Strategy
+from podledger.model.workload import ClaimRetentionPolicy, Count, Strategy
 
 
 class Storage(Record):
@@ -37,6 +37,7 @@ class ServerSpec(Scheduling):
     update_strategy: Strategy | None = None
     pod_management_policy: str = "Parallel"
     paused: bool = False
+    persistent_volume_claim_retention_policy: ClaimRetentionPolicy | None = None
 
 
 class Server(Record):

@@ -7,7 +7,7 @@ from msgspec import field
 from podledger.model.meta import Record
 from podledger.model.pod import Affinity, ClaimTemplate, PodTemplate, Resources, Toleration
 from podledger.model.quantity import Milli
-from podledger.model.workload import Count, Strategy
+from podledger.model.workload import ClaimRetentionPolicy, Count, Strategy
 
 
 class Persistence(Record):
@@ -21,6 +21,7 @@ class StatefulSetSpec(Record):
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
     update_strategy: Strategy | None = None
     pod_management_policy: str = "Parallel"
+    persistent_volume_claim_retention_policy: ClaimRetentionPolicy | None = None
 
 
 class StatefulSet(Record):
@@ -31,6 +32,17 @@ class Override(Record):
     stateful_set: StatefulSet = field(default_factory=StatefulSet)
 
 
+class Vault(Record):
+    annotations: dict[str, str] = {}
+    default_user_path: str = ""
+    default_user_updater_image: str | None = None
+    """The operator fills in its own if there is none, and an empty one turns the updater off."""
+
+
+class SecretBackend(Record):
+    vault: Vault | None = None
+
+
 class ClusterSpec(Record):
     replicas: Count = 1
     image: str = ""
@@ -39,6 +51,7 @@ class ClusterSpec(Record):
     tolerations: tuple[Toleration, ...] = ()
     persistence: Persistence = field(default_factory=Persistence)
     override: Override = field(default_factory=Override)
+    secret_backend: SecretBackend = field(default_factory=SecretBackend)
 
 
 class Cluster(Record):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import field
 
 from podledger.model.meta import Record
-from podledger.model.operators.common import PodMetadata, Scheduling
+from podledger.model.operators.common import PodMetadata, Present, Scheduling
 from podledger.model.pod import Resources
 from podledger.model.quantity import Milli
 from podledger.model.workload import Count
@@ -23,8 +23,30 @@ class PodSettings(Scheduling):
     metadata: PodMetadata = field(default_factory=PodMetadata)
 
 
+class BudgetTemplate(Record):
+    max_unavailable: Count = 1
+
+
 class Template(Record):
-    pod: PodSettings = field(default_factory=PodSettings)
+    pod: PodSettings | None = None
+    pod_disruption_budget: BudgetTemplate = field(default_factory=BudgetTemplate)
+    deployment: Present | None = None
+
+
+class Component(Record):
+    """A part whose Pods `described.toml` makes of these fields."""
+
+    replicas: Count | None = None
+    resources: Resources | None = None
+    template: Template | None = None
+    topic_operator: Component | None = None
+    user_operator: Component | None = None
+
+
+class Client(Record):
+    """A KafkaConnect or a KafkaBridge."""
+
+    spec: Component
 
 
 class Nodes(Record):
@@ -50,6 +72,9 @@ class Brokers(Nodes):
 class KafkaSpec(Record):
     kafka: Brokers = field(default_factory=Brokers)
     zookeeper: Nodes | None = None
+    entity_operator: Component | None = None
+    cruise_control: Component | None = None
+    kafka_exporter: Component | None = None
 
 
 class Kafka(Record):

@@ -30,6 +30,11 @@ CASES = (
         leaves_out="object",
     ),
     Case(
+        "operator-fields",
+        "these may change the Pods that its operator makes, and were not evaluated: {fields}",
+        leaves_out="part",
+    ),
+    Case(
         "operator-snapshot",
         "the snapshot kept only its templates and replica counts, so its other fields are taken at their defaults; "
         "take the snapshot again",

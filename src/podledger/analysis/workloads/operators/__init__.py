@@ -22,7 +22,7 @@ from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Key
 from podledger.model.pod import Pod
-from podledger.model.snapshot import EVALUATED_KEY
+from podledger.model.snapshot import EVALUATED_KEY, NOT_EVALUATED_FIELDS_KEY
 from podledger.model.source import FieldPath, Source
 from podledger.model.workload import PodSet, Workload
 
@@ -80,6 +80,8 @@ class OperatorAdapter(Adapter):
         item |= encode(custom.record) if custom.record else {"spec": {}}
         for path, value in custom.kept.items():
             _put(item, path, encode([value])[0])
+        if custom.not_evaluated:
+            item[NOT_EVALUATED_FIELDS_KEY] = list(custom.not_evaluated)
         if not custom.is_partial:
             item[EVALUATED_KEY] = True
         return item

@@ -6,15 +6,34 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from podledger.analysis.workloads.operators.builder import Field, PodBuilder
 from podledger.analysis.workloads.operators.context import DELETED_WHEN_SCALED, Context
 from podledger.model.meta import LabelSelector, ObjectMeta
-from podledger.model.operators.cnpg import AffinityConfiguration, Cluster, ClusterSpec, Pooler, PoolerSpec, Storage
+from podledger.model.operators.cnpg import (
+    BOOTSTRAP,
+    MAIN,
+    AffinityConfiguration,
+    Cluster,
+    ClusterSpec,
+    Pooler,
+    PoolerSpec,
+    Storage,
+)
 from podledger.model.operators.common import Scheduling
-from podledger.model.pod import Affinity, ClaimSpec, ClaimTemplate, PodAffinity, PodAffinityTerm, Resources
+from podledger.model.pod import (
+    Affinity,
+    ClaimSpec,
+    ClaimTemplate,
+    Container,
+    PodAffinity,
+    PodAffinityTerm,
+    PodSpec,
+    Resources,
+    Volume,
+)
 from podledger.model.pod import WeightedPodAffinityTerm as Weighted
+from podledger.model.source import Source
 from podledger.model.workload import ClaimNames, Ordinals, PodSet, WorkloadSpec
-
-_BOOTSTRAP = "bootstrap-controller"
 
 
 def pod_sets(context: Context, record: Cluster | Pooler) -> Iterator[PodSet]:
@@ -25,9 +44,9 @@ def pod_sets(context: Context, record: Cluster | Pooler) -> Iterator[PodSet]:
 def _instances(context: Context, spec: ClusterSpec) -> PodSet:
     pod = context.pod()
     pod.label(spec.inherited_metadata)
-    pod.add("initContainers", _BOOTSTRAP)
-    pod.state(pod.main("postgres", spec.image_name), spec.resources, context.spec.at("resources"))
-    pod.follow(_BOOTSTRAP, "postgres")
+    pod.add("initContainers", BOOTSTRAP)
+    pod.state(pod.main(MAIN, spec.image_name), spec.resources, context.spec.at("resources"))
+    pod.follow(BOOTSTRAP, MAIN)
     scheduling = Scheduling(
         node_selector=spec.affinity.node_selector,
         tolerations=spec.affinity.tolerations,
@@ -37,6 +56,10 @@ def _instances(context: Context, spec: ClusterSpec) -> PodSet:
         scheduler_name=spec.scheduler_name,
     )
     pod.schedule(scheduling, context.spec.at("affinity"))
+    if spec.ephemeral_volume_source:
+        pod.mount(Volume(ephemeral=spec.ephemeral_volume_source))
+    if spec.patched:
+        _patch(pod, spec.patched, context.owner.source.at("metadata", "annotations"))
     if plugins := [plugin.name for plugin in spec.plugins if plugin.enabled]:
         context.leave_out(f"any sidecar of the plugin {', '.join(plugins)}")
     context.assume_unconfirmed("rolling")
@@ -64,6 +87,25 @@ def _instances(context: Context, spec: ClusterSpec) -> PodSet:
     )
 
 
+def _patch(pod: PodBuilder, patched: PodSpec, place: Source) -> None:
+    lists: dict[Field, tuple[Container, ...]] = {
+        "containers": patched.containers,
+        "initContainers": patched.init_containers,
+    }
+    for field, containers in lists.items():
+        for container in containers:
+            present = pod.container(container.name)
+            if present and present.resources == container.resources:
+                continue
+            # The patch outranks spec.resources, so an edit there would not reach these.
+            own = pod.add(field, container.name)
+            own.resources, own.restart_policy = Resources(), container.restart_policy
+            pod.supply(container.name, container.resources, "the annotation cnpg.io/podPatch")
+            pod.followers.pop(container.name, None)
+            pod.places[container.name] = place
+    pod.schedule(patched, None)
+
+
 def _affinity(stated: AffinityConfiguration, selector: dict[str, str]) -> Affinity:
     """Follows `CreateAffinitySection`."""
     apart = stated.additional_pod_anti_affinity or PodAffinity()
@@ -89,9 +131,9 @@ def _pooler(context: Context, spec: PoolerSpec) -> PodSet:
     pod = context.pod()
     pod.overlay(spec.template, context.spec.at("template"))
     pod.main("pgbouncer")
-    pod.add("initContainers", _BOOTSTRAP)
+    pod.add("initContainers", BOOTSTRAP)
     # The operator reads the template's Pod-level resources as those of its init container.
     if spec.template.spec.resources:
-        pod.default(_BOOTSTRAP, spec.template.spec.resources)
+        pod.default(BOOTSTRAP, spec.template.spec.resources)
     controller = context.controller("Deployment", context.name, WorkloadSpec(strategy=spec.deployment_strategy))
     return context.pod_set("", pod, context.scaled(spec.instances, "spec.instances"), controller)

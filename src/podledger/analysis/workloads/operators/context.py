@@ -56,6 +56,8 @@ class Context:
         self.operator = operators()[self.custom.operator] if self.custom.operator else _DESCRIBED
         self.assumptions: list[Assumption] = [assume("operator-snapshot")] if self.custom.is_partial else []
         """Of all its templates."""
+        if self.custom.not_evaluated:
+            self.assumptions.append(assume("operator-fields", fields=self.custom.not_evaluated))
         self._is_suspended = False
         self._has_finished = False
 

@@ -13,8 +13,6 @@ from podledger.model.workload import PodSet, WorkloadSpec
 
 def pod_sets(context: Context) -> Iterator[PodSet]:
     is_the_users = not context.custom.operator
-    if context.custom.described and context.custom.record is None and not is_the_users:
-        context.assume_version()
     for pods in context.custom.described:
         pod = _pod(context, pods)
         if not pod.containers["containers"]:

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from podledger.analysis.workloads.operators.builder import PodBuilder, is_empty
 from podledger.analysis.workloads.operators.context import DELETED_WHEN_SCALED, Context, claim, fixed
 from podledger.model.meta import LabelSelector
-from podledger.model.operators.eck import DATA_VOLUME, Elasticsearch, ElasticsearchSpec, Kibana, KibanaSpec, NodeSet
+from podledger.model.operators.eck import (
+    DATA_VOLUME,
+    Elasticsearch,
+    ElasticsearchSpec,
+    Kibana,
+    KibanaSpec,
+    Monitoring,
+    NodeSet,
+)
 from podledger.model.pod import Affinity, PodAffinity, PodAffinityTerm, Resources, WeightedPodAffinityTerm
 from podledger.model.source import Source
 from podledger.model.workload import PodSet, Strategy, Workload, WorkloadSpec
@@ -36,6 +44,7 @@ def _node_set(context: Context, spec: ElasticsearchSpec, node_set: NodeSet, plac
         own[_KEYSTORE] = sizes["init-keystore"]
     own["elastic-internal-suspend"] = Resources()
     _add_init_containers(pod, own, main)
+    _add_beats(pod, spec.monitoring)
     if pod.spec.affinity is None:
         term = PodAffinityTerm(LabelSelector(context.custom.selector), topology_key="kubernetes.io/hostname")
         pod.set(affinity=Affinity(pod_anti_affinity=PodAffinity(preferred=(WeightedPodAffinityTerm(100, term),))))
@@ -62,6 +71,7 @@ def _kibana(context: Context, spec: KibanaSpec) -> PodSet:
     main = _size_main(pod, pod.main("kibana", spec.image), spec.resources, context.spec, sizes["kibana"])
     own = {_KEYSTORE: sizes["kibana-keystore"]} if spec.secure_settings else {}
     _add_init_containers(pod, own | {"elastic-internal-init": sizes["kibana-init"]}, main)
+    _add_beats(pod, spec.monitoring)
 
     stored = context.scenario.stored(context.owner)
     earlier = stored.custom.record if isinstance(stored, Workload) and stored.custom else None
@@ -69,6 +79,13 @@ def _kibana(context: Context, spec: KibanaSpec) -> PodSet:
     deployment = WorkloadSpec(strategy=Strategy("Recreate") if is_upgrade else None)
     controller = context.controller("Deployment", f"{context.name}-kb", deployment)
     return context.pod_set("", pod, context.scaled(spec.count, "spec.count"), controller, settings=[context.spec])
+
+
+def _add_beats(pod: PodBuilder, monitoring: Monitoring) -> None:
+    """Follows `WithMonitoring`. They have no resources but those that the user's template gives them."""
+    for name, beat in (("metricbeat", monitoring.metrics), ("filebeat", monitoring.logs)):
+        if beat.elasticsearch_refs:
+            pod.add("containers", name)
 
 
 def _size_main(pod: PodBuilder, name: str, stated: Resources, above: Source, default: Resources) -> str:

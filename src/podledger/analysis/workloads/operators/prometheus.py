@@ -30,6 +30,7 @@ def pod_sets(context: Context, server: Server) -> Iterator[PodSet]:
             pod_management_policy=spec.pod_management_policy,
             volume_claim_templates=_claims(spec, f"{name}-data" if main == "thanos-ruler" else f"{name}-db"),
             paused=spec.paused,
+            persistent_volume_claim_retention_policy=spec.persistent_volume_claim_retention_policy,
         )
         controller = context.controller("StatefulSet", set_name, stateful_set)
         return context.pod_set(title, _pod(context, spec, main, selector), count, controller, settings=[context.spec])

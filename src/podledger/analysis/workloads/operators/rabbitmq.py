@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from podledger.analysis.workloads.operators.context import Context, claim, fixed
-from podledger.model.operators.common import Scheduling
+from podledger.model.operators.common import PodMetadata, Scheduling
 from podledger.model.operators.rabbitmq import Cluster
 from podledger.model.pod import ClaimTemplate
 from podledger.model.workload import PodSet, WorkloadSpec
+
+_UPDATER = "default-user-credential-updater"
+_VAULT_ANNOTATIONS = {"vault.hashicorp.com/agent-inject": "true", "vault.hashicorp.com/agent-init-first": "true"}
 
 
 def pod_sets(context: Context, cluster: Cluster) -> Iterator[PodSet]:
@@ -25,6 +28,10 @@ def pod_sets(context: Context, cluster: Cluster) -> Iterator[PodSet]:
     else:
         pod.state(main, spec.resources, None)
     pod.schedule(Scheduling(tolerations=spec.tolerations, affinity=spec.affinity), context.spec)
+    if vault := spec.secret_backend.vault:
+        pod.label(PodMetadata(annotations=_VAULT_ANNOTATIONS | vault.annotations))
+        if vault.default_user_path and vault.default_user_updater_image != "":
+            pod.add("containers", _UPDATER, sizes[_UPDATER])
     pod.overlay(override.template, context.spec.at("override", "statefulSet", "spec", "template"))
 
     size = context.operator.amounts["storage"] if spec.persistence.storage is None else spec.persistence.storage
@@ -35,6 +42,7 @@ def pod_sets(context: Context, cluster: Cluster) -> Iterator[PodSet]:
         update_strategy=override.update_strategy,
         pod_management_policy=override.pod_management_policy,
         volume_claim_templates=claims,
+        persistent_volume_claim_retention_policy=override.persistent_volume_claim_retention_policy,
     )
     controller = context.controller("StatefulSet", f"{context.name}-server", stateful_set)
     count = fixed(spec.replicas if override.replicas is None else override.replicas, "spec.replicas")

@@ -12,7 +12,7 @@ from podledger.analysis.workloads.operators.builder import PodBuilder
 from podledger.analysis.workloads.operators.context import Context, Count, claim, fixed
 from podledger.model.finding import assume
 from podledger.model.meta import Requirement
-from podledger.model.operators.strimzi import Brokers, Kafka, KafkaNodePool, KafkaSpec, Nodes, Storage, Template
+from podledger.model.operators.strimzi import Brokers, Client, Kafka, KafkaNodePool, KafkaSpec, Nodes, Storage, Template
 from podledger.model.pod import Affinity, ClaimTemplate, NodeAffinity, NodeSelector, NodeSelectorTerm, Resources
 from podledger.model.source import Source
 from podledger.model.workload import ClaimNames, PodSet, Workload, WorkloadSpec
@@ -22,11 +22,11 @@ _WITH_POOLS: WeakKeyDictionary[Scenario, set[tuple[str, str | None]]] = WeakKeyD
 """The namespace and name of each Kafka that a KafkaNodePool names."""
 
 
-def pod_sets(context: Context, record: Kafka | KafkaNodePool) -> Iterator[PodSet]:
+def pod_sets(context: Context, record: Kafka | KafkaNodePool | Client) -> Iterator[PodSet]:
     context.assume_version()
     if isinstance(record, KafkaNodePool):
         yield _pool(context, record.spec)
-    else:
+    elif isinstance(record, Kafka):
         yield from _without_pools(context, record.spec)
 
 
@@ -34,9 +34,11 @@ def _pool(context: Context, pool: Nodes) -> PodSet:
     cluster_name = context.owner.metadata.labels.get(_CLUSTER, "")
     cluster = context.neighbour("Kafka", cluster_name)
     brokers, inherited = Brokers(), None
+    # Each key of a pool's template replaces that of the Kafka's (`processTemplate`).
+    has_own_pod = pool.template is not None and pool.template.pod is not None
     if isinstance(cluster, Workload) and cluster.custom and isinstance(cluster.custom.record, Kafka):
         brokers, inherited = cluster.custom.record.spec.kafka, cluster.source.at("spec", "kafka")
-    elif pool.template is None or pool.resources is None:
+    elif not has_own_pod or pool.resources is None:
         context.assumptions.append(assume("operator-reference", kind="Kafka", name=cluster_name))
 
     pod = context.pod({_CLUSTER: cluster_name})
@@ -44,7 +46,10 @@ def _pool(context: Context, pool: Nodes) -> PodSet:
     resources, place = pool.resources, context.spec.at("resources")
     if resources is None and inherited and brokers.resources and _is_beta(context):
         resources, place = brokers.resources, inherited.at("resources")
-    _schedule(pod, pool.template or brokers.template, context.spec if pool.template or not inherited else inherited)
+    if has_own_pod:
+        _schedule(pod, pool.template, context.spec)
+    elif inherited:
+        _schedule(pod, brokers.template, inherited)
     _add_kafka(pod, brokers, resources or Resources(), place)
     count = context.scaled(pool.replicas or 0, "spec.replicas")
     settings = [context.spec, inherited] if inherited else [context.spec]
@@ -87,7 +92,7 @@ def _is_beta(context: Context) -> bool:
 
 
 def _schedule(pod: PodBuilder, template: Template | None, above: Source) -> None:
-    if template:
+    if template and template.pod:
         pod.schedule(template.pod, above.at("template", "pod"))
         pod.label(template.pod.metadata)
 
