@@ -54,6 +54,8 @@ rules:
   - config-defaults
   - config-deployment
   - config-features
+  # Kueue
+  - kueue-manager-config
   # The cluster-autoscaler's node groups
   - cluster-autoscaler-status
   verbs: [list]
@@ -98,6 +100,9 @@ rules:
   verbs: [list]
 - apiGroups: [machineconfiguration.openshift.io]
   resources: [kubeletconfigs]
+  verbs: [list]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues, cohorts, localqueues, resourceflavors, workloadpriorityclasses, workloads]
   verbs: [list]
 # Operators' kinds. Add a rule for each kind that podledger.toml describes.
 - apiGroups: [monitoring.coreos.com]
