@@ -40,12 +40,12 @@ def findings(scenario: Scenario) -> Iterator[Finding]:
     written = [item for item in scenario.subject.objects.values() if not scenario.is_stored(item)]
     for item in written:
         if item.kind in SPANS:
-            yield from _of_version(item, scenario)
+            yield from of_version(item, scenario)
     if "Namespace" in scenario.state.complete and "Namespace" not in scenario.gaps:
         yield from _of_namespaces(written, scenario)
 
 
-def _of_version(item: Object, scenario: Scenario) -> Iterator[Finding]:
+def of_version(item: Object, scenario: Scenario) -> Iterator[Finding]:
     version = scenario.features.version
     fault = unserved(item.api_version, item.kind, version)
     if fault is None or not (fault.removed_in or scenario.is_version_known):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from podledger.api.objects import as_sources, as_states, path_or_none, texts, with_target
 from podledger.model.errors import InputError, unknown
 from podledger.model.target import Size, Target
+from podledger.platforms.prices import Prices, parse_prices
 from podledger.workspace.options import Options
 
 
@@ -58,6 +59,10 @@ def options_of(
         **fields,
     )
     return with_target(options, target)
+
+
+def prices_of(prices: Mapping[str, float | str] | None) -> Prices | None:
+    return parse_prices(",".join(f"{name}={price}" for name, price in prices.items())) if prices else None
 
 
 def require_count(name: str, count: int | None) -> None:

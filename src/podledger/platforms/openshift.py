@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from podledger.kube.allocatable import RESERVABLE, Figures, Reservations
+from podledger.kube.releases import minor_of
 from podledger.model.errors import InputError, Problem
 from podledger.model.figure import Figure, given, largest, rounded, scaled, total
 from podledger.model.node import KubeletConfig, KubeletConfiguration
@@ -14,6 +15,12 @@ from podledger.platforms.node_rules import Rule, Version, Working
 DOCUMENTED: Version = (0, 0)
 """Stands for the formula of the documentation, which no release runs as written."""
 _WORKERS = {"matchLabels": {"pools.operator.machineconfiguration.openshift.io/worker": ""}}
+
+
+def release_with(kube_version: str) -> str:
+    """Returns the release that has this Kubernetes version: 4.20 has 1.33, and 5.0 follows 4.22."""
+    minor = (minor_of(kube_version) or 0) - 13
+    return f"4.{minor}" if minor <= 22 else f"5.{minor - 23}"
 
 
 def openshift(work: Working, config: KubeletConfiguration | None, auto_sizing: bool | None) -> Reservations:

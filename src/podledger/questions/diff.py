@@ -7,6 +7,7 @@ from typing import Any
 
 from podledger.analysis.checks.change_gate import ChangeGate
 from podledger.analysis.diff.changes import Diff
+from podledger.platforms.prices import Prices
 from podledger.questions.environments import for_each
 from podledger.questions.failing import fails
 from podledger.reports.base import BaseReport
@@ -18,18 +19,37 @@ from podledger.workspace.options import Options
 from podledger.workspace.workspace import Workspace, open_workspace
 
 
-def diff(options: Options, old_sources: Sequence[Any] = (), *, is_comment: bool = False) -> BaseReport:
-    """The options' sources are the new side. The old one is `old_sources`, else `options.base`, else the state."""
+def diff(
+    options: Options,
+    old_sources: Sequence[Any] = (),
+    *,
+    to_version: str | None = None,
+    prices: Prices | None = None,
+    is_comment: bool = False,
+) -> BaseReport:
+    """The options' sources are the new side. The old one is `old_sources`, else `options.base`, else the state.
+
+    With `to_version` and neither of the first two, the old side is the same sources.
+    """
     workspace = open_workspace(options, PLACING)
-    return for_each(sides(workspace, old_sources), lambda case: compare(case, workspace, is_comment), options.progress)
+    resolved = workspace.options
+
+    def compare(case: Sides) -> DiffReport:
+        gate = change_gate(case, workspace, is_upgrade=to_version is not None)
+        failed = fails(gate.findings, resolved)
+        return DiffReport(gate, failed=failed, strict=bool(resolved.strict), is_comment=is_comment, prices=prices)
+
+    return for_each(sides(workspace, old_sources, to_version), compare, options.progress)
 
 
-def change_gate(case: Sides, workspace: Workspace) -> ChangeGate:
-    return ChangeGate(Diff(case.old, case.scenario, workspace.selection), finding_of, workspace.options.ignore)
+def change_gate(case: Sides, workspace: Workspace, is_upgrade: bool = False) -> ChangeGate:
+    """Judges the change to one environment. It is an upgrade too if podledger.toml has changed the version."""
+    compared = Diff(case.old, case.scenario, workspace.selection, case.old_target)
+    upgrade = None
+    if is_upgrade or (
+        compared.is_retargeted and compared.old_ledger.scenario.features.version != compared.scenario.features.version
+    ):
+        from podledger.analysis.diff.upgrade import Upgrade
 
-
-def compare(case: Sides, workspace: Workspace, is_comment: bool = False) -> DiffReport:
-    """Judges the change to one environment."""
-    options = workspace.options
-    gate = change_gate(case, workspace)
-    return DiffReport(gate, failed=fails(gate.findings, options), strict=bool(options.strict), is_comment=is_comment)
+        upgrade = Upgrade(compared, case.is_one_source)
+    return ChangeGate(compared, finding_of, workspace.options.ignore, upgrade)

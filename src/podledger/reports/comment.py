@@ -16,7 +16,7 @@ from podledger.reports.headlines import about_finding
 from podledger.reports.words import counted, listed
 
 _MOST_FINDINGS = 15
-_ABOUT_THE_CHANGE = ("rollout-", "base-")
+_ABOUT_THE_CHANGE = ("rollout-", "base-", "upgrade", "change-cost", "machine-prices", "price-unit")
 """The assumptions with no object that bear on every change begin like this."""
 
 
@@ -27,7 +27,7 @@ class CommentReport(BaseReport):
         """`check` has only the new findings. There is no diff if the base cannot be read."""
         self._check = check
         self._environments = len(diffs)
-        self._changed = {name: report for name, report in diffs.items() if _changes(report)}
+        self._changed = {name: report for name, report in diffs.items() if _changes(report) or report.upgrade}
         findings = [finding for finding in check.findings if finding.severity != "note"]
         findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
         assumptions = [assumption for assumption in check.assumptions if assumption.id == "base-unreadable"]

@@ -33,8 +33,11 @@ from podledger.model.report import (
     Tone,
     View,
 )
+from podledger.platforms.prices import Prices
 from podledger.reports import autoscalers, rollouts
+from podledger.reports import upgrade as upgrades
 from podledger.reports.base import BaseReport
+from podledger.reports.change_costs import ChangeCosts
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
@@ -49,9 +52,20 @@ _COMMENT_ROWS, _COMMENT_DETAILS, _COMMENT_CAUSES = 40, 15, 8
 class DiffReport(BaseReport):
     title = "What the change costs"
 
-    def __init__(self, gate: ChangeGate, *, failed: bool, strict: bool = False, is_comment: bool = False) -> None:
+    def __init__(
+        self,
+        gate: ChangeGate,
+        *,
+        failed: bool,
+        strict: bool = False,
+        is_comment: bool = False,
+        prices: Prices | None = None,
+    ) -> None:
         diff = gate.diff
-        super().__init__(diff.scenario.target, gate.findings, gate.assumptions, failed=failed, strict=strict)
+        self.upgrade = gate.upgrade
+        self._costs = ChangeCosts(diff, prices)
+        assumptions = [*gate.assumptions, *self._costs.assumptions]
+        super().__init__(diff.scenario.target, gate.findings, assumptions, failed=failed, strict=strict)
         self.changes = diff.changes
         self._added_nodes, self._machines = diff.applied.added_nodes, diff.scenario.machines
         self._is_comment = is_comment
@@ -74,8 +88,13 @@ class DiffReport(BaseReport):
             {"name": name, "before": summed(before), "after": summed(after)}
             for name, (before, after) in _by_namespace(self.changes).items()
         ]
-        changes = [_change_data(change) for change in self.changes]
-        return {"changes": changes, "namespaces": namespaces, "newNodes": autoscalers.nodes_data(self._added_nodes)}
+        return {
+            "changes": [_change_data(change) | self._costs.data(change) for change in self.changes],
+            "namespaces": namespaces,
+            "newNodes": autoscalers.nodes_data(self._added_nodes),
+            "upgrade": self.upgrade and upgrades.data(self.upgrade),
+            **self._costs.totals_data(),
+        }
 
     def records(self) -> Records:
         entries = [entry for found in self.changes for entry in (found.before, found.after) if entry]
@@ -96,19 +115,24 @@ class DiffReport(BaseReport):
         rows = []
         for found in self.changes:
             entry, outcome = found.entry, found.rollout
-            row = [entry.owner.namespace, entry.owner.kind, entry.owner.name, entry.pod_set.name, found.change]
+            row: list[Any] = [
+                entry.owner.namespace,
+                entry.owner.kind,
+                entry.owner.name,
+                entry.pod_set.name,
+                found.change,
+            ]
             said = (
                 [outcome.verdict, rollouts.reason(outcome), rollouts.rollout_advice(outcome)] if outcome else [None] * 3
             )
-            rows.append(
-                [*row, found.is_deferred, "; ".join(found.causes), *said, *figures(found.before), *figures(found.after)]
-            )
-        return Records(
-            [*keys, *verdict, *(f"{side}.{field}" for side in ("before", "after") for field in fields)], rows
-        )
+            row += [found.is_deferred, "; ".join(found.causes), *said, *figures(found.before), *figures(found.after)]
+            rows.append([*row, *self._costs.data(found).values()])
+        sides = [f"{side}.{field}" for side in ("before", "after") for field in fields]
+        return Records([*keys, *verdict, *sides, "monthlyCost", "needsNode"], rows)
 
     def sections(self, view: View) -> Sequence[Section]:
         sections: list[Section] = [self._headline()] if view == "page" else []
+        sections += upgrades.sections(self.upgrade, view) if self.upgrade else ()
         if not self._changed:
             return sections
         most = _COMMENT_ROWS if self._is_comment else None
@@ -124,6 +148,14 @@ class DiffReport(BaseReport):
         return [*sections, Prose("", [" ".join(self._legend(len(detailed) - most, view))], "dim")]
 
     def verdict(self) -> Headline:
+        headline = self._of_workloads()
+        if self.upgrade is None:
+            return headline
+        is_notable = any(change.too_full for change in self.upgrade.reservations) and headline.tone != "bad"
+        verdict = f"{upgrades.summary(self.upgrade)}. {headline.verdict}"
+        return replace(headline, verdict=verdict, tone="warn" if is_notable else headline.tone)
+
+    def _of_workloads(self) -> Headline:
         kinds = Counter(found.change for found in self.changes)
         errors = self._other_errors
         if not self._changed:
@@ -140,6 +172,8 @@ class DiffReport(BaseReport):
             rolls.insert(0, f"{counted(refused, 'update')} {'is' if refused == 1 else 'are'} refused")
             tone = "bad"
         verdict = f"Workloads: {said}. {listed(rolls) or 'Nothing rolls'}"
+        if self._costs.is_priced:
+            verdict += f". {self._costs.summary()}"
         if self._added_nodes:
             verdict += f". It takes {autoscalers.nodes_text(self._added_nodes)}"
             if cost := autoscalers.cost_text(self._added_nodes, self._machines):
@@ -160,11 +194,14 @@ class DiffReport(BaseReport):
         items.append(("Rollouts that stall", Tag(str(verdicts["stalls"]), "bad" if verdicts["stalls"] else "good")))
         items.append(("Slow rollouts", verdicts["slow"]))
         items += zip(("Change in Pods", "Change in CPU", "Change in memory"), _deltas(before, after), strict=True)
+        if self._costs.is_priced:
+            items.append(("Change per month", self._costs.text(self._costs.total)))
         return Facts("Steady requests and rollouts", items)
 
     def _workloads(self, changes: Sequence[Change]) -> Table:
         columns = [Column("Namespace", 1), Column("Workload"), Column("Change", 2), Column("Pods"), Column("Total CPU")]
         columns += [Column("Total memory"), Column("Rollout")]
+        columns += self._costs.columns()
         rows: list[list[Cell]] = []
         for found in changes:
             before, after = (entry.steady if entry else Totals() for entry in (found.before, found.after))
@@ -172,6 +209,7 @@ class DiffReport(BaseReport):
             label = entry_label(entry) if found.after else short_name(entry.owner.kind, entry.name)
             change = "for new Pods" if found.is_deferred else found.change
             rows.append([entry.owner.namespace, label, change, *_deltas(before, after), _verdict(found)])
+            rows[-1] += self._costs.cells(found)
         first = len({found.entry.owner.namespace for found in changes}) == 1
         notes = [f"And {len(self._changed) - len(changes):,} more."] * (len(changes) < len(self._changed))
         return Table("Change in requests", columns[first:], [row[first:] for row in rows], (), notes, subject=1 - first)

@@ -8,13 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from podledger.analysis.scenario import Scenario
 from podledger.inputs.repository import has_chart, repository_root
 from podledger.inputs.revision import Revision, UnreadableRevision, checked_out
 from podledger.inputs.settings import FILE_NAME, Settings
+from podledger.kube import releases
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
+from podledger.model.target import Target
+from podledger.platforms.names import WITH_NODES
 from podledger.workspace.environments import Baselined, ByEnvironment, chosen, paired, sides_of
 from podledger.workspace.resolve import load_settings
 from podledger.workspace.state import require_objects
@@ -28,14 +33,66 @@ class Sides(NamedTuple):
 
     old: Inventory | None
     scenario: Scenario
-    old_workspace: Workspace
-    """It has the settings that held for the old side."""
+    old_target: Target | None = None
+    """If the old side has another."""
+    is_one_source: bool = False
+    """Both sides come from the same input, and differ only by their target."""
 
 
-def sides(workspace: Workspace, old_sources: Sequence[Any]) -> ByEnvironment[Sides]:
+def sides(workspace: Workspace, old_sources: Sequence[Any], to_version: str | None = None) -> ByEnvironment[Sides]:
+    """With `to_version`, the new side is rendered and judged by that Kubernetes version."""
+    if to_version is None:
+        return _read_sides(workspace, workspace, old_sources)
+    releases.features(to_version)  # a mistake in it is reported before anything is read
+    if workspace.options.dry_run:
+        raise InputError("a dry run answers for the cluster's own version", "leave out --dry-run or --to-kube-version")
+    upgraded = workspace.upgraded(to_version)
+    if old_sources or workspace.options.base is not None:
+        cases = _read_sides(workspace, upgraded, old_sources)
+    else:
+        cases = _same_sides(workspace, upgraded)
+    return {name: _with_platform_upgraded(case) for name, case in cases.items()}
+
+
+def _same_sides(earlier: Workspace, workspace: Workspace) -> ByEnvironment[Sides]:
+    old = new = earlier.subject
+    # A pipe can be read only once, and what it holds is rendered already.
+    if old and all(
+        isinstance(source, str) and (Path(source).is_file() or Path(source).is_dir()) for source in earlier.sources
+    ):
+        new = workspace.subject
+    cases = {}
+    for name, (before, after) in chosen(sides_of(old, new), workspace.options.environment, new).items():
+        scenario = workspace.scenario_of(after)
+        target = earlier.options_in(after.declared_environment).target
+        if scenario.subject_has_live_pods:
+            # A dump that is piped in is the state, whose workloads are compared by their next Pods.
+            before, scenario = (
+                None,
+                scenario.varied(subject=Inventory(), state=Inventory().under(scenario.state).under(after)),
+            )
+        cases[name] = Sides(before or None, scenario, target, is_one_source=True)
+    return cases
+
+
+def _with_platform_upgraded(case: Sides) -> Sides:
+    """OpenShift's release moves in step with Kubernetes'. The others with nodes are numbered as Kubernetes is."""
+    target = case.scenario.target
+    if target.platform_version is None or target.platform not in WITH_NODES:
+        return case
+    version = None
+    if target.platform == "openshift":
+        from podledger.platforms.openshift import release_with
+
+        version = release_with(case.scenario.features.version)
+    return case._replace(scenario=case.scenario.varied(target=replace(target, platform_version=version)))
+
+
+def _read_sides(present: Workspace, workspace: Workspace, old_sources: Sequence[Any]) -> ByEnvironment[Sides]:
+    """`present` reads the old side, and `workspace` the new one."""
     base, sources = workspace.options.base, workspace.asked.sources
     if base is not None:
-        with _at_revision(workspace, base) as (earlier, revision):
+        with _at_revision(present, base) as (earlier, revision):
             old = earlier.read(sources)
             left = [source for source in sources if os.path.lexists(source) or not revision.had(source)]
             if not (left or old):
@@ -51,9 +108,9 @@ def sides(workspace: Workspace, old_sources: Sequence[Any]) -> ByEnvironment[Sid
         raise InputError("standard input can be read only once", "save one side to a file")
     with workspace.with_state_problems():
         old, new = _both(
-            lambda: _read_side(workspace, old_sources, sources), lambda: _read_side(workspace, sources, old_sources)
+            lambda: _read_side(present, old_sources, sources), lambda: _read_side(workspace, sources, old_sources)
         )
-    return _sides(workspace, workspace, old if old_sources else None, new, ())
+    return _sides(workspace, present, old if old_sources else None, new, ())
 
 
 def _sides(
@@ -65,7 +122,9 @@ def _sides(
         scenario = workspace.with_dry_runs(workspace.scenario_of(after), before)
         if before is None and not (scenario.state or workspace.options.has_state):
             raise InputError(f"{f'in {name}: ' if name else ''}there is nothing to compare with", FORMS)
-        cases[name] = Sides(before, scenario, earlier)
+        old_target = earlier.options_in((before or after).declared_environment).target
+        is_other = old_target != workspace.options_in(after.declared_environment).target and (before is None or before)
+        cases[name] = Sides(before, scenario, old_target if is_other else None)
     return cases
 
 

@@ -64,6 +64,10 @@ class Workspace:
         settings = replace(settings, machines=self.settings.machines, environments=tables)
         return Workspace(self.asked, settings, self.needs, self._states, revision)
 
+    def upgraded(self, version: str) -> Workspace:
+        """The same question of another Kubernetes version, by which charts are rendered too."""
+        return Workspace(replace(self.asked, kube_version=version), self.settings, self.needs, self._states)
+
     def options_in(self, environment: str | None) -> Options:
         """`environment` is a table of podledger.toml."""
         options = resolve(self.asked, self.settings, environment)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from podledger.analysis.checks.baseline import new_findings
 from podledger.analysis.checks.failures import Failure, RolloutHindered
@@ -20,6 +21,9 @@ from podledger.model.finding import NOT_RENDERED, Finding
 from podledger.model.meta import Ref
 from podledger.model.policy import ResourceQuota
 
+if TYPE_CHECKING:
+    from podledger.analysis.diff.upgrade import Upgrade
+
 _CANNOT_RUN = ("pod-refused", "quota-exceeded", "no-node-fits", "update-refused")
 """Such a finding is the cause of its workload's stall, which then needs no finding of its own."""
 
@@ -27,8 +31,14 @@ _CANNOT_RUN = ("pod-refused", "quota-exceeded", "no-node-fits", "update-refused"
 class ChangeGate:
     """`word` makes a finding of what the cluster does not hold, and `ignored` has rule ids."""
 
-    def __init__(self, diff: Diff, word: Callable[[Failure], Finding], ignored: Collection[str] = ()) -> None:
-        self.diff = diff
+    def __init__(
+        self,
+        diff: Diff,
+        word: Callable[[Failure], Finding],
+        ignored: Collection[str] = (),
+        upgrade: Upgrade | None = None,
+    ) -> None:
+        self.diff, self.upgrade = diff, upgrade
         self._word = word
         self._shortfalls = Shortfalls(diff.rollouts)
         self._changed = {change.entry.ref for change in diff.changes if change.change != "unchanged"}
@@ -39,7 +49,12 @@ class ChangeGate:
             for change in diff.changes
             if change.refusal
         }
-        others = [*self._of_ledger(), *map(word, self._failures()), *self._as_written()]
+        others = [
+            *self._of_ledger(),
+            *map(word, self._failures()),
+            *self._as_written(),
+            *(upgrade.findings if upgrade else ()),
+        ]
         for change in diff.changes:
             if change.after and change.rollout:
                 others += shared_claims.findings(change.after, diff.applied.state)
@@ -56,6 +71,7 @@ class ChangeGate:
                 every.append(word(RolloutHindered(change.after, change.rollout, is_of_change=not change.is_deferred)))
         self.findings = kept_findings(every, Ignores(diff.scenario, ignored))
         self.assumptions = list(dict.fromkeys([*diff.assumptions, *self._shortfalls.assumptions]))
+        self.assumptions += upgrade.assumptions if upgrade else ()
 
     def _of_ledger(self) -> Iterator[Finding]:
         """An error of the old side is not the change's, unless it keeps the Pods of a changed workload from running."""

@@ -27,6 +27,7 @@ from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
 from podledger.model.source import FieldPath, field_name
+from podledger.model.target import Target
 from podledger.model.workload import Autoscaler, Workload
 
 _POLICIES = frozenset({"RuntimeClass", "LimitRange", "PriorityClass", "Namespace"})
@@ -55,12 +56,22 @@ class Change(Struct, frozen=True):
 
 
 class Diff:
-    """With no `old`, the subject is compared with the state, from which applying it removes nothing."""
+    """With no `old`, the subject is compared with the state, from which applying it removes nothing.
 
-    def __init__(self, old: Inventory | None, plain: Scenario, selection: Selection | None = None) -> None:
+    `old_target` is the one that the old side is judged by, if that is another.
+    """
+
+    def __init__(
+        self,
+        old: Inventory | None,
+        plain: Scenario,
+        selection: Selection | None = None,
+        old_target: Target | None = None,
+    ) -> None:
         plain = plain.varied(earlier=old or Inventory())
-        self._then = then = plain.varied(subject=plain.earlier)
-        self.scenario = now = _with_subjects(plain, list(_touched(then, plain)))
+        self._then = then = plain.varied(subject=plain.earlier, target=old_target)
+        self.is_retargeted = old_target is not None
+        self.scenario = now = _with_subjects(plain, list(_touched(then, plain, self.is_retargeted)))
         self.old_ledger, ledger = Ledger(then, selection), Ledger(now, selection)
         has_templates_running = then.has_subject or any(self.old_ledger.existing.inferred())
         self.before = before = Applied(self.old_ledger) if has_templates_running else None
@@ -85,8 +96,16 @@ class Diff:
         self.changes = self._with_fixes([self._with_rollout(change) for change in compared])
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
         self.changes += (Change("removed", entry, None) for entry in removed)
+        if self.is_retargeted and not (plain.has_subject or then.has_subject):
+            self.changes += self._untouched()
 
         self.assumptions = list(dict.fromkeys([*applied.assumptions, *then.assumptions, *self._assumptions()]))
+
+    def _untouched(self) -> Iterator[Change]:
+        """With a state alone, a new target is a question about all that runs."""
+        for entry in self.old_ledger.entries:
+            if entry.owner.key not in self.scenario.subject.objects:
+                yield Change("unchanged", entry, entry)
 
     def _old_entries(self, ledger: Ledger) -> dict[tuple[Key, str | None], list[Entry]]:
         """Those of the old side, and those of the state that the new side replaces."""
@@ -151,6 +170,8 @@ class Diff:
         sizes = pod_causes(before, after, keeps_extra=is_bare and not after.is_live)
         if not paths and not before.is_live:
             sizes += _placement_causes(before.admission, after.admission)
+        if self.is_retargeted and not (sizes or paths or after.is_live):
+            sizes += _charge_causes(self.old_ledger.all_entries.next_pods(before) or before, after)
         causes = [*sizes, *count_causes(before, after), *template_causes(paths, bool(sizes))]
         if not causes and before.bill and after.bill and before.bill.billed != after.bill.billed:
             causes.append("its billed size changed")
@@ -210,15 +231,15 @@ def _with_subjects(plain: Scenario, touched: Sequence[Workload]) -> Scenario:
     return widened
 
 
-def _touched(then: Scenario, now: Scenario) -> Iterator[Workload]:
-    """Workloads of the state whose next Pods a changed policy admits differently, or that an autoscaler resizes."""
+def _touched(then: Scenario, now: Scenario, is_retargeted: bool) -> Iterator[Workload]:
+    """Workloads of the state whose next Pods a new policy or target admits differently, or that an autoscaler sizes."""
     given = [*then.subject.objects.values(), *now.subject.objects.values()]
     scaled = {
         (found.spec.scale_target_ref.kind or "Deployment", found.namespace, found.spec.scale_target_ref.name)
         for found in given
         if isinstance(found, Autoscaler)
     }
-    has_policy = any(found.kind in _POLICIES for found in given)
+    has_policy = is_retargeted or any(found.kind in _POLICIES for found in given)
     before, after = Entries(then), Entries(now)
     for owner in now.state.of(Workload) if has_policy or scaled else ():
         if owner.key in now.subject.objects or owner.key in then.subject.objects or controllers.is_finished(owner):
@@ -231,13 +252,23 @@ def _touched(then: Scenario, now: Scenario) -> Iterator[Workload]:
 
 def _admitted_as(owner: Workload, entries: Entries) -> list[tuple[object, ...]]:
     templates = filter(None, map(entries.next_pods, entries.of(owner)))
-    return [_gist(entry.admission) for entry in templates]
+    return [
+        (*_gist(entry.admission), entry.charge.requests, entry.charge.limits, entry.qos.name) for entry in templates
+    ]
 
 
 def _gist(admission: Admission) -> tuple[object, ...]:
     spec = admission.spec
     sizes = [container.resources for container in spec.all_containers]
     return sizes, spec.overhead, spec.node_selector, spec.tolerations, spec.priority, admission.rejection is None
+
+
+def _charge_causes(before: Entry, after: Entry) -> Iterator[str]:
+    """Two versions may store the same Pod, and still charge it or class it differently."""
+    if (before.charge.requests, before.charge.limits) != (after.charge.requests, after.charge.limits):
+        yield "the same Pod is charged differently"
+    elif before.qos.name != after.qos.name:
+        yield "the same Pod is classed differently"
 
 
 def _placement_causes(before: Admission, after: Admission) -> Iterator[str]:

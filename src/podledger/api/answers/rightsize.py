@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal, Unpack
 
-from podledger.api.arguments import Shared, options_of
+from podledger.api.arguments import Shared, options_of, prices_of
 from podledger.api.objects import texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
@@ -88,7 +88,6 @@ def rightsize(
     from podledger.inputs.history.reading import read_history
     from podledger.inputs.history.servers import UrlServer
     from podledger.inputs.manifest_editing import ManifestEditor
-    from podledger.platforms.prices import parse_prices
     from podledger.questions import rightsize as question
 
     if prometheus is not None and load is not None:
@@ -113,7 +112,7 @@ def rightsize(
         policy=policy,
         time_limit=time_limit,
         names=texts(names),
-        prices=parse_prices(",".join(f"{name}={price}" for name, price in prices.items())) if prices else None,
+        prices=prices_of(prices),
         writer=ManifestEditor() if write else None,
     )
     return RightsizeResult(report)

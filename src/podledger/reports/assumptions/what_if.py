@@ -3,6 +3,7 @@
 from podledger.reports.assumptions.case import Case
 
 _PRICES = "list prices of {region} for Linux, {purchase}, in USD per hour, from {source} on {date}"
+_SPLIT = "a node's price is half for cpu and half for memory, after {gpus}% for any GPUs"
 
 CASES = (
     Case("machine-prices/listed", f"prices rest on the {_PRICES}; disks, traffic and discounts are not counted"),
@@ -38,4 +39,21 @@ CASES = (
         "a new node has the disk of an old one and, unless its type limits them, as many Pod slots",
     ),
     Case("replaced-pool/reserved", "a new node reserves as much as an old one; --platform applies a vendor's formula"),
+    Case("change-cost/nodes", f"a Pod pays for its share of what is allocatable on the Nodes that suit it; {_SPLIT}"),
+    Case(
+        "change-cost/cheapest",
+        f"with no priced Node to run on, a Pod pays for its share of the listed machine where that is least; {_SPLIT}",
+    ),
+    Case("change-cost/none", "no machine with a price suits its Pods, so its cost is not counted"),
+    Case("upgrade/from", "nothing shows the present version, which is taken to be {version}; --kube-version names it"),
+    Case("upgrade/steps", "a control plane moves one minor version at a time, so this takes {steps} upgrades"),
+    Case(
+        "upgrade/stored",
+        "a cluster does not show which apiVersion an object was written in, so only manifests are checked for that",
+    ),
+    Case(
+        "upgrade/reservations",
+        "reservations are those of a node that is created on the new version, by the platform's defaults; rollouts are "
+        "judged on today's nodes",
+    ),
 )
