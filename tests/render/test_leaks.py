@@ -8,7 +8,7 @@ import yaml
 
 import podledger
 from podledger.model.credentials import without_credentials
-from tests.support import container, pod, run
+from tests.support import container, kube_object, pod, run
 
 COMMAND = re.compile(r"^\s*::|##[a-z]*\[", re.MULTILINE)
 NAME = "a\n::error::one ##[error]two ##vso[task.complete]"
@@ -62,6 +62,18 @@ def test_a_remote_base_is_named_without_its_credentials(tmp_path, output):
         (tmp_path / f"remote/{index}/kustomization.yaml").write_text(json.dumps({"resources": [base]}))
     result = run("check", tmp_path, "-o", output)
     assert "git.invalid" in result.out + result.err and "madeup" not in result.out + result.err
+
+
+def test_an_environment_is_not_named_after_a_token(tmp_path):
+    (tmp_path / "apps").mkdir()
+    (tmp_path / "apps/pod.yaml").write_text(json.dumps(pod()))
+    for name in ("east", "west"):
+        destination = {"server": f"https://ci:madeup@{name}.invalid?token=madeup", "namespace": "shop"}
+        spec = {"destination": destination, "source": {"repoURL": "https://git.invalid/repo", "path": "apps"}}
+        application = kube_object("argoproj.io/v1alpha1", "Application", name, spec=spec)
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(application))
+    out = run("show", tmp_path, "-o", "json").out
+    assert "west.invalid" in out and "madeup" not in out
 
 
 def test_the_library_raises_no_credentials():

@@ -15,7 +15,6 @@ MACHINE_ANNOTATION = "machine.openshift.io/machine"
 CAPACITY_PREFIX = "capacity.cluster-autoscaler.kubernetes.io/"
 MACHINE_CPU, MACHINE_MEMORY = "machine.openshift.io/vCPU", "machine.openshift.io/memoryMb"
 MACHINE_GPUS = "machine.openshift.io/GPU"
-ANNOTATIONS = (MACHINE_ANNOTATION, CAPACITY_PREFIX, MACHINE_CPU, MACHINE_MEMORY, MACHINE_GPUS)
 
 
 class PoolRequirement(Record):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from podledger.inputs.expand.output import NotFollowed, Output
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
+from podledger.model.credentials import without_credentials
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Source, field_name
@@ -158,7 +159,8 @@ def repository_id(url: str) -> str:
 
 
 def without_login(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+    """Returns text that may name a file or an environment: its URLs have no user, and `***` for a query's values."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", without_credentials(text))
 
 
 def _remote_urls(git_root: Path) -> list[str]:
