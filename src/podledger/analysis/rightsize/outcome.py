@@ -146,9 +146,7 @@ class Rightsizing:
             for part in advice.containers:
                 if "not-queried" in part.lacks.values():
                     assumed.append(assume("history-elsewhere", ref))
-                # Without a cut, neither doubt can do harm.
-                cut = [need for resource, need in part.needs.items() if part.verdict(resource) == "too-high"]
-                spans = [need.series.seconds for need in cut if need.series]
+                spans = [need.series.seconds for need in part.needs.values() if need.series]
                 if spans and part.role == "init container":
                     assumed.append(assume("short-lived", ref))
                 elif spans and min(spans) < _SHORT_HISTORY:
