@@ -6,6 +6,7 @@ import pytest
 
 from podledger.model.heap_settings import heaps_in
 from podledger.model.quantity import MI
+from tests.operators.objects import custom
 from tests.support import container, kube_object, report, run, workload
 
 FROM_MAP = {"valueFrom": {"configMapKeyRef": {"name": "settings", "key": "value"}}}
@@ -100,3 +101,17 @@ def test_a_snapshot_keeps_the_setting_and_nothing_beside_it(tmp_path):
     findings = over_limit("--state", file)
     assert len(findings) == 1 and "made-up" not in file.read_text() + json.dumps(findings)
     assert report("diff", web, "--state", file)["changes"][0]["change"] == "unchanged"
+
+
+@pytest.mark.parametrize("kind", ["KafkaNodePool", "KafkaConnect", "Elasticsearch"])
+@pytest.mark.parametrize(("heap", "count"), [("2g", 1), ("512m", 0), (None, 0)])
+def test_the_heap_of_an_operators_pods_counts(kind, heap, count):
+    resources = {"limits": {"memory": "1Gi"}}
+    if kind == "Elasticsearch":
+        main = {"name": "elasticsearch", "resources": resources, "env": env(ES_JAVA_OPTS=f"-Xmx{heap}" if heap else "")}
+        item = custom(kind, nodeSets=[{"name": "all", "count": 1, "podTemplate": {"spec": {"containers": [main]}}}])
+    else:
+        item = custom(kind, replicas=1, resources=resources, jvmOptions={"-Xmx": heap, "gcLoggingEnabled": True})
+    assert len(over_limit(item)) == count
+    saved = json.loads(run("snapshot", item).out)
+    assert len(over_limit("--state", saved)) == count

@@ -35,4 +35,5 @@ def findings(entry: Entry, features: Features) -> Iterator[Finding]:
         else:
             fitting = limit * (_GO_PERCENT if heap.runtime == GO else _USUAL_PERCENT) // 100 // MI * MI
             fix = f"raise the limit to {human('memory', heap.room)}, or lower the heap to {human('memory', fitting)}"
-        yield finding("heap-over-limit", message, entry.ref, entry.locate(*path, *heap.path), fix)
+        field = ("resources",) if entry.pod_set.assembly else heap.path
+        yield finding("heap-over-limit", message, entry.ref, entry.locate(*path, *field), fix)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from msgspec import field
 
 from podledger.model.meta import Record
@@ -33,11 +35,17 @@ class Template(Record):
     deployment: Present | None = None
 
 
+class JvmOptions(Record):
+    maximum_heap: Any = field(default=None, name="-Xmx")
+    initial_heap: Any = field(default=None, name="-Xms")
+
+
 class Component(Record):
     """A part whose Pods `described.toml` makes of these fields."""
 
     replicas: Count | None = None
     resources: Resources | None = None
+    jvm_options: JvmOptions | None = None
     template: Template | None = None
     topic_operator: Component | None = None
     user_operator: Component | None = None
@@ -52,6 +60,7 @@ class Client(Record):
 class Nodes(Record):
     replicas: Count | None = None
     resources: Resources | None = None
+    jvm_options: JvmOptions | None = None
     storage: Storage = field(default_factory=Storage)
     template: Template | None = None
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from podledger.model.charge import Change
 from podledger.model.components import FIGURES
+from podledger.model.heap import JVM, Heap
+from podledger.model.heap_settings import heaps_in
 from podledger.model.meta import ObjectMeta
 from podledger.model.operators.common import PodMetadata, Scheduling
 from podledger.model.pod import SIDES, Container, PodSpec, PodTemplate, Resources, Side, Volume
@@ -98,6 +100,14 @@ class PodBuilder:
         """Figures of the operator's, over any that are there."""
         self._write(name, resources, by or self.operator)
         self.overruled.add(name)
+
+    def run_jvm(self, name: str, milli_percent: int, options: Source | None = None) -> None:
+        """A container's heap is that share of its limit, unless its own env, or the mapping `options`, has a size."""
+        sizes = [f"{flag}{options.at(flag).value()}" for flag in ("-Xms", "-Xmx")] if options else []
+        stated = [heap for heap in self.spec.heaps if heap.container == name and heap.setting]
+        stated += heaps_in({"containers": [{"name": name, "args": sizes}]})
+        heap = stated[0] if stated else Heap(name, JVM, percent=milli_percent / 1000)
+        self.set(heaps=(*(other for other in self.spec.heaps if other.container != name), heap))
 
     def follow(self, name: str, leader: str, by: str | None = None) -> None:
         """An init container takes the leader's figures. Without `by`, the user wrote them for both."""

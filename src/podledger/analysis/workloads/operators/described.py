@@ -8,6 +8,7 @@ from podledger.analysis.workloads.operators.builder import PodBuilder
 from podledger.analysis.workloads.operators.context import Context, Count
 from podledger.model.finding import assume
 from podledger.model.operators.description import DescribedPods
+from podledger.model.source import Source
 from podledger.model.workload import PodSet, WorkloadSpec
 
 
@@ -44,7 +45,10 @@ def _pod(context: Context, pods: DescribedPods) -> PodBuilder:
     if pods.template:
         pod.overlay(*pods.template)
     for name, (resources, place) in reversed(pods.resources.items()):
-        pod.state(pod.main(name) if name else pod.first(context.owner.kind.lower()), resources, place)
+        container = pod.main(name) if name else pod.first(context.owner.kind.lower())
+        pod.state(container, resources, place)
+        if context.custom.operator and (percent := context.operator.amounts.get("heap-percent")):
+            pod.run_jvm(container, percent, Source(place.document, (*place.path[:-1], "jvmOptions")))
     if pods.description.template:
         pod.first(context.owner.kind.lower())
     for name, resources in pods.description.added.items():

@@ -38,6 +38,7 @@ def _node_set(context: Context, spec: ElasticsearchSpec, node_set: NodeSet, plac
     pod = context.pod({"elasticsearch.k8s.elastic.co/statefulset-name": name})
     pod.overlay(node_set.pod_template, place.at("podTemplate"))
     main = _size_main(pod, pod.main("elasticsearch", spec.image), node_set.resources, place, sizes["elasticsearch"])
+    pod.run_jvm(main, context.operator.amounts["heap-percent"])
 
     own = {"elastic-internal-init-filesystem": sizes["init-filesystem"]}
     if spec.secure_settings:

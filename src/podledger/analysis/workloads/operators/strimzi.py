@@ -51,6 +51,7 @@ def _pool(context: Context, pool: Nodes) -> PodSet:
     elif inherited:
         _schedule(pod, brokers.template, inherited)
     _add_kafka(pod, brokers, resources or Resources(), place)
+    _size_heap(context, pod, "kafka", inherited if inherited and pool.jvm_options is None else context.spec)
     count = context.scaled(pool.replicas or 0, "spec.replicas")
     settings = [context.spec, inherited] if inherited else [context.spec]
     return _nodes(context, "", f"{cluster_name}-{context.name}", pod, count, pool.storage, settings)
@@ -67,6 +68,7 @@ def _without_pools(context: Context, spec: KafkaSpec) -> Iterator[PodSet]:
         pod = context.pod({"strimzi.io/name": f"{context.name}-kafka"})
         _schedule(pod, spec.kafka.template, place)
         _add_kafka(pod, spec.kafka, spec.kafka.resources or Resources(), place.at("resources"))
+        _size_heap(context, pod, "kafka", place)
         count = fixed(spec.kafka.replicas, "spec.kafka.replicas")
         yield _nodes(context, "kafka", f"{context.name}-kafka", pod, count, spec.kafka.storage, [place])
 
@@ -75,8 +77,13 @@ def _without_pools(context: Context, spec: KafkaSpec) -> Iterator[PodSet]:
         pod = context.pod({"strimzi.io/name": f"{context.name}-zookeeper"})
         _schedule(pod, nodes.template, place)
         pod.state(pod.main("zookeeper"), nodes.resources or Resources(), place.at("resources"))
+        _size_heap(context, pod, "zookeeper", place)
         count = fixed(nodes.replicas or 0, "spec.zookeeper.replicas")
         yield _nodes(context, "zookeeper", f"{context.name}-zookeeper", pod, count, nodes.storage, [place])
+
+
+def _size_heap(context: Context, pod: PodBuilder, container: str, above: Source) -> None:
+    pod.run_jvm(container, context.operator.amounts["heap-percent"], above.at("jvmOptions"))
 
 
 def _has_pools(context: Context) -> bool:
