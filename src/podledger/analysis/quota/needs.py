@@ -47,9 +47,10 @@ def needs(
         add(later, amounts(need.history))
         if entry and entry.is_scheduled:
             # Between its runs it has only finished Pods, and 0 under its other keys.
-            finished = amounts([*need.added(0), *existing.evaluator.finished(entry)])
-            add(steady, finished)
-            add(autoscaled, finished)
+            if entry.pods or entry.counts.cron is None:
+                finished = amounts([*need.added(0), *existing.evaluator.finished(entry)])
+                add(steady, finished)
+                add(autoscaled, finished)
             # One Job counts with the CronJob itself.
             if entry.counts.peak > entry.counts.steady and (job := existing.evaluator.child(entry.owner)):
                 add(later, amounts([(job, entry.counts.peak // entry.counts.steady - 1)]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from podledger.analysis.ledger.cron_jobs import CronLoad
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.workloads.schedules.runs import Runs, runs_of
+from podledger.analysis.workloads.schedules.runs import DAY, Runs, runs_of
 from podledger.kube.cron import Schedule, parse_schedule
 from podledger.model.quantity import Amounts
 from podledger.model.remedy import Edit
@@ -33,7 +33,8 @@ def moves_to_save(load: CronLoad, wanted: Amounts, most_moves: int = MOST_MOVES)
     moved: dict[Entry, Runs] = {}
     trial = load
     while over := [key for key in targets if trial.scheduled(key) > targets[key]]:
-        move = _next_move(trial, over[0], targets[over[0]], moved) if len(moved) < most_moves else None
+        is_last = len(moved) == most_moves - 1
+        move = _next_move(trial, over[0], targets[over[0]], moved, is_last) if len(moved) < most_moves else None
         if move is None:
             return None
         moved[move[0]] = move[1]
@@ -51,18 +52,22 @@ def _could_save(load: CronLoad, key: str, milli: int, most_moves: int) -> bool:
     return least <= load.peak.get(key, 0) - milli and milli <= sum(alone[-most_moves:])
 
 
-def _next_move(load: CronLoad, key: str, target: int, moved: dict[Entry, Runs]) -> tuple[Entry, Runs] | None:
+def _next_move(load: CronLoad, key: str, target: int, moved: dict[Entry, Runs], is_last: bool) -> tuple[Entry, Runs] | None:
     moment = load.busiest(key)
     movable = [entry for entry in moment.jobs if entry not in moved and _is_movable(load.runs[entry])] if moment else []
     for entry in movable[:MOST_MOVES]:
         weight = load.per_job[entry].get(key, 0)
         others = tuple(0 if other is entry else amounts.get(key, 0) for other, amounts in load.per_job.items())
+        if is_last and load.timetable.busiest(others).amount > target:
+            continue
         by_day = load.timetable.by_minute(others, load.timetable.busy_days())
-        highest = [max(minute) for minute in zip(*by_day, strict=True)]
-        for runs in _other_times(load.runs[entry]) if weight else ():
-            beside = (max(highest[start:end]) for intervals in runs.by_days.values() for start, end in intervals)
-            if max(beside) + weight * runs.most_jobs <= target:
-                return entry, runs
+        highest = [max(minute) for minute in zip(*by_day, strict=True)] * 2  # a run may pass midnight
+        runs = load.runs[entry]
+        intervals = {interval for of_day in runs.by_days.values() for interval in of_day}
+        for fields, shift in _other_times(runs) if weight else ():
+            beside = (max(highest[(start + shift) % DAY :][: end - start]) for start, end in intervals)
+            if all(milli + weight * runs.most_jobs <= target for milli in beside):
+                return entry, _with_fields(runs, fields)
     return None
 
 
@@ -70,18 +75,22 @@ def _is_movable(runs: Runs) -> bool:
     return runs.schedule is not None and runs.schedule.fields[0].isdecimal()
 
 
-def _other_times(runs: Runs) -> Iterator[Runs]:
-    """Yields its runs at another hour if it has one hour, and else at another minute. The nearest come first."""
+def _other_times(runs: Runs) -> Iterator[tuple[list[str], int]]:
+    """Yields its fields with another hour if it has one, else another minute, and the shift. The nearest come first."""
+    assert runs.schedule is not None
+    fields = list(runs.schedule.fields)
+    index, values, minutes = (1, range(24), 60) if fields[1].isdecimal() else (0, range(0, 60, _MINUTE_STEP), 1)
+    present = int(fields[index])
+    for value in sorted(set(values) - {present}, key=lambda value: (abs(value - present), value < present)):
+        yield [*fields[:index], str(value), *fields[index + 1 :]], minutes * (value - present)
+
+
+def _with_fields(runs: Runs, fields: list[str]) -> Runs:
+    schedule = parse_schedule(" ".join(fields))
+    assert isinstance(schedule, Schedule)
     assert runs.schedule is not None
     assert runs.rules is not None
-    fields = list(runs.schedule.fields)
-    index, values = (1, range(24)) if fields[1].isdecimal() else (0, range(0, 60, _MINUTE_STEP))
-    present = int(fields[index])
-    for value in sorted(values, key=lambda value: (abs(value - present), value < present)):
-        fields[index] = str(value)
-        schedule = parse_schedule(" ".join(fields))
-        if value != present and isinstance(schedule, Schedule):
-            yield runs_of(schedule._replace(time_zone=runs.schedule.time_zone), runs.rules)
+    return runs_of(schedule._replace(time_zone=runs.schedule.time_zone), runs.rules)
 
 
 def _edit(entry: Entry, runs: Runs) -> Edit:

@@ -6,10 +6,11 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from podledger.analysis.workloads.schedules.days import DAYS, EVERY_DAY, DaySet, days_of, shifted, split, utc_offsets
-from podledger.kube.cron import Schedule
+from podledger.kube.cron import Days, Schedule
 
 DAY = 24 * 60
 """In minutes, as every time here is."""
@@ -36,7 +37,9 @@ class Runs:
         self.schedule = schedule
         self.rules = rules
         """These two are None where the Jobs are taken to run at any time."""
-        self.most_jobs = max(map(_most_at_once, by_days.values()), default=0)
+        self.most_jobs = min(1, len(by_days))
+        if rules is None or rules.concurrency_policy == "Allow":
+            self.most_jobs = max(map(_most_at_once, by_days.values()), default=0)
 
     def on(self, day: int) -> Sequence[Interval]:
         bit = 1 << day
@@ -66,26 +69,36 @@ def at_any_time(jobs: int) -> Runs:
 @lru_cache(maxsize=4096)
 def runs_of(schedule: Schedule, rules: Rules) -> Runs:
     """The time zone must exist."""
-    started = days_of(schedule.days)
     # A run that Forbid has put off ends up to a whole run later.
     reach = rules.length * (2 if rules.concurrency_policy == "Forbid" else 1)
+    first, last = schedule.starts[0], schedule.starts[-1]
     by_days: dict[DaySet, list[Interval]] = {}
     for offset, season in (utc_offsets(rules.time_zone) or {}).items():
         # These are the local days, counted from a UTC day, whose runs can reach into it.
-        earliest = -((schedule.starts[-1] - offset + reach - 1) // DAY)
-        latest = -((schedule.starts[0] - offset) // DAY)
-        if rules.concurrency_policy == "Forbid" and schedule.starts[-1] + rules.length > DAY + schedule.starts[0]:
+        earliest, latest = -((last - offset + reach - 1) // DAY), -((first - offset) // DAY)
+        if rules.concurrency_policy == "Forbid" and last + rules.length > DAY + first:
             earliest -= 1
-        starting = {later: shifted(started, -later) for later in range(earliest, latest + 1)}
-        kinds = [season]
-        for days in starting.values():
-            kinds = list(split(kinds, days))
-        for kind in kinds:
-            midnights = [later * DAY - offset for later, days in starting.items() if days & kind]
-            intervals = _intervals([midnight + start for midnight in midnights for start in schedule.starts], rules)
-            if within := [(max(0, start), min(DAY, end)) for start, end in intervals if start < DAY and end > 0]:
-                by_days[kind] = within
+        for kind, starting in _kinds_of_day(schedule.days, season, earliest, latest):
+            starts = [later * DAY - offset + start for later in starting for start in schedule.starts]
+            if intervals := _within_day(_intervals(starts, rules)):
+                by_days[kind] = intervals
     return Runs(by_days, schedule, rules)
+
+
+@lru_cache(maxsize=1024)
+def _kinds_of_day(days: Days, season: DaySet, earliest: int, latest: int) -> list[tuple[DaySet, list[int]]]:
+    """Groups the season's days by which of the days around them start Jobs, and returns each group with those."""
+    starting = {later: shifted(days_of(days), -later) for later in range(earliest, latest + 1)}
+    kinds = [season]
+    for with_starts in starting.values():
+        kinds = list(split(kinds, with_starts))
+    return [(kind, [later for later, with_starts in starting.items() if with_starts & kind]) for kind in kinds]
+
+
+def _within_day(intervals: Sequence[Interval]) -> list[Interval]:
+    return [
+        (start if start > 0 else 0, end if end < DAY else DAY) for start, end in intervals if start < DAY and end > 0
+    ]
 
 
 def _intervals(starts: Sequence[int], rules: Rules) -> list[Interval]:
@@ -108,10 +121,10 @@ def _intervals(starts: Sequence[int], rules: Rules) -> list[Interval]:
 
 
 def _jobs_at(intervals: Sequence[Interval], minute: int) -> int:
-    return sum(start <= minute < end for start, end in intervals)
+    """Both the starts and the ends are in order."""
+    return bisect_right(intervals, minute, key=itemgetter(0)) - bisect_right(intervals, minute, key=itemgetter(1))
 
 
 def _most_at_once(intervals: Sequence[Interval]) -> int:
-    """Both the starts and the ends are in order."""
     ends = [end for _, end in intervals]
     return max(started - bisect_right(ends, start) for started, (start, _) in enumerate(intervals, 1))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
+from operator import add
 from typing import NamedTuple, TypeAlias
 
 from podledger.analysis.workloads.schedules.days import EVERY_DAY, DaySet, first_day, split
@@ -30,7 +31,7 @@ class Timetable:
     def __init__(self, runs: Sequence[Runs]) -> None:
         self.runs = runs
         starts = {start for one in set(runs) for intervals in one.by_days.values() for start, _ in intervals}
-        self._minutes = sorted(starts | {0})
+        self._minutes = minutes = sorted(starts | {0})
         self._members: dict[Runs, list[int]] = defaultdict(list)
         for index, one in enumerate(runs):
             self._members[one].append(index)
@@ -38,15 +39,14 @@ class Timetable:
         """For each set of days, the runs that happen on just those, with their intervals as places in `_minutes`."""
         for one in self._members:
             for days, intervals in one.by_days.items():
-                places = [(self._place_of(start), self._place_of(end)) for start, end in intervals]
+                places = [(bisect_left(minutes, start), bisect_left(minutes, end)) for start, end in intervals]
                 self._sharing[days].append((one, places))
+        # What most days share comes first, so that its sum is worked out once for them all.
+        self._sharing = dict(sorted(self._sharing.items(), key=lambda item: -item[0].bit_count()))
         self._busy_days = self._find_busy_days()
         self._busiest: dict[Weights, Busiest] = {}
 
-    def _place_of(self, minute: int) -> int:
-        return bisect_left(self._minutes, minute)
-
-    def _find_busy_days(self) -> dict[int, list[int]]:
+    def _find_busy_days(self) -> dict[int, tuple[int, ...]]:
         """Returns a day of each kind with its sets of `_sharing`, unless another day has all its runs and more."""
         kinds = [EVERY_DAY]
         for days in self._sharing:
@@ -59,20 +59,31 @@ class Timetable:
         for day in sorted(sets_on, key=lambda day: -len(sets_on[day])):
             if not any(sets_on[day] <= other for other in fullest.values()):
                 fullest[day] = sets_on[day]
-        return {day: sorted(fullest[day]) for day in sorted(fullest)}
+        return {day: tuple(sorted(fullest[day])) for day in sorted(fullest)}
 
     def busiest(self, weights: Weights) -> Busiest:
         if weights not in self._busiest:
-            loads = self._loads(weights)
-            highest = [max(load) for load in loads]
-            best = Busiest(0, 0, 0)
-            for day, sets in self._busy_days.items():
-                if sum(highest[index] for index in sets) > best.amount:
-                    load = _summed([loads[index] for index in sets])
-                    if (amount := max(load)) > best.amount:
-                        best = Busiest(amount, day, self._minutes[load.index(amount)])
-            self._busiest[weights] = best
+            self._busiest[weights] = self._search(self._loads(weights))
         return self._busiest[weights]
+
+    def _search(self, loads: Sequence[list[int]]) -> Busiest:
+        """Adds up each day's loads one by one, and gives the day up once the rest could not make it the busiest."""
+        highest = [max(load) for load in loads]
+        sums = {(index,): (load, highest[index]) for index, load in enumerate(loads)}
+        best = Busiest(0, 0, 0)
+        for day, sets in self._busy_days.items():
+            rest = sum(highest[index] for index in sets)
+            for count, index in enumerate(sets, 1):
+                if sets[:count] not in sums:
+                    load = list(map(add, sums[sets[: count - 1]][0], loads[index]))
+                    sums[sets[:count]] = load, max(load)
+                load, amount = sums[sets[:count]]
+                rest -= highest[index]
+                if amount + rest <= best.amount:
+                    break
+                if count == len(sets):
+                    best = Busiest(amount, day, self._minutes[load.index(amount)])
+        return best
 
     def by_minute(self, weights: Weights, days: Sequence[int]) -> list[list[int]]:
         """Returns what is held in each minute of each of those days."""
@@ -103,10 +114,6 @@ class Timetable:
                     changes[end] -= weight
             loads.append(list(accumulate(changes)))
         return loads
-
-
-def _summed(loads: Sequence[list[int]]) -> list[int]:
-    return loads[0] if len(loads) == 1 else list(map(sum, zip(*loads, strict=True)))
 
 
 @lru_cache(maxsize=256)
