@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from podledger.analysis.quota.schedule_moves import Moves
 
 _WORTH_MOVING = 10
-"""Where no quota is short, a schedule is worth moving for one part in so many of the peak."""
+"""Where there is no quota yet, a schedule is worth moving for one part in so many of the peak."""
 _PAIRED_SCOPES = (("BestEffort", "NotBestEffort"), ("Terminating", "NotTerminating"), ("CrossNamespacePodAffinity",))
 
 
@@ -78,7 +78,7 @@ class NamespaceQuota:
 
     @cached_property
     def needs(self) -> Needs:
-        return self._within(())
+        return needs(self._shown, (), self.ledger.existing, self._max_rollouts)
 
     @cached_property
     def balances(self) -> list[Balance]:
@@ -92,20 +92,20 @@ class NamespaceQuota:
     @cached_property
     def cron_jobs(self) -> CronLoad | None:
         """None if it has none."""
-        return self.cron_jobs_within(())
+        return cron_load(self._shown, (), self.ledger.existing)
 
     def cron_jobs_within(self, scopes: Sequence[ScopeRequirement]) -> CronLoad | None:
-        return cron_load(self._shown, scopes, self.ledger.existing)
+        return cron_load(self._shown, scopes, self.ledger.existing) if scopes else self.cron_jobs
 
     @cached_property
     def moves(self) -> Moves | None:
-        """Other schedules with which the one quota that is short would do, or that lower the peak notably."""
+        """Other schedules with which the one quota that is short would do; or, with no quota, a notably lower peak."""
         if self.cron_jobs is None:
             return None
         from podledger.analysis.quota.schedule_moves import moves_to_save
 
         short = [balance for balance in self.balances if balance.short(balance.needs.peak)]
-        if not short:
+        if not self.quotas:
             notably = -(-self.needs.peak.get("requests.cpu", 0) // _WORTH_MOVING)
             return moves_to_save(self.cron_jobs, {"requests.cpu": notably}, most_moves=1) if notably else None
         load = self.cron_jobs_within(short[0].quota.scopes) if len(short) == 1 else None
@@ -193,7 +193,7 @@ class NamespaceQuota:
         return row._replace(room=room[0], limiting=room[1].excesses) if room else row
 
     def _within(self, scopes: Sequence[ScopeRequirement]) -> Needs:
-        return needs(self._shown, scopes, self.ledger.existing, self._max_rollouts)
+        return needs(self._shown, scopes, self.ledger.existing, self._max_rollouts) if scopes else self.needs
 
     def _balance(self, policy: ResourceQuota, others: dict[str, int]) -> Balance:
         """What is reported but not selected counts among the others."""
