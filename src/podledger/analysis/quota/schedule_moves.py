@@ -52,7 +52,9 @@ def _could_save(load: CronLoad, key: str, milli: int, most_moves: int) -> bool:
     return least <= load.peak.get(key, 0) - milli and milli <= sum(alone[-most_moves:])
 
 
-def _next_move(load: CronLoad, key: str, target: int, moved: dict[Entry, Runs], is_last: bool) -> tuple[Entry, Runs] | None:
+def _next_move(
+    load: CronLoad, key: str, target: int, moved: dict[Entry, Runs], is_last: bool
+) -> tuple[Entry, Runs] | None:
     moment = load.busiest(key)
     movable = [entry for entry in moment.jobs if entry not in moved and _is_movable(load.runs[entry])] if moment else []
     for entry in movable[:MOST_MOVES]:
