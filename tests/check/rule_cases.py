@@ -407,6 +407,9 @@ CASES = {
         ("--write",),
         "rightsize",
     ),
+    "not-rendered": Case(
+        pod(app("{}"), "good") + pod(app("{requests: {cpu: 1 core}} # here")), ("1 core", "1"), "requests.cpu"
+    ),
     "no-machine": Case(
         pod(app("{requests: {cpu: 900}}")).replace("v1", "v1 # here"), ("900", "1"), "cannot be placed", (), "plan"
     ),

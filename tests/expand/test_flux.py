@@ -1,5 +1,6 @@
 """Flux Kustomizations of folders that hold plain files."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from tests.expand.trees import (
     helm_release,
     kustomization,
     left_out,
+    not_rendered,
     secret,
     write,
 )
@@ -85,8 +87,7 @@ def test_an_unknown_variable_elsewhere_changes_nothing():
 def test_substitution_can_be_switched_off_and_then_the_manifest_is_broken():
     off = app(replicas="${REPLICAS}", annotations={"kustomize.toolkit.fluxcd.io/substitute": "disabled"})
     repository({"substitute": {"REPLICAS": "3"}}, manifest=off)
-    result = run(".")
-    assert (result.code, "apps/web.yaml" in result.err, "spec.replicas" in result.err) == (2, True, True)
+    assert re.match(r"apps/web.yaml:\d+ spec.replicas", not_rendered())
 
 
 def test_an_encrypted_variable_is_unknown_even_if_it_has_a_default():
@@ -161,10 +162,8 @@ def test_the_bootstrap_kustomization_applies_itself_and_that_is_no_cycle():
 
 def test_a_cycle_is_an_error_that_names_its_members():
     write({"a/b.yaml": kustomization("b", "./b"), "b/a.yaml": kustomization("a", "./a")})
-    result = run(".")
-    assert result.code == 2
-    assert (
-        "cycle: Kustomization flux-system/b -> Kustomization flux-system/a -> Kustomization flux-system/b" in result.err
+    assert re.search(
+        r"cycle: Kustomization flux-system/(.) -> Kustomization flux-system/. -> \S+ flux-system/\1", not_rendered()
     )
 
 
@@ -173,12 +172,7 @@ def test_a_path_may_not_leave_the_repository(path, tmp_path):
     write({tmp_path / "outside/web.yaml": app(), "sync/apps.yaml": kustomization("apps", path), "apps/a.yaml": app()})
     Path("link").symlink_to(tmp_path / "outside")
     Path("apps/web.yaml").symlink_to(tmp_path / "outside/web.yaml")
-    result = run("sync")
-    assert (result.code, "sync/apps.yaml:7: spec.path" in result.err, "leaves the repository" in result.err) == (
-        2,
-        True,
-        True,
-    )
+    assert re.match(r"sync/apps.yaml:7 spec.path: the path \S+ leaves the repository", not_rendered("sync"))
 
 
 @pytest.mark.parametrize(
@@ -186,8 +180,7 @@ def test_a_path_may_not_leave_the_repository(path, tmp_path):
 )
 def test_a_broken_pointer_is_an_error(spec, said):
     write({"sync.yaml": kustomization("apps", **{"path": "./apps", **spec}), "apps/web.yaml": app()})
-    result = run(".")
-    assert (result.code, said in result.err) == (2, True)
+    assert said in not_rendered()
 
 
 def test_another_repository_is_left_out_even_if_its_path_exists_here_until_it_is_given(tmp_path):
@@ -245,6 +238,5 @@ def test_a_chart_that_is_not_at_hand_names_the_options_that_would_get_it():
 
 def test_a_helmfile_gets_advice():
     write({"helmfile.yaml": "releases:\n  - name: {{ .Values.name }}\n", "web.yaml": app()})
-    assert "pipe helmfile template" in left_out(report("show", "."))[0]
-    result = run("helmfile.yaml")
-    assert (result.code, "helmfile template | podledger" in result.err) == (2, True)
+    assert "--allow-commands" in left_out(report("show", "."))[0]
+    assert "is a helmfile; add --allow-commands" in not_rendered("helmfile.yaml")

@@ -105,6 +105,16 @@ def refusal(*args):
     return " ".join((result.out + result.err).split())
 
 
+def not_rendered(*args):
+    """The place and the words of each such finding of `check`, which must have failed for them."""
+    answer = report("check", *(args or ["."]))
+    findings = [each for each in answer["findings"] if each["rule"] == "not-rendered"]
+    assert (answer["failed"], answer["complete"]) == (True, False)
+    return "\n".join(
+        f"{each['source']['file']}:{each['source']['line']} {each['message']}; {each['fix']}" for each in findings
+    )
+
+
 def errors(*args):
     """The rules that `check` fails on."""
     return {each["rule"] for each in report("check", *(args or ["."]))["findings"] if each["severity"] == "error"}

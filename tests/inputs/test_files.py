@@ -297,14 +297,19 @@ def test_a_folder_is_read_in_depth_and_what_is_no_object_is_noted(tmp_path):
     skipped = sorted(
         f["source"]["file"].rpartition("/")[2] for f in found["findings"] if f["rule"] == "skipped-document"
     )
-    assert skipped == ["kind.yaml", "package.json", "playbook.yaml", "values.yaml"]
+    assert skipped == ["package.json", "playbook.yaml", "values.yaml"]
+    assert any(each["id"] == "not-deployed" and "kind.yaml" in each["message"] for each in found["assumptions"])
 
 
 @pytest.mark.parametrize("text", [CLEAN.replace("kind: Deployment\n", ""), CLEAN.replace("  replicas", " replicas")])
 def test_a_broken_manifest_in_a_folder_is_not_skipped(text, tmp_path):
     (tmp_path / "good.json").write_text(json.dumps(pod()))
     (tmp_path / "bad.yaml").write_text(text)
-    assert run(tmp_path).code == 2
+    answer = report("check", tmp_path)
+    assert [(each["rule"], each["source"]["file"]) for each in answer["findings"]] == [
+        ("not-rendered", str(tmp_path / "bad.yaml"))
+    ]
+    assert run(tmp_path / "bad.yaml", tmp_path / "good.json").code == 2
 
 
 def test_a_missing_file_gets_a_guess(tmp_path):

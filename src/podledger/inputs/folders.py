@@ -14,7 +14,7 @@ MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 class Entry(NamedTuple):
     """One thing that a source names or holds."""
 
-    kind: Literal["plain", "chart", "kustomization", "helmfile"]
+    kind: Literal["plain", "chart", "kustomization", "helmfile", "command"]
     path: Path | None
     """As messages name it. None for a pipe or a mapping."""
     source_folder: Path
@@ -23,6 +23,13 @@ class Entry(NamedTuple):
     """For plain input."""
     is_named: bool = False
     """The user named it, and not a folder above it."""
+    text: str | None = None
+    """The feed's, unless that is too large to hold."""
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """The names of the folders from the source folder down to it. A chart's or a kustomization's own is none."""
+        return self.path.parts[len(self.source_folder.parts) : -1] if self.path else ()
 
 
 class Patterns:
@@ -52,12 +59,23 @@ def is_chart(path: Path) -> bool:
 
 
 def is_helmfile(path: Path) -> bool:
-    return path.name in ("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.d")
+    return path.name in ("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl", "helmfile.yml.gotmpl", "helmfile.d")
 
 
 def real(path: Path) -> Path:
     """Unlike Path.resolve, it does not raise on a loop of links."""
     return Path(os.path.realpath(path))
+
+
+def folder_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Through links, as Helm reads a chart."""
+    if real(folder) in above:
+        return
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.name != ".git":
+            yield from folder_files(path, (*above, real(folder)))
 
 
 def from_sources(paths: Iterable[Path | None], entries: Sequence[Entry]) -> set[str]:

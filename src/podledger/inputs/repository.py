@@ -7,13 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from podledger.model.finding import Place
-from podledger.model.source import Plain, Source
+from podledger.model.source import Source, WrittenLine
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-
-
-class WrittenLine(Plain):
-    """The line of a real file that a rendered field was traced to."""
 
 
 def repository_root(start: Path | None = None) -> Path:

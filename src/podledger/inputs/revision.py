@@ -8,12 +8,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
 from podledger.inputs.feeds import small_text
 from podledger.inputs.git import LINK, SUBMODULE, File, Repository
+from podledger.inputs.read_options import Change
 from podledger.inputs.renames import Renames
 from podledger.inputs.repository import KUSTOMIZATIONS, has_chart
 from podledger.inputs.scratch import writing_to_scratch
@@ -87,6 +89,23 @@ class Revision:
         self._export([path])
         return small_text(self._copy / path)
 
+    def change(self) -> Change:
+        """What the working tree has otherwise than the revision had."""
+        return self._change_in(self._repository.root, frozenset())
+
+    def _change_in(self, root: Path, environments: frozenset[str]) -> Change:
+        had = {file.path for file in self._files}
+        come_or_gone = [
+            path for path in self._changed if path not in had or not (self._repository.root / path).exists()
+        ]
+        return Change(
+            [root / path for path in self._changed], frozenset(root / path for path in come_or_gone), environments
+        )
+
+    @cached_property
+    def _changed(self) -> list[PurePosixPath]:
+        return self._repository.changed_paths(self._commit)
+
     def is_kept(self, file: str) -> bool:
         """Whether git has a say in this file. One that it ignores, or that lies elsewhere, serves both sides."""
         path = self._repository.path_of(file)
@@ -101,7 +120,6 @@ class Revision:
             inventory = read(copies, options)
         except InputError as error:
             raise UnreadableRevision([*map(self._named_problem, error.problems), *self._absent_submodules()]) from None
-        inventory.environments = {self._named(name): each for name, each in inventory.environments.items()}
         for each in inventory.by_environment().values():
             self._rename_files(each)
         return inventory
@@ -126,6 +144,8 @@ class Revision:
             charts=[*(str(folder) for folder in stores if folder.exists()), *options.charts],
             not_subject=[str(in_copy(Path(path))) for path in options.not_subject],
             working_folder=in_copy(options.working_folder),
+            settings_folder=in_copy(options.settings_folder),
+            change=options.change and self._change_in(self._copy, options.change.environments),
             excluded_by_settings=excluded and (in_copy(excluded[0]), excluded[1]),
             environments=[
                 replace(each, folder=in_copy(each.folder), values=values(each.values)) for each in options.environments
@@ -227,6 +247,7 @@ class Revision:
 
     def _rename_files(self, inventory: Inventory) -> None:
         sources = [each.source for each in inventory.objects.values()]
+        sources += (each.source for each in inventory.unrendered)
         sources += (finding.source for finding in inventory.findings if finding.source)
         for source in sources:
             source.document.file = self._named(source.document.file)

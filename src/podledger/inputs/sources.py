@@ -12,10 +12,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from msgspec.structs import replace
+
+from podledger.inputs.conventions import is_aside, is_of_other_tool
 from podledger.inputs.feeds import BrokenFeed, MappingFeed, PipeFeed, gitops_kinds, unreadable
 from podledger.inputs.folders import Entry, Walk, from_sources, is_chart
 from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem, nearest
+from podledger.model.finding import assume
 from podledger.model.inventory import Inventory
 
 __all__ = ["ReadOptions", "Reader", "read"]
@@ -37,6 +41,7 @@ class Reader:
         self._options = options
         self._walk = Walk(options.is_excluded(), options.not_subject)
         self._entries: list[Entry] = []
+        self._folders: list[str] = []
         self._pipes: dict[str, PipeFeed] = {}
 
     def add(self, source: str) -> None:
@@ -50,6 +55,7 @@ class Reader:
                 self._refuse(_missing(path))
             elif path.is_dir() or path.is_file() or is_chart(path):
                 self._entries += self._walk.source(path)
+                self._folders += [source] if path.is_dir() else []
             elif source not in self._pipes:
                 with path.open("rb") as stream:
                     self._add_pipe(stream, source)
@@ -80,21 +86,46 @@ class Reader:
         return inventory
 
     def _read(self) -> Inventory:
-        feeds = [entry.feed for entry in self._entries if entry.feed is not None]
-        is_plain = len(feeds) == len(self._entries) and not self._options.environments
-        if is_plain and not any(gitops_kinds(feed.text()) for feed in feeds):
-            collector = self._options.collector()
-            for feed in feeds:
-                feed.read_into(collector)
-            # Folders that define the same object may be environments.
-            may_separate = self._options.separates and any(not entry.is_named for entry in self._entries)
-            if not (collector.has_repeats and may_separate):
-                inventory = collector.finish()
-                inventory.roots = from_sources([entry.path for entry in self._entries], self._entries)
-                return inventory
-        from podledger.inputs.expand.stage import expand
+        entries, of_tools = [], []
+        for entry in self._entries:
+            text = entry.feed.text() if entry.feed is not None else None
+            if text and not entry.is_named and is_of_other_tool(entry.folders, text):
+                of_tools.append(str(entry.path))
+            else:
+                entries.append(entry._replace(text=text))
+        inventory = self._read_plain(entries)
+        if inventory is None:
+            from podledger.inputs.expand.stage import expand
 
-        return expand(self._entries, self._options)
+            folders = [Path(source) for source in self._folders]
+            inventory = expand(entries, replace(self._options, source_folders=folders))
+        for each in inventory.by_environment().values() if of_tools else ():
+            each.assumptions.append(assume("not-deployed/other-tools", files=tuple(of_tools)))
+        return inventory
+
+    def _read_plain(self, entries: list[Entry]) -> Inventory | None:
+        """None if something has to be rendered, followed or told apart first."""
+        options = self._options
+        if options.environments or options.commands or not all(map(_is_plain, entries)):
+            return None
+        collector = options.collector()
+        for entry in entries:
+            assert entry.feed is not None
+            entry.feed.read_into(collector)
+        # Folders that define the same object may be environments, and one bad file does not spoil its folder.
+        has_folder = options.separates and any(not entry.is_named for entry in entries)
+        if has_folder and (collector.has_repeats or collector.problems):
+            return None
+        inventory = collector.finish()
+        inventory.roots = from_sources([entry.path for entry in entries], entries)
+        return inventory
+
+
+def _is_plain(entry: Entry) -> bool:
+    if entry.feed is None or gitops_kinds(entry.text):
+        return False
+    may_be_helmfile = entry.text is not None and ("releases:" in entry.text or "helmfiles:" in entry.text)
+    return not may_be_helmfile and (entry.is_named or not is_aside(entry.folders))
 
 
 def _missing(path: Path) -> Problem:

@@ -26,7 +26,7 @@ class Problem(Struct, frozen=True):
 
     @classmethod
     def at(cls, source: Source, message: str, fix: str = "", field: str | None = None) -> Problem:
-        return cls(message, fix, source.file, source.line, field or None, source.document.template)
+        return cls(message, fix, source.file, source.written_line, field or None, source.document.template)
 
     def __str__(self) -> str:
         place = (self.file or "") + (f":{self.line}" if self.line else "")

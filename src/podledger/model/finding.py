@@ -113,9 +113,13 @@ class Caveat(Struct, frozen=True):
     leaves_out: bool = False
     """Something that could change the answer was not looked at."""
     environment: str | None = None
+    brief: str = ""
+    """The message with only the first few of each list."""
+    is_prominent: bool = False
+    """A report that is cut short still shows it."""
 
     def __post_init__(self) -> None:
-        hide_credentials(self, "message")
+        hide_credentials(self, "message", "brief")
 
     def data(self) -> dict[str, Any]:
         about = self.object.data() if self.object else None

@@ -177,6 +177,8 @@ class Report(ABC):
     findings: Sequence[Finding] = ()
     failed: bool = False
     """The answer is a failure: exit status 1."""
+    leads_with_findings = False
+    """Whether the findings are its answer, and so come before its sections."""
 
     @property
     def complete(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 FieldPath: TypeAlias = tuple[str | int, ...]
@@ -57,6 +58,12 @@ class Source:
     def line(self) -> int | None:
         return self.document.line(self.path)
 
+    @property
+    def written_line(self) -> int | None:
+        """None for a line of a program's output, which is in no file."""
+        origin = self.document.origin
+        return self.line if origin is None or origin.tool == "directory" else None
+
     def value(self) -> Any:
         """The field as it was written. Callers must not change it."""
         return self.document.value(self.path)
@@ -68,9 +75,11 @@ class Source:
         return found
 
     def __str__(self) -> str:
-        line, template = self.line, self.document.template
+        line, template = self.written_line, self.document.template
         if template and self.file.endswith(f"/{template.partition('/')[2]}"):
             template = None  # the file is the template
+        elif line and isinstance(self.document, WrittenLine):
+            template = None  # the line to edit is known
         return self.file + (f":{line}" if line else "") + (f" ({template})" if template else "")
 
 
@@ -87,6 +96,27 @@ class Plain:
 
     def line(self, path: FieldPath) -> int | None:
         return self._line
+
+    def value(self, path: FieldPath) -> Any:
+        return descend(self._root, path)
+
+
+class WrittenLine(Plain):
+    """The line of a real file that a rendered field was traced to."""
+
+
+class Rewritten:
+    """A document that Flux or Argo CD has changed, or has generated from a field of another."""
+
+    def __init__(self, written: Source, root: Any, variables: Mapping[str, Source]) -> None:
+        document = written.document
+        self.file, self.template, self.origin = document.file, document.template, document.origin
+        self.written = written
+        self.variables = variables
+        self._root = root
+
+    def line(self, path: FieldPath) -> int | None:
+        return self.written.at(*path).line
 
     def value(self, path: FieldPath) -> Any:
         return descend(self._root, path)

@@ -9,7 +9,8 @@ from podledger.model.life import Life
 from podledger.model.report import Bars, Cell, Code, Facts, Group, Prose, Report, Section, Table, Timeline
 from podledger.model.usage_chart import UsageChart
 from podledger.model.week_chart import WeekChart
-from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, is_numeric, printable
+from podledger.render.cells import advice_lines, cell_text, is_numeric, printable
+from podledger.render.remarks import by_cause, caveats_to_show, in_brief
 from podledger.render.tables import bars_table, chart_table, timeline_table
 from podledger.render.usage_table import usage_table
 from podledger.render.week_table import week_table
@@ -41,16 +42,15 @@ def markdown(report: Report) -> str:
         blocks += _blocks(section, 3)
     if report.findings:
         items = []
-        for finding in by_severity(report.findings):
-            where = finding.environment and f"In {finding.environment}"
+        for cause in by_cause(report.findings):
+            finding, where = cause.first, cause.environments and f"In {cause.environments}"
             text = ": ".join(str(part) for part in (where, finding.source, finding.object, finding.message) if part)
+            text += f" (also {cause.others})" if cause.others else ""
             fix = f" **Fix:** {escaped(finding.fix)}" if finding.fix else ""
             items.append(f"- **{finding.severity}** `{finding.rule}` {escaped(text)}{'.' * bool(fix)}{fix}")
         blocks += ["### Findings", "\n".join(items)]
-    if report.caveats:
-        items = [
-            f"- {escaped(text + (f' ({objects})' if objects else ''))}" for text, objects in grouped(report.caveats, 10)
-        ]
+    if caveats := caveats_to_show(report):
+        items = [f"- {escaped(text + (f' ({objects})' if objects else ''))}" for text, objects in in_brief(caveats)]
         blocks += ["### Assumptions", "\n".join(items)]
     return "\n\n".join(block for block in blocks if block) + "\n"
 

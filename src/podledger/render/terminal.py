@@ -6,17 +6,23 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import wrap
 
-from podledger.model.finding import Finding
+from podledger.model.finding import Caveat, Finding
 from podledger.model.life import Life
 from podledger.model.report import Bars, Code, Facts, Group, Headline, Prose, Report, Section, Table, Tag, Timeline
 from podledger.model.usage_chart import UsageChart
 from podledger.model.week_chart import WeekChart
+from podledger.render import remarks
 from podledger.render.cells import advice_lines, by_severity, cell_text, grouped, printable
 from podledger.render.terminal_table import table_lines
 
 _STYLES = {"title": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "accent": "36"}
 _SEVERITY_TONES = {"error": "bad", "warning": "warn", "note": "dim"}
 _WIDEST_PROSE = 100
+_SCREEN = 79
+"""The lines that a report takes at most, unless its own sections are long."""
+_LEAST_ROOM = {True: 20, False: 45}
+"""For findings and assumptions, by whether they lead."""
+_SEE_ALL = "-o wide and -o json have them all."
 
 
 class Terminal:
@@ -29,17 +35,55 @@ class Terminal:
     def report(self, report: Report) -> str:
         sections = report.sections("wide" if self._wide else "table")
         blocks = [list(self._section(section, 0)) for section in sections]
-        if headline := report.headline():
-            blocks.insert(0, list(self._headline(headline, sections)))
-        if report.caveats:
-            lines = [self._paint("Assumptions", "title")]
-            for message, objects in grouped(report.caveats, 1000 if self._wide else 4):
-                lines += self._wrapped(message, "? ", "  ")
-                lines += (self._paint(line, "dim") for line in self._wrapped(objects, "  ", "  "))
-            blocks.append(lines)
-        if report.findings:
-            blocks.append([self._paint("Findings", "title"), *self.findings(report.findings)])
+        headline = report.headline()
+        head = list(self._headline(headline, () if report.leads_with_findings else sections)) if headline else []
+        room = _SCREEN - sum(len(block) + 1 for block in (head, *blocks) if block)
+        findings, assumptions = self._remarks(report, max(room, _LEAST_ROOM[report.leads_with_findings]))
+        if report.leads_with_findings:
+            blocks = [head, findings, *blocks, assumptions]
+        else:
+            blocks = [head, *blocks, assumptions, findings]
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _remarks(self, report: Report, room: int) -> tuple[list[str], list[str]]:
+        """The findings and the assumptions. Beyond `room` lines they are joined more broadly, and then counted."""
+        if not (report.findings or report.caveats):
+            return [], []
+        caveats = remarks.caveats_to_show(report)
+        if self._wide:
+            assumed = [self._assumption(*each) for each in grouped(caveats, sys.maxsize)]
+            every = [list(self.findings(report.findings))] if report.findings else []
+            return self._titled("Findings", every), self._titled("Assumptions", assumed)
+        assumptions = self._assumptions(caveats, room // 3 if report.findings else room)
+        findings = self._findings(report.findings, room - len(assumptions) - 1)
+        return findings, self._assumptions(caveats, max(len(assumptions), room - len(findings) - 1))
+
+    def _findings(self, findings: Sequence[Finding], room: int) -> list[str]:
+        causes = remarks.by_cause(findings)
+        if sum(len(list(self._cause(cause))) for cause in causes[:room]) >= room:
+            causes = remarks.by_cause(findings, broadly=True)
+        shown = _fitting([list(self._cause(cause)) for cause in causes[:room]], room)
+        if rest := causes[len(shown) :]:
+            shown.append(self._wrapped(f"And {remarks.counted_by_rule(rest)}.")[:2])
+        if rest or any(len(cause.findings) > 3 for cause in causes):
+            shown.append([self._paint(_SEE_ALL, "dim")])
+        return self._titled("Findings", shown)
+
+    def _assumptions(self, caveats: Sequence[Caveat], room: int) -> list[str]:
+        entries = [self._assumption(*each) for each in remarks.in_brief(caveats)]
+        if sum(map(len, entries)) >= room:
+            entries = [self._assumption(*each) for each in remarks.in_brief(caveats, broadly=True)]
+        shown = _fitting(entries, room)
+        if rest := len(entries) - len(shown):
+            shown.append([self._paint(f"And {rest:,} more. {_SEE_ALL}", "dim")])
+        return self._titled("Assumptions", shown)
+
+    def _assumption(self, message: str, objects: str) -> list[str]:
+        about = (self._paint(line, "dim") for line in self._wrapped(objects, "  ", "  "))
+        return [*self._wrapped(message, "? ", "  "), *about]
+
+    def _titled(self, title: str, entries: Sequence[Sequence[str]]) -> list[str]:
+        return [self._paint(title, "title"), *(line for entry in entries for line in entry)] if entries else []
 
     def _headline(self, headline: Headline, sections: Sequence[Section]) -> Iterator[str]:
         yield from (self._paint(line, headline.tone) for line in self._wrapped(headline.sentence))
@@ -50,16 +94,31 @@ class Terminal:
         return "\n\n".join("\n".join(self._section(section, 0)) for section in sections) + "\n"
 
     def findings(self, findings: Sequence[Finding]) -> Iterator[str]:
+        """Every one, by itself."""
         for finding in by_severity(findings):
-            # The place is never wrapped, so that an editor can follow it.
-            place = f" {printable(str(finding.source))}" if finding.source else ""
-            if finding.environment:
-                place += f" in {printable(finding.environment)}"
-            yield self._paint(f"{finding.severity}[{finding.rule}]", _SEVERITY_TONES[finding.severity]) + place
-            yield from self._wrapped(
-                f"{finding.object}: {finding.message}" if finding.object else finding.message, "  ", "  "
-            )
-            yield from self._wrapped(finding.fix, "  fix: ", "       ")
+            yield from self._cause(remarks.Cause([finding]))
+
+    def _cause(self, cause: remarks.Cause) -> Iterator[str]:
+        finding, places = cause.first, cause.places
+        is_list = bool(finding.cause) and len(places) > 1
+        # The place is never wrapped, so that an editor can follow it.
+        place = f" {printable(str(finding.source))}" if finding.source and not is_list else ""
+        label, where = (
+            f"{finding.severity}[{finding.rule}]",
+            printable(cause.environments and f" in {cause.environments}"),
+        )
+        is_too_long = len(label + place + where) > self._prose_width
+        yield self._paint(label, _SEVERITY_TONES[finding.severity]) + place + ("" if is_too_long else where)
+        yield from self._wrapped(where.strip(), "  ", "  ") if is_too_long else ()
+        if is_list:
+            yield from self._wrapped(f"{len(places):,} places, since {finding.cause}, such as:", "  ", "  ")
+            for each in places[:2]:
+                yield f"  {printable(str(each.source))}"
+                yield from self._wrapped(_about(each), "    ", "    ")
+        else:
+            yield from self._wrapped(_about(finding), "  ", "  ")
+            yield from self._wrapped(cause.others, "  also: ", "        ")
+        yield from self._wrapped(finding.fix, "  fix: ", "       ")
 
     def _paint(self, text: str, tone: str) -> str:
         return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self._colour and text and tone in _STYLES else text
@@ -128,3 +187,19 @@ class Terminal:
             if not plain or len(chart.phases[0].blocks) > 1:
                 yield ""
                 yield from (f"   {line}" for line in chart_lines(chart, self._width - indent - 3, self._paint))
+
+
+def _about(finding: Finding) -> str:
+    return f"{finding.object}: {finding.message}" if finding.object else finding.message
+
+
+def _fitting(entries: list[list[str]], room: int) -> list[list[str]]:
+    """The first entry, and as many more as leave room for a title and for counting the rest."""
+    if sum(map(len, entries)) + 2 <= room:
+        return entries
+    shown = entries[:1]
+    for entry in entries[1:]:
+        if sum(map(len, shown)) + len(entry) + 4 > room:
+            break
+        shown.append(entry)
+    return shown

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podledger.model.finding import Assumption, Finding
-from podledger.model.report import Headline, Report
+from podledger.model.report import Cell, Headline, Report
 from podledger.model.target import Target
 from podledger.reports.assumptions import caveats, left_out
 from podledger.reports.remedies import with_advice
+
+
+class Summary(NamedTuple):
+    cells: Mapping[str, Cell]
+    """By the title of their column."""
+    notes: Sequence[str] = ()
 
 
 class BaseReport(Report):
@@ -39,6 +46,10 @@ class BaseReport(Report):
     def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
         """`move` gives each the line that a person would edit."""
         self.findings = move(self.findings)
+
+    def summary(self) -> Summary | None:
+        """Its row among those of several environments, if a row can stand for it."""
+        return None
 
     def verdict(self) -> Headline | None:
         """The answer, as far as it was looked at."""

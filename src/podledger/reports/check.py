@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from podledger.analysis.checks.gate import Gate
-from podledger.model.finding import SEVERITIES
+from podledger.model.finding import NOT_RENDERED, SEVERITIES
 from podledger.model.report import Cell, Facts, Headline, Prose, Records, Section, Tag, View
-from podledger.reports.base import BaseReport
+from podledger.reports.base import BaseReport, Summary
 from podledger.reports.headlines import about_finding
 from podledger.reports.words import counted, listed
 
@@ -22,6 +22,7 @@ class OldFindings(NamedTuple):
 
 class CheckReport(BaseReport):
     title = "Is anything wrong?"
+    leads_with_findings = True
 
     def __init__(
         self,
@@ -60,6 +61,12 @@ class CheckReport(BaseReport):
             return Headline(summary[0].upper() + summary[1:], "warn")
         return Headline(f"Passed: {summary}", "good")
 
+    def summary(self) -> Summary:
+        unrendered = sum(finding.rule == NOT_RENDERED for finding in self.findings)
+        cells: dict[str, Cell] = {"Verdict": self._tag(), "Workloads": len(self.gate.ledger.entries)}
+        cells |= {"Errors": self._counts["error"], "Not rendered": unrendered}
+        return Summary(cells | {"Warnings": self._counts["warning"]}, self._scope(in_general=True))
+
     def data(self) -> dict[str, Any]:
         base = {"revision": self._old.revision, "findings": self._old.number} if self._old else None
         return {"failed": self.failed, "ignored": self.gate.ignored, "base": base}
@@ -91,7 +98,7 @@ class CheckReport(BaseReport):
             return Tag("Incomplete", "warn")
         return Tag("Passed", "good") if self.gate.ledger.entries else Tag("No workload", "warn")
 
-    def _scope(self) -> list[str]:
+    def _scope(self, in_general: bool = False) -> list[str]:
         """A pass must not suggest more than was checked."""
         ledger = self.gate.ledger
         scenario, namespaces = ledger.scenario, list(ledger.by_namespace())
@@ -101,7 +108,8 @@ class CheckReport(BaseReport):
             *scenario.complete,
             *scenario.gaps,
         }:
-            lacking.append("no ResourceQuota" + (f" for {listed(bare, 4)}" if len(bare) < len(namespaces) else ""))
+            which = "some namespaces" if in_general else listed(bare, 4)
+            lacking.append("no ResourceQuota" + (f" for {which}" if len(bare) < len(namespaces) else ""))
         if not scenario.nodes and "Node" not in scenario.gaps and any(entry.bill is None for entry in ledger.entries):
             lacking.append("no Node")
         if lacking:

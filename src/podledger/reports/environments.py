@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -15,6 +16,9 @@ from podledger.reports.base import BaseReport
 from podledger.reports.words import listed
 
 Remark = TypeVar("Remark", Finding, Caveat)
+_MOST_ROWS = 26
+_MOST_LINES = 60
+"""Beyond this, a report that has a summary gives only that for each environment."""
 
 
 class JoinedReport(BaseReport):
@@ -24,7 +28,7 @@ class JoinedReport(BaseReport):
         super().__init__(first.target, (), assumptions, failed=any(report.has_failure for report in reports.values()))
         self.reports = reports
         self.title, self.has_totals = first.title, first.has_totals
-        self.when_good = first.when_good
+        self.when_good, self.leads_with_findings = first.when_good, first.leads_with_findings
         self.failed = any(report.failed for report in reports.values())
         self.findings = named({name: report.findings for name, report in reports.items()})
         caveats = named({name: report.caveats for name, report in reports.items()})
@@ -85,6 +89,10 @@ class JoinedReport(BaseReport):
     def sections(self, view: View) -> Sequence[Section]:
         if view == "page":
             return [self._overview(), *self._side_by_side()]
+        if view == "table" and (self.leads_with_findings or self._is_long()) and (table := self._summaries(_MOST_ROWS)):
+            return [table]
+        if self.leads_with_findings and (table := self._summaries(len(self.reports))):
+            return [table]
         groups = []
         for name, report in self.reports.items():
             headline = report.headline()
@@ -92,6 +100,29 @@ class JoinedReport(BaseReport):
             sections = [each for each in report.sections(view) if not isinstance(each, Prose) or each.lines]
             groups.append(Group(f"Environment {name}", [*answer, *sections]))
         return groups
+
+    def _is_long(self) -> bool:
+        lines = 0
+        for report in self.reports.values():
+            lines += 3 + sum(len(each.rows) + 4 if isinstance(each, Table) else 3 for each in report.sections("table"))
+            if lines > _MOST_LINES:
+                return True
+        return False
+
+    def _summaries(self, most: int) -> Table | None:
+        """One row for each environment, those that failed first."""
+        names = sorted(self.reports, key=lambda name: not self.reports[name].failed)
+        summaries = {name: summary for name in names if (summary := self.reports[name].summary())}
+        if not summaries:
+            return None
+        titles = [title for title in summaries[names[0]].cells if any(each.cells[title] for each in summaries.values())]
+        rows = [[name, *(summaries[name].cells[title] for title in titles)] for name in names[:most]]
+        notes = [f"And {len(names) - most:,} more, which -o wide shows."] if len(names) > most else []
+        for note, count in Counter(note for summary in summaries.values() for note in summary.notes).most_common(2):
+            notes.append(note if count == len(names) else f"In {count:,} of them: {note[0].lower()}{note[1:]}")
+        if not self.leads_with_findings:
+            notes.append("--environment NAME shows the workloads of one, and -o wide those of all.")
+        return Table("", [Column(title) for title in ("Environment", *titles)], rows, notes=notes)
 
     def _overview(self) -> Table:
         rows = []

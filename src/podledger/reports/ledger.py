@@ -34,7 +34,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports.base import BaseReport
+from podledger.reports.base import BaseReport, Summary
 from podledger.reports.bill_tables import bill_tables
 from podledger.reports.bills import bill_data, bill_totals, monthly_cost, price_assumptions, total_cost
 from podledger.reports.ledger_headline import ledger_headline
@@ -114,6 +114,15 @@ class LedgerReport(BaseReport):
 
     def verdict(self) -> Headline | None:
         return ledger_headline(self.entries, [*self.findings, *self.slips], self.ledger.scenario.features, self.prices)
+
+    def summary(self) -> Summary:
+        steady, _ = totals(self.entries)
+        cells: dict[str, Cell] = {"Workloads": len(self.entries), "Pods": steady.pods}
+        for resource in ("cpu", "memory"):
+            cells[f"{resource} requests"] = Amount(resource, steady.requests.get(resource, 0), is_sum=True)
+        return Summary(
+            cells | {"Not evaluated": len({each.object or each for each in self.caveats if each.leaves_out})}
+        )
 
     def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
         super().move_findings(move)

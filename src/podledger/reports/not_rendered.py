@@ -33,5 +33,12 @@ def finding_of(unrendered: Unrendered) -> Finding:
         message, _, fix = words.rpartition("; ") if "; " in words else (words, "", "")
     cause = _CAUSES.get(assumption.case, "")
     return Finding(
-        NOT_RENDERED, "error", message, assumption.object, unrendered.source, fix, cause=cause, digest=unrendered.digest
+        "not-rendered",
+        "error",
+        message,
+        assumption.object,
+        unrendered.source,
+        fix,
+        cause=cause,
+        digest=unrendered.digest,
     )

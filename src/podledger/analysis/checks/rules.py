@@ -11,6 +11,14 @@ from podledger.model.source import Source
 
 _RULES = (
     Rule(
+        "not-rendered",
+        "error",
+        "Something that is deployed could not be rendered or read",
+        "Its Pods were not seen, so nothing is known of them. The rest of the input is judged all the same. With "
+        "`--base`, one that the revision had too is no failure, unless the change touches what it is rendered from.",
+        "fix what the message names, or give what is missing with --fetch, --charts or --allow-commands",
+    ),
+    Rule(
         "pod-refused",
         "error",
         "Admission refuses the Pod",

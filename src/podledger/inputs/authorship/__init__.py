@@ -1,7 +1,7 @@
 """From a field of rendered output to the line that a person would edit: a base, a patch, a values entry or a template.
 
 Neither Helm nor Kustomize says where a field came from, so their inputs are searched for the value that came out.
-Nothing here changes a figure, and a field that is not found keeps its place in the rendered output.
+Nothing here changes a figure, and a field that is not found is given its template or its kustomization.
 """
 
 from __future__ import annotations

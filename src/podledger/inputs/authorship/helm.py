@@ -28,6 +28,8 @@ class _Evidence(NamedTuple):
 
     is_on_its_line: bool
     is_referenced: bool
+    is_in_its_item: bool
+    """It lies in the item of a list that is named as the object is."""
     shared_keys: int
     shared_names: int
 
@@ -45,8 +47,13 @@ class Charts:
         self._files = files
         self._values: dict[tuple[Origin, FieldPath], dict[FieldPath, _Entry]] = {}
 
-    def written_at(self, field: Field, origin: Origin, template_name: str, is_own: bool) -> Source | None:
-        """Without `is_own`, the chart is somebody else's, and only the values that override it are edited."""
+    def written_at(
+        self, field: Field, origin: Origin, template_name: str, is_own: bool, guesses: bool = True
+    ) -> Source | None:
+        """Without `is_own`, the chart is somebody else's, and only the values that override it are edited.
+
+        With `guesses`, a value that is found nowhere gets the template's nearest line.
+        """
         template = self._template(Path(origin.path), template_name)
         if (origin, template.scope) not in self._values:
             self._values[origin, template.scope] = self._entries(origin, template, is_own)
@@ -56,7 +63,7 @@ class Charts:
         literal = _only_line(template, _literal(field)) if field.path else None
         if entry and (evidence.is_referenced or not literal):
             return entry
-        return literal or _nearest_line(field, template)
+        return literal or (_nearest_line(field, template) if guesses else None)
 
     def _template(self, chart: Path, name: str) -> _Template:
         """Helm names it `CHART/charts/SUBCHART/templates/FILE`."""
@@ -104,19 +111,19 @@ def _flattened(source: Source, value: Any, path: FieldPath) -> Iterator[tuple[Fi
 
 
 def _best_entry(field: Field, entries: dict[FieldPath, _Entry], template: _Template) -> tuple[Source | None, _Evidence]:
-    nothing = _Evidence(False, False, 0, 0)
+    nothing = _Evidence(False, False, False, 0, 0)
     rendered = field.value
     ranked: dict[_Evidence, list[Source]] = {}
     for path, entry in entries.items():
         if field.path and path and is_same(entry.value, rendered):
-            evidence = _evidence(path, field, template)
+            evidence = _evidence(path, field, template, entries)
             if evidence.is_on_its_line or evidence.shared_keys:
                 ranked.setdefault(evidence, []).append(entry.source)
     best = max(ranked, default=nothing)
     return (ranked[best][0], best) if len(ranked.get(best, ())) == 1 else (None, nothing)
 
 
-def _evidence(path: FieldPath, field: Field, template: _Template) -> _Evidence:
+def _evidence(path: FieldPath, field: Field, template: _Template, entries: dict[FieldPath, _Entry]) -> _Evidence:
     is_on_its_line = is_referenced = False
     for line in template.lines:
         for reference in _REFERENCE.findall(line):
@@ -131,7 +138,11 @@ def _evidence(path: FieldPath, field: Field, template: _Template) -> _Evidence:
     # Charts key a component's values by the name of its container, or by a word of its workload's name.
     names = set(str(descend(field.root, ("metadata", "name"))).split("-"))
     names.update(str(descend(field.root, (*field.path[:depth], "name"))) for depth in range(len(field.path)))
-    return _Evidence(is_on_its_line, is_referenced, shared_keys, len(names.intersection(path)))
+    items_above = (
+        entries.get((*path[: depth + 1], "name")) for depth, step in enumerate(path) if isinstance(step, int)
+    )
+    is_in_its_item = any(item and item.value == descend(field.root, ("metadata", "name")) for item in items_above)
+    return _Evidence(is_on_its_line, is_referenced, is_in_its_item, shared_keys, len(names.intersection(path)))
 
 
 def _key(step: str | int) -> str:

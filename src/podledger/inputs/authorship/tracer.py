@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from podledger.inputs.authorship.files import Embedded, Files, items, text_at
 from podledger.inputs.authorship.helm import Charts
 from podledger.inputs.authorship.kustomize import Kustomizations
 from podledger.inputs.authorship.patches import Field, Layer, patched_at
-from podledger.inputs.repository import WrittenLine, repository_root
-from podledger.model.source import Origin, Source
+from podledger.inputs.repository import kustomization_in, repository_root
+from podledger.model.source import Origin, Rewritten, Source, WrittenLine
 
 _BLOCK_SCALAR = re.compile(r"\|[-+0-9]*\s*(#.*)?$")
 _VARIABLE = re.compile(r"\$\{(\w+)")
@@ -25,18 +25,32 @@ class Tracer:
         self._kustomizations = Kustomizations(self._files)
 
     def place_of(self, rendered: Source) -> Source | None:
-        """None if it was not rendered, or was not found."""
-        written = self._written(rendered) if rendered.document.origin else None
-        if written is None:
+        """None if it was not rendered. A field that is not found gets its file, and no line of a program's output."""
+        origin, template = rendered.document.origin, rendered.document.template
+        if origin is None:
             return None
-        return Source(WrittenLine(written.file, None, written.line, rendered.document.template))
+        if written := self._written(rendered):
+            return Source(WrittenLine(written.file, None, written.line, template))
+        file = Path(origin.path, *PurePosixPath(template or "").parts[1:])
+        if template and ".." not in file.parts[len(Path(origin.path).parts) :] and self._files.text(file):
+            return Source(WrittenLine(str(file), None, None, template))
+        if origin.declared_by and (place := self._written(origin.declared_by)):
+            return Source(WrittenLine(place.file, None, place.line, template))
+        return Source(WrittenLine(str(kustomization_in(Path(origin.path)) or origin.path), None, None, template))
 
     def _written(self, source: Source) -> Source | None:
         document, origin = source.document, source.document.origin
+        if isinstance(document, Rewritten):
+            before = document.written.at(*source.path)
+            variable = _VARIABLE.search(text_at(before))
+            setting = document.variables.get(variable[1]) if variable else None
+            return (setting and self._written(setting)) or self._written(before)
         if isinstance(document, Embedded):
             return self._within_string(source, document.string)
         if origin is None or origin.tool == "directory":
             return source
+        if origin.tool == "command":
+            return None
         start = 2 if source.path[:1] == ("items",) else 0  # of an object in a List
         root = document.value(source.path[:start])
         field = Field(root if isinstance(root, dict) else {}, source.path[start:])
@@ -48,7 +62,14 @@ class Tracer:
 
     def _within_string(self, source: Source, string: Source) -> Source | None:
         """Only a literal block keeps its lines apart in the file."""
-        start = self._written(string)
+        holder, start = _first_form(string), self._written(string)
+        origin = holder.document.origin
+        if origin and origin.tool == "helm":
+            # An app-of-apps hands its own values on, and its template's lines are not those of the string.
+            values, name = source.document.value(()), holder.document.value(("metadata", "name"))
+            field = Field({**values, "metadata": {"name": name}} if isinstance(values, dict) else {}, source.path)
+            entry = self._charts.written_at(field, origin, holder.document.template or "", is_own=True, guesses=False)
+            return (entry and self._written(entry)) or start
         if start is None or start.line is None:
             return start
         lines = self._files.text(Path(start.file)).split("\n")
@@ -71,13 +92,13 @@ class Tracer:
     def _in_kustomization(self, field: Field, origin: Origin) -> Source | None:
         folder, declarer = Path(origin.path), origin.declared_by
         outer = [Layer(settings, folder) for settings in _kustomize_settings(declarer, folder)] if declarer else []
-        written = self._kustomizations.written_at(field, folder, outer)
-        variable = _VARIABLE.search(text_at(written)) if written else None
-        if variable and declarer:
-            substitute = declarer.at("spec", "postBuild", "substitute", variable[1])
-            if substitute.value() is not None:
-                return substitute
-        return written
+        return self._kustomizations.written_at(field, folder, outer)
+
+
+def _first_form(source: Source) -> Source:
+    while isinstance(source.document, Rewritten):
+        source = source.document.written.at(*source.path)
+    return source
 
 
 def _kustomize_settings(declarer: Source, folder: Path) -> Iterator[Source]:

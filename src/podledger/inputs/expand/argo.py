@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from podledger.inputs.decoding import decode
-from podledger.inputs.expand import argo_clusters, argo_sync, helm, kustomize
+from podledger.inputs.expand import argo_clusters, argo_sync, commands, helm, kustomize
 from podledger.inputs.expand.argo_spec import (
     ApplicationSource,
     ApplicationSpec,
@@ -122,6 +122,15 @@ class _Rendering:
         if self.pointer.is_excluded(folder):
             return
         self.source = source = self._with_overrides(folder)
+        if command := commands.command_for(folder, source.plugin.name if source.plugin else None, self.context):
+            own = source.plugin.env if source.plugin else ()
+            variables = self._build_environment() | {
+                f"ARGOCD_ENV_{each.name}": self._substituted(each.value) for each in own
+            }
+            commands.run(
+                command, self.checkout.shown(folder), variables, self.pointer.manifest.source, self.context, self.output
+            )
+            return
         if source.plugin is not None:
             self.output.used.update(real(path) for path in (folder, *folder.rglob("*")))
             plugin, shown = source.plugin.name or "a plugin", str(self.checkout.shown(folder))
@@ -150,8 +159,7 @@ class _Rendering:
             raise self.pointer.error(self.field.at(tools[1]), message, "keep the one that the folder is for")
         return decode(raw, ApplicationSource, self.field)
 
-    def _substituted(self, text: str) -> str:
-        """Argo CD's build environment. A variable that it lacks is empty."""
+    def _build_environment(self) -> dict[str, str]:
         values = {
             "ARGOCD_APP_NAME": self.pointer.manifest.name,
             "ARGOCD_APP_NAMESPACE": self.spec.destination.namespace,
@@ -161,6 +169,11 @@ class _Rendering:
         }
         for name in ("SOURCE_TARGET_REVISION", "REVISION", "REVISION_SHORT", "REVISION_SHORT_8"):
             values[f"ARGOCD_APP_{name}"] = str(self.source.target_revision)
+        return values
+
+    def _substituted(self, text: str) -> str:
+        """A variable that Argo CD's build environment lacks is empty."""
+        values = self._build_environment()
         return _VARIABLE.sub(lambda match: "$" if match[0] == "$$" else values.get(match[1] or match[2], ""), text)
 
     def _remote_chart(self) -> None:

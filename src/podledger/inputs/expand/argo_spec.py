@@ -62,8 +62,14 @@ class DirectorySettings(Record):
     exclude: str = ""
 
 
+class PluginVariable(Record):
+    name: str = ""
+    value: str = ""
+
+
 class PluginSettings(Record):
     name: str = ""
+    env: tuple[PluginVariable, ...] = ()
 
 
 class ApplicationSource(Record):

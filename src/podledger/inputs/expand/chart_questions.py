@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from podledger.inputs.expand.charts import archive_files, folder_files
+from podledger.inputs.expand.charts import archive_files
+from podledger.inputs.folders import folder_files
 
 _COMMENT = re.compile(rb"\{\{-?\s*/\*.*?\*/\s*-?\}\}", re.DOTALL)
 _ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
@@ -15,6 +16,10 @@ _LOOKUP = re.compile(rb'(?<![\w.$"-])lookup\s+(?:"[^"]*"\s+"(\w+)"|[$.("])')
 _ADD_ON_API = re.compile(rb'APIVersions\.Has\s+"([\w-]+(?:\.[\w-]+)+)(?<!\.k8s\.io)/')
 _EARLY_API = re.compile(rb'"([a-z0-9.]+/v[0-9]+(?:alpha|beta)[0-9]+)')
 _OTHER_SCHEMA = re.compile(rb'"\$(?:ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)')
+_FILES = re.compile(rb'\.Files\b(?:\.(?:Get|GetBytes|Glob|Lines)\s+\(?(?:printf\s+)?"([^"%*?\[{\\]*))?')
+_BY_CHANCE = re.compile(
+    rb"(?<![\w.$\"-])(rand[A-Z]\w+|uuidv4|now|ago|gen[A-Z]\w+|shuffle|bcrypt|htpasswd|encryptAES)\b"
+)
 _SCHEMA = "values.schema.json"
 _DEEPEST_SUBCHART = 10
 
@@ -28,6 +33,12 @@ class Questions:
         self.api_versions: set[str] = set()
         """The alpha and beta versions that it may look for there."""
         self.tells_upgrades_apart = False
+        self.file_prefixes: set[str] = set()
+        """How the names that it asks `.Files` for start."""
+        self.texts: list[str] = []
+        """Its templates and its default values."""
+        self.is_repeatable = True
+        """Whether it renders the same every time."""
         self.has_remote_schema = False
         """Helm would download a part of the schema of its values."""
 
@@ -37,6 +48,10 @@ def questions_of(chart: Path) -> Questions:
     for name, content in _with_subcharts(_files(chart), _DEEPEST_SUBCHART):
         if name.name == _SCHEMA and _OTHER_SCHEMA.search(content):
             questions.has_remote_schema = True
+        if "templates" in name.parts or name.name == "values.yaml":
+            questions.file_prefixes.update(file_prefixes(content))
+            questions.texts.append(content.decode(errors="replace"))
+            questions.is_repeatable = questions.is_repeatable and is_repeatable(content)
         if "templates" not in name.parts:
             continue
         if b"Release.IsUpgrade" in content or b"Release.IsInstall" in content:
@@ -50,13 +65,22 @@ def questions_of(chart: Path) -> Questions:
     return questions
 
 
+def file_prefixes(text: bytes) -> set[str]:
+    """Values count too, since a chart may evaluate them as templates."""
+    return {prefix.decode(errors="replace") for prefix in _FILES.findall(text)}
+
+
+def is_repeatable(text: bytes) -> bool:
+    return not (_BY_CHANCE.search(text) and any(map(_BY_CHANCE.search, _ACTION.findall(_COMMENT.sub(b"", text)))))
+
+
 def _files(chart: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
     if not chart.is_dir():
         yield from archive_files(chart)
         return
     for file in folder_files(chart):
         name = PurePosixPath(file.relative_to(chart).as_posix())
-        if "templates" in name.parts or name.name == _SCHEMA or name.suffix == ".tgz":
+        if "templates" in name.parts or name.name in (_SCHEMA, "values.yaml") or name.suffix == ".tgz":
             yield name, file.read_bytes()
 
 

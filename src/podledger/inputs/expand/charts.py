@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 import shutil
 import tarfile
@@ -15,11 +14,12 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 from podledger.inputs import programs
+from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand import versions
 from podledger.inputs.expand.checkout import without_login
 from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
 from podledger.inputs.expand.workspace import Context, Workspace
-from podledger.inputs.folders import real
+from podledger.inputs.folders import folder_files, real
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 
@@ -140,21 +140,10 @@ def as_folder(chart: Path, workspace: Workspace) -> Path:
     return real(chart) if chart.is_dir() else workspace.once(("unpacked", chart), lambda: copied(chart, workspace))
 
 
-def folder_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Through links, as Helm reads a chart."""
-    if real(folder) in above:
-        return
-    for path in sorted(folder.iterdir()):
-        if path.is_file():
-            yield path
-        elif path.is_dir() and path.name != ".git":
-            yield from folder_files(path, (*above, real(folder)))
-
-
 def _fetch(wanted: Wanted) -> tuple[_Stored, bool]:
     """The chart, and whether it is the cache's answer to a range that the repository would not answer."""
     identity = f"{wanted.repository.rstrip('/')}/{wanted.name}@{wanted.digest}"
-    folder = _cache() / hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:24]
+    folder = cache_folder("charts") / hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:24]
     cached = _cached(folder, wanted)
     if cached and (wanted.digest or versions.is_exact(wanted.version)):
         return cached, False
@@ -181,10 +170,6 @@ def _fetch(wanted: Wanted) -> tuple[_Stored, bool]:
 def _cached(folder: Path, wanted: Wanted) -> _Stored | None:
     archives = [_Stored(wanted.name, path.stem, path) for path in folder.glob("*.tgz")]
     return archives[0] if archives and wanted.digest else _newest(archives, wanted)
-
-
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "podledger", "charts")
 
 
 def _pull(wanted: Wanted, destination: str) -> None:

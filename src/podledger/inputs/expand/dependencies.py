@@ -65,6 +65,15 @@ def with_dependencies(chart: Path, context: Context, output: Output, above: tupl
     return Supplied(copy, lacking)
 
 
+def local_dependencies(chart: Path) -> set[Path]:
+    """The real paths of those that it takes from folders."""
+    definitions = (
+        [first_mapping(chart / name) for name in ("Chart.yaml", "requirements.yaml")] if chart.is_dir() else []
+    )
+    entries = [entry for each in definitions for entry in listed(each, "dependencies") if isinstance(entry, dict)]
+    return {real(local) for entry in entries if (local := _local_path(chart, entry))} - {chart}
+
+
 def _local_path(chart: Path, entry: dict[str, Any]) -> Path | None:
     repository = str(entry.get("repository") or "")
     return chart / repository.removeprefix("file://") if repository.startswith("file://") else None

@@ -15,7 +15,7 @@ from podledger.model.errors import Problem
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_APPLY, IF_NOT_PRESENT
 from podledger.model.meta import Record
-from podledger.model.source import FieldPath, field_name
+from podledger.model.source import FieldPath, Source, field_name
 
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE_NAME = re.compile(r"[_A-Za-z][_A-Za-z0-9]*")
@@ -48,6 +48,7 @@ def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[
     if not (is_sure_to_run or missing):
         return []
     is_sure_to_run = is_sure_to_run or not all(source.optional for source in missing)
+    places = _places(post_build, pointer, output)
     for manifest in output.manifests:
         if "disabled" in (manifest.text("metadata", part, _SUBSTITUTE) for part in ("labels", "annotations")):
             continue
@@ -60,11 +61,23 @@ def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[
         elif variables.broken:
             problems.append(_broken(manifest, variables.broken[0]))
         if substituted != manifest.raw:
-            manifest.rewrite(substituted)
+            manifest.rewrite(substituted, places)
             settle(manifest, output)
         if missing:
             _note_doubts(manifest, variables, missing[-1], output)
     return problems
+
+
+def _places(post_build: PostBuild, pointer: Pointer, output: Output) -> dict[str, Source]:
+    """Where each variable is set, for a finding to point at."""
+    places = {}
+    for reference in post_build.substitute_from:
+        name = Name(reference.kind, pointer.manifest.namespace, reference.name)
+        if source := pointer.find(name) or _among(output.manifests, name):
+            for key in data_of(source):
+                is_string = source.source.at("stringData", key).value() is not None
+                places[key] = source.source.at("stringData" if is_string else "data", key)
+    return places | {key: pointer.field("postBuild", "substitute", key) for key in post_build.substitute}
 
 
 def _malformed(manifest: Manifest, variables: Variables) -> Problem:

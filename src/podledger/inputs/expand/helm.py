@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.inputs import api_versions, programs
-from podledger.inputs.expand.chart_questions import Questions, questions_of
-from podledger.inputs.expand.charts import Chart, chart_definition, copied
+from podledger.inputs.expand.chart_questions import Questions, file_prefixes, is_repeatable, questions_of
+from podledger.inputs.expand.charts import Chart, copied
 from podledger.inputs.expand.dependencies import Supplied, with_dependencies
 from podledger.inputs.expand.output import NotFollowed, Output, documents, first_mapping
 from podledger.inputs.expand.releases import Installed, installed_release, installed_releases
@@ -94,14 +97,11 @@ def values_flag(file: Path | str) -> str:
     return f"--values={name}"
 
 
-def expand_chart(path: Path, context: Context, output: Output) -> None:
-    """A chart that nothing points to, with the options of the command line."""
-    if path.is_dir() and chart_definition(path).get("type") == "library":
-        output.skip(path, "a library chart installs nothing")
-        return
+def expand_chart(path: Path, values_files: Sequence[str], context: Context, output: Output) -> None:
+    """A chart that nothing points to, with its environment's values files and the options of the command line."""
     options = context.options
     release = Release(chart=Chart(path, str(path)), name=options.release, namespace=options.namespace)
-    for file in options.values:
+    for file in (*values_files, *options.values):
         if Path(file).is_file():
             release.add_values_file(Path(file), file, context, output)
         else:
@@ -151,13 +151,26 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     if questions.has_remote_schema and not context.options.fetch:
         arguments.append("--skip-schema-validation")
         output.assumptions.append(assume("helm-schema", chart=shown))
-    if release.namespace:
-        arguments.append(f"--namespace={release.namespace}")
+    # Helm would otherwise take the namespace of whichever context is current.
+    arguments.append(f"--namespace={release.namespace or 'default'}")
     if release.is_upgrade and questions.tells_upgrades_apart:
         arguments.append("--is-upgrade")
-    arguments += ["--", *filter(None, [release.name]), str(supplied.path.absolute())]
+    arguments += ["--", *filter(None, [release.name])]
+    inputs = _Inputs(arguments, context)
+    prefixes = (*questions.file_prefixes, *file_prefixes(inputs.text.encode(errors="replace")))
+    output.charts |= dict.fromkeys({real(release.chart.path), *remarks.used}, prefixes)
+    output.reads_unknown_files |= not inputs.are_known
+    if output.may_defer and context.leaves.include([inputs.text, *questions.texts]):
+        output.is_deferred = True
+        return b""
+    output.helm_version = workspace.once("helm version", lambda: _version(shown))
+    key = (
+        inputs.key(supplied.path, questions, output.helm_version) if inputs.are_known and output.helm_version else None
+    )
+    arguments.append(str(supplied.path.absolute()))
+    template = partial(workspace.render_cache.get, key, partial(programs.helm, "template", arguments, shown))
     try:
-        rendered = workspace.once(("helm", *arguments), lambda: programs.helm("template", arguments, shown))
+        rendered = workspace.once(("helm", *arguments), template)
     except programs.ProgramFailed as failure:
         # On an upgrade, many charts insist on the passwords that `lookup` would find in the cluster.
         if "--is-upgrade" in arguments and questions.looked_up:
@@ -175,16 +188,52 @@ def render(release: Release, context: Context, output: Output) -> bytes:
         raise InputError([failure.problem(shown)]) from None
     output.assumptions += [assumption for key, assumption in supplied.lacking.items() if key.encode() in rendered]
     _note_questions(questions, release, context, output)
-    output.helm_version = workspace.once("helm version", lambda: _version(shown))
     return rendered
+
+
+class _Inputs:
+    """The arguments of one `helm template`, with the content of each file in the place of its name."""
+
+    def __init__(self, arguments: Sequence[str], context: Context) -> None:
+        self._workspace = context.workspace
+        self._parts: list[bytes] = []
+        self.are_known = True
+        texts = []
+        for argument in arguments:
+            flag, _, value = argument.partition("=")
+            if flag in ("--values", "--set-file"):
+                name, _, file = value.rpartition("=") if flag == "--set-file" else ("", "", value)
+                if "," in value or not os.path.isfile(file):  # noqa: PTH113 (it may be a URL or a pipe)
+                    self.are_known = False
+                    continue
+                self._parts += [f"{flag}={name}".encode(errors="replace"), self._workspace.digest(Path(file))]
+                texts.append(self._workspace.text(Path(file)))
+            else:
+                self._parts.append(os.fsencode(argument))
+                texts += [value] if flag.startswith("--set") else []
+        self.text = "\n".join(texts)
+
+    def key(self, chart: Path, questions: Questions, helm_version: str) -> bytes | None:
+        """None if the same input may render otherwise next time."""
+        if questions.has_remote_schema or not (
+            questions.is_repeatable and is_repeatable(self.text.encode(errors="replace"))
+        ):
+            return None
+        variables = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith(("HELM_", "TZ")))
+        parts = [
+            f"helm {helm_version} {variables}".encode(errors="replace"),
+            self._workspace.digest(chart),
+            *self._parts,
+        ]
+        return hashlib.sha256(b"\0".join(parts)).digest()
 
 
 def _version(shown: str) -> str:
     """Versions differ in what they render: a null removes a subchart's default in 3.19, and not in 4.2."""
     try:
         printed = programs.helm("version", ["--short"], shown).decode(errors="replace")
-    except programs.ProgramFailed as failure:
-        raise InputError([failure.problem(shown)]) from None
+    except programs.ProgramFailed:
+        return ""
     return printed.strip().removeprefix("v").partition("+")[0]
 
 
@@ -197,12 +246,18 @@ def _prepared(chart: Chart, context: Context) -> tuple[Supplied, Output]:
     return supplied, remarks
 
 
-def _target_flags(release: Release, context: Context) -> list[str]:
-    options, state = context.options, context.state
-    version = release.kube_version or options.kube_version or state.server_version
+def kube_version(context: Context, stated: str | None = None) -> str:
+    """The version that charts are told. One that a release has `stated` beats the target's."""
+    state = context.state
+    version = stated or context.options.kube_version or state.server_version
     version = version or context.workspace.once(("kubelets", state), lambda: _newest_kubelet(state)) or DEFAULT_VERSION
     if state.server_version and _minor(version) == _minor(state.server_version):
         version = max(version, state.server_version, key=lambda text: text.count("."))
+    return version
+
+
+def _target_flags(release: Release, context: Context) -> list[str]:
+    options, state, version = context.options, context.state, kube_version(context, release.kube_version)
     served = {*api_versions.built_in(_minor(version)), *(state.api_versions or ())}
     served.update(release.api_versions, options.api_versions)
     return [f"--kube-version={version}", *(f"--api-versions={name}" for name in sorted(served))]

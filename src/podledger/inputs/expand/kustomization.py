@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from podledger.inputs.expand.output import documents, first_mapping, listed
+from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
 from podledger.inputs.repository import kustomization_in
 from podledger.model.source import descend
@@ -57,7 +59,13 @@ class Reach:
 
 def read_kustomization(folder: Path) -> dict[str, Any]:
     file = kustomization_in(folder)
-    return first_mapping(file) if file else {}
+    return _parsed(small_text(file) or "") if file else {}
+
+
+@lru_cache(8192)
+def _parsed(text: str) -> dict[str, Any]:
+    """Every overlay reads its bases again. Callers must not change the result."""
+    return first_mapping(text.encode(errors="replace"))
 
 
 def is_component(fields: dict[str, Any]) -> bool:

@@ -6,8 +6,10 @@ temporary tree of links to the user's files.
 
 from __future__ import annotations
 
+import hashlib
 import os
 from copy import deepcopy
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +33,19 @@ from podledger.inputs.expand.output import NotFollowed, Output, documents, liste
 from podledger.inputs.expand.secret_text import secret_texts, without_secrets
 from podledger.inputs.expand.workspace import Context, Workspace, as_yaml
 from podledger.inputs.folders import is_chart, real
-from podledger.inputs.repository import KUSTOMIZATIONS
+from podledger.inputs.repository import KUSTOMIZATIONS, kustomization_in
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Origin, descend
 
 _ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
-"""Flux allows files from outside the folder too, and a tree of links needs it."""
+"""Flux allows files from outside the folder, Argo CD may, and a tree of links needs it."""
+_KNOWN_FIELDS = frozenset(
+    """apiVersion kind metadata resources bases components crds configurations openapi namespace namePrefix nameSuffix
+    labels commonLabels commonAnnotations images imageTags replicas vars replacements patches patchesJson6902
+    patchesStrategicMerge configMapGenerator secretGenerator generatorOptions sortOptions buildMetadata helmCharts
+    helmGlobals""".split()  # noqa: SIM905
+)
 _CHART_FLAGS = {"includeCRDs": "--include-crds", "skipTests": "--skip-tests", "skipHooks": "--no-hooks"}
 
 
@@ -64,6 +72,13 @@ def build(
             problem = Problem(f"it uses {checkout.shown(path)}, which leaves the repository", "keep it inside", shown)
             raise InputError([problem])
 
+    is_known = all(map(_names_all_it_reads, reach.kustomizations.values()))
+    output.reads_unknown_files |= not is_known
+    if output.may_defer and is_known and _may_wait(reach, context):
+        output.is_deferred = True
+        return b""
+    output.may_defer = False  # what it is built from must be whole
+
     changed = {} if fields is None else {folder: fields}
     is_whole = True
     for inner, written in reach.kustomizations.items():
@@ -75,13 +90,59 @@ def build(
         if offline.fields != written:
             changed[inner] = offline.fields
     try:
-        key = ("kustomize", folder, as_yaml({str(inner): value for inner, value in changed.items()}))
-        return context.workspace.once(key, lambda: _run(folder, reach, changed, context.workspace, shown))
+        workspace = context.workspace
+        key = _key(folder, reach.kustomizations | changed, workspace, shown) if is_known else None
+        run = partial(workspace.render_cache.get, key, partial(_run, folder, reach, changed, workspace, shown))
+        return workspace.once(("kustomize", folder, as_yaml({str(inner): own for inner, own in changed.items()})), run)
     except programs.ProgramFailed as failure:
         if not is_whole:  # a patch may be for what was left out
             raise NotFollowed(assume("not-followed/kustomization", folder=shown)) from None
         said = without_secrets(failure.said, secret_texts(reach))
         raise InputError([programs.ProgramFailed(failure.name, said).problem(shown)]) from None
+
+
+def _names_all_it_reads(fields: dict[str, Any]) -> bool:
+    """A plugin's settings, or a field that is new to us, may name further files."""
+    return all(key in _KNOWN_FIELDS for key, value in fields.items() if value)
+
+
+def _may_wait(reach: Reach, context: Context) -> bool:
+    if any(fields.get("helmCharts") for fields in reach.kustomizations.values()):
+        return False
+    own = (as_yaml(fields).decode() for fields in reach.kustomizations.values())
+    return context.leaves.include([*own, *map(context.workspace.text, reach.files)])
+
+
+def _key(top: Path, kustomizations: dict[Path, dict[str, Any]], workspace: Workspace, shown: str) -> bytes | None:
+    """A digest of all that a build reads, wherever it lies. None if some of that would be downloaded or is missing."""
+
+    @cache
+    def digest(folder: Path) -> bytes:
+        fields = kustomizations[folder]
+        written, contents = as_yaml(fields), []
+        for entry in paths_named(folder, fields):
+            if "\n" in entry or entry.lstrip().startswith("{"):
+                continue  # a patch or a plugin's settings, written in place
+            path = real(folder / entry)
+            contents.append(digest(path) if path in kustomizations else workspace.digest(path))
+            if os.path.isabs(entry):  # noqa: PTH117
+                written = written.replace(as_yaml(entry).strip(), b"")
+        # Kustomize reads some scalars otherwise than we do.
+        file = kustomization_in(folder)
+        return hashlib.sha256(b"".join([written, workspace.digest(file) if file else b"", *contents])).digest()
+
+    try:
+        return _versioned(digest(top), workspace, shown)
+    except (OSError, ValueError):
+        return None
+
+
+def _versioned(inputs: bytes, workspace: Workspace, shown: str) -> bytes | None:
+    try:
+        version = workspace.once("kustomize version", partial(programs.kustomize_version, shown))
+    except programs.ProgramFailed:
+        return None
+    return hashlib.sha256(b"\0".join([b"kustomize", version, inputs])).digest()
 
 
 def with_changes(fields: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -115,7 +176,8 @@ def patch(rendered: bytes, fields: dict[str, Any], workspace: Workspace, shown: 
         (folder / "kustomization.yaml").write_bytes(as_yaml({"resources": ["rendered.yaml"], **fields}))
         return programs.kustomize([str(folder)], shown)
 
-    return workspace.once(("patch", rendered, as_yaml(fields)), run)
+    key = _versioned(b"\0".join([b"patch", rendered, as_yaml(fields)]), workspace, shown)
+    return workspace.once(("patch", rendered, as_yaml(fields)), partial(workspace.render_cache.get, key, run))
 
 
 def _reach(folder: Path, fields: dict[str, Any] | None, checkout: Checkout, output: Output) -> Reach:
@@ -243,7 +305,7 @@ def _needs_a_program(plugin: dict[str, Any]) -> bool:
 
 def _run(folder: Path, reach: Reach, changed: dict[Path, dict[str, Any]], workspace: Workspace, shown: str) -> bytes:
     if not changed:
-        return programs.kustomize([str(folder)], shown)
+        return programs.kustomize([_ANY_FILE, str(folder)], shown)
     top = Path(os.path.commonpath([*reach.kustomizations, *(file.parent for file in reach.files), *_steps(reach)]))
     linked = workspace.new_folder()
     _link_tree(top, linked, reach, changed)

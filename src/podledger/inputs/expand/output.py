@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,10 @@ from podledger.inputs.feeds import Feed, small_text
 from podledger.inputs.files import read_stream
 from podledger.inputs.kinds import KINDS, is_cluster_scoped
 from podledger.model.errors import Problem
-from podledger.model.finding import Assumption, Finding
+from podledger.model.finding import NOT_RENDERED_IDS, Assumption, Finding
 from podledger.model.meta import Key, Ref, api_group
 from podledger.model.snapshot import HEADER_KEY
-from podledger.model.source import Document, FieldPath, Origin, Plain, Source, descend
+from podledger.model.source import Origin, Plain, Rewritten, Source, descend
 
 POINTER_KINDS = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"),
@@ -26,10 +28,28 @@ POINTER_KINDS = {
     ("fluxcd.controlplane.io", "FluxInstance"),
     ("fluxcd.controlplane.io", "ResourceSet"),
 }
+_POINTER_NAMES = {kind for _, kind in POINTER_KINDS}
+POLICY_KINDS = ("ResourceQuota", "LimitRange")
+_OF_CHART = (
+    "Chart.yaml",
+    "Chart.lock",
+    "values.yaml",
+    "values.schema.json",
+    ".helmignore",
+    "templates",
+    "charts",
+    "crds",
+)
+"""Beside these and its requirements, Helm reads of a chart only what its templates ask `.Files` for."""
+
+
+def is_unrendered(assumption: Assumption) -> bool:
+    """Whether it says that something which is deployed was not seen at all."""
+    return assumption.id in NOT_RENDERED_IDS
 
 
 class NotFollowed(Exception):
-    """Nothing is broken, but what is pointed to cannot be read from here. The report becomes incomplete."""
+    """Nothing is broken, but what is pointed to cannot be read from here. It counts as not rendered."""
 
     def __init__(self, assumption: Assumption) -> None:
         self.assumption = assumption
@@ -86,33 +106,28 @@ class Manifest(Struct, eq=False):
         return _has_containers(descend(self.raw, ("spec",)))
 
     @property
+    def is_pointer(self) -> bool:
+        """One that a cluster has stored is not followed: what it made is in that cluster already."""
+        return (
+            self.kind in _POINTER_NAMES
+            and (self.group, self.kind) in POINTER_KINDS
+            and not self.text("metadata", "uid")
+        )
+
+    @property
     def bears_on_figures(self) -> bool:
         return self.kind in KINDS or self.has_pods
 
-    def rewrite(self, raw: Any) -> None:
-        """It keeps its file and its lines."""
+    def rewrite(self, raw: Any, variables: Mapping[str, Source] = {}) -> None:
+        """It keeps its file and its lines. `variables` has where those that were filled in are set."""
         self.raw = raw
-        self.source = Source(_Rewritten(self.source, raw))
+        self.source = Source(Rewritten(self.source, raw, variables))
 
 
 def _has_containers(value: Any) -> bool:
     if isinstance(value, dict):
         return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
     return isinstance(value, list) and any(map(_has_containers, value))
-
-
-class _Rewritten:
-    def __init__(self, written: Source, root: Any) -> None:
-        document: Document = written.document
-        self.file, self.template, self.origin = document.file, document.template, document.origin
-        self._written = written
-        self._root = root
-
-    def line(self, path: FieldPath) -> int | None:
-        return self._written.at(*path).line
-
-    def value(self, path: FieldPath) -> Any:
-        return descend(self._root, path)
 
 
 class Output:
@@ -134,6 +149,59 @@ class Output:
         """Those that it stands for. A file in one that nothing uses is not applied."""
         self.helm_version: str | None = None
         """Of the helm that rendered a chart for it."""
+        self.pointer: Manifest | None = None
+        """The object that points to it. A root has none."""
+        self.consulted: list[Manifest] = []
+        """The sources, ConfigMaps and Secrets that following it looked up."""
+        self.charts: dict[Path, tuple[str, ...]] = {}
+        """Those of `used` that are charts, each with how the names of the files that it asks for start."""
+        self.may_use: set[Path] = set()
+        """Folders that it would be rendered from, as far as can be told although it failed or is a command."""
+        self.reads_unknown_files = False
+        self.may_defer = False
+        """Whether a chart or a kustomization that leads to nothing more may be left unrendered."""
+        self.is_deferred = False
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.problems) or any(map(is_unrendered, self.assumptions))
+
+    @cached_property
+    def has_pointers(self) -> bool:
+        return any(manifest.is_pointer for _, manifest in self.definitions)
+
+    @cached_property
+    def definitions(self) -> list[tuple[tuple[str | None, Key], Manifest]]:
+        """The objects that make a root an environment of its own if another defines them too, by cluster and key."""
+        definitions = []
+        for manifest in self.manifests:
+            if manifest.kind in POLICY_KINDS or manifest.is_pointer or manifest.has_pods:
+                cluster = None if manifest.cluster == "in-cluster" else manifest.cluster
+                key = manifest.key if manifest.name else (*manifest.key[:3], str(id(manifest)))
+                definitions.append(((cluster, key), manifest))
+        return definitions
+
+    @cached_property
+    def referable(self) -> list[Manifest]:
+        """Those that a pointer may look up, or that tell which repositories are in use."""
+        return [
+            manifest
+            for manifest in self.manifests
+            if manifest.kind in ("ConfigMap", "Secret", "Application")
+            or manifest.group.endswith(("fluxcd.io", "fluxcd.controlplane.io"))
+            or manifest.name == "kustomize-controller"
+        ]
+
+    def reads(self, file: Path) -> bool:
+        """False for a file of one of its charts that Helm does not look at, such as another environment's values."""
+        charts = [folder for folder in file.parents if folder in self.charts]
+        if file in self.used or not charts:
+            return True
+        for chart in charts:
+            name = file.relative_to(chart)
+            if name.parts[0] in _OF_CHART or name.as_posix().startswith(("requirements.", *self.charts[chart])):
+                return True
+        return False
 
     def read(self, feed: Feed, origin: Origin | None = None) -> list[Manifest]:
         parser = _Parser(self.namespace, origin)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.output import Manifest, listed
+from podledger.inputs.expand.render_cache import SecretWithheld, is_withheld
 from podledger.inputs.expand.unknown import is_encrypted
 from podledger.inputs.expand.workspace import Context
 from podledger.model.errors import InputError, Problem
@@ -94,6 +95,8 @@ class Pointer(NamedTuple):
     known: Known
     root: Path | None
     """The real path of the root that led to it."""
+    consulted: list[Manifest] | None = None
+    """It gets what `find` returns."""
 
     def spec(self, record: type[T]) -> T:
         return decode(self.manifest.raw.get("spec") or {}, record, self.manifest.source, ("spec",))
@@ -113,7 +116,9 @@ class Pointer(NamedTuple):
         copied = manifest.text("metadata", "annotations", _COPY_FROM) if manifest else ""
         if manifest and copied and not data_of(manifest):
             namespace, _, original = copied.partition("/")
-            return self._find(Name(name.kind, namespace, original))
+            manifest = self._find(Name(name.kind, namespace, original))
+        if manifest and self.consulted is not None:
+            self.consulted.append(manifest)
         return manifest
 
     def find_all(self, kind: str) -> list[Manifest]:
@@ -141,6 +146,8 @@ class Pointer(NamedTuple):
 
 def data_of(manifest: Manifest) -> dict[str, str | None]:
     """Of a ConfigMap or a Secret. A value that is encrypted, or is no text, is None."""
+    if is_withheld(manifest.raw):
+        raise SecretWithheld
     data: dict[str, str | None] = {}
     for field in ("data", "stringData"):
         written = manifest.raw.get(field)

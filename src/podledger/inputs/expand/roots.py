@@ -4,69 +4,134 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
-from podledger.inputs.expand.charts import chart_definition, folder_files
+from podledger.inputs import conventions
+from podledger.inputs.expand import helmfile
+from podledger.inputs.expand.charts import chart_definition
 from podledger.inputs.expand.checkout import Checkout
+from podledger.inputs.expand.dependencies import local_dependencies
+from podledger.inputs.expand.hints import FOLDER_KINDS, Hints, hints_in, located, tops_of
 from podledger.inputs.expand.kustomization import Cycle, Reach, is_component, read_kustomization
-from podledger.inputs.expand.output import POINTER_KINDS, Manifest, Output
-from podledger.inputs.feeds import gitops_kinds, small_text
-from podledger.inputs.folders import Entry, real
-from podledger.model.meta import Key
+from podledger.inputs.expand.output import Manifest, Output
+from podledger.inputs.expand.values_files import Variant, variants_of
+from podledger.inputs.expand.workspace import Workspace
+from podledger.inputs.folders import Entry, folder_files, real
+from podledger.inputs.read_options import DeclaredEnvironment
+from podledger.inputs.repository import kustomization_in
 
-POLICY_KINDS = ("ResourceQuota", "LimitRange")
 _OBJECT = re.compile(r"""^(?=.*\bapiVersion["']?\s*:)(?=.*\bkind["']?\s*:)""", re.DOTALL)
-
-
-def is_pointer(manifest: Manifest) -> bool:
-    """One that a cluster has stored is not followed: what it made is in that cluster already."""
-    return (manifest.group, manifest.kind) in POINTER_KINDS and not manifest.text("metadata", "uid")
+_PODS = re.compile(r"""\b(containers|helmCharts|jobTemplate|podTemplate)["']?\s*:""")
 
 
 class Root:
     """What can be said of an entry before anything is run."""
 
-    def __init__(self, entry: Entry, checkout: Checkout) -> None:
+    def __init__(self, entry: Entry, checkout: Checkout, workspace: Workspace) -> None:
         self.entry = entry
         self.checkout = checkout
         self.path = real(entry.path) if entry.path else None
-        self.uses: set[Path] = set()
+        self.variant: Variant | None = None
+        self.declared: str | None = None
+        """The environment of podledger.toml that it is rendered for."""
+        self.has_declared_values = False
+        self._workspace = workspace
+
+    def varied(self, variant: Variant | None, declared: DeclaredEnvironment | None) -> Root:
+        other = copy(self)
+        other.variant, other.declared = variant, declared.name if declared else None
+        other.has_declared_values = self.kind == "chart" and bool(declared and declared.values)
+        return other
+
+    @cached_property
+    def kind(self) -> str:
+        """As the entry's, but a helmfile may go by any name."""
+        is_plain = self.entry.kind == "plain" and self.path is not None
+        if is_plain and not self._has_objects and helmfile.is_one(self.texts[0], self.entry.folders):
+            return "helmfile"
+        return self.entry.kind
+
+    @cached_property
+    def uses(self) -> set[Path]:
         """As far as its files tell."""
-        self.is_component = False
-        if entry.kind == "kustomization" and self.path:
-            self.is_component = is_component(read_kustomization(self.path))
-            try:
-                self.uses = Reach(self.path).paths
-            except Cycle as cycle:
-                self.uses = set(cycle.folders)
+        if self.path is None or self.kind in ("plain", "command"):
+            return set()
+        if self.kind == "chart":
+            return local_dependencies(self.path)
+        if self.kind == "helmfile":
+            return helmfile.paths_named(self.path)
+        try:
+            return Reach(self.path).paths
+        except Cycle as cycle:
+            return set(cycle.folders)
 
     @cached_property
-    def text(self) -> str | None:
-        """Of all its files. None for plain input that is too large to hold."""
+    def is_part(self) -> bool:
+        """Whether it is plainly of no use alone."""
+        if self.kind == "chart" and self.path:
+            return self.path.is_dir() and chart_definition(self.path).get("type") == "library"
+        return self.kind == "kustomization" and self.path is not None and is_component(read_kustomization(self.path))
+
+    @cached_property
+    def is_aside(self) -> bool:
+        return not self.entry.is_named and conventions.is_aside(self.entry.folders)
+
+    @cached_property
+    def is_too_large(self) -> bool:
+        """To be held in memory. Nothing in it is followed."""
+        return self.entry.feed is not None and self.entry.text is None
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Of the files whose objects it would yield."""
         if self.entry.feed is not None:
-            return self.entry.feed.text()
-        files = list(self.uses)
-        if self.entry.kind == "chart" and self.path and (self.path / "templates").is_dir():
+            return [self.entry.text or ""]
+        files: list[Path] = []
+        if self.kind == "chart" and self.path and (self.path / "templates").is_dir():
             files = list(folder_files(self.path / "templates"))
-        elif self.entry.kind == "kustomization":
-            files += [folder / "kustomization.yaml" for folder in self.uses]
-        return "\n".join(small_text(file) or "" for file in files)
+        elif self.kind == "kustomization":
+            files = [kustomization_in(path) or path for path in self.uses]
+        return [self._workspace.text(file) for file in files]
 
     @cached_property
-    def applies_folders(self) -> bool:
-        """Whether it may hold a Flux Kustomization or something of Argo CD's, which would use other roots."""
-        text = self.text or ""
-        kinds = gitops_kinds(text)
-        return bool(kinds - {"HelmRelease", "Kustomization"}) or "kustomize.toolkit.fluxcd.io/v" in text
+    def hints(self) -> Hints:
+        parts = [hints for hints in map(hints_in, self.texts) if hints.kinds]
+        return Hints(
+            frozenset(kind for part in parts for kind in part.kinds),
+            tuple(path for part in parts for path in part.paths),
+            frozenset(name for part in parts for name in part.variable_sources),
+        )
+
+    @property
+    def may_apply_folders(self) -> bool:
+        return self.kind == "helmfile" or bool(self.hints.kinds & FOLDER_KINDS)
+
+    @cached_property
+    def may_reach(self) -> set[Path]:
+        return located(self.hints.paths, tops_of(self.checkout))
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        if self.path and self.kind == "helmfile":
+            return helmfile.environments(self.path)
+        return variants_of(self.path) if self.path and self.kind == "chart" else []
+
+    @cached_property
+    def _has_objects(self) -> bool:
+        return self.is_too_large or _OBJECT.match(self.texts[0]) is not None
 
     @property
     def holds_objects(self) -> bool:
-        if self.entry.kind == "plain":
-            return self.text is None or _OBJECT.match(self.text) is not None
-        if self.entry.kind == "chart" and self.path:
-            return chart_definition(self.path).get("type") != "library"
-        return self.entry.kind == "helmfile"
+        return self._has_objects if self.kind == "plain" else not self.is_part and self.kind != "kustomization"
+
+    @property
+    def may_hold_pods(self) -> bool:
+        if self.kind not in ("plain", "kustomization"):
+            return not self.is_part
+        has_pods = self.is_too_large or bool(self.hints.kinds) or any(map(_PODS.search, self.texts))
+        return has_pods and (self._has_objects if self.kind == "plain" else not self.is_part)
 
 
 class Tree:
@@ -74,33 +139,33 @@ class Tree:
 
     def __init__(self, root: Root, first: Output) -> None:
         self.root = root
-        self.outputs = [first]
+        self.first = first
+        """What the root gave alone, even if it then counts only as it applies itself."""
+        self.outputs: list[Output] = []
         self.place = root.path
         """The real path by which it belongs to an environment."""
+        self.uses: set[Path] = set()
+        self.folders: set[Path] = set()
+        self.add(first)
+
+    def add(self, output: Output) -> None:
+        self.outputs.append(output)
+        self.uses |= output.used | output.passed_over
+        self.folders |= output.folders
 
     @property
     def path(self) -> Path | None:
         return self.root.path
 
-    @property
-    def uses(self) -> set[Path]:
-        return {path for output in self.outputs for path in output.used}
-
-    @property
-    def folders(self) -> set[Path]:
-        return {path for output in self.outputs for path in output.folders}
+    @cached_property
+    def applies_folders(self) -> bool:
+        """Whether it is a root of Flux, Argo CD or helmfile."""
+        pointers = (manifest.kind for manifest in self.first.manifests if manifest.is_pointer)
+        return self.root.kind == "helmfile" or not FOLDER_KINDS.isdisjoint(pointers)
 
     def manifests(self) -> Iterator[Manifest]:
         for output in self.outputs:
             yield from output.manifests
-
-    def definitions(self) -> Iterator[tuple[tuple[str | None, Key], Manifest]]:
-        """The objects that make it an environment of its own if another root defines them too."""
-        for manifest in self.manifests():
-            is_policy = manifest.kind in POLICY_KINDS
-            if manifest.name and (is_policy or is_pointer(manifest) or manifest.has_pods):
-                cluster = None if manifest.cluster == "in-cluster" else manifest.cluster
-                yield (cluster, manifest.key), manifest
 
 
 def independent(paths: Sequence[Path | None], uses: Sequence[set[Path]]) -> list[int]:
@@ -108,12 +173,16 @@ def independent(paths: Sequence[Path | None], uses: Sequence[set[Path]]) -> list
     kept: list[int] = []
     left = list(range(len(paths)))
     while left:
-        used = {path for index in left for path in uses[index] if path != paths[index]}
+        used: set[Path] = set()
+        for index in left:
+            used |= uses[index] - {paths[index]}
         free = [index for index in left if paths[index] not in used]
-        free = free or [max(left, key=lambda index: len(uses[index]))]
+        if not free:
+            widest = max(left, key=lambda index: len(uses[index]))
+            free = [index for index in left if paths[index] == paths[widest]]
         kept += free
         # What only a dropped one used is free again.
-        taken = {path for index in free for path in uses[index]}
+        taken: set[Path] = set().union(*(uses[index] for index in free))
         chosen = set(free)
         left = [index for index in left if index not in chosen and paths[index] not in taken]
     return sorted(kept)

@@ -3,207 +3,160 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from podledger.inputs.collector import Collector
-from podledger.inputs.expand.applying import with_namespaces_joined
-from podledger.inputs.expand.argo import IN_CLUSTER
+from podledger.inputs.expand import commands
 from podledger.inputs.expand.checkout import Checkout
-from podledger.inputs.expand.environments import grouped, name_of
-from podledger.inputs.expand.following import Following
-from podledger.inputs.expand.output import Manifest, Output
-from podledger.inputs.expand.roots import POLICY_KINDS, Root, Tree, is_pointer
+from podledger.inputs.expand.collecting import Collection
+from podledger.inputs.expand.declared import in_environments
+from podledger.inputs.expand.deferring import Leaves
+from podledger.inputs.expand.discovery import Discovery
+from podledger.inputs.expand.focus import Focus
+from podledger.inputs.expand.following import Follower
+from podledger.inputs.expand.naming import is_a_guess
+from podledger.inputs.expand.parts import Part, parts_of
+from podledger.inputs.expand.render_cache import RenderCache, SecretWithheld
+from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.workspace import Context, Workspace
-from podledger.inputs.folders import Entry, Patterns, from_sources, real
-from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
+from podledger.inputs.folders import Entry, from_sources, real
+from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
-from podledger.model.meta import Key
-
-
-class _Part(NamedTuple):
-    """An environment before its objects are checked."""
-
-    names: tuple[str, ...]
-    """Its entry in podledger.toml, its folder and its cluster, as far as each tells it from the others."""
-    trees: list[Tree]
-    own: list[Tree]
-    declared: str | None = None
-    cluster: str | None = None
 
 
 def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
-    """Raises one InputError with every problem of every environment."""
+    """Raises one InputError with the problems of the sources that give nothing."""
     for folder in options.charts:
         if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError([Problem("no such folder of charts", "check --charts", folder)])
-    checkouts = {folder: Checkout(folder) for folder in {entry.source_folder for entry in entries}}
-    for checkout in checkouts.values():
-        checkout.others = checkouts.values()
-    stores = [real(Path(folder)) for folder in options.charts]
-    roots = [Root(entry, checkouts[entry.source_folder]) for entry in entries]
-    roots = [root for root in roots if not _is_in_store(root, stores)]
-    with Workspace() as workspace:
-        parts = [piece for part in _parts(roots, options, workspace) for piece in _by_cluster(part, options)]
-        if len(parts) > 1 and not options.separates:
-            parts = [_Part((), list(dict.fromkeys(tree for part in parts for tree in part.trees)), [])]
-        return _inventory(parts, entries, options)
+    with RenderCache(options.rendered, options.cache) as render_cache, Workspace(render_cache) as workspace:
+        try:
+            return _Expansion(entries, options, workspace).run()
+        except SecretWithheld:
+            render_cache.forget_what_lacks_secrets()
+    with RenderCache(options.rendered, options.cache, needs_secrets=True) as again, Workspace(again) as workspace:
+        return _Expansion(entries, options, workspace).run()
+
+
+class _Expansion:
+    def __init__(self, entries: Sequence[Entry], options: ReadOptions, workspace: Workspace) -> None:
+        self._entries = [*entries, *commands.entries(options)]
+        self._options = options
+        self._workspace = workspace
+        self._roots = in_environments(self._find_roots(), options)
+        self._context = cache(self._make_context)
+
+    def _find_roots(self) -> list[Root]:
+        checkouts = {folder: Checkout(folder) for folder in {entry.source_folder for entry in self._entries}}
+        for checkout in checkouts.values():
+            checkout.others = checkouts.values()
+        stores = [real(Path(folder)) for folder in self._options.charts]
+        roots = [Root(entry, checkouts[entry.source_folder], self._workspace) for entry in self._entries]
+        by_command = {root.path for root in roots if root.kind == "command"}
+        roots = [root for root in roots if root.kind == "command" or root.path not in by_command]
+        return [root for root in roots if not _is_in_store(root, stores)]
+
+    def _make_context(self, declared: str | None) -> Context:
+        options = self._options
+        own = next((options.for_environment(each) for each in options.environments if each.name == declared), options)
+        return Context(self._workspace, own, own.state(), options.is_excluded(), self._leaves)
+
+    def run(self) -> Inventory:
+        change = self._options.change
+        self._leaves = Leaves.of(self._roots, change)
+        if change is not None:
+            follower, discovery = self._discovery(self._roots)
+            focus = Focus(change, follower, discovery, self._options)
+            if focused := focus.parts(discovery.run().trees):
+                return self._inventory(focused[0], [], [part.name for part in focused[1]])
+        trees, assumptions = self._discovery(self._roots)[1].run()
+        return self._inventory(parts_of(trees, self._options), assumptions, [])
+
+    def _discovery(self, roots: Sequence[Root]) -> tuple[Follower, Discovery]:
+        for declared in {root.declared for root in roots}:
+            self._context(declared)  # reads its state, which must not happen in two threads
+        follower = Follower(lambda root: self._context(root.declared), self._options.progress)
+        explicit = {each.name for each in self._options.environments if each.paths or each.values}
+        return follower, Discovery(roots, follower, explicit)
+
+    def _for_its_table(self, part: Part) -> Part:
+        """What an environment of podledger.toml shares with others is rendered again, for its own target."""
+        foreign = [tree for tree in part.group.trees if tree.root.declared != part.declared]
+        if part.declared is None or not foreign:
+            return part
+        own, common = self._context(part.declared), self._context(None)
+        if _same_target(own, common) and not any(len(tree.outputs) > 1 for tree in foreign if part.group.own):
+            return part
+        follower = Follower(lambda root: own, self._options.progress)
+        follower.may_defer = lambda root, cluster: cluster in part.other_clusters
+        declared = next(each for each in self._options.environments if each.name == part.declared)
+        roots = {tree: tree.root.varied(tree.root.variant, declared) for tree in foreign}
+        follower.start(roots.values())
+
+        def trees() -> list[Tree]:
+            return [follower.trees[roots[tree]] if tree in roots else tree for tree in part.group.trees]
+
+        follower.finish(trees, lambda names: [])
+        return part._replace(group=part.group.with_trees(trees()))
+
+    def _inventory(self, parts: list[Part], assumptions: list[Assumption], untouched: list[str]) -> Inventory:
+        environments: dict[str, Inventory] = {}
+        problems: list[Problem] = []
+        tolerated: list[Problem] = []
+        for part in parts:
+            if self._options.progress and part.name:
+                self._options.progress(f"reading {part.name}")
+            collection = Collection(self._for_its_table(part), self._options, self._workspace)
+            environments[part.name] = self._described(collection.inventory(), part)
+            problems += collection.problems
+            tolerated += collection.tolerated
+        inventories = list(environments.values())
+        lacks = [each.assumption for inventory in inventories for each in inventory.unrendered]
+        if not any(inventory.objects for inventory in inventories) and all(lack.id == "not-rendered" for lack in lacks):
+            problems += tolerated  # the sources give nothing at all
+        if problems:
+            raise InputError(dict.fromkeys(problems))
+        groups = list({part.group: None for part in parts})
+        if len(groups) > 1 and (guessed := [part.name for part in parts if is_a_guess(part.group, groups)]):
+            assumptions = [*assumptions, assume("layout-ambiguous", names=tuple(guessed))]
+        if untouched:
+            assumptions = [*assumptions, assume("base-untouched", names=tuple(filter(None, untouched)))]
+        for inventory in inventories:
+            inventory.assumptions += assumptions
+        if len(environments) == 1 and not untouched:
+            return inventories[0]
+        whole = Inventory()
+        whole.environments = {name: each for name, each in environments.items() if each} or environments
+        whole.is_partial = bool(untouched)
+        if environments:
+            whole.assumptions.append(assume("environments", count=len(environments)))
+        return whole
+
+    def _described(self, inventory: Inventory, part: Part) -> Inventory:
+        own = part.group.own or part.group.trees
+        inventory.declared_environment, inventory.destination = part.declared, part.cluster
+        inventory.variant = next((tree.root.variant.name for tree in part.group.own if tree.root.variant), None)
+        inventory.roots = from_sources((tree.place for tree in own), self._entries)
+        places = [*part.group.folders, *(tree.path for tree in part.group.own if tree.root.variant and tree.path)]
+        inventory.folders = [str(own[0].root.checkout.shown(place)) for place in dict.fromkeys(places)]
+        deploying = [tree for tree in own if tree.applies_folders or tree.root.may_hold_pods]
+        inventory.root_paths = [str(tree.root.entry.path) for tree in deploying if tree.path]
+        return inventory
+
+
+def _same_target(one: Context, other: Context) -> bool:
+    fields = ("namespace", "kube_version", "release", "values")
+    return one.state is other.state and all(
+        getattr(one.options, name) == getattr(other.options, name) for name in fields
+    )
 
 
 def _is_in_store(root: Root, stores: list[Path]) -> bool:
     """The charts of --charts are there to be pointed to, unless that folder is the source itself."""
+    if root.entry.kind != "chart" or not stores:
+        return False
     source = real(root.entry.source_folder)
-    inner = [store for store in stores if not source.is_relative_to(store)]
-    return root.entry.kind == "chart" and any(root.path and root.path.is_relative_to(store) for store in inner)
-
-
-def _parts(roots: list[Root], options: ReadOptions, workspace: Workspace) -> Iterator[_Part]:
-    """Each declared environment gets a run of its own, since what it shares is rendered for its target."""
-    owners = _owners(roots, options.environments)
-    declared = [each for each in options.environments if any(each.name in names for names in owners.values())]
-
-    @cache
-    def context(name: str | None) -> Context:
-        chosen = next((options.for_environment(each) for each in declared if each.name == name), options)
-        return Context(workspace, chosen, chosen.state(), options.is_excluded())
-
-    def context_in(name: str | None, root: Root) -> Context:
-        return context(name if name in owners[root] or not owners[root] else owners[root][0])
-
-    has_others = not declared
-    for environment in declared:
-        trees = Following(roots, partial(context_in, environment.name)).run()
-        others = {tree for part in _undeclared(trees, owners) for tree in part.own}
-        has_others = has_others or bool(others)
-        own = [tree for tree in trees if environment.name in owners[tree.root]]
-        kept = [tree for tree in trees if tree in own or not (owners[tree.root] or tree in others)]
-        for part in _by_folder(kept) if own else ():
-            yield part._replace(names=(environment.name, *part.names), declared=environment.name, own=part.own or own)
-    if has_others:
-        trees = Following(roots, partial(context_in, None)).run()
-        yield from _undeclared(trees, owners) if declared else _by_folder(trees)
-
-
-def _owners(roots: list[Root], environments: Sequence[DeclaredEnvironment]) -> dict[Root, list[str]]:
-    owners: dict[Root, list[str]] = {root: [] for root in roots}
-    for environment in environments:
-        takes_all = any(glob in (".", "./") for glob in environment.paths)
-        patterns = Patterns(["*"] if takes_all else environment.paths or [environment.name], environment.folder)
-        owned = [root for root in roots if root.entry.path and (takes_all or patterns.match(root.entry.path))]
-        if not owned and environment.values and not environment.paths:
-            owned = [root for root in roots if root.entry.kind == "chart"]
-        for root in owned:
-            owners[root].append(environment.name)
-    return owners
-
-
-def _undeclared(trees: list[Tree], owners: dict[Root, list[str]]) -> list[_Part]:
-    parts = [part for part in _by_folder(trees) if part.names and not any(owners[tree.root] for tree in part.own)]
-    return [part._replace(trees=[tree for tree in part.trees if not owners[tree.root]]) for part in parts]
-
-
-def _by_folder(trees: list[Tree]) -> list[_Part]:
-    groups = grouped(trees)
-    if len(groups) == 1:
-        return [_Part((), trees, [])]
-    return [_Part((str(group.own[0].root.checkout.shown(name_of(group))),), group.trees, group.own) for group in groups]
-
-
-def _by_cluster(part: _Part, options: ReadOptions) -> list[_Part]:
-    """What Argo CD or Flux sends to different clusters is never added up."""
-    clusters = _clusters(part)
-    if not options.separates or not clusters:
-        return [part]
-    names = {each.name for each in options.environments}
-    parts = []
-    for cluster in clusters:
-        piece = part._replace(declared=cluster) if cluster in names and part.declared is None else part
-        parts.append(piece._replace(names=(*part.names, cluster), cluster=cluster) if len(clusters) > 1 else piece)
-    return parts
-
-
-def _clusters(part: _Part) -> list[str]:
-    """Those that get Pods or a policy, or that would if all had been followed."""
-    clusters: dict[str, None] = {}
-    for output in _outputs(part):
-        has_pods = any(manifest.has_pods for manifest in output.manifests)
-        has_policy = any(manifest.kind in POLICY_KINDS for manifest in output.manifests)
-        if has_pods or (output.cluster and (has_policy or (output.assumptions and not output.manifests))):
-            clusters[output.cluster or IN_CLUSTER] = None
-    return list(clusters)
-
-
-def _outputs(part: _Part) -> list[Output]:
-    return [output for tree in part.trees for output in tree.outputs]
-
-
-def _inventory(parts: list[_Part], entries: Sequence[Entry], options: ReadOptions) -> Inventory:
-    environments: dict[str, Inventory] = {}
-    problems: dict[Problem, None] = {}
-    for part in parts:
-        collector = options.collector()
-        _collect(part, collector)
-        problems.update(dict.fromkeys(collector.problems))
-        if not problems:
-            inventory = collector.finish()
-            inventory.declared_environment, inventory.destination = part.declared, part.cluster
-            inventory.roots = from_sources((tree.place for tree in part.own or part.trees), entries)
-            environments[": ".join(part.names)] = inventory
-    if problems:
-        raise InputError(problems)
-    if len(environments) == 1:
-        return inventory
-    whole = Inventory()
-    whole.environments = environments
-    if environments:
-        whole.assumptions.append(assume("environments", count=len(environments)))
-    return whole
-
-
-def _collect(part: _Part, collector: Collector) -> None:
-    others = set(_clusters(part)) - {part.cluster} if part.cluster else set()
-    namespace = collector.namespace
-    applied: dict[Key, Manifest] = {}
-    own = [output for output in _outputs(part) if output.cluster not in others]
-    joined = with_namespaces_joined(manifest for output in own for manifest in output.manifests)
-    helm_versions = {output.helm_version for output in own if output.helm_version}
-    collector.remark((), [assume("helm-version", version=version) for version in helm_versions])
-    for output in _outputs(part):
-        collector.problems += output.problems
-        if output.cluster not in others:
-            collector.remark(output.findings, output.assumptions)
-        for written in output.manifests:
-            manifest = joined.get(written, written)
-            if manifest is None or _destination(written) in others:
-                continue
-            collector.namespace = manifest.default_namespace
-            if manifest.is_followed:
-                collector.add_followed(manifest.raw, manifest.source)
-            else:
-                collector.add(manifest.raw, manifest.source, manifest.in_folder)
-                collector.remark((), _overridden(manifest, applied))
-        collector.namespace = namespace
-        for feed in output.unparsed:
-            feed.read_into(collector)
-
-
-def _destination(manifest: Manifest) -> str | None:
-    """None for what every cluster gets. Pods that nothing sends elsewhere run where Argo CD does."""
-    if is_pointer(manifest):
-        return None
-    return manifest.cluster or (IN_CLUSTER if manifest.has_pods else None)
-
-
-def _overridden(manifest: Manifest, applied: dict[Key, Manifest]) -> list[Assumption]:
-    """Two pointers that fight over a workload in one cluster take turns, and only the last one's is judged."""
-    origin = manifest.source.document.origin
-    if not (origin and origin.declared_by and manifest.name and manifest.has_pods):
-        return []
-    earlier, applied[manifest.key] = applied.get(manifest.key), manifest
-    if earlier is None or earlier.raw.get("spec") == manifest.raw.get("spec"):
-        return []
-    return [assume("applied-twice", manifest.ref, file=earlier.source.file)]
+    return any(root.path and root.path.is_relative_to(store) for store in stores if not source.is_relative_to(store))

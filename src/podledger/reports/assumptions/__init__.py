@@ -38,6 +38,7 @@ AREAS = (
     "what_if",
 )
 """Each is a module with a tuple `CASES`."""
+_NAMED_IN_BRIEF = 2
 
 
 @cache
@@ -55,15 +56,18 @@ def caveats(assumptions: Iterable[Assumption]) -> list[Caveat]:
     for assumption in assumptions:
         case = catalogue()[assumption.case]
         message = case.wording.format_map({name: _text(fact) for name, fact in assumption.facts})
-        worded.append(Caveat(assumption.id, message, assumption.object, case.leaves_out is not None))
+        brief = case.wording.format_map({name: _text(fact, _NAMED_IN_BRIEF) for name, fact in assumption.facts})
+        leaves_out = case.leaves_out is not None
+        worded.append(Caveat(assumption.id, message, assumption.object, leaves_out, None, brief, case.is_prominent))
     return sorted(dict.fromkeys(worded), key=lambda caveat: not caveat.leaves_out)
 
 
-def _text(fact: Fact) -> str:
+def _text(fact: Fact, most: int | None = None) -> str:
     if isinstance(fact, Amount):
         return human(fact.resource, fact.milli)
     if isinstance(fact, tuple):
-        return ", ".join(fact)
+        is_cut = most is not None and len(fact) > most + 1 and sum(map(len, fact)) > 80
+        return f"{', '.join(fact[:most])} and {len(fact) - len(fact[:most]):,} more" if is_cut else ", ".join(fact)
     return fact if isinstance(fact, str) else f"{fact:,}"
 
 

@@ -14,3 +14,5 @@ class Case(NamedTuple):
 
     The headline counts one for each assumption, or as many as its fact `count` says; `kind` goes by the fact `kinds`.
     """
+    is_prominent: bool = False
+    """Whether it says which of the input the report is about, and so is shown however short that is cut."""

@@ -6,14 +6,20 @@ CASES = (
     Case("not-rendered", "{cause}; {fix}", leaves_out="object"),
     Case(
         "not-deployed/unreached",
-        "no root reaches {count} of the files, charts and overlays, so these are not judged: {files}",
+        "taken as not deployed, since no root reaches them ({count} in all): {files}",
+        is_prominent=True,
     ),
-    Case("not-deployed/aside", "examples, extras, docs and tests are not judged unless they are named: {files}"),
+    Case(
+        "not-deployed/aside",
+        "examples, extras, docs and tests are not judged unless they are named: {files}",
+        is_prominent=True,
+    ),
     Case("not-deployed/other-tools", "these are templates or settings of other tools, and are not read: {files}"),
     Case(
         "layout-ambiguous",
         "these repeat objects of other folders, and so are judged as environments: {names}; "
         "podledger init prints the layout to edit",
+        is_prominent=True,
     ),
     Case("not-followed/command", "{folder} is rendered by a command; add --allow-commands", leaves_out="object"),
     Case("chart-not-fetched/helmfile", "the chart {chart} is not at hand; add --fetch", leaves_out="object"),

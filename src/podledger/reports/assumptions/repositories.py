@@ -3,6 +3,7 @@
 from podledger.reports.assumptions.case import Case
 
 _PIPE_IT = "render it elsewhere, and give its output"
+_GIVE_A_COMMAND = "give its command under [[render]] in podledger.toml, and add --allow-commands"
 _GET_IT = "give it with --charts, or add --fetch"
 
 CASES = (
@@ -10,12 +11,6 @@ CASES = (
         "unreached-files/kustomization",
         "the kustomization in {folder} does not reach these, so they are not counted: {files}; "
         "add them to it, or leave them out with --exclude",
-        leaves_out="file",
-    ),
-    Case(
-        "unreached-files/folder",
-        "what Flux or Argo CD takes from {folder} does not include these, so they are not counted: {files}; "
-        "leave them out with --exclude, or name them as sources",
         leaves_out="file",
     ),
     Case(
@@ -121,12 +116,20 @@ CASES = (
     Case("not-followed/reference", "{source} is not in the input; give it with --state", leaves_out="object"),
     Case("not-followed/remote", "Kustomize would download {url}; add --fetch", leaves_out="file"),
     Case("not-followed/kustomization", "{folder} does not build without what was left out of it", leaves_out="file"),
-    Case("not-followed/plugin", f"{{folder}} needs {{plugin}}, and no plugin is run; {_PIPE_IT}", leaves_out="object"),
     Case(
-        "not-followed/jsonnet", f"Jsonnet is not evaluated, so {{file}} is not counted; {_PIPE_IT}", leaves_out="object"
+        "not-followed/plugin",
+        f"{{folder}} needs {{plugin}}, and no plugin is run; {_GIVE_A_COMMAND}",
+        leaves_out="object",
     ),
     Case(
-        "not-followed/helmfile", "{file} is a helmfile; pipe helmfile template in, or use --exclude", leaves_out="file"
+        "not-followed/jsonnet",
+        f"Jsonnet is not evaluated, so {{file}} is not counted; {_GIVE_A_COMMAND}",
+        leaves_out="object",
+    ),
+    Case(
+        "not-followed/helmfile",
+        "{file} is a helmfile; add --allow-commands, which runs your helmfile",
+        leaves_out="file",
     ),
     Case(
         "not-followed/generator",

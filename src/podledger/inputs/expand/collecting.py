@@ -1,0 +1,190 @@
+"""Checks the objects of one environment into an Inventory. What could not be rendered or read is kept as such."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from podledger.inputs.expand.applying import with_namespaces_joined
+from podledger.inputs.expand.argo import IN_CLUSTER
+from podledger.inputs.expand.hints import tops_of
+from podledger.inputs.expand.output import Manifest, Output, is_unrendered
+from podledger.inputs.expand.parts import Part
+from podledger.inputs.expand.render_cache import SecretWithheld, is_withheld
+from podledger.inputs.expand.roots import Tree
+from podledger.inputs.expand.workspace import Workspace, as_yaml
+from podledger.inputs.folders import folder_files
+from podledger.inputs.read_options import ReadOptions
+from podledger.inputs.repository import kustomization_in
+from podledger.model.errors import Problem
+from podledger.model.finding import Assumption, assume
+from podledger.model.inventory import Inventory, Unrendered
+from podledger.model.meta import Key
+from podledger.model.source import Source, WrittenLine
+
+_LONGEST_CAUSE = 400
+_NOISE = re.compile(
+    r"^(#? ?[Ww]arning:|Use --debug flag|level=(INFO|WARN)|\w+\.go:\d+: (warning|found symbolic)).*", re.M
+)
+
+
+class Collection:
+    def __init__(self, part: Part, options: ReadOptions, workspace: Workspace) -> None:
+        self.problems: list[Problem] = []
+        """Those that end the run: of the state, or of a file, chart or kustomization that the user named."""
+        self.tolerated: list[Problem] = []
+        self._part = part
+        self._options = options
+        self._workspace = workspace
+        self._collector = options.collector()
+        self._unrendered: list[Unrendered] = []
+        self._applied: dict[Key, Manifest] = {}
+
+    def inventory(self) -> Inventory:
+        part, collector = self._part, self._collector
+        own = [output for _, output in part.outputs() if output.cluster not in part.other_clusters]
+        joined = with_namespaces_joined(manifest for output in own for manifest in output.manifests)
+        helm_versions = {output.helm_version for output in own if output.helm_version}
+        collector.remark((), [assume("helm-version", version=version) for version in helm_versions])
+        for tree, output in part.outputs():
+            if output.cluster not in part.other_clusters:
+                self._add_remarks(tree, output)
+            for written in output.manifests:
+                manifest = joined.get(written, written)
+                if manifest is not None and not (part.other_clusters and _destination(written) in part.other_clusters):
+                    self._add(manifest)
+                    self._take_problems(tree, output, manifest)
+            collector.namespace = self._options.namespace or "default"
+            for feed in output.unparsed:
+                feed.read_into(collector)
+                self._take_problems(tree, output, None)
+        inventory = collector.finish()
+        inventory.unrendered = self._unrendered
+        inventory.assumptions += [each.assumption for each in self._unrendered]
+        return inventory
+
+    def _add(self, manifest: Manifest) -> None:
+        collector = self._collector
+        collector.namespace = manifest.default_namespace
+        if manifest.is_followed:
+            collector.add_followed(manifest.raw, manifest.source)
+            return
+        collector.add(manifest.raw, manifest.source, manifest.in_folder)
+        origin = manifest.source.document.origin
+        if origin is None and manifest.kind != "Secret":
+            return
+        key = manifest.key
+        earlier, self._applied[key] = self._applied.get(key), manifest
+        if earlier is None or not manifest.name:
+            return
+        if is_withheld(earlier.raw) or is_withheld(manifest.raw):
+            raise SecretWithheld  # whether the two differ lies in their data
+        # Two pointers that fight over a workload in one cluster take turns, and only the last one's is judged.
+        if origin and origin.declared_by and manifest.has_pods and earlier.raw.get("spec") != manifest.raw.get("spec"):
+            collector.remark((), [assume("applied-twice", manifest.ref, file=earlier.source.file)])
+
+    def _add_remarks(self, tree: Tree, output: Output) -> None:
+        lacks = [each for each in output.assumptions if is_unrendered(each) and self._options.separates]
+        self._collector.remark(output.findings, [each for each in output.assumptions if each not in lacks])
+        for lack in dict.fromkeys(lacks):
+            self._keep(lack, _blamed(tree, output), self._inputs(tree, output))
+        for problem in output.problems:
+            self._fail(problem, tree, output, None)
+
+    def _take_problems(self, tree: Tree, output: Output, manifest: Manifest | None) -> None:
+        problems, self._collector.problems = self._collector.problems, []
+        for problem in problems:
+            self._fail(problem, tree, output, manifest)
+
+    def _fail(self, problem: Problem, tree: Tree, output: Output, manifest: Manifest | None) -> None:
+        is_named = tree.root.entry.is_named and tree.root.variant is None and output.pointer is None
+        if is_named or not self._options.separates:
+            self.problems.append(self._tidied(problem))
+            return
+        self.tolerated.append(self._tidied(problem))
+        source, ref = _blamed(tree, output), output.pointer.ref if output.pointer else None
+        is_rendered = manifest is not None and manifest.source.document.origin is not None
+        if manifest is not None and is_rendered:
+            source, ref = manifest.source.at(*_steps(problem.field)), manifest.ref if manifest.name else ref
+        elif problem.file and problem.line and (manifest or output.pointer is None or problem.file == source.file):
+            source = Source(WrittenLine(problem.file, None, problem.line))
+        if is_rendered or problem.file == source.file:
+            problem = replace(problem, file=None, line=None, template=None)
+        problem = self._tidied(problem)
+        lack = assume("not-rendered", ref, cause=_one_line(str(replace(problem, fix=""))), fix=problem.fix or "fix it")
+        self._keep(lack, source, [as_yaml(manifest.raw)] if manifest else self._inputs(tree, output))
+
+    def _keep(self, lack: Assumption, source: Source, inputs: Iterable[bytes]) -> None:
+        facts = tuple((name, self._tidy(fact) if isinstance(fact, str) else fact) for name, fact in lack.facts)
+        digest = hashlib.sha256(repr((lack.case, lack.object)).encode(errors="replace"))
+        for content in inputs if self._options.compares else ():
+            digest.update(content)
+        self._unrendered.append(Unrendered(replace(lack, facts=facts), source, digest.hexdigest()))
+
+    def _inputs(self, tree: Tree, output: Output) -> Iterable[bytes]:
+        """All that it would be rendered from. It is the same in another checkout, unless a change touches it."""
+        manifests = filter(None, [output.pointer, *output.consulted])
+        yield from (
+            as_yaml([manifest.raw.get(key) for key in ("spec", "data", "stringData")]) for manifest in manifests
+        )
+        paths = {*output.used, *output.may_use, *([] if output.pointer or not tree.path else [tree.path])}
+        digests = []
+        for path in paths:
+            is_whole = path in output.may_use or not kustomization_in(path)
+            files = folder_files(path) if is_whole and path.is_dir() else [kustomization_in(path) or path]
+            digests += [self._workspace.digest(file) for file in files if file.is_file() and output.reads(file)]
+        yield from sorted(digests)
+
+    def _tidied(self, problem: Problem) -> Problem:
+        file = problem.file and self._tidy(problem.file)
+        return replace(problem, message=self._tidy(problem.message), fix=self._tidy(problem.fix), file=file)
+
+    def _tidy(self, text: str) -> str:
+        """Programs print whole paths, which are of this machine or of a temporary copy."""
+        text = self._workspace.without_temporary_paths(text)
+        for checkout in {tree.root.checkout for tree in self._part.group.trees} if os.sep in text else ():
+            for top in tops_of(checkout):
+                if len(top.parts) > 1:
+                    shown = str(checkout.shown(top))
+                    text = re.sub(rf"(?<![\w.]){re.escape(str(top))}(/|(?![\w.-]))", partial(_as_shown, shown), text)
+        return text
+
+
+def _as_shown(shown: str, match: re.Match[str]) -> str:
+    return "" if shown == "." and match[1] else shown + match[1]
+
+
+def _one_line(text: str) -> str:
+    """Of a long message, the end has the cause: Kustomize names each folder on the way to it first."""
+    line = " ".join((_NOISE.sub("", text) or text).split())
+    line = re.sub(r"(failed: )(\(?[Ee]rror: )+", r"\1", line)
+    line = re.sub(
+        r"accumulating resources: .*(accumulating resources( from '[^']*')?: )(?!.*accumulating res)", "", line
+    )
+    return line if len(line) <= _LONGEST_CAUSE else f"{line[:120]} ... {line[125 - _LONGEST_CAUSE :]}"
+
+
+def _steps(field: str | None) -> list[str | int]:
+    return [int(step) if step.isdigit() else step for step in re.findall(r"[^.\[\]]+", field or "")]
+
+
+def _blamed(tree: Tree, output: Output) -> Source:
+    """The object that points there, or else the root's own file."""
+    if output.pointer:
+        return output.pointer.source
+    path = tree.root.entry.path or Path("<stdin>")
+    file = path / "Chart.yaml" if (path / "Chart.yaml").is_file() else kustomization_in(path) or path
+    return Source(WrittenLine(str(file), None, 1 if file.is_file() else None))
+
+
+def _destination(manifest: Manifest) -> str | None:
+    """None for what every cluster gets. Pods that nothing sends elsewhere run where Argo CD does."""
+    if manifest.is_pointer:
+        return None
+    return manifest.cluster or (IN_CLUSTER if manifest.has_pods else None)

@@ -1,0 +1,73 @@
+"""Which roots the environments of podledger.toml own, and which variants a root is rendered in."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from podledger.inputs.expand.roots import Root
+from podledger.inputs.expand.values_files import BARE
+from podledger.inputs.folders import Patterns
+from podledger.inputs.read_options import DeclaredEnvironment, ReadOptions
+
+_WILDCARD = re.compile(r"[*?\[\\]")
+
+
+def in_environments(roots: Sequence[Root], options: ReadOptions) -> list[Root]:
+    """Each root once for every environment that it is rendered for."""
+    owners = _owners(roots, options.environments)
+    by_name = {environment.name: environment for environment in options.environments}
+    varied: list[Root] = []
+    for root in roots:
+        # A state is of one cluster, and `--values` says which values are meant.
+        has_variants = options.separates and not (root.kind == "chart" and options.values)
+        variants = root.variants if has_variants else []
+        if root in owners:
+            varied += _as_declared(root, owners[root], has_variants)
+        else:
+            varied += [root.varied(variant, by_name.get(variant.name)) for variant in variants] or [root]
+    return varied
+
+
+def _as_declared(root: Root, owners: Sequence[DeclaredEnvironment], has_variants: bool) -> Iterator[Root]:
+    variants = {variant.name: variant for variant in root.variants} if has_variants else {}
+    for owner in owners:
+        own = variants.get(owner.name) or variants.get(BARE.name)
+        if owner.values and root.kind == "chart":
+            yield root.varied(None, owner)
+        elif own or not variants or owner.paths:
+            yield root.varied(own, owner)
+        else:
+            yield from (root.varied(variant, owner) for variant in variants.values())
+
+
+def _owners(
+    roots: Sequence[Root], environments: Sequence[DeclaredEnvironment]
+) -> dict[Root, list[DeclaredEnvironment]]:
+    on_disk = [root for root in roots if root.entry.path]
+    by_part: dict[str, list[Root]] = {}
+    for root in on_disk if environments else ():
+        for part in set(Path(os.path.abspath(root.entry.path or "")).parts):  # noqa: PTH100 (as Patterns takes it)
+            by_part.setdefault(part, []).append(root)
+    owners: dict[Root, list[DeclaredEnvironment]] = {}
+    for environment in environments:
+        if any(glob in (".", "./") for glob in environment.paths):
+            owned = on_disk
+        else:
+            globs = environment.paths or [environment.name]
+            patterns = Patterns(globs, environment.folder)
+            likely = {root: None for glob in globs for root in _likely(glob, by_part, on_disk)}
+            owned = [root for root in likely if root.entry.path and patterns.match(root.entry.path)]
+        if not owned and environment.values and not environment.paths:
+            owned = [root for root in roots if root.kind == "chart"]
+        for root in owned:
+            owners.setdefault(root, []).append(environment)
+    return owners
+
+
+def _likely(glob: str, by_part: dict[str, list[Root]], roots: list[Root]) -> list[Root]:
+    """Those whose paths have the glob's rarest plain name, so that many environments need not each try every root."""
+    names = [part for part in glob.strip().split("/") if part not in ("", ".") and not _WILDCARD.search(part)]
+    return [] if glob.startswith("!") else min((by_part.get(name, []) for name in names), key=len, default=roots)

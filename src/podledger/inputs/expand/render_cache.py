@@ -1,0 +1,171 @@
+"""What helm and Kustomize printed, by a digest of all that they read. It is kept for one run, and on disk between runs.
+
+The disk never gets a Secret's data: each value is replaced by a mark. If a later run turns out to need such a value,
+`SecretWithheld` makes it render again.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from podledger.inputs.cache_folder import cache_folder
+from podledger.inputs.expand.output import Output
+from podledger.model.source import Origin, descend
+
+MOST_BYTES = 256 << 20
+_FORMAT = b"1"
+_MARK = "podledgerWithheldSecretValue"
+"""It is valid base64 too."""
+_DATA_KEYS = ("data", "stringData")
+_SECRET_KIND = re.compile(r"""kind\\?["']?\s*:\s*\\?["']?Secret\b""")
+_DATA_KEY = re.compile(r"""\b(data|stringData)\b""")
+_DATA_BLOCK = re.compile(r"^(data|stringData):.*\n(?:(?:[ \t#].*)?\n)*", re.MULTILINE)
+_SHORTEST = 4
+"""A shorter value is in every text."""
+
+
+class SecretWithheld(BaseException):
+    """It passes every handler of a failure to render."""
+
+
+def is_withheld(raw: Any) -> bool:
+    values = (descend(raw, (key,)) for key in _DATA_KEYS)
+    return any(isinstance(data, dict) and _MARK in data.values() for data in values)
+
+
+class RenderCache:
+    """Safe to use from several threads and several processes. An entry that is damaged counts as absent."""
+
+    def __init__(self, in_memory: dict[bytes, bytes], on_disk: bool, needs_secrets: bool = False) -> None:
+        self._in_memory = in_memory
+        self._folder = cache_folder("rendered") if on_disk else None
+        self._needs_secrets = needs_secrets
+        self._has_written = False
+
+    def __enter__(self) -> RenderCache:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._has_written and self._folder:
+            with suppress(OSError):
+                _prune(self._folder)
+
+    def get(self, key: bytes | None, render: Callable[[], bytes]) -> bytes:
+        """With no `key`, the output depends on more than is known, and is not kept."""
+        if key is None:
+            return render()
+        rendered = self._in_memory.get(key)
+        if rendered is None:
+            rendered = self._read(key)
+        if rendered is None:
+            rendered = render()
+            self._write(key, rendered)
+        self._in_memory[key] = rendered
+        return rendered
+
+    def forget_what_lacks_secrets(self) -> None:
+        for key in [key for key, rendered in self._in_memory.items() if _MARK.encode() in rendered]:
+            del self._in_memory[key]
+
+    def _read(self, key: bytes) -> bytes | None:
+        if self._folder is None:
+            return None
+        file = self._folder / key.hex()
+        try:
+            content = file.read_bytes()
+            if content[:32] != _checksum(key, content[32:]):
+                return None
+            rendered = zlib.decompress(content[32:])
+        except (OSError, zlib.error):
+            return None
+        with suppress(OSError):
+            file.touch()
+        return None if self._needs_secrets and _MARK.encode() in rendered else rendered
+
+    def _write(self, key: bytes, rendered: bytes) -> None:
+        kept = None if self._folder is None else without_secret_data(rendered)
+        if self._folder is None or kept is None:
+            return
+        packed = zlib.compress(kept, 1)
+        # A cache that cannot be written only costs time. Another run must never see half an entry.
+        with suppress(OSError):
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, prefix=".", delete=False) as file:
+                file.write(_checksum(key, packed) + packed)
+            Path(file.name).replace(self._folder / key.hex())
+            self._has_written = True
+
+
+def _checksum(key: bytes, packed: bytes) -> bytes:
+    return hashlib.sha256(_FORMAT + key + packed).digest()
+
+
+def _prune(folder: Path) -> None:
+    """Removes what was used longest ago."""
+    entries = []
+    for entry in os.scandir(folder):
+        with suppress(OSError):
+            entries.append((entry.stat().st_mtime, -(-entry.stat().st_size // 4096) * 4096, entry.path))
+    size = 0
+    for _, own_size, path in sorted(entries, reverse=True):
+        size += own_size
+        if size > MOST_BYTES:
+            Path(path).unlink(missing_ok=True)
+
+
+def without_secret_data(rendered: bytes) -> bytes | None:
+    """Every line keeps its number. None if the data cannot be taken out, or if that could change an answer."""
+    if b"Secret" not in rendered:
+        return rendered
+    try:
+        pieces = re.split(r"^(?=---)", rendered.decode(), flags=re.MULTILINE)
+    except UnicodeDecodeError:
+        return None
+    values: list[str] = []
+    for index, piece in enumerate(pieces):
+        if _SECRET_KIND.search(piece) and _DATA_KEY.search(piece):
+            marked = _marked(piece if piece.endswith("\n") else f"{piece}\n", values)
+            if marked is None:
+                return None
+            pieces[index] = marked
+    text = "".join(pieces)
+    return None if any(len(value) >= _SHORTEST and value in text for value in values) else text.encode()
+
+
+def _marked(piece: str, values: list[str]) -> str | None:
+    """Adds the Secret's values to `values`, in the forms in which another object might repeat them."""
+    secret = _only_object(piece)
+    # Flux would fill in a variable, or refuse it.
+    if descend(secret, ("kind",)) != "Secret" or "${" in piece or "kubectl.kubernetes.io/last-applied" in piece:
+        return None
+    marks = {}
+    for key in _DATA_KEYS:
+        data = secret.get(key)
+        if data is not None and not (isinstance(data, dict) and all(isinstance(v, str | None) for v in data.values())):
+            return None
+        if key in secret:
+            marks[key] = data and {name: value and _MARK for name, value in data.items()}
+        for value in filter(None, (data or {}).values()):
+            values += [value, base64.b64encode(value.encode(errors="replace")).decode()]
+            with suppress(ValueError):
+                values.append(base64.b64decode(value, validate=True).decode())
+    marked = _DATA_BLOCK.sub(
+        lambda block: f"{block[1]}: {json.dumps(marks.get(block[1]))}" + "\n" * block[0].count("\n"), piece
+    )
+    return marked if _only_object(marked) == secret | marks else None
+
+
+def _only_object(text: str) -> Any:
+    output = Output("")
+    manifests = output.read_rendered(text.encode(), Origin("helm", ""))
+    return manifests[0].raw if len(manifests) == 1 and not (output.problems or output.findings) else None
