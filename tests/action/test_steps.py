@@ -191,7 +191,7 @@ def test_the_change_that_fixes_a_broken_base_can_pass(runner):
     commit()
     write("my apps/web.yaml", app())
     Path("my apps/old.yaml").unlink()
-    status, printed = runner.run(base="HEAD")
+    status, printed = runner.run(base="HEAD", sources="my apps/web.yaml")
     assert (status, "cannot be read, so every finding counts as new" in printed) == (0, True)
 
 

@@ -72,7 +72,10 @@ def test_rule_can_be_ignored(rule, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rule", sorted({*OF_CHECK} - {"skipped-document", "encoding", "large-yaml", "unknown-rule", "stale-snapshot"})
+    "rule",
+    sorted(
+        {*OF_CHECK} - {"skipped-document", "encoding", "large-yaml", "unknown-rule", "stale-snapshot", "not-rendered"}
+    ),
 )
 def test_rule_about_an_object_can_be_ignored_by_annotation(rule, tmp_path):
     text = CASES[rule].text.replace("metadata: {", f"metadata: {{annotations: {{podledger/ignore: {rule}}}, ")

@@ -67,8 +67,10 @@ def test_an_error_in_the_revision_names_it():
     write("k8s/web.yaml", app("1 core"))
     commit()
     write("k8s/web.yaml", app())
-    result = run("diff", "--base", "HEAD", "k8s")
+    result = run("diff", "--base", "HEAD", "k8s/web.yaml")
     assert (result.code, result.err.startswith("error: HEAD:k8s/web.yaml:1")) == (2, True)
+    answer = report("diff", "--base", "HEAD", "k8s")
+    assert (answer["complete"], answer["findings"]) == (False, [])
 
 
 @pytest.mark.parametrize("revision", ["no-such", "", "--output=made", "-h", "--all", "^HEAD"])

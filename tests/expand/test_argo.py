@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.expand.trees import URL, app, application, application_set, figures, left_out, write
-from tests.support import report, resource_quota, run
+from tests.expand.trees import URL, app, application, application_set, figures, left_out, not_rendered, write
+from tests.support import report, resource_quota
 
 FILES = {"k8s/a.yaml": app("a"), "k8s/b.yml": app("b", namespace="own"), "k8s/deep/c.yaml": app("c")}
 
@@ -26,7 +26,7 @@ def test_what_lies_below_a_directory_that_does_not_recurse_is_named():
     write(FILES | {"apps/shop.yaml": application("shop", "k8s")})
     answer = report("show", ".")
     assert set(figures(answer)) == {"shop/a", "own/b"}
-    assert "k8s/deep/c.yaml" in left_out(answer)[0]
+    assert [each["id"] for each in answer["assumptions"] if "k8s/deep/c.yaml" in each["message"]] == ["not-deployed"]
 
 
 def test_an_app_of_apps_that_also_manages_itself():
@@ -109,8 +109,7 @@ def test_another_generator_is_named_and_the_rest_still_count():
 
 def test_a_path_that_this_repository_lacks_is_an_error():
     write({"app.yaml": application("web", "k8z"), "k8s/web.yaml": app()})
-    result = run(".")
-    assert (result.code, "spec.source.path: the repository has no k8z" in result.err) == (2, True)
+    assert "spec.source.path: the repository has no k8z" in not_rendered()
 
 
 def test_a_cluster_whose_chart_is_not_at_hand_is_an_incomplete_environment():

@@ -20,7 +20,7 @@ def hanging_helm(tmp_path, monkeypatch):
     (tmp_path / "chart/Chart.yaml").write_text("{apiVersion: v2, name: web, version: 1.0.0}")
     (tmp_path / "values.yaml").write_text("password: ENC[AES256_GCM,data:x]")  # makes a temporary file
     helm = tmp_path / "bin/helm"
-    helm.write_text(f'#!/bin/sh\n[ "$1" = template ] || exit 0\nsleep 60 &\necho $! > {tmp_path}/pid\nwait\n')
+    helm.write_text(f'#!/bin/sh\n[ "$1" = template ] || exit 0\n/bin/sleep 60 &\necho $! > {tmp_path}/pid\nwait\n')
     helm.chmod(0o755)
     monkeypatch.setenv("PATH", f"{helm.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))

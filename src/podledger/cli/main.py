@@ -29,6 +29,7 @@ COMMANDS = (
     "rightsize",
     "machines",
     "snapshot",
+    "init",
     "completion",
 )
 """Each is the `command` of the module of its name, imported when it runs."""
@@ -37,7 +38,7 @@ JOBS = {
     "Gate a change": ("check", "diff"),
     "Look into a cluster": ("nodes", "fit", "drain", "pressure", "snapshot"),
     "Cut the cost": ("rightsize", "plan", "machines", "allocatable"),
-    "Set up": ("completion",),
+    "Set up": ("init", "completion"),
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")
 

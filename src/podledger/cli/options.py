@@ -214,8 +214,8 @@ def shared(*options: Decorator) -> Callable[[F], F]:
 
 def _as_options(typed: dict[str, Any], progress: Progress) -> Options:
     """Most options are the field of their name. A command need not have them all."""
-    connection = {name: typed.pop(name) for name in Connection.__struct_fields__}
-    has_cluster, dry_run = typed.pop("cluster"), typed.pop("dry_run", "none") == "server"
+    connection = {name: typed.pop(name) for name in Connection.__struct_fields__ if name in typed}
+    has_cluster, dry_run = typed.pop("cluster", False), typed.pop("dry_run", "none") == "server"
     if dry_run and not has_cluster:
         raise InputError("--dry-run server asks a cluster, which is contacted only with --cluster", "add --cluster")
     for name, value in connection.items():

@@ -14,6 +14,7 @@ from podledger.cli.help import Command
 from podledger.cli.options import (
     DRY_RUN,
     FILTERS,
+    IGNORE,
     MACHINES,
     SIZE,
     STATE_SOURCES,
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     help="How long to search. Then, or at Ctrl-C, the best plan so far is taken. Default: 10.",
 )
 @price_option
-@shared(output(), MACHINES, SIZE, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
+@shared(output(), IGNORE, MACHINES, SIZE, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
     options: Options,
     output_format: str,

@@ -10,7 +10,7 @@ from textwrap import wrap
 import click
 
 from podledger.cli.help import Command
-from podledger.cli.options import INPUT, output, shared
+from podledger.cli.options import IGNORE, INPUT, output, shared
 from podledger.cli.output import aside, emit, write
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
@@ -29,7 +29,7 @@ _WIDTH = 100
     "--max-rollouts", type=click.IntRange(0), metavar="N", help="How many workloads roll at once. Default: all."
 )
 @click.option("--margin", metavar="PERCENT", help="Room to add to the quota that -o resourcequota prints, such as 20%.")
-@shared(output(*FORMATS, "resourcequota"), *INPUT)
+@shared(output(*FORMATS, "resourcequota"), IGNORE, *INPUT)
 def command(options: Options, output_format: str, max_rollouts: int | None, margin: str | None) -> None:
     """How much quota does this need, and is it there?
 

@@ -74,6 +74,8 @@ class Inventory:
         """Its roots that may lead to Pods, as messages name them."""
         self.variant: str | None = None
         """The name of its values files, or of its environment in a helmfile."""
+        self.values_files: list[str] = []
+        """Its charts' own, if its name does not tell them."""
         self.unrendered: list[Unrendered] = []
         self.is_partial = False
         """Whether it lacks the environments that a change does not touch."""
@@ -101,7 +103,7 @@ class Inventory:
 
     def __bool__(self) -> bool:
         """A subject of which nothing could be rendered is still one, or a report would be about the state."""
-        return bool(self.objects or self.unrendered) or any(self.environments.values())
+        return bool(self.objects or self.unrendered or self.is_partial) or any(self.environments.values())
 
     def __len__(self) -> int:
         return len(self.objects) + sum(map(len, self.environments.values()))

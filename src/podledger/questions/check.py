@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from podledger.analysis.checks.baseline import Baseline, new_findings
 from podledger.analysis.checks.gate import Gate
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.scenario import Selection
 from podledger.model.errors import InputError, nearest
-from podledger.model.finding import NOT_RENDERED, Finding
+from podledger.model.finding import NOT_RENDERED
 from podledger.model.pod import Pod
 from podledger.model.workload import Workload
 from podledger.questions.environments import for_each
@@ -40,23 +40,24 @@ def judged(workspace: Workspace, cases: ByEnvironment[Baselined]) -> BaseReport:
     def judge(case: Baselined) -> BaseReport:
         gates.append(Gate(Ledger(case.now, workspace.selection), finding_of, options.ignore))
         if options.base is None:
-            return _report(gates[-1], None, (), workspace)
+            return _report(gates[-1], None, case, workspace)
         old = Gate(Ledger(case.then, workspace.selection), finding_of, case.ignored_then) if case.then else None
         baseline = Baseline(options.base, old.findings if old else (), case.assumptions)
-        return _report(gates[-1], baseline, case.findings_of_diff, workspace)
+        return _report(gates[-1], baseline, case, workspace)
 
     report = for_each(cases, judge, options.progress)
     _require_selected([gate.ledger for gate in gates], workspace.asked)
     return report
 
 
-def _report(gate: Gate, baseline: Baseline | None, of_diff: Sequence[Finding], workspace: Workspace) -> CheckReport:
+def _report(gate: Gate, baseline: Baseline | None, case: Baselined, workspace: Workspace) -> CheckReport:
     old = None
     if baseline:
         new = new_findings(gate.findings, baseline.findings)
-        old = OldFindings(baseline.revision, len(gate.findings) - len(new))
+        old = OldFindings(baseline.revision, len(gate.findings) - len(new) + case.excused)
         listed = {(finding.rule, finding.object) for finding in new}
-        gate.findings = [*new, *(finding for finding in of_diff if (finding.rule, finding.object) not in listed)]
+        of_diff = [finding for finding in case.findings_of_diff if (finding.rule, finding.object) not in listed]
+        gate.findings = [*new, *of_diff]
         gate.assumptions += baseline.assumptions
     options = workspace.options
     failed = fails(gate.findings, options)

@@ -16,6 +16,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.model.target import Target
 from podledger.platforms.names import SERVERLESS
 from podledger.questions.environments import for_each
+from podledger.questions.failing import require_rendered
 from podledger.reports.base import BaseReport
 from podledger.reports.plan import PlanReport
 from podledger.workspace.needs import CHARGING
@@ -42,6 +43,7 @@ def plan(
     workspace = open_workspace(options, CHARGING._replace(machines=True))
 
     def search(scenario: Scenario) -> PlanReport:
+        require_rendered(scenario, workspace.options, "a plan")
         deadline, asked = Deadline(time_limit / len(workspace.scenarios)), scenario.target
         if asked.platform in SERVERLESS:
             beside = replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.questions.environments import for_each
+from podledger.questions.failing import require_rendered
 from podledger.questions.show import ledgers
 from podledger.reports.base import BaseReport
 from podledger.reports.quota import QuotaReport
@@ -19,4 +20,5 @@ def quota(options: Options, *, max_rollouts: int | None = None) -> BaseReport:
 def quota_of_one(options: Options, *, max_rollouts: int | None = None) -> QuotaReport:
     """For a manifest, which is of one cluster."""
     workspace = open_workspace(options, CHARGING)
+    require_rendered(workspace.only_scenario(), workspace.options, "the quota")
     return QuotaReport(Ledger(workspace.only_scenario(), workspace.selection), max_rollouts)

@@ -55,6 +55,8 @@ class CheckReport(BaseReport):
             summary += f" ({counted(self._old.number, 'finding')} already at {self._old.revision})"
         if self.has_failure:
             return Headline(f"Failed: {summary}", "bad")
+        if self._old and self.gate.ledger.scenario.subject.is_partial:
+            return Headline(f"Passed: nothing that is deployed has changed since {self._old.revision}", "good")
         if not workloads:
             return Headline(f"No workload was checked: {findings} in the other objects", "warn")
         if not self.complete:

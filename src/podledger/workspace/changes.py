@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.repository import has_chart, repository_root
-from podledger.inputs.revision import Revision, UnreadableRevision, checked_out
-from podledger.inputs.settings import FILE_NAME, Settings
+from podledger.inputs.repository import has_chart
+from podledger.inputs.revision import UnreadableRevision
 from podledger.kube import releases
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
 from podledger.model.target import Target
 from podledger.platforms.names import WITH_NODES
+from podledger.workspace.base import Base, at_revision, excuse_unrendered, read_both, without_unrendered
 from podledger.workspace.environments import Baselined, ByEnvironment, chosen, paired, sides_of
-from podledger.workspace.resolve import load_settings
 from podledger.workspace.state import require_objects
 from podledger.workspace.workspace import Workspace
 
@@ -71,7 +68,7 @@ def _same_sides(earlier: Workspace, workspace: Workspace) -> ByEnvironment[Sides
                 None,
                 scenario.varied(subject=Inventory(), state=Inventory().under(scenario.state).under(after)),
             )
-        cases[name] = Sides(before or None, scenario, target, is_one_source=True)
+        cases[name] = Sides(without_unrendered(before) if before else None, scenario, target, is_one_source=True)
     return cases
 
 
@@ -92,15 +89,13 @@ def _read_sides(present: Workspace, workspace: Workspace, old_sources: Sequence[
     """`present` reads the old side, and `workspace` the new one."""
     base, sources = workspace.options.base, workspace.asked.sources
     if base is not None:
-        with _at_revision(present, base) as (earlier, revision):
-            old = earlier.read(sources)
-            left = [source for source in sources if os.path.lexists(source) or not revision.had(source)]
-            if not (left or old):
-                message = "no Kubernetes object was found, now or then"
-                raise InputError([Problem(message, "give manifests", ", ".join(sources))])
-            with workspace.with_state_problems():
-                new = require_objects(workspace.read(left), left) if left else Inventory()
-            return _sides(workspace, earlier, old, new, revision.assumptions)
+        with at_revision(present, base) as then:
+            old, new = read_both(then, workspace, may_be_gone=True)
+            if isinstance(old, UnreadableRevision):
+                raise old
+            for before, after in paired(old, new).values():
+                excuse_unrendered(before, after)
+            return _sides(workspace, then.workspace, old, new, then.revision.assumptions)
 
     if not sources or not (old_sources or workspace.has_any_state):
         raise InputError("there is nothing to compare" + " with" * bool(sources), FORMS)
@@ -124,7 +119,7 @@ def _sides(
             raise InputError(f"{f'in {name}: ' if name else ''}there is nothing to compare with", FORMS)
         old_target = earlier.options_in((before or after).declared_environment).target
         is_other = old_target != workspace.options_in(after.declared_environment).target and (before is None or before)
-        cases[name] = Sides(before, scenario, old_target if is_other else None)
+        cases[name] = Sides(before and without_unrendered(before), scenario, old_target if is_other else None)
     return cases
 
 
@@ -160,58 +155,27 @@ def with_baselines_and_sides(
 ) -> tuple[ByEnvironment[Baselined], ByEnvironment[Sides]]:
     """Reads each side once for both `check` and `diff`. There are no sides if the revision cannot be read."""
     cases = {}
-    with _at_revision(workspace, base) as (earlier, revision):
-        today = workspace.scenarios
+    with at_revision(workspace, base) as (earlier, revision):
+        old, new = read_both(Base(earlier, revision), workspace)
+        subjects = chosen(new.by_environment(), workspace.options.environment, new)
         try:
-            old = earlier.read(workspace.sources)
-            pairs = paired(old, workspace.subject).values()
-            for name, now in today.items():
-                before = next((before for before, after in pairs if now.is_about(after)), None)
-                then = earlier.with_dry_runs(earlier.scenario_of(before)) if before else None
-                cases[name] = Baselined(now, then, earlier.options.ignore, revision.assumptions)
+            if isinstance(old, UnreadableRevision):
+                raise old
+            befores = {id(after): before for before, after in paired(old, new).values()}
+            for name, after in subjects.items():
+                before = befores.get(id(after))
+                excused = excuse_unrendered(before, after) if before else 0
+                then = earlier.with_dry_runs(earlier.scenario_of(without_unrendered(before))) if before else None
+                now = workspace.with_dry_runs(workspace.scenario_of(after))
+                cases[name] = Baselined(now, then, earlier.options.ignore, revision.assumptions, excused=excused)
         except UnreadableRevision as error:
             # The change that fixes a broken main branch must be able to pass.
+            today = {name: workspace.with_dry_runs(workspace.scenario_of(after)) for name, after in subjects.items()}
             return {name: Baselined(now, assumptions=[_unreadable(base, error)]) for name, now in today.items()}, {}
-        return cases, _sides(workspace, earlier, old, workspace.subject, revision.assumptions) if needs_sides else {}
+        return cases, _sides(workspace, earlier, old, new, revision.assumptions) if needs_sides else {}
 
 
 def _unreadable(revision: str, error: InputError) -> Assumption:
     """It has the first problem, and the last, which names a missing submodule."""
     ends = dict.fromkeys([error.problems[0], error.problems[-1]])
     return assume("base-unreadable", revision=revision, causes=tuple(str(end).partition("\n")[0] for end in ends))
-
-
-@contextmanager
-def _at_revision(workspace: Workspace, name: str) -> Iterator[tuple[Workspace, Revision]]:
-    sources = workspace.asked.sources
-    with checked_out(name, sources if all(isinstance(source, str) for source in sources) else ()) as revision:
-        yield workspace.at(revision, _settings_then(workspace, revision)), revision
-
-
-def _settings_then(workspace: Workspace, revision: Revision) -> Settings:
-    """A change to podledger.toml is part of the change, so the old side is judged by the old file."""
-    now = workspace.settings
-    if now.file is not None and not revision.is_kept(now.file):
-        return now
-    for file in _possible_files(workspace.asked.config):
-        if (text := revision.text(str(file))) is not None:
-            try:
-                then = load_settings(file, text)
-            except InputError:
-                then = Settings()  # the change that fixes the file excuses nothing by it
-            break
-    else:
-        then = Settings()
-    if then != now:
-        revision.assumptions.append(assume("base-settings", revision=revision.name))
-    return then
-
-
-def _possible_files(config: str | None) -> Iterator[Path]:
-    if config is not None:
-        yield Path(config)
-        return
-    here, root = Path.cwd(), repository_root()
-    for folder in (here, *here.parents):
-        if folder.is_relative_to(root):
-            yield Path(os.path.relpath(folder / FILE_NAME))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from podledger.analysis.scenario import Scenario
@@ -24,10 +25,12 @@ class Baselined(NamedTuple):
     assumptions: Sequence[Assumption] = ()
     findings_of_diff: Sequence[Finding] = ()
     """These count against the change even if the revision had them too."""
+    excused: int = 0
+    """How many things were not rendered at the revision either, and are untouched by the change."""
 
 
 def chosen(cases: ByEnvironment[T], wanted: str | None, subject: Inventory) -> ByEnvironment[T]:
-    """All of them, or the one that `--environment` names by its name or the end of it."""
+    """All of them, or the one that `--environment` names by its name, the end of that, or its folder."""
     if wanted is None or (None in cases and subject.declared_environment == wanted):
         return cases
     if None in cases:
@@ -35,9 +38,16 @@ def chosen(cases: ByEnvironment[T], wanted: str | None, subject: Inventory) -> B
     names = [str(name) for name in cases]
     wanted = wanted.removeprefix("./").rstrip("/")
     matches = [wanted] if wanted in names else [name for name in names if name.endswith((f"/{wanted}", f": {wanted}"))]
+    if not matches:
+        folders = {name: part.folders for name, part in subject.environments.items() if name in cases}
+        matches = [name for name, own in folders.items() if any(_is_folder(wanted, folder) for folder in own)]
     if len(matches) != 1:
         raise unknown("environment", wanted, matches or names)
     return {None: cases[matches[0]]}
+
+
+def _is_folder(wanted: str, folder: str) -> bool:
+    return fnmatchcase(f"/{folder}", f"*/{wanted.lstrip('/')}")
 
 
 def sides_of(old: Inventory | None, new: Inventory) -> dict[str | None, tuple[Inventory | None, Inventory]]:
@@ -50,7 +60,7 @@ def sides_of(old: Inventory | None, new: Inventory) -> dict[str | None, tuple[In
 def paired(old: Inventory, new: Inventory) -> dict[str | None, tuple[Inventory, Inventory]]:
     """Each environment's old and new side. One that was added or removed has an empty side.
 
-    They go by the files that they share, since a name holds the source's own path, and one environment has no name.
+    They go by the files that they share, since a folder may have been renamed, and one environment has no name.
     """
     befores, afters = old.by_environment(), new.by_environment()
     if None in befores and None in afters:
@@ -85,7 +95,7 @@ def paired(old: Inventory, new: Inventory) -> dict[str | None, tuple[Inventory, 
 
 
 def _likeness(before: Inventory, after: Inventory) -> float:
-    for mark in ("declared_environment", "destination"):
+    for mark in ("declared_environment", "destination", "variant"):
         marks = {getattr(before, mark), getattr(after, mark)}
         if None not in marks and len(marks) > 1:
             return 0

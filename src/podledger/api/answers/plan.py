@@ -65,6 +65,7 @@ def plan(
     spare_nodes: int = 0,
     zones: str | Iterable[str] = (),
     time_limit: float = 10,
+    ignore: str | Iterable[str] = (),
     **shared: Unpack[Shared],
 ) -> PlanResult:
     """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file, or as `aws:eu-west-1`."""
@@ -74,5 +75,5 @@ def plan(
     require_count("spare_nodes", spare_nodes)
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
-    options = options_of(subject, machines=machines, size=size, **shared)
+    options = options_of(subject, machines=machines, size=size, ignore=ignore, **shared)
     return PlanResult(question.plan(options, time_limit=time_limit, spare_nodes=spare_nodes, zones=texts(zones)))

@@ -32,11 +32,12 @@ class Tracer:
         if written := self._written(rendered):
             return Source(WrittenLine(written.file, None, written.line, template))
         file = Path(origin.path, *PurePosixPath(template or "").parts[1:])
-        if template and ".." not in file.parts[len(Path(origin.path).parts) :] and self._files.text(file):
+        if template and ".." not in file.parts[len(Path(origin.path).parts) :] and file.is_file():
             return Source(WrittenLine(str(file), None, None, template))
         if origin.declared_by and (place := self._written(origin.declared_by)):
             return Source(WrittenLine(place.file, None, place.line, template))
-        return Source(WrittenLine(str(kustomization_in(Path(origin.path)) or origin.path), None, None, template))
+        own = Path(origin.path, "Chart.yaml") if origin.tool == "helm" else kustomization_in(Path(origin.path))
+        return Source(WrittenLine(str(own) if own and own.is_file() else origin.path, None, None, template))
 
     def _written(self, source: Source) -> Source | None:
         document, origin = source.document, source.document.origin

@@ -114,6 +114,7 @@ class Collection:
             source, ref = manifest.source.at(*_steps(problem.field)), manifest.ref if manifest.name else ref
         elif problem.file and problem.line and (manifest or output.pointer is None or problem.file == source.file):
             source = Source(WrittenLine(problem.file, None, problem.line))
+            ref = manifest.ref if manifest and manifest.name and manifest.kind else ref
         if is_rendered or problem.file == source.file:
             problem = replace(problem, file=None, line=None, template=None)
         problem = self._tidied(problem)
@@ -133,7 +134,11 @@ class Collection:
         yield from (
             as_yaml([manifest.raw.get(key) for key in ("spec", "data", "stringData")]) for manifest in manifests
         )
-        paths = {*output.used, *output.may_use, *([] if output.pointer or not tree.path else [tree.path])}
+        paths = {
+            *output.used,
+            *(path for path in output.may_use if path.is_dir()),
+            *([] if output.pointer or not tree.path else [tree.path]),
+        }
         digests = []
         for path in paths:
             is_whole = path in output.may_use or not kustomization_in(path)

@@ -23,6 +23,8 @@ def locate(pointer: Pointer, name: Name, path: str, field: Source, output: Outpu
     """The root of the source, and `path` in it. Both are real."""
     if unknown := PLACEHOLDER.search(path):
         raise NotFollowed(assume("not-followed/variable", name=unknown[2]))
+    if ".." in path.split("/"):
+        path = posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/")  # as SecureJoin, which stops at the root
     source, offset = pointer.find(name), ""
     if name.kind == "ExternalArtifact" and source:
         name, offset = _generated_from(source, name)

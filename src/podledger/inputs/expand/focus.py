@@ -100,7 +100,7 @@ class Focus:
 
 def _may_bear(path: Path) -> bool:
     """Whether a tool could read it although nothing names it."""
-    is_read = path.suffix.lower() in (*MANIFEST_SUFFIXES, ".jsonnet", ".tgz") or path.name in _OF_TOOLS
+    is_read = path.suffix.lower() in (*MANIFEST_SUFFIXES, ".jsonnet", ".tgz", ".tpl") or path.name in _OF_TOOLS
     return (is_read and _OF_FORGES.isdisjoint(path.parts)) or path.is_dir() or path.is_symlink()
 
 

@@ -22,7 +22,7 @@ from podledger.inputs.expand.releases import Installed, installed_release, insta
 from podledger.inputs.expand.unknown import PLACEHOLDER, may_bear, settle, unknown_value, without_unknown_figures
 from podledger.inputs.expand.workspace import Context, as_yaml
 from podledger.inputs.feeds import small_text
-from podledger.inputs.folders import real
+from podledger.inputs.folders import folder_files, real
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.inventory import Inventory
@@ -159,6 +159,8 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     inputs = _Inputs(arguments, context)
     prefixes = (*questions.file_prefixes, *file_prefixes(inputs.text.encode(errors="replace")))
     output.charts |= dict.fromkeys({real(release.chart.path), *remarks.used}, prefixes)
+    for chart in output.charts if context.options.change else ():
+        output.may_use |= workspace.once(("links", chart), partial(_linked_files, chart))
     output.reads_unknown_files |= not inputs.are_known
     if output.may_defer and context.leaves.include([inputs.text, *questions.texts]):
         output.is_deferred = True
@@ -189,6 +191,12 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     output.assumptions += [assumption for key, assumption in supplied.lacking.items() if key.encode() in rendered]
     _note_questions(questions, release, context, output)
     return rendered
+
+
+def _linked_files(chart: Path) -> set[Path]:
+    """Helm follows a link out of the chart."""
+    files = map(real, folder_files(chart)) if chart.is_dir() else ()
+    return {file for file in files if not file.is_relative_to(chart)}
 
 
 class _Inputs:

@@ -27,7 +27,7 @@ from podledger.model.source import Origin
 
 _RELEASES = re.compile(r"^(releases|helmfiles):\s*\n(\s*(#.*|\{\{.*)?\n)*\s*- ", re.MULTILINE)
 _ENVIRONMENTS = re.compile(r"^environments:.*\n((?:[ \t#{].*\n|\n)*)", re.MULTILINE)
-_PATH = re.compile(r"""(?:^\s*-|\b(?:chart|path):|\[|,)\s*["']?(\.{0,2}[\w./-]*[\w/])""", re.MULTILINE)
+_PATH = re.compile(r"""(?:^\s*-|\b(?:chart|path):|\[|,)\s*["']?(?=([\w./-]*[\w/]))""", re.MULTILINE)
 _MOST_FILES = 500
 
 

@@ -19,6 +19,7 @@ from podledger.inputs.expand.naming import is_a_guess
 from podledger.inputs.expand.parts import Part, parts_of
 from podledger.inputs.expand.render_cache import RenderCache, SecretWithheld
 from podledger.inputs.expand.roots import Root, Tree
+from podledger.inputs.expand.values_files import BARE
 from podledger.inputs.expand.workspace import Context, Workspace
 from podledger.inputs.folders import Entry, from_sources, real
 from podledger.inputs.read_options import ReadOptions
@@ -123,7 +124,7 @@ class _Expansion:
         if len(groups) > 1 and (guessed := [part.name for part in parts if is_a_guess(part.group, groups)]):
             assumptions = [*assumptions, assume("layout-ambiguous", names=tuple(guessed))]
         if untouched:
-            assumptions = [*assumptions, assume("base-untouched", names=tuple(filter(None, untouched)))]
+            assumptions = [*assumptions, assume("base-untouched", names=tuple(untouched))]
         for inventory in inventories:
             inventory.assumptions += assumptions
         if len(environments) == 1 and not untouched:
@@ -131,14 +132,19 @@ class _Expansion:
         whole = Inventory()
         whole.environments = {name: each for name, each in environments.items() if each} or environments
         whole.is_partial = bool(untouched)
-        if environments:
+        if len(environments) > 1:
             whole.assumptions.append(assume("environments", count=len(environments)))
         return whole
 
     def _described(self, inventory: Inventory, part: Part) -> Inventory:
         own = part.group.own or part.group.trees
         inventory.declared_environment, inventory.destination = part.declared, part.cluster
-        inventory.variant = next((tree.root.variant.name for tree in part.group.own if tree.root.variant), None)
+        names = (tree.root.variant.name for tree in part.group.own if tree.root.variant)
+        inventory.variant = next((name for name in names if name != BARE.name), None)
+        variants = [tree for tree in part.group.own if tree.root.variant and tree.root.kind == "chart"]
+        for root in (tree.root for tree in variants if tree.root.variant and tree.root.variant.name != BARE.name):
+            if root.variant and root.variant.name not in part.name.split(": "):
+                inventory.values_files += [str(root.checkout.shown(file)) for file in root.variant.files]
         inventory.roots = from_sources((tree.place for tree in own), self._entries)
         places = [*part.group.folders, *(tree.path for tree in part.group.own if tree.root.variant and tree.path)]
         inventory.folders = [str(own[0].root.checkout.shown(place)) for place in dict.fromkeys(places)]

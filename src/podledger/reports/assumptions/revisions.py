@@ -9,7 +9,11 @@ CASES = (
     Case("base-missing/source", "{path} did not exist at {revision}, so all that it holds counts as new"),
     Case("base-missing/values", "{path} did not exist at {revision}, so that side is rendered without it"),
     Case("base-settings", "podledger.toml differs from that of {revision}, and each side is judged by its own"),
-    Case("base-untouched", "the change does not touch these environments, so they are not judged: {names}"),
+    Case(
+        "base-untouched",
+        "the change does not touch these environments, so they are not judged: {names}",
+        is_prominent=True,
+    ),
     Case("base-unreadable", "{revision} cannot be read, so every finding counts as new: {causes}"),
     Case(
         "git-submodule",
