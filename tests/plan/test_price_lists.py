@@ -187,7 +187,7 @@ def test_the_nodes_give_region_and_architecture_and_are_priced_though_left_out(m
     nodes = [eks_node("a"), eks_node("b", "t3.xlarge")]
     answer = report("plan", [WEB, *nodes], "--machines", "aws", "--fetch")
     assert bought(answer) == {"m7i.xlarge": 2}
-    assert answer["saving"]["summary"] == "1 m7i.4xlarge and 1 t3.xlarge to 2 m7i.xlarge, $438 a month less"
+    assert answer["saving"]["summary"] == "1 m7i.4xlarge + 1 t3.xlarge to 2 m7i.xlarge, $438 a month less"
     assert "no Node shows one" in run("plan", WEB, "--machines", "aws").err
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from podledger.analysis.plan.deadline import Deadline
 from podledger.cli.help import Command
+from podledger.cli.history import history_options, history_reader_of
 from podledger.cli.options import (
     DRY_RUN,
     FILTERS,
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     help="How long to search. Then, or at Ctrl-C, the best plan so far is taken. Default: 10.",
 )
 @price_option
+@history_options
 @shared(output(), IGNORE, MACHINES, SIZE, *SUBJECT, *STATE_SOURCES, DRY_RUN, *FILTERS, *TARGET)
 def command(
     options: Options,
@@ -52,12 +54,15 @@ def command(
     zones: str | None,
     time_limit: float,
     prices: Prices | None,
+    policy: str,
+    **history: Any,
 ) -> None:
     """Which machines hold this most cheaply?
 
     Packs the Pods onto new nodes, less reservations and DaemonSets, and proves how near the cheapest plan it is. With
     --price, sets the serverless bill beside it. Without --machines, the types are those of the Nodes, or else generic
-    sizes. Exits with 1 if a Pod cannot be placed.
+    sizes. With a usage history, it plans for the requests that rightsize advises. Exits with 1 if a Pod cannot be
+    placed.
 
     \b
     Example:
@@ -74,6 +79,8 @@ def command(
         spare_nodes=spare_nodes,
         zones=[zone.strip() for zone in (zones or "").split(",") if zone.strip()],
         prices=prices,
+        history_reader=history_reader_of(**history),
+        policy=policy,
         while_searching=_ctrl_c_ends,
     )
     emit(report, output_format)

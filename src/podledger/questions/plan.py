@@ -12,6 +12,7 @@ from podledger.analysis.plan.deadline import Deadline
 from podledger.analysis.plan.demand import Demand
 from podledger.analysis.plan.planner import Plan
 from podledger.analysis.plan.spending import ServerlessBill, serverless_bill
+from podledger.analysis.rightsize.policies import DEFAULT_POLICY
 from podledger.analysis.scenario import Scenario
 from podledger.model.target import Target
 from podledger.platforms.names import SERVERLESS
@@ -19,11 +20,13 @@ from podledger.questions.environments import for_each
 from podledger.questions.failing import require_rendered
 from podledger.reports.base import BaseReport
 from podledger.reports.plan import PlanReport
-from podledger.workspace.needs import CHARGING
+from podledger.workspace.environments import ByEnvironment
+from podledger.workspace.needs import CHARGING, PLACING
 from podledger.workspace.options import Options
 from podledger.workspace.workspace import open_workspace
 
 if TYPE_CHECKING:
+    from podledger.model.history import History, Scope
     from podledger.platforms.prices import Prices
 
 _NODES_BESIDE = {"acs": "ack", "fargate": "eks", "autopilot": "gke"}
@@ -37,17 +40,30 @@ def plan(
     spare_nodes: int = 0,
     zones: Sequence[str] = (),
     prices: Prices | None = None,
+    history_reader: Callable[[Options], Callable[[Scope], History]] | None = None,
+    policy: str = DEFAULT_POLICY,
     while_searching: Callable[[Deadline], AbstractContextManager[None]] = lambda deadline: nullcontext(),
 ) -> BaseReport:
-    """On a serverless platform, the plan is for the same vendor's nodes. The environments share the time limit."""
-    workspace = open_workspace(options, CHARGING._replace(machines=True))
+    """On a serverless platform, the plan is for the same vendor's nodes. The environments share the time limit.
+
+    With a history, it is for the requests that `rightsize` advises.
+    """
+    workspace = open_workspace(options, PLACING if history_reader else CHARGING._replace(machines=True))
+    if history_reader:
+        from podledger.questions.rightsize import with_advice
+
+        read_history = history_reader(workspace.options_in(options.environment))
+        scenarios: ByEnvironment[Scenario] = {None: with_advice(workspace, read_history, policy)}
+    else:
+        scenarios = workspace.scenarios
 
     def search(scenario: Scenario) -> PlanReport:
         require_rendered(scenario, workspace.options, "a plan")
-        deadline, asked = Deadline(time_limit / len(workspace.scenarios)), scenario.target
+        deadline, asked = Deadline(time_limit / len(scenarios)), scenario.target
         if asked.platform in SERVERLESS:
             beside = replace(asked, platform=_NODES_BESIDE[asked.platform], platform_version=None)
-            scenario = scenario.varied(target=beside)
+            scenario, assumed = scenario.varied(target=beside), scenario.assumptions
+            scenario.assumptions = assumed if history_reader else scenario.assumptions
         with while_searching(deadline):
             demand = Demand(scenario, scenario.size)
             bills = _serverless_bills(demand, asked, prices) if prices else []
@@ -56,7 +72,7 @@ def plan(
         options.progress("")
         return PlanReport(best, workspace.selection, bills, failed=bool(best.unplaced))
 
-    return for_each(workspace.scenarios, search)
+    return for_each(scenarios, search)
 
 
 def _serverless_bills(demand: Demand, asked: Target, prices: Prices) -> list[ServerlessBill]:

@@ -9,8 +9,10 @@ from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
 from podledger.analysis.rightsize.trial import Planning
 from podledger.analysis.rightsize.usage import scope_of
+from podledger.analysis.scenario import Scenario
 from podledger.inputs.kinds import METRICS
 from podledger.model.errors import InputError, unknown
+from podledger.model.finding import assume
 from podledger.model.history import History, Scope
 from podledger.model.meta import Object
 from podledger.model.setting import Writer
@@ -23,6 +25,9 @@ from podledger.workspace.needs import PLACING, Needs
 from podledger.workspace.options import Options
 from podledger.workspace.usage import usage_in
 from podledger.workspace.workspace import Workspace, open_workspace
+
+_ABOUT_HISTORY = ("history-", "short-", "series-", "owner-by-name")
+"""How the ids of the assumptions about a history begin."""
 
 
 def rightsize(
@@ -87,3 +92,21 @@ def _of_other_environments(workspace: Workspace) -> Iterator[Object]:
     for inventory in environments.values():
         if inventory is not own:
             yield from inventory.objects.values()
+
+
+def with_advice(workspace: Workspace, read_history: Callable[[Scope], History], policy: str) -> Scenario:
+    """Returns the input as it would be with the advice taken, for `plan`."""
+    if policy not in POLICIES:
+        raise unknown("policy", policy, POLICIES)
+    if workspace.options.dry_run:
+        raise InputError("a dry run answers for today's requests, and not for the advice", "leave out --dry-run")
+    scenario = workspace.only_scenario()
+    ledger = Ledger(scenario)
+    history = read_history(scope_of(ledger.all_entries, ledger.entries)) if ledger.entries else None
+    outcome = Rightsizing(ledger, ledger.entries, history, usage_in(workspace, scenario), POLICIES[policy], None)
+    about_history = [each for each in outcome.assumptions if each.id.startswith(_ABOUT_HISTORY)]
+    outcome.advised.assumptions += [
+        assume("plan-advised", policy=policy, count=len(outcome.applicable)),
+        *about_history,
+    ]
+    return outcome.advised

@@ -9,7 +9,6 @@ from typing import Any
 from podledger.analysis.prices import GPU_SHARE, Fleet
 from podledger.model.finding import Assumption, assume
 from podledger.model.machine_type import Catalogue
-from podledger.reports.words import listed
 
 SPLIT_RULE = f"A node's price is half for cpu and half for memory, after {float(GPU_SHARE):.0%} for any GPUs."
 
@@ -39,11 +38,12 @@ def monthly_text(cost: Fraction, catalogue: Catalogue) -> str:
 
 
 def machines_text(machines: Mapping[str, int]) -> str:
-    """`5 m7g.2xlarge and 1 c7g.large`."""
-    words = [f"{count:,} {'of ' * name[0].isdigit()}{name}" for name, count in machines.items()]
+    """`5 m7g.2xlarge + 1 c7g.large`."""
+    ordered = sorted(machines.items(), key=lambda pair: (-pair[1], pair[0]))
+    words = [f"{count:,} {'of ' * name[0].isdigit()}{name}" for name, count in ordered]
     if len(words) > 4:
-        words[3:] = [f"{sum(list(machines.values())[3:]):,} of other types"]
-    return listed(words) or "no node"
+        words[3:] = [f"{sum(count for _, count in ordered[3:]):,} of other types"]
+    return " + ".join(words) or "no node"
 
 
 def saving_text(before: Fleet, after: Fleet, catalogue: Catalogue | None) -> str:

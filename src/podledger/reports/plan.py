@@ -36,7 +36,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports import costs
+from podledger.reports import costs, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.headlines import about_finding
 from podledger.reports.ledger import cells
@@ -62,8 +62,7 @@ class PlanReport(BaseReport):
         self._has_pools = len({(o.name, _zone(o)) for o in plan.rules.offers}) < len(plan.rules.offers)
         self.spending = spending(self.nodes)
         self.present = plan.todays_fleet
-        # With a subject the plan is for that alone, and the Nodes run other Pods too.
-        self._replaced = None if plan.unplaced or not plan.demand.is_whole_cluster else self.present
+        self._replaced = plan.replaced_fleet
         self.gap = float(plan.cost / plan.bound - 1) if plan.bound else 0.0
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
         findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
@@ -84,6 +83,8 @@ class PlanReport(BaseReport):
         verdict = f"The cheapest plan is {price}"
         if plan.cost != plan.bound:
             verdict = f"The best plan found is {price}, at most {max(self.gap, 1e-3):.1%} above the cheapest"
+        if any(assumption.id == "plan-advised" for assumption in self.assumptions):
+            verdict = what_if.sentence("With rightsize's advice", verdict)
         if self._replaced and (saving := costs.saving_text(self._replaced, plan.fleet, self.catalogue)):
             verdict += f". Against today's {costs.machines_text(self._replaced.machines)}, that is {saving}"
         fix = "raise --time-limit" if plan.cost != plan.bound and plan.was_cut_short else ""

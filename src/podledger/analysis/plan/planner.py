@@ -97,6 +97,11 @@ class Plan:
         workers = [node for node in self.demand.scenario.nodes if not _is_for_control_plane(node)]
         return fleet_of(workers, self.catalogue) if workers else None
 
+    @property
+    def replaced_fleet(self) -> Fleet | None:
+        """Today's Nodes, if the plan could take their place. A plan for a subject cannot, where they run other Pods."""
+        return self.todays_fleet if self.demand.is_whole_cluster and not self.unplaced else None
+
     def _watch(self, cost: int, bound: int) -> None:
         gap = f", at most {cost / bound - 1:.1%} above the cheapest" if bound else ""
         price = f": {cost / self.rules.scale:,.6g}" if self.catalogue.is_priced else ""
@@ -153,6 +158,8 @@ class Plan:
         used = list(dict.fromkeys(node.offer for node in self.layout.nodes))
         if not self.catalogue.is_priced:
             yield assume("no-prices", gi=GI_PER_CORE)
+        if not self.demand.scenario.live_pods and self.replaced_fleet:
+            yield assume("plan-replaces")
         for name in dict.fromkeys([*(offer.name for offer in used), *self.singles]):
             yield from self._offers.assumptions[name]
         if any(offer.labels[ARCH] != "amd64" for offer in used):

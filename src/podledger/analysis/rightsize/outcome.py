@@ -51,8 +51,11 @@ class Rightsizing:
         self._judge_rollouts()
         self.workloads.sort(key=_rank, reverse=True)
         self.applicable = [advice for advice in self.workloads if advice.pod_set and not advice.is_blocked]
+        self.advised = self.scenario
+        """The input once all advice that is not held back is taken."""
         if self.applicable:
             trial = self._trial(self.applicable)
+            self.advised = trial.edited
             self.quota = trial.quota()
             self.nodes = trial.nodes(planning) if planning else None
             self.assumptions += self.nodes.assumptions if self.nodes else ()

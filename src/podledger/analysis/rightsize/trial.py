@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff.changes import Change, Diff
 from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.prices import Fleet
 from podledger.analysis.quota.namespaces import namespace_quotas
 from podledger.analysis.scenario import Scenario
 from podledger.model.finding import Assumption
@@ -39,17 +40,24 @@ class QuotaChange(NamedTuple):
     """What is used of it with the steady number of Pods."""
 
 
-class Fleet(NamedTuple):
-    nodes: int
-    cost: Fraction
+class PlannedFleet(NamedTuple):
+    fleet: Fleet
     lower_bound: Fraction
     unplaced: int
 
+    @property
+    def cost(self) -> Fraction:
+        return self.fleet.cost
+
 
 class NodeChange(NamedTuple):
-    before: Fleet
-    after: Fleet
-    is_priced: bool
+    """The cheapest nodes for the requests before and after."""
+
+    before: PlannedFleet
+    after: PlannedFleet
+    today: Fleet | None
+    """The Nodes of the input, if the plans hold all that they run and each has a price."""
+    catalogue: Catalogue
     assumptions: Sequence[Assumption]
 
     @property
@@ -59,8 +67,15 @@ class NodeChange(NamedTuple):
     @property
     def is_proven(self) -> bool:
         """Whether the difference cannot be the search's luck."""
-        low, high = sorted((self.before, self.after), key=lambda fleet: fleet.cost)
+        low, high = sorted((self.before, self.after), key=lambda planned: planned.cost)
         return low.cost < high.lower_bound or (low.cost, high.cost) == (low.lower_bound, high.lower_bound)
+
+    @property
+    def start(self) -> Fleet | None:
+        """What a saving is counted from: today's Nodes, else the plan for today's requests. None if that is luck."""
+        if self.today:
+            return self.today
+        return self.before.fleet if self.is_comparable and self.is_proven else None
 
 
 class Trial:
@@ -82,6 +97,11 @@ class Trial:
         state = _holding(scenario.state, scenario.state.objects | replaced)
         before = scenario.varied(subject=_holding(scenario.subject, objects), state=state)
         return before, before.varied(subject=_holding(scenario.subject, objects | self._edited))
+
+    @property
+    def edited(self) -> Scenario:
+        """The input with the edits made."""
+        return self._sides[1]
 
     @cached_property
     def diff(self) -> Diff:
@@ -110,7 +130,9 @@ class Trial:
         assumptions = [*before.assumptions, *after.assumptions]
         # What the advice itself remedies is no longer worth saying.
         assumptions = [each for each in assumptions if each in after.assumptions]
-        return NodeChange(_fleet(before), _fleet(after), before.catalogue.is_priced, assumptions)
+        today = after.replaced_fleet
+        today = today if today and not today.unpriced else None
+        return NodeChange(_fleet(before), _fleet(after), today, after.catalogue, assumptions)
 
 
 def _holding(inventory: Inventory, objects: dict[Key, Object]) -> Inventory:
@@ -138,5 +160,5 @@ def _plan(scenario: Scenario, planning: Planning) -> Plan:
     return Plan(Demand(scenario, "steady"), planning.machines, Deadline(planning.seconds))
 
 
-def _fleet(plan: Plan) -> Fleet:
-    return Fleet(len(plan.layout.nodes), plan.cost, plan.bound, sum(each.pods for each in plan.unplaced))
+def _fleet(plan: Plan) -> PlannedFleet:
+    return PlannedFleet(plan.fleet, plan.bound, sum(each.pods for each in plan.unplaced))

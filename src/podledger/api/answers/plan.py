@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any, Literal, Unpack
 
 from podledger.api.answers.fleets import FleetChange
 from podledger.api.arguments import Shared, options_of, require_count
+from podledger.api.history import history_reader_of
 from podledger.api.objects import texts
 from podledger.api.records import Record, decoded
 from podledger.api.result import Result
@@ -66,6 +68,15 @@ def plan(
     zones: str | Iterable[str] = (),
     time_limit: float = 10,
     ignore: str | Iterable[str] = (),
+    prometheus: str | None = None,
+    token: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
+    match: str | Iterable[str] = (),
+    history: str = "7d",
+    until: str | datetime | None = None,
+    load: str | os.PathLike[str] | None = None,
+    policy: Literal["lean", "balanced", "cautious"] = "balanced",
     **shared: Unpack[Shared],
 ) -> PlanResult:
     """Which machines hold this most cheaply? As `podledger plan`; `machines` is a file, or as `aws:eu-west-1`."""
@@ -76,4 +87,13 @@ def plan(
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
     options = options_of(subject, machines=machines, size=size, ignore=ignore, **shared)
-    return PlanResult(question.plan(options, time_limit=time_limit, spare_nodes=spare_nodes, zones=texts(zones)))
+    reader = history_reader_of(prometheus, token, headers, ca_file, match, history, until, load)
+    report = question.plan(
+        options,
+        time_limit=time_limit,
+        spare_nodes=spare_nodes,
+        zones=texts(zones),
+        history_reader=reader,
+        policy=policy,
+    )
+    return PlanResult(report)

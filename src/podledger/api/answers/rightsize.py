@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import partial
 from typing import Any, Literal, Unpack
 
+from podledger.api.answers.fleets import FleetChange
 from podledger.api.arguments import Shared, options_of, prices_of
+from podledger.api.history import history_reader_of
 from podledger.api.objects import texts
 from podledger.api.records import Amounts, Record, decoded
 from podledger.api.result import Result
@@ -60,6 +61,9 @@ class RightsizeResult(Result):
     def _read(self, data: dict[str, Any]) -> None:
         self.workloads = decoded(data["workloads"], tuple[AdvisedWorkload, ...])
         self.freed = decoded(data["freed"]["requests"], Amounts)
+        saving = (data["freed"]["plan"] or {}).get("saving")
+        self.saving = decoded(saving, FleetChange) if saving else None
+        """The nodes before and after. None without Nodes or `machines`."""
 
 
 def rightsize(
@@ -82,33 +86,17 @@ def rightsize(
     write: bool = False,
     **shared: Unpack[Shared],
 ) -> RightsizeResult:
-    """What should the requests be? As `podledger rightsize`; `save`, `load` and `machines` are files."""
+    """What should the requests be? As `podledger rightsize`; `save` and `load` are files."""
     # numpy takes long to import.
-    from podledger.inputs.history import promql, saved
-    from podledger.inputs.history.reading import read_history
-    from podledger.inputs.history.servers import UrlServer
     from podledger.inputs.manifest_editing import ManifestEditor
     from podledger.questions import rightsize as question
 
-    if prometheus is not None and load is not None:
-        raise InputError("prometheus and load both give the history", "pass one")
-    if save is not None and prometheus is None:
-        raise InputError("save is for a history that is read from a server", "pass prometheus, or drop it")
     if not time_limit >= 0:
         raise InputError("time_limit is not a time", "pass seconds, 0 or more")
-    reader: saved.HistoryReader | None = None
-    if prometheus is not None:
-        server = UrlServer(
-            prometheus, token=token, headers=headers, ca_file=None if ca_file is None else os.fspath(ca_file)
-        )
-        reader = partial(read_history, server, promql.window(history, until), matchers=promql.matchers(texts(match)))
-        reader = reader if save is None else saved.saving(reader, os.fspath(save))
-    elif load is not None:
-        reader = saved.loading(os.fspath(load))
-
+    reader = history_reader_of(prometheus, token, headers, ca_file, match, history, until, load, save)
     report = question.rightsize(
         options_of(subject, machines=machines, **shared),
-        history_reader=None if reader is None else lambda options: reader,
+        history_reader=reader,
         policy=policy,
         time_limit=time_limit,
         names=texts(names),

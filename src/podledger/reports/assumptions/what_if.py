@@ -27,6 +27,15 @@ CASES = (
         "at that size, Pods that do not run before the drain are left out of it: {pods}; fit --size {size} says why",
         leaves_out="part",
     ),
+    Case(
+        "planned-nodes",
+        "planned nodes hold steady Pods, tightly packed; plan takes the history too, with --size and --spare-nodes",
+    ),
+    Case(
+        "plan-advised",
+        "the requests are those of rightsize's {policy} policy; workloads that it changes: {count}",
+    ),
+    Case("plan-replaces", "no running Pod is in the input, so its workloads are taken to be all that the Nodes run"),
     Case("losses/unlabelled", "nodes without the label {label} are never lost: {nodes}"),
     Case(
         "losses/placed",

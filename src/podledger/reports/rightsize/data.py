@@ -9,7 +9,7 @@ from podledger.analysis.rightsize.autoscalers import NewTarget
 from podledger.analysis.rightsize.estimates import in_thousandths
 from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.analysis.rightsize.overheads import OverheadAdvice
-from podledger.analysis.rightsize.trial import Fleet, NodeChange, QuotaChange
+from podledger.analysis.rightsize.trial import NodeChange, PlannedFleet, QuotaChange
 from podledger.kube.requests import CAPPED
 from podledger.model.charge import Charge
 from podledger.model.history import History
@@ -17,6 +17,7 @@ from podledger.model.pod import SIDES, Resources
 from podledger.model.quantity import number, numbers
 from podledger.model.report import Records
 from podledger.platforms.prices import Prices
+from podledger.reports import costs
 from podledger.reports.rightsize.wording import reason, timestamp
 
 
@@ -134,13 +135,20 @@ def _quota(change: QuotaChange) -> dict[str, Any]:
 
 
 def _nodes(change: NodeChange | None) -> dict[str, Any] | None:
-    def fleet(side: Fleet) -> dict[str, Any]:
-        costs = {"cost": float(side.cost), "lowerBound": float(side.lower_bound)}
-        return {"nodes": side.nodes, **costs, "unplaced": side.unplaced}
-
     if change is None:
         return None
-    return {"before": fleet(change.before), "after": fleet(change.after), "priced": change.is_priced}
+    catalogue = change.catalogue
+
+    def side(planned: PlannedFleet) -> dict[str, Any]:
+        own = {"cost": float(planned.cost), "lowerBound": float(planned.lower_bound), "unplaced": planned.unplaced}
+        return costs.fleet_data(planned.fleet, catalogue) | own
+
+    return {
+        "before": side(change.before),
+        "after": side(change.after),
+        "priced": catalogue.is_priced,
+        "saving": change.start and costs.change_data(change.start, change.after.fleet, catalogue),
+    }
 
 
 def _overhead(advice: OverheadAdvice) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from podledger.analysis.prices import Fleet
 from podledger.analysis.rightsize.overheads import FEWEST_PODS, OverheadAdvice, Reservation
-from podledger.analysis.rightsize.trial import Fleet, NodeChange, QuotaChange
+from podledger.analysis.rightsize.trial import NodeChange, QuotaChange
 from podledger.model.report import Amount, Cell, Column, Facts, Group, Prose, Section, Table, Tag
-from podledger.reports.rightsize.wording import money
+from podledger.reports import costs
 from podledger.reports.rollouts import reason
 from podledger.reports.words import counted, listed, short_name
 
@@ -24,15 +25,25 @@ def quota_table(title: str, changes: Sequence[QuotaChange]) -> Table:
 
 
 def node_facts(title: str, change: NodeChange) -> Facts:
-    def said(fleet: Fleet) -> str:
-        cost = f"cost {money(fleet.cost)}" if change.is_priced else f"size {float(fleet.cost):,g} in cores"
-        unplaced = f"; {counted(fleet.unplaced, 'Pod')} left out" if fleet.unplaced else ""
-        return f"{counted(fleet.nodes, 'node')}, {cost}{unplaced}"
+    """Without prices, each row but the first says by what share it differs from that one."""
+    first = change.today or change.before.fleet
 
-    items: list[tuple[str, Cell]] = [("Now", said(change.before)), ("After", said(change.after))]
+    def said(fleet: Fleet, unplaced: int = 0) -> str:
+        parts = [costs.machines_text(fleet.machines)]
+        if change.catalogue.is_priced:
+            parts.append(costs.monthly_text(fleet.cost, change.catalogue))
+        elif fleet is not first and change.is_comparable:
+            parts.append(costs.saving_text(first, fleet, change.catalogue))
+        left_out = f"; {counted(unplaced, 'Pod')} left out" if unplaced else ""
+        return ", ".join(filter(None, parts)) + left_out
+
+    items: list[tuple[str, Cell]] = [("Today's Nodes", said(change.today))] if change.today else []
+    items.append(("For today's requests", said(change.before.fleet, change.before.unplaced)))
+    items.append(("After", said(change.after.fleet, change.after.unplaced)))
     if not change.is_proven:
-        bounds = f"{money(change.before.lower_bound)} now and {money(change.after.lower_bound)} after"
-        items.append(("Unproven", Tag(f"better plans may exist, down to {bounds}; raise --time-limit", "warn")))
+        gap = max(1 - planned.lower_bound / planned.cost for planned in (change.before, change.after) if planned.cost)
+        doubt = f"either plan may be up to {max(float(gap), 1e-3):.1%} cheaper; raise --time-limit"
+        items.append(("Unproven", Tag(doubt, "warn")))
     return Facts(title, items)
 
 

@@ -7,9 +7,11 @@ from typing import Any
 
 from podledger.analysis.rightsize.outcome import Rightsizing
 from podledger.kube.requests import CAPPED
+from podledger.model.finding import assume
 from podledger.model.quantity import human
 from podledger.model.report import Headline, Records, Section, View
 from podledger.platforms.prices import Prices
+from podledger.reports import costs
 from podledger.reports.base import BaseReport
 from podledger.reports.rightsize import data
 from podledger.reports.rightsize.findings import findings
@@ -24,7 +26,10 @@ class RightsizeReport(BaseReport):
     def __init__(self, outcome: Rightsizing, prices: Prices | None = None, is_narrowed: bool = False) -> None:
         """`is_narrowed` says that workloads were named, and get their derivations in every format."""
         self.outcome, self._prices, self._is_narrowed = outcome, prices, is_narrowed
-        super().__init__(outcome.scenario.target, [*findings(outcome), *outcome.findings], outcome.assumptions)
+        assumptions = list(outcome.assumptions)
+        if outcome.nodes:
+            assumptions += (*costs.about_months(outcome.nodes.catalogue), assume("planned-nodes"))
+        super().__init__(outcome.scenario.target, [*findings(outcome), *outcome.findings], assumptions)
 
     def data(self) -> dict[str, Any]:
         return data.document(self.outcome, self._prices)
@@ -69,16 +74,11 @@ class RightsizeReport(BaseReport):
                 text += f", for {money(abs(monthly))} a month {'less' if monthly > 0 else 'more'}"
             return text
         text, nodes = f"The advice {gain(outcome.freed)}", outcome.nodes
-        if nodes is None or not nodes.is_comparable:
+        if nodes is None or nodes.start is None:
             return text
-        before, after = nodes.before, nodes.after
-        if before.cost == after.cost:
-            return f"{text}, which saves no node" if nodes.is_proven else text
-        if not nodes.is_proven:
-            return text
-        share = abs(float(after.cost / before.cost - 1))
-        what = "cost" if nodes.is_priced else "capacity"
-        return f"{text}, for {share:.0%} {'less' if after.cost < before.cost else 'more'} node {what}"
+        if nodes.start.cost == nodes.after.cost:
+            return f"{text}, which saves no node"
+        return f"{text}: {costs.change_text(nodes.start, nodes.after.fleet, nodes.catalogue)}"
 
     def _worst(self) -> tuple[str, str, str]:
         """A container that was killed, or else the one whose request falls shortest."""

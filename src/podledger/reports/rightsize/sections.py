@@ -11,6 +11,7 @@ from podledger.kube.requests import CAPPED
 from podledger.model.quantity import Amounts
 from podledger.model.report import Amount, Cell, Column, Facts, Group, Prose, Section, Table, Tag, View
 from podledger.platforms.prices import Prices
+from podledger.reports import costs
 from podledger.reports.rightsize.details import details, remarks_on
 from podledger.reports.rightsize.effects import node_facts, overhead_sections, quota_table, reservation_table
 from podledger.reports.rightsize.holds import WORDS, kept_resources
@@ -86,8 +87,10 @@ class Sections:
         cpu, memory = _sums(outcome.freed_of_bill or outcome.freed)
         items: list[tuple[str, Cell]] = [("CPU freed", cpu), ("Memory freed", memory)]
         if (nodes := outcome.nodes) and nodes.is_comparable:
-            doubt = "" if nodes.is_proven else ", unproven"
-            items.append(("Nodes", f"{nodes.before.nodes:,} → {nodes.after.nodes:,}{doubt}"))
+            start, after = nodes.start or nodes.before.fleet, nodes.after.fleet
+            items.append(("Nodes", f"{start.nodes:,} → {after.nodes:,}{'' if nodes.start else ', unproven'}"))
+            if nodes.start and (saving := costs.saving_text(start, after, nodes.catalogue)):
+                items.append(("Node cost" if nodes.catalogue.is_priced else "Node capacity", saving))
         largest = outcome.workloads[0]
         saved = {name: milli for name, milli in (largest.freed_of_bill or largest.freed).items() if milli > 0}
         if saved and not largest.is_blocked:
@@ -212,7 +215,7 @@ class Sections:
             items.append(("Policy", f"{policy.name}: cpu at the {cpu}, memory at the peak + {policy.peak_margin}%"))
         hints = []
         if outcome.applicable and not outcome.nodes and not outcome.freed_of_bill:
-            hints.append("--machines FILE, or Nodes in the input, for nodes and money")
+            hints.append("--machines FILE or CLOUD:REGION, or Nodes in the input, for nodes and money")
         if not self._details and any(advice.has_advice for advice in outcome.workloads):
             hints.append("--name NAME for a workload's derivation")
         if hints:
