@@ -70,6 +70,7 @@ def test_what_a_gate_would_allow_is_an_error_only_once_the_gates_are_known(gate)
     unknown = report("check", *args)["findings"]
     assert {finding["severity"] for finding in unknown} == {"warning"}
     assert any(gate in finding["message"] for finding in unknown)
+    assert run("diff", *args, "--state", resource_quota({"secrets": "9"}, "other")).code == 0
     assert severities(*args, "--feature-gates", f"{gate}=true") == set()
     assert "error" in severities(*args, "--feature-gates", f"{gate}=false")
     assert "error" in severities(*args, "--platform", "eks")

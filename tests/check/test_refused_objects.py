@@ -1,4 +1,4 @@
-"""What `kubectl apply` refuses is an error. `tests/conformance/test_refusals.py` asks a real API server the same."""
+"""What `kubectl apply` refuses is an error. `tests/conformance/test_live_faults.py` asks a real API server the same."""
 
 import json
 

@@ -60,6 +60,19 @@ def test_an_apply_that_overrides_an_autoscaler(subject, is_warned):
     assert found(subject, "--state", RUNNING_SIX) == [("replicas-overridden", "warning")] * is_warned
 
 
+def test_replicas_that_an_autoscaler_puts_back_are_no_saving():
+    answer = report("diff", workload(spec=pod_spec({"cpu": "50m"}), replicas=2), "--state", RUNNING_SIX)
+    (change,), (namespace,) = answer["changes"], answer["namespaces"]
+    assert change["after"]["steady"]["pods"] == 2
+    assert [namespace[side]["steady"]["requests"]["cpu"] for side in ("before", "after")] == [0.6, 0.3]
+
+
+@pytest.mark.parametrize(("cpu", "is_refused"), [("0.1", False), ("200m", True)])
+def test_a_bare_pod_is_not_resized_by_an_apply(cpu, is_refused):
+    running = stored(pod(requests={"cpu": "100m", "memory": "64Mi"}, phase="Running"))
+    assert found(pod(requests={"cpu": cpu}), "--state", running) == [("update-refused", "error")] * is_refused
+
+
 def budget(name, **labels):
     spec = {"selector": {"matchLabels": labels}, "maxUnavailable": 1}
     return kube_object("policy/v1", "PodDisruptionBudget", name, spec=spec)

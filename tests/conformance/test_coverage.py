@@ -2,12 +2,15 @@
 
 import pytest
 
+from podledger.inputs.api_versions import lasting_versions
 from podledger.inputs.kinds import is_cluster_scoped
+from podledger.kube.removed_apis import SPANS, unserved
 from podledger.model import pod
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS
 from podledger.model.coverage.pod_fields import CONTAINER, POD_SPEC, VOLUME
+from tests.conformance import api_schema
 
-CONTROL_PLANE = {"feature_gates": "AllAlpha=true,AllBeta=true", "api_server_flags": ["--runtime-config=api/all=true"]}
+CONTROL_PLANE = api_schema.EVERYTHING_ON
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +65,23 @@ def test_every_kind_has_its_scope(served):
         each["kind"] for group, each in served if is_cluster_scoped(group, each["kind"], "a") == each["namespaced"]
     ]
     assert wrong == []
+
+
+def test_no_version_that_the_server_has_is_taken_as_removed(plane):
+    served = set()
+    for group in plane.api.request("GET", "/apis")["groups"]:
+        for version in group["versions"]:
+            resources = plane.api.request("GET", f"/apis/{version['groupVersion']}")["resources"]
+            served |= {(version["groupVersion"], each["kind"]) for each in resources if "/" not in each["name"]}
+    for api_version, kind in served:
+        assert not unserved(api_version, kind, plane.version)
+        assert api_version in lasting_versions(kind) or not lasting_versions(kind), (api_version, kind)
+    for kind, spans in SPANS.items():
+        for span in spans:
+            assert bool(unserved(span.api_version, kind, plane.version)) != ((span.api_version, kind) in served), kind
+
+
+def test_the_schema_is_the_servers(plane):
+    if plane.version != "1.34":
+        pytest.skip("the schema is that of 1.34")
+    assert api_schema.FILE.read_text() == api_schema.as_text(api_schema.schema_of(plane))

@@ -48,6 +48,19 @@ def test_fields_of_no_bearing_and_nulls_leave_it_complete():
     assert left_out(custom("KafkaBridge", template={"pod": {"volumes": [{"name": "a", "secret": {}}]}})) == []
 
 
+def test_a_task_is_classed_for_the_run_that_names_it():
+    task = custom("Task", "build", steps=[{"name": "a", "gpus": 1}])
+    objects = [task, custom("TaskRun", taskRef={"name": "build"})]
+    (message,) = left_out(objects)
+    assert "spec.steps[].gpus of Task build" in message
+    assert left_out("-", stdin=run("snapshot", objects).out) == [message]
+
+
+@pytest.mark.parametrize(("key", "code"), [("services", 1), ("count/secrets", 1), ("pods", 0)])
+def test_a_quota_on_an_operators_other_objects_is_not_passed_in_silence(key, code):
+    assert run("check", [postgres(), resource_quota({key: "9"})], "--strict").code == code
+
+
 def test_the_table_names_records_and_no_field_that_they_evaluate():
     for name, fields in fields_of_no_bearing().items():
         module, record, *within = name.split(".")

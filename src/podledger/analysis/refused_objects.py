@@ -82,7 +82,9 @@ def _of_namespaces(written: list[Object], scenario: Scenario) -> Iterator[Findin
         elif name in created or any(_is_created_for(item.source) for item in items):
             continue
         else:
-            message = f"the cluster has no namespace {name} and nothing here creates it, so it refuses {what}"
+            message = (
+                f"the cluster has no namespace {name} and nothing here creates it, so the API server refuses {what}"
+            )
             guess = nearest(name, namespaces, 0.75)
             fix = f"write {guess}, or add the Namespace" if guess else "add the Namespace to the manifests"
         error = Finding("namespace-missing", "error", message, first.ref, first.source.at("metadata", "namespace"), fix)

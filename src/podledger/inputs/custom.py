@@ -47,6 +47,8 @@ _WITHOUT_TEMPLATE = {
 The modelled ones come here only from a snapshot that did not keep their spec.
 """
 _SPEC_IS_OPTIONAL = ("RabbitmqCluster.rabbitmq.com",)
+_ONLY_READ = ("Task.tekton.dev",)
+"""No workload, so a snapshot has its whole record, with no mark."""
 _ONLY_DESCRIBE_PODS = ("kyverno.io", "gatekeeper.sh", "kueue.x-k8s.io")
 _KUBEFLOW = "kubeflow.org"
 _FIXED_NAMES = {
@@ -79,7 +81,7 @@ def as_evaluated(
     own = [description for description in descriptions if description.kind == name]
     if raw.get("spec") is None and (own or name in _SPEC_IS_OPTIONAL):
         raw = raw | {"spec": {}}
-    is_whole = raw.get("spec") is not None and (not is_snapshot or EVALUATED_KEY in raw)
+    is_whole = raw.get("spec") is not None and (not is_snapshot or EVALUATED_KEY in raw or name in _ONLY_READ)
     if own and is_whole:
         from podledger.inputs.operators import as_described
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.described import built_in_descriptions, read_described
@@ -37,14 +38,14 @@ def as_operated(
     if kind.record:
         module = import_module(f"podledger.model.operators.{kind.module}")
         custom.record = decode(raw, getattr(module, kind.record), owner.source)
-        if isinstance(custom.record, Object):
-            custom.record.metadata, custom.record.source = owner.metadata, owner.source
-            return custom.record
-        _complete(custom.record, (), owner, raw, findings)
         if is_snapshot:
             custom.not_evaluated = decode(raw.get(NOT_EVALUATED_FIELDS_KEY) or [], tuple[str, ...], owner.source)
         else:
             custom.not_evaluated = not_evaluated(custom.record.spec, raw["spec"])
+        if isinstance(custom.record, Object):
+            custom.record.metadata, custom.record.source = owner.metadata, owner.source
+            return replace(custom.record, not_evaluated=custom.not_evaluated)
+        _complete(custom.record, (), owner, raw, findings)
         if kind.module in _TEMPLATES_AS_WRITTEN and not is_snapshot:
             for path, template in _parts(custom.record, (), raw):
                 if isinstance(template, PodTemplate):

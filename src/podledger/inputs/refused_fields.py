@@ -97,8 +97,13 @@ def _wrong_type(item: Object, fault: WrongScalar) -> Finding:
     message = f"the API server refuses it: {named} is {written}, and must be {_WANTED[fault.wanted]}"
     fix = "put the value in quotes" if fault.wanted == "string" else "remove the quotes"
     origin = item.source.document.origin
-    if fault.wanted == "string" and origin and origin.tool == "kustomize" and origin.declared_by:
-        fix += "; Kustomize takes them off a ${VARIABLE}, so there put them in the variable's own value"
+    if (
+        fault.wanted == "string"
+        and origin
+        and origin.declared_by
+        and origin.declared_by.at("spec", "postBuild").value()
+    ):
+        fix += "; Flux takes them off a ${VARIABLE}, so there put them in the variable's own value"
     return Finding("wrong-type", "error", message, item.ref, item.source.at(*fault.path), fix)
 
 

@@ -34,7 +34,7 @@ class ChangeCosts:
             self.assumptions = [*about_prices, *costs.about_months(catalogue), *self._rates.assumptions]
 
     def _difference(self, change: Change) -> Fraction | None:
-        before, after = self._cost(change.before), self._cost(change.after)
+        before, after = self._cost(change.before), self._cost(change.lasting)
         return None if before is None or after is None else after - before
 
     def _cost(self, entry: Entry | None) -> Fraction | None:

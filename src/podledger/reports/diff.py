@@ -204,7 +204,7 @@ class DiffReport(BaseReport):
         columns += self._costs.columns()
         rows: list[list[Cell]] = []
         for found in changes:
-            before, after = (entry.steady if entry else Totals() for entry in (found.before, found.after))
+            before, after = (entry.steady if entry else Totals() for entry in (found.before, found.lasting))
             entry = found.entry
             label = entry_label(entry) if found.after else short_name(entry.owner.kind, entry.name)
             change = "for new Pods" if found.is_deferred else found.change
@@ -276,7 +276,7 @@ def _urgency(found: Change) -> int:
 def _sides(changes: Sequence[Change]) -> tuple[list[Entry], list[Entry]]:
     """An unchanged workload counts alike on both, whatever Pods of it are terminating just now."""
     before = [found.after if found.change == "unchanged" else found.before for found in changes]
-    return [entry for entry in before if entry], [found.after for found in changes if found.after]
+    return [entry for entry in before if entry], [found.lasting for found in changes if found.lasting]
 
 
 def _by_namespace(changes: Sequence[Change]) -> dict[str, tuple[list[Entry], list[Entry]]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from podledger.analysis.checks.baseline import new_findings
 from podledger.analysis.checks.failures import Failure, RolloutHindered
-from podledger.analysis.checks.gate import judge_as_written, kept_findings
+from podledger.analysis.checks.gate import judge_as_written, kept_findings, with_doubts
 from podledger.analysis.checks.ignoring import Ignores
 from podledger.analysis.checks.shortfalls import Shortfalls
 from podledger.analysis.cluster.applied import Applied
@@ -69,6 +69,7 @@ class ChangeGate:
                 and change.entry.ref not in explained
             ):
                 every.append(word(RolloutHindered(change.after, change.rollout, is_of_change=not change.is_deferred)))
+        every = with_doubts(every, diff.applied.ledger, word)
         self.findings = kept_findings(every, Ignores(diff.scenario, ignored))
         self.assumptions = list(dict.fromkeys([*diff.assumptions, *self._shortfalls.assumptions]))
         self.assumptions += upgrade.assumptions if upgrade else ()

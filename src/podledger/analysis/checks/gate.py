@@ -42,13 +42,18 @@ class Gate:
         scenario = ledger.scenario
         ignores = Ignores(scenario, ignored)
         every, assumptions = _judge(ledger, word)
-        every = feature_gates.with_doubts(
-            scenario, every, lambda other: _judge(Ledger(other, ledger.selection), word)[0]
-        )
+        every = with_doubts(every, ledger, word)
         every += ignores.slips(_shown(ledger))
         self.findings = kept_findings(every, ignores)
         self.ignored = len(every) - len(self.findings)
         self.assumptions = list(dict.fromkeys(assumptions))
+
+
+def with_doubts(findings: list[Finding], ledger: Ledger, word: Callable[[Failure], Finding]) -> list[Finding]:
+    """Returns them with a warning in place of each error that a feature gate, which may be on, would lift."""
+    return feature_gates.with_doubts(
+        ledger.scenario, findings, lambda other: _judge(Ledger(other, ledger.selection), word)[0]
+    )
 
 
 def kept_findings(findings: Iterable[Finding], ignores: Ignores) -> list[Finding]:

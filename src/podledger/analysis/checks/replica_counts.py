@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.checks.rules import finding
 from podledger.analysis.scenario import Scenario
+from podledger.analysis.workloads.replicated import overridden_replicas
 from podledger.model.finding import Finding
 from podledger.model.meta import Object
 from podledger.model.remedy import Edit, in_words
@@ -74,18 +75,6 @@ def _may_be_pruned(scaler: Autoscaler, scenario: Scenario) -> bool:
         return False
     metadata = scaler.metadata
     return "meta.helm.sh/release-name" in metadata.annotations or any(key in metadata.labels for key in _PRUNING_LABELS)
-
-
-def overridden_replicas(scenario: Scenario, workload: Workload) -> tuple[Autoscaler, int] | None:
-    """Returns the autoscaler and the count that it has set in the cluster, if applying the workload changes that."""
-    stored, scaler = scenario.state.objects.get(workload.key), scenario.autoscaler_of(workload)
-    if scaler is None or scaler.key not in scenario.state.objects or workload.spec.replicas is None:
-        return None
-    if not isinstance(stored, Workload) or stored is workload or stored.spec.replicas in (None, workload.spec.replicas):
-        return None
-    is_running = scenario.is_stored(stored) or stored.status.replicas or workload.key in scenario.ownership.pods
-    # A count of 0 is the documented way to stop a workload that has an autoscaler.
-    return (scaler, stored.spec.replicas or 0) if is_running and workload.spec.replicas else None
 
 
 def _overriding(workload: Workload, scaler: Autoscaler, running: int) -> Finding:

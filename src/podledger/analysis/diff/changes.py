@@ -20,8 +20,9 @@ from podledger.analysis.rollout.releases import TemplateChange, TemplateKey
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario, Selection
+from podledger.analysis.workloads.replicated import autoscaled, overridden_replicas
 from podledger.kube import controllers
-from podledger.model.charge import Admission
+from podledger.model.charge import Admission, Totals
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Key, Object
@@ -43,6 +44,13 @@ class Change(Struct, frozen=True):
     rollout: RolloutResult | None = None
     refusal: UpdateRefusal | None = None
     """Why the API server refuses the update, so that nothing rolls."""
+    rescaled: Entry | None = None
+    """`after`, once its autoscaler has restored the count that the apply overrides."""
+
+    @property
+    def lasting(self) -> Entry | None:
+        """What the sums count: replicas that an autoscaler puts back are no saving, and no cost."""
+        return self.rescaled or self.after
 
     @property
     def is_stopped(self) -> bool:
@@ -155,6 +163,10 @@ class Diff:
             self._template_changes.pop(after.key, None)
             causes = change.causes or [f"{field_name(refusal.path)} changed"]
             return Change("changed", before, after, causes, refusal=refusal)
+        overridden = overridden_replicas(self.scenario, after.owner) if isinstance(after.owner, Workload) else None
+        if overridden and change.change == "changed":
+            restored, _, _ = autoscaled(*overridden)
+            return replace(change, rescaled=replace(after, steady=Totals().plus(after.charge, restored)))
         return change
 
     def _compare(self, before: Entry, after: Entry) -> Change:

@@ -1,4 +1,4 @@
-"""The fields of classes, policies and claims that an update may not change (each kind's `Validate...Update`)."""
+"""The fields of classes, policies, claims and Pods that an update may not change (each kind's `Validate...Update`)."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 from podledger.analysis.scenario import Scenario
 from podledger.model.meta import LAST_APPLIED, Object
+from podledger.model.pod import SIDES, Pod
 from podledger.model.policy import PersistentVolumeClaim
 from podledger.model.source import FieldPath, descend, field_name
 
 _IMMUTABLE = "field is immutable"
 _NO_UPDATE = "Forbidden: may not be changed in an update."
 _CLAIM_SPEC = "spec: Forbidden: spec is immutable after creation except resources.requests for bound claims"
+_POD_SPEC = "spec: Forbidden: pod updates may not change fields other than images, the deadline and tolerations"
 _IDENTITY = frozenset({"apiVersion", "kind", "metadata"})
 _STORAGE: FieldPath = ("spec", "resources", "requests", "storage")
 
@@ -65,7 +67,7 @@ class FixedField(NamedTuple):
 
 
 def has_fixed_fields(item: Object) -> bool:
-    return (item.group, item.kind) in _FIXED
+    return (item.group, item.kind) in _FIXED or isinstance(item, Pod)
 
 
 def changed_fields(scenario: Scenario, old: Object, new: Object) -> Iterator[FixedField]:
@@ -83,6 +85,8 @@ def changed_fields(scenario: Scenario, old: Object, new: Object) -> Iterator[Fix
             name = field_name(fixed.path)
             cause = _CLAIM_SPEC if new.kind == "PersistentVolumeClaim" else f"{name}: {fixed.cause}"
             yield FixedField(cause, fixed.path, f"keep the old {fixed.path[-1]}, or make a {new.kind} with a new name")
+    if isinstance(old, Pod) and isinstance(new, Pod) and scenario.is_stored(old) and not new.is_live:
+        yield from _of_pod(old, new)
     if isinstance(old, PersistentVolumeClaim) and isinstance(new, PersistentVolumeClaim):
         yield from _of_claim(scenario, old, new)
 
@@ -101,6 +105,20 @@ def _was_applied(scenario: Scenario, old: Object, path: FieldPath) -> bool:
         return descend(json.loads(old.metadata.annotations.get(LAST_APPLIED, "")), path) is not None
     except (ValueError, RecursionError):
         return False
+
+
+def _of_pod(old: Pod, new: Pod) -> Iterator[FixedField]:
+    """Follows `ValidatePodUpdate`, for what the manifest states: admission has added more to the stored Pod."""
+    fix = "delete the Pod first, or give it a new name"
+    stored = {container.name: container.resources for container in old.spec.all_containers}
+    for path, container in new.spec.located():
+        resources = stored.get(container.name)
+        if resources is None:
+            yield FixedField(f"spec.{path[0]}: Forbidden: pod updates may not add containers", ("spec", *path), fix)
+        elif any(not container.resources.side(side).items() <= resources.side(side).items() for side in SIDES):
+            yield FixedField(_POD_SPEC, ("spec", *path, "resources"), f"{fix}, or resize it with --subresource resize")
+    if not (old.spec.scheduling_gates or new.spec.node_selector.items() <= old.spec.node_selector.items()):
+        yield FixedField(_POD_SPEC, ("spec", "nodeSelector"), fix)
 
 
 def _is_expanding(claim: PersistentVolumeClaim) -> bool:

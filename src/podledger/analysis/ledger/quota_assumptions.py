@@ -12,12 +12,17 @@ from podledger.model.devices import GROUP, RESOURCE_CLAIM, ResourceClaim
 from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Object
 from podledger.model.policy import PersistentVolumeClaim
+from podledger.model.workload import Workload
 
 _ALSO_MADE = (
     *("configmaps", "secrets", "count/configmaps", "count/secrets", "count/serviceaccounts", "count/endpoints"),
     "count/endpointslices.discovery.k8s.io",
 )
 """Keys that count objects which the cluster or Helm makes by itself."""
+_MADE_BY_OPERATORS = frozenset(
+    """configmaps secrets services services.loadbalancers services.nodeports serviceaccounts deployments.apps
+    statefulsets.apps jobs.batch poddisruptionbudgets.policy""".split()  # noqa: SIM905
+)
 
 
 def quota_assumptions(ledger: Ledger, tracker: QuotaTracker) -> Iterator[Assumption]:
@@ -42,6 +47,9 @@ def _of_objects(ledger: Ledger, namespace: str, limits: Sequence[QuotaLimit]) ->
         resource = quota.count_key(given.group, given.kind).removeprefix("count/")
         if resource in counted and may_be_counted(given, ledger.scenario):
             yield assume("quota-objects/unread", given.ref)
+        is_new_and_operated = isinstance(given, Workload) and given.custom and not ledger.scenario.stored(given)
+        if is_new_and_operated and (keys := sorted(counted & _MADE_BY_OPERATORS)):
+            yield assume("quota-objects/operator", given.ref, keys=tuple(keys))
 
 
 def _of_limits(ledger: Ledger, namespace: str, limits: Sequence[QuotaLimit]) -> Iterator[Assumption]:

@@ -35,6 +35,18 @@ def autoscaled(scaler: Autoscaler, replicas: int | None) -> tuple[int, int, str]
     return min(max(replicas or 0, least), limit), limit, f"{name}, {least} to {limit} replicas"
 
 
+def overridden_replicas(scenario: Scenario, workload: Workload) -> tuple[Autoscaler, int] | None:
+    """Returns the autoscaler and the count that it has set in the cluster, if applying the workload changes that."""
+    stored, scaler = scenario.state.objects.get(workload.key), scenario.autoscaler_of(workload)
+    if scaler is None or scaler.key not in scenario.state.objects or workload.spec.replicas is None:
+        return None
+    if not isinstance(stored, Workload) or stored is workload or stored.spec.replicas in (None, workload.spec.replicas):
+        return None
+    is_running = scenario.is_stored(stored) or stored.status.replicas or workload.key in scenario.ownership.pods
+    # A count of 0 is the documented way to stop a workload that has an autoscaler.
+    return (scaler, stored.spec.replicas or 0) if is_running and workload.spec.replicas else None
+
+
 class ReplicaSetAdapter(Adapter):
     def counts(self, workload: Workload, pod_set: PodSet, running: int, scenario: Scenario) -> Counts:
         if workload.spec.replicas is not None:

@@ -7,6 +7,7 @@ from msgspec import field
 from podledger.model.meta import Condition, Object, Record
 from podledger.model.operators.common import SchedulingWithRuntime
 from podledger.model.pod import ClaimTemplate, ClaimVolume, Resources
+from podledger.model.snapshot import NOT_EVALUATED_FIELDS_KEY
 
 
 class Step(Record):
@@ -28,6 +29,7 @@ class TaskSpec(Record):
 
 class Task(Object, kw_only=True):
     spec: TaskSpec = field(default_factory=TaskSpec)
+    not_evaluated: tuple[str, ...] = field(default=(), name=NOT_EVALUATED_FIELDS_KEY)
 
 
 class TaskRef(Record):

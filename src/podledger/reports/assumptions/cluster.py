@@ -12,6 +12,11 @@ CASES = (
         "not counted",
     ),
     Case(
+        "quota-objects/operator",
+        "the objects that its operator makes beside Pods and claims are not counted, and a quota limits {keys}",
+        leaves_out="part",
+    ),
+    Case(
         "quota-used",
         "status.used counts Pods that the input does not show, and they are taken to stay; if the subject replaces "
         "them, give the running Pods or workloads with --state",

@@ -25,6 +25,9 @@ def pod_sets(context: Context, run: TaskRun) -> Iterator[PodSet]:
         task, place = run.status.task_spec, context.owner.source.at("status", "taskSpec")
     elif task is None and isinstance(named, Task):
         task, place = named.spec, named.source.at("spec")
+        if named.not_evaluated:
+            fields = tuple(f"{field} of Task {named.name}" for field in named.not_evaluated)
+            context.assumptions.append(assume("operator-fields", fields=fields))
     has_ended = any(each.type == "Succeeded" and each.status in ("True", "False") for each in run.status.conditions)
     if task is None or not task.steps:
         if not has_ended:
