@@ -113,6 +113,16 @@ def test_no_redirect_is_followed(serve):
     assert f"redirects to {other.url}/login" in result.err
 
 
+def test_the_environments_proxy_is_used_with_its_login(serve, monkeypatch):
+    proxy = serve()
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//me:made-up@"))
+    assert report("rightsize", WEB, "--prometheus", "http://prometheus.invalid", *WHEN)["complete"]
+    sent = {(headers["Host"], headers["Proxy-Authorization"]) for headers in proxy.requests}
+    assert sent == {("prometheus.invalid", "Basic bWU6bWFkZS11cA==")}
+
+
 def test_a_passing_failure_is_tried_again(serve):
     seen = set()
 

@@ -57,8 +57,8 @@ def why_kept(part: ContainerAdvice) -> list[str]:
 
 def _of_heap(heap: Heap) -> str:
     if heap.size is not None:
-        return f"it has {heap.setting}, and {heap.runtime} needs room beside that; lower the heap setting first"
+        return f"it has {heap.setting}, and its runtime needs room beside that; lower the heap setting first"
     if heap.percent is not None:
-        setting = heap.setting or f"the {heap.runtime}'s default"
+        setting = heap.setting or "default"
         return f"its heap is {heap.percent:g}% of its limit, by {setting}, and must hold what it used"
     return f"{heap.setting} may set its heap, to a value that is not in the manifest"
