@@ -12,6 +12,9 @@ CONFORMANCE_TESTS ?= tests/conformance
 OLD_KUBECTL ?= .tools/kubectl-1.33.4/bin/kubectl
 # $(KUBE_DIR) has Helm 4.
 HELM_3 ?= .tools/helm-3.19.0/bin/helm
+KYVERNO_VERSION := 1.17.1
+OPA_VERSION := 1.17.0
+POLICY_DIR ?= .tools/policy-engines
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT_DIR ?= .tools/actionlint-$(ACTIONLINT_VERSION)
 # Debian's package, unpacked and not installed, so that no service starts.
@@ -33,8 +36,8 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3)
-	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) \
+conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3) $(POLICY_DIR)/bin/opa
+	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) POLICY_BIN=$(abspath $(POLICY_DIR))/bin \
 		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile $(CONFORMANCE_TESTS)
 
 conformance-oldest:
@@ -75,6 +78,9 @@ $(PROMETHEUS_BIN)/promtool:
 	mkdir -p .tools/prometheus
 	cd .tools/prometheus && apt-get download -qq prometheus $$(apt-cache pkgnames promtool) && \
 		for package in *.deb; do dpkg-deb --fsys-tarfile $$package | tar -x ./usr/bin && rm $$package; done
+
+$(POLICY_DIR)/bin/opa:
+	micromamba create -q -y -p $(abspath $(POLICY_DIR)) -c conda-forge kyverno-cli=$(KYVERNO_VERSION) opa=$(OPA_VERSION)
 
 .tools/kubectl-%/bin/kubectl:
 	micromamba create -q -y -p $(abspath .tools/kubectl-$*) -c conda-forge kubernetes-client=$*

@@ -40,7 +40,12 @@ rules:
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list]
 - apiGroups: [admissionregistration.k8s.io]
-  resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
+  resources:
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
+  - mutatingwebhookconfigurations
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
   verbs: [list]
 # The rest is asked for only where the cluster has the API.
 - apiGroups: [""]
@@ -58,6 +63,38 @@ rules:
   - kueue-manager-config
   # The cluster-autoscaler's node groups
   - cluster-autoscaler-status
+  # What Kyverno passes over. Add the ConfigMaps that your policies read, and a rule for any other kind of parameter.
+  - kyverno
+  verbs: [list]
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies, policies, policyexceptions]
+  verbs: [list]
+- apiGroups: [policies.kyverno.io]
+  resources:
+  - generatingpolicies
+  - imagevalidatingpolicies
+  - mutatingpolicies
+  - namespacedgeneratingpolicies
+  - namespacedimagevalidatingpolicies
+  - namespacedmutatingpolicies
+  - namespacedvalidatingpolicies
+  - policyexceptions
+  - validatingpolicies
+  verbs: [list]
+- apiGroups: [templates.gatekeeper.sh]
+  resources: [constrainttemplates]
+  verbs: [list]
+- apiGroups: [constraints.gatekeeper.sh]
+  resources: ["*"]
+  verbs: [list]
+- apiGroups: [mutations.gatekeeper.sh]
+  resources: [assign, assignimage, assignmetadata, modifyset]
+  verbs: [list]
+- apiGroups: [expansion.gatekeeper.sh]
+  resources: [expansiontemplate]
+  verbs: [list]
+- apiGroups: [config.gatekeeper.sh]
+  resources: [configs]
   verbs: [list]
 - apiGroups: [karpenter.sh]
   resources: [nodepools]

@@ -38,6 +38,16 @@ def limit_range(name, cpu):
     return f"---\napiVersion: v1\nkind: LimitRange\nmetadata: {{name: {name}}}\n{spec}\n"
 
 
+def bound_policy(resource, expression, action):
+    head = "---\napiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicy"
+    rule = f"{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [{resource}]}}"
+    return (
+        f"{head}\nmetadata: {{name: own}}\nspec:\n  matchConstraints: {{resourceRules: [{rule}]}}\n"
+        f'  validations: [{{expression: "{expression}"}}]\n'
+        f"{head}Binding\nmetadata: {{name: own}}\nspec: {{policyName: own, validationActions: [{action}]}}\n"
+    )
+
+
 def runtime_class(body):
     return f"---\napiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {{name: strong}}\n{body}\n"
 
@@ -127,6 +137,42 @@ spec:
 """
 
 CASES = {
+    "policy-refused": Case(
+        bound_policy("resourcequotas", "object.spec.hard.pods == '1'", "Deny")
+        + quota("{pods: 2}").replace("apiVersion: v1", "apiVersion: v1 # here"),
+        ("pods: 2", "pods: 1"),
+        "denied request: failed expression",
+    ),
+    "policy-refuses-running": Case(
+        bound_policy("pods", "has(object.spec.nodeSelector)", "Deny").replace(')"}]', ')"}] # here'),
+        ("[Deny]", "[Warn]"),
+        "its next rollout is refused",
+        ("--state", "-"),
+        stdin=deployment(1),
+    ),
+    "policy-resizes-running": Case(
+        "---\napiVersion: mutations.gatekeeper.sh/v1 # here\nkind: Assign\nmetadata: {name: own}\nspec:\n"
+        "  applyTo: [{groups: [''], versions: [v1], kinds: [Pod]}]\n"
+        "  location: 'spec.containers[name:*].resources.requests.cpu'\n  parameters: {assign: {value: '2'}}\n",
+        ("'2'", "500m"),
+        "Assign own: cpu request 500m to 2 for app",
+        ("--state", "-"),
+        stdin=deployment(1),
+    ),
+    "policy-warning": Case(
+        bound_policy("pods", "has(object.spec.nodeSelector)", "Warn")
+        + pod(f"{SMALL}").replace("spec:", "spec: # here"),
+        ("spec: # here", "spec:\n  nodeSelector: {pool: web}"),
+        "Validation failed for ValidatingAdmissionPolicy 'own'",
+    ),
+    "policy-audit": Case(
+        bound_policy("pods", "!has(object.spec.nodeName)", "Audit") + pod(f"  nodeName: n1 # here\n{SMALL}"),
+        ("  nodeName: n1 # here", ""),
+        "audit log",
+    ),
+    "policy-not-evaluated": Case(
+        bound_policy("pods", "1 +* 2 == 3", "Deny").replace('3"}]', '3"}] # here'), ("+*", "+"), "Syntax error"
+    ),
     "pod-refused": Case(
         pod(app("{requests: {cpu: 2}, limits: {cpu: 1}} # here")), ("cpu: 2", "cpu: 1"), "must be less than or equal"
     ),

@@ -80,5 +80,6 @@ def test_rule_can_be_ignored(rule, tmp_path):
 def test_rule_about_an_object_can_be_ignored_by_annotation(rule, tmp_path):
     text = CASES[rule].text.replace("metadata: {", f"metadata: {{annotations: {{podledger/ignore: {rule}}}, ")
     text = text.replace("annotations: {helm.sh/", f"annotations: {{podledger/ignore: {rule}, helm.sh/")
-    found = answer(tmp_path, CASES[rule], text)
+    stdin = CASES[rule].stdin.replace("metadata: {", f"metadata: {{annotations: {{podledger/ignore: {rule}}}, ")
+    found = answer(tmp_path, CASES[rule]._replace(stdin=stdin), text)
     assert (of_rule(rule, found), found["ignored"]) == ([], 1)

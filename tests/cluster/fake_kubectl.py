@@ -50,6 +50,7 @@ class FakeKubectl:
         self.server("https://cluster.invalid:6443")
         self.always("/version", answer({"gitVersion": "v1.31.4-eks-1"}))
         self.context_namespace("")
+        self.always("--filename=-", 'read -r body; printf %s "$body"')
 
     def context_namespace(self, name):
         self.always("--output=jsonpath={..namespace}", f"printf '{name}'")

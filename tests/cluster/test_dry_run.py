@@ -19,12 +19,13 @@ def test_it_needs_a_cluster(kubectl):
     assert "add --cluster" in result.err
 
 
-def test_the_only_call_that_is_no_read_is_a_dry_run_with_no_name(kubectl):
+def test_the_only_calls_that_are_no_reads_are_dry_runs_and_the_pod_has_no_name(kubectl):
     kubectl.always(PATH, f'read -r body; printf %s "$body" > sent; {answer(MUTATED)}')
     shown = report(WEB, *DRY)
     assert (shown["complete"], shown["workloads"][0]["pod"]["requests"]) == (True, {"cpu": 3})
     assert [call for call in kubectl.calls if not call.startswith("get ")] == [
-        f"create --output= --filename=- --raw {PATH}"
+        "apply --dry-run=server --validate=false --output=json --filename=-",
+        f"create --output= --filename=- --raw {PATH}",
     ]
     assert json.loads((kubectl.folder / "sent").read_text())["metadata"].keys().isdisjoint({"name", "uid"})
 

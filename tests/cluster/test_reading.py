@@ -63,6 +63,10 @@ def test_the_cluster_role_grants_exactly_what_is_asked_for(kubectl):
     rules = yaml.safe_load((ROOT / "deploy/clusterrole.yaml").read_text())["rules"]
     granted = {(group, name) for rule in rules for group in rule["apiGroups"] for name in rule["resources"]}
     kubectl.serves(*(group for group, _ in granted), *(each.api_group for each in COMPONENTS.values()))
+    policy = kube_object("kyverno.io/v1", "ClusterPolicy", "any", spec={})
+    kubectl.always("/apis/kyverno.io/v1/clusterpolicies?limit=10000", page(policy))
+    # Each ConstraintTemplate brings a resource of its own.
+    granted = granted - {("constraints.gatekeeper.sh", "*")} | {("constraints.gatekeeper.sh", "constraints")}
     assert run("snapshot", "--cluster").code == 0
     assert all(call.startswith("get --raw /") for call in kubectl.calls)
     paths = [call.split()[-1].partition("?")[0].split("/") for call in kubectl.calls if "?" in call]
@@ -288,15 +292,6 @@ def test_metrics_that_are_served_only_as_v1(kubectl):
     kubectl.always(NODE_METRICS.replace("v1beta1", "v1"), page(served))
     found = report("nodes", "--cluster")
     assert found["nodes"][0]["used"] == {"cpu": 1, "memory": GI} and found["findings"] == []
-
-
-@pytest.mark.parametrize(("versions", "tries"), [(["v1"], 1), (["v1", "v1beta1"], 2)])
-def test_a_version_that_is_not_served_is_not_tried(kubectl, versions, tries):
-    group = {"name": "admissionregistration.k8s.io", "versions": [{"version": each} for each in versions]}
-    kubectl.always("/apis", answer({"groups": [group]}))
-    kubectl.always(f"/apis/{group['name']}/v1/mutatingadmissionpolicies?limit=10000", refusal("NotFound"))
-    assert report("fit", "--cluster")["complete"]
-    assert sum("mutatingadmissionpolicies" in call for call in kubectl.calls) == tries
 
 
 @pytest.mark.parametrize(

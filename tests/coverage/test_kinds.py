@@ -133,8 +133,8 @@ def test_an_object_whose_pods_are_in_a_dump_is_not_reported():
 
 
 def test_a_kind_that_changes_pods_is_reported_when_pods_are_to_be_created():
-    state = listing([*RUNNING, kube_object("kyverno.io/v1", "ClusterPolicy", "defaults")], complete=["Pod"])
-    assert "ClusterPolicy.kyverno.io" in left_out(report("check", WEB, "--state", "-", stdin=state))
+    state = listing([*RUNNING, kube_object("apps.kruise.io/v1alpha1", "SidecarSet", "logs")], complete=["Pod"])
+    assert "SidecarSet.apps.kruise.io" in left_out(report("check", WEB, "--state", "-", stdin=state))
     assert not left_out(report("nodes", "--state", "-", stdin=state))
 
 
@@ -154,12 +154,9 @@ def test_a_kind_that_changes_pods_is_reported_when_pods_are_to_be_created():
 )
 def test_admission_is_reported_only_if_it_is_called_for_pods(groups, resources, operations, reported, tmp_path):
     rules = [{"apiGroups": groups, "apiVersions": ["*"], "resources": resources, "operations": operations}]
-    for hook in (
-        kube_object(ADMISSION, "ValidatingWebhookConfiguration", "x", webhooks=[{"name": "x.io", "rules": rules}]),
-        kube_object(ADMISSION, "ValidatingAdmissionPolicy", "x", spec={"matchConstraints": {"resourceRules": rules}}),
-    ):
-        assert bool(left_out(report("check", [WEB, hook]))) == reported
-        assert bool(left_out(report("check", WEB, "--state", snapshot(tmp_path, hook)))) == reported
+    hook = kube_object(ADMISSION, "ValidatingWebhookConfiguration", "x", webhooks=[{"name": "x.io", "rules": rules}])
+    assert bool(left_out(report("check", [WEB, hook]))) == reported
+    assert bool(left_out(report("check", WEB, "--state", snapshot(tmp_path, hook)))) == reported
 
 
 def test_a_webhook_of_an_older_snapshot_may_be_called_for_pods():

@@ -10,13 +10,6 @@ PODS = [{"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]}]
 TEAM = {"matchLabels": {"team": "a"}}
 
 
-def hooks(**selectors):
-    yield kube_object(API, "MutatingWebhookConfiguration", "x", webhooks=[{"name": "x.io", "rules": PODS, **selectors}])
-    yield kube_object(
-        API, "MutatingAdmissionPolicy", "x", spec={"matchConstraints": {"resourceRules": PODS, **selectors}}
-    )
-
-
 @pytest.mark.parametrize(
     ("selectors", "objects", "is_named"),
     [
@@ -30,10 +23,12 @@ def hooks(**selectors):
     ],
 )
 def test_selectors_decide(selectors, objects, is_named):
-    for hook in hooks(**selectors):
-        answer = report(objects, "--state", hook)
-        named = [each["object"]["name"] for each in answer["assumptions"] if f"{hook['kind']} x" in each["message"]]
-        assert (named, answer["complete"]) == ((["web"], False) if is_named else ([], True))
+    hook = kube_object(
+        API, "MutatingWebhookConfiguration", "x", webhooks=[{"name": "x.io", "rules": PODS, **selectors}]
+    )
+    answer = report(objects, "--state", hook)
+    named = [each["object"]["name"] for each in answer["assumptions"] if f"{hook['kind']} x" in each["message"]]
+    assert (named, answer["complete"]) == ((["web"], False) if is_named else ([], True))
 
 
 def test_a_modelled_injectors_webhook_is_not_named():

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from podledger.kube.quota import plural
+from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.coverage import ON_NEW_PODS, ON_PLACEMENT, REPORTED, Bearing
-from podledger.model.coverage.admission import AdmissionHook
+from podledger.model.coverage.admission import AdmissionHook, Webhook
 from podledger.model.coverage.kinds import kind_bearing, qualified
 from podledger.model.coverage.pod_fields import field_bearing
 from podledger.model.finding import Assumption, assume
@@ -17,12 +18,15 @@ from podledger.model.meta import Object, Ref, api_group
 from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.pod import Pod, PodSpec
 from podledger.model.queueing import KUEUE
+from podledger.model.snapshot import POLICIES
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
     from podledger.analysis.scenario import Scenario
 
 _NAMES_SHOWN = 3
+_POLICY_WEBHOOKS = {".kyverno.svc": "kyverno.io", ".gatekeeper.sh": "gatekeeper.sh"}
+"""A part of the names of each engine's webhooks, and the end of its API groups."""
 _CHILDREN = {"Deployment": ("apps", "replicasets"), "CronJob": ("batch", "jobs")}
 """What a controller creates between a workload and its Pods."""
 
@@ -42,7 +46,7 @@ def of_placement(spec: PodSpec, ref: Ref) -> list[Assumption]:
 def of_input(scenario: Scenario) -> list[Assumption]:
     """For every question."""
     objects = _Objects(scenario)
-    return [*objects.kinds(), *objects.without_target(), *_of_live_pods(scenario)]
+    return [*objects.kinds(), *objects.policies_not_kept(), *objects.without_target(), *_of_live_pods(scenario)]
 
 
 def is_kueues(hook: AdmissionHook, scenario: Scenario) -> bool:
@@ -53,6 +57,15 @@ def is_kueues(hook: AdmissionHook, scenario: Scenario) -> bool:
     return f"LocalQueue.{KUEUE}" in scenario.complete or any(
         key[:2] == (KUEUE, "LocalQueue") for key in scenario.objects
     )
+
+
+def calls_known_policies(webhook: Webhook, scenario: Scenario) -> bool:
+    """Returns whether it is Kyverno's or Gatekeeper's, and the input shows the policies that it applies."""
+    engine = next((group for mark, group in _POLICY_WEBHOOKS.items() if mark in webhook.name), None)
+    if engine is None:
+        return False
+    is_listed = any(kind.endswith(engine) for kind in scenario.complete)
+    return is_listed or any(policy.group.endswith(engine) for policy in scenario.of(AdmissionPolicy))
 
 
 def _fields(spec: PodSpec, bearing: Bearing) -> tuple[str, ...]:
@@ -97,6 +110,14 @@ class _Objects:
             objects = f"{len(items):,} objects ({', '.join(names)})" if len(items) > 1 else "1 object"
             ref = items[0].ref if len(items) == 1 else None
             yield assume(case, ref, kind=kind, count=len(items), objects=objects)
+
+    def policies_not_kept(self) -> Iterator[Assumption]:
+        """An older snapshot of a cluster has none of its admission policies."""
+        is_old = any(
+            part.taken_at and POLICIES in part.not_kept for part in (self._scenario.state, self._scenario.subject)
+        )
+        if is_old and self._namespaces_of_new_pods:
+            yield assume("policy-undecided/old-snapshot", kinds=("admission policy",))
 
     def without_target(self) -> Iterator[Assumption]:
         """An older snapshot kept only the name of a VerticalPodAutoscaler."""
@@ -164,11 +185,12 @@ class _Objects:
     def _is_called_for_pods(self, hook: AdmissionHook) -> bool:
         if is_kueues(hook, self._scenario):
             return False
-        if hook.rules is None:
+        if hook.webhooks is None:
             return True
         # The admission chain names a mutating one for each Pod that it selects.
         resources = self._admitted_resources - {("", "pods")} if hook.is_mutating else self._admitted_resources
-        for rule in hook.rules:
+        unknown = [webhook for webhook in hook.webhooks if not calls_known_policies(webhook, self._scenario)]
+        for rule in (rule for webhook in unknown for rule in webhook.rules):
             for group, resource in resources:
                 # A workload that exists is updated; its Pods are always new.
                 operations = ("CREATE",) if resource.startswith("pods") else ("CREATE", "UPDATE")

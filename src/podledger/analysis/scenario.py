@@ -27,6 +27,7 @@ from podledger.kube import disruption, limit_range, quota, releases, workload_va
 from podledger.kube.admission import Policies
 from podledger.kube.requests import charge, resized
 from podledger.kube.selectors import selects
+from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.charge import Charge
 from podledger.model.disruption import PodDisruptionBudget
 from podledger.model.errors import InputError, Problem, unknown
@@ -55,7 +56,9 @@ if TYPE_CHECKING:
     from podledger.kube.volumes.storage import Storage
     from podledger.model.dry_run import DryRun, TemplateKey
     from podledger.model.machine_type import Catalogue
+    from podledger.model.policy_programs import Programs
     from podledger.platforms.admission import PlatformAdmission
+    from podledger.platforms.policies.policy_set import PolicySet
 
 T = TypeVar("T", bound=Object)
 
@@ -85,6 +88,7 @@ class Scenario:
         configured: Mapping[str, Mapping[str, str]] | None = None,
         earlier: Inventory | None = None,
         machines: Catalogue | None = None,
+        programs: Programs | None = None,
         size: Size = "steady",
     ) -> None:
         self.size = size
@@ -93,6 +97,8 @@ class Scenario:
         """Those that have given way to others. Their Pods are still in the input, and need a node."""
         self.machines = machines
         """What node autoscalers may choose from."""
+        self.programs = programs
+        """What evaluates the policies of Kyverno and Gatekeeper."""
         self.configured = configured or {}
         """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
         self.dry_runs: Mapping[TemplateKey, DryRun] = {}
@@ -130,6 +136,8 @@ class Scenario:
             self._by_type[type(found)].append(found)
         self.nodes = self.of(Node)
         self._settle_target(target)
+        if self.admission_policies:
+            self._admit_namespaces(self.admission_policies)
         self.runtime_classes = {found.name: found for found in self.of(RuntimeClass)}
         self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
         self.limit_ranges = self._valid(LimitRange, limit_range.faults)
@@ -146,6 +154,23 @@ class Scenario:
         stated_age, staleness = snapshot_age.age_of(state if state.taken_at else subject)
         self.assumptions += stated_age
         self.findings += staleness
+
+    def _admit_namespaces(self, policies: PolicySet) -> None:
+        """Takes the Namespaces as policies leave them. What is generated for them counts as part of the state."""
+        from podledger.analysis.policy_namespaces import NamespaceAdmission
+
+        admission = NamespaceAdmission(self, policies)
+        admission.run()
+        self.assumptions += admission.assumptions
+        if not admission.objects:
+            return
+        self.subject, self.state = copy(self.subject), copy(self.state)
+        applied = {key: item for key, item in admission.objects.items() if key in self.subject.objects}
+        others = {key: item for key, item in admission.objects.items() if key not in applied}
+        self.subject.objects, self.state.objects = self.subject.objects | applied, self.state.objects | others
+        self.objects = self.objects | admission.objects
+        for kind in {type(item) for item in admission.objects.values()}:
+            self._by_type[kind] = [item for item in self.objects.values() if type(item) is kind]
 
     def _without_tests(self, inventory: Inventory) -> Inventory:
         """What `helm test` creates is no part of an install, unless it is there already."""
@@ -275,6 +300,7 @@ class Scenario:
             configured=self.configured,
             earlier=self.earlier if earlier is None else earlier,
             machines=self.machines,
+            programs=self.programs,
             size=self.size,
         )
         other.deleted_nodes = self.deleted_nodes
@@ -370,6 +396,23 @@ class Scenario:
         from podledger.platforms.admission import admission_of
 
         return admission_of(self.platform)
+
+    @cached_property
+    def admission_policies(self) -> PolicySet | None:
+        if not self.of(AdmissionPolicy):
+            return None
+        from podledger.analysis.policy_sets import policy_set
+
+        return policy_set(self, self.of(AdmissionPolicy))
+
+    @cached_property
+    def changed_policies(self) -> PolicySet | None:
+        """Those that the subject adds to the state's, or changes."""
+        if self.admission_policies is None:
+            return None
+        from podledger.analysis.policy_sets import changed_policy_set
+
+        return changed_policy_set(self, self.admission_policies)
 
     def policies(self, namespace: str) -> Policies:
         if namespace not in self._policies:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from podledger.inputs import refused_fields, templates
 from podledger.inputs.decoding import decode, decode_array
 from podledger.inputs.installations import checked, installation_of
-from podledger.inputs.kinds import DEVICES, KINDS, OPT_IN, OTHER_VERSION, UNLISTED, is_cluster_scoped
+from podledger.inputs.kinds import DEVICES, KINDS, OTHER_VERSION, UNLISTED, is_cluster_scoped
 from podledger.inputs.limits import UNRENDERED
 from podledger.inputs.pod_fields import note_fields
 from podledger.inputs.shapes import Shapes
 from podledger.inputs.skipped import may_hold_pods
+from podledger.model.admission_policies import WHOLE_KEY, AdmissionPolicy, is_policy
 from podledger.model.coverage import ON_NEW_PODS, REPORTED
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS, is_built_in
@@ -210,6 +211,8 @@ class Collector:
         is_unknown = kind not in KINDS and kind not in BUILT_IN_KINDS[""]
         if is_unknown and "." not in group and (guess := nearest(kind, KINDS, 0.85)):
             raise InputError([Problem.at(source.at("kind"), f"{written} has no kind {kind}", f"write {guess}", "kind")])
+        if is_policy(group, kind) and not any(name in self._kinds_without_pods for name in names_for(group, kind)):
+            record = AdmissionPolicy
         if record is SidecarCollector and descend(raw, ("spec", "mode")) != "sidecar":
             record = Object
         if (group, kind) == ("", "ConfigMap") and descend(raw, ("metadata", "name")) == STATUS_NAME:
@@ -221,7 +224,7 @@ class Collector:
                 raise InputError([Problem.at(source.at("metadata", field), *UNRENDERED, f"metadata.{field}")])
         found.source = source
         meta.namespace = "" if is_cluster_scoped(group, kind, meta.namespace) else meta.namespace or self.namespace
-        served = written == api_version or written == OTHER_VERSION.get(kind) or kind in OPT_IN
+        served = written == api_version or written == OTHER_VERSION.get(kind)
         if not served and (group != api_group(api_version) or is_built_in(group)):
             found.api_version = api_version
         self._note_refusals(found, raw)
@@ -236,6 +239,9 @@ class Collector:
             templates.attach(found, raw, source.file in self._inventory.snapshots)
         elif isinstance(found, AdmissionHook) and meta.uid and source.file not in self._inventory.snapshots:
             found.webhooks = found.webhooks or ()  # a stored one may well have none
+        elif isinstance(found, AdmissionPolicy):
+            is_old_snapshot = source.file in self._inventory.snapshots and WHOLE_KEY not in raw
+            found.spec = None if is_old_snapshot else found.spec or {}
         elif isinstance(found, AutoscalerStatus) and "data" in raw:
             from podledger.inputs.autoscaler_status import node_groups
 

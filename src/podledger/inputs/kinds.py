@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from podledger.model.admission_policies import is_namespaced_policy, is_policy
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.devices import DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice
@@ -49,7 +50,6 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "OpenTelemetryCollector": ("opentelemetry.io/v1beta1", SidecarCollector),
     "Instrumentation": ("opentelemetry.io/v1alpha1", Instrumentation),
     "MutatingWebhookConfiguration": ("admissionregistration.k8s.io/v1", AdmissionHook),
-    "MutatingAdmissionPolicy": ("admissionregistration.k8s.io/v1", AdmissionHook),
     "LimitRange": ("v1", LimitRange),
     "ResourceQuota": ("v1", ResourceQuota),
     "ClusterResourceQuota": ("quota.openshift.io/v1", ClusterResourceQuota),
@@ -84,24 +84,21 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
 
 OTHER_VERSION = {
     "HorizontalPodAutoscaler": "autoscaling/v1",
-    "MutatingAdmissionPolicy": "admissionregistration.k8s.io/v1beta1",
     "PodMetrics": "metrics.k8s.io/v1",
     "NodeMetrics": "metrics.k8s.io/v1",
 }
 """Served too, and read into the same record."""
 
 UNLISTED: dict[tuple[str, str], type[Object]] = {
-    ("admissionregistration.k8s.io", f"Validating{noun}"): AdmissionHook
-    for noun in ("WebhookConfiguration", "AdmissionPolicy")
+    ("admissionregistration.k8s.io", "ValidatingWebhookConfiguration"): AdmissionHook
 }
 """Kinds that are read just far enough to tell whether to report them, and are not asked of a cluster."""
 
 METRICS = ("NodeMetrics", "PodMetrics")
-OPT_IN = ("MutatingAdmissionPolicy",)
-"""Built in, but served only where it is turned on, in a version that depends on the release."""
 DEVICES = ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
 """Served from 1.34. The versions before that have other fields, and are not looked into."""
-HOOKS = ("MutatingWebhookConfiguration", "MutatingAdmissionPolicy")
+HOOKS = ("MutatingWebhookConfiguration",)
+"""A command that lists these lists the admission policies too. Those are named `Kind.group`."""
 _MUTATORS = ("VerticalPodAutoscaler", "ClusterResourceOverride", "OpenTelemetryCollector", "Instrumentation")
 _QUOTAS = ("ResourceQuota", "ClusterResourceQuota")
 POLICIES = ("Namespace", "RuntimeClass", "PriorityClass", "LimitRange", *_QUOTAS, *HOOKS, *_MUTATORS)
@@ -138,6 +135,8 @@ def plural(kind: str) -> str:
 
 def is_cluster_scoped(group: str, kind: str, namespace: str) -> bool:
     """Offline, a custom kind's scope can only be told from its name."""
+    if is_policy(group, kind):
+        return not is_namespaced_policy(kind)
     if kind in _CLUSTER_SCOPED and (is_built_in(group) or not namespace):
         return True
     return kind.startswith("Cluster") and kind != "Cluster" and not namespace

@@ -42,8 +42,14 @@ def admit(
     features: Features,
     webhooks: Iterable[Webhook] = (),
     validators: Iterable[Webhook] = (),
+    *,
+    before: Webhook | None = None,
+    reinvoked: Webhook | None = None,
 ) -> Admission:
+    """`before` changes the template that the Pod is made of. `reinvoked` follows the plugins' second round."""
     draft = Draft(template)
+    if before:
+        before(draft)
     _mutate(draft, policies, features)
     before_webhooks = draft.spec
     for webhook in webhooks:
@@ -51,6 +57,8 @@ def admit(
     if draft.spec is not before_webhooks:
         # The API server runs its own plugins again, so that what a webhook added gets its defaults.
         _mutate(draft, policies, features)
+    if reinvoked:
+        reinvoked(draft)
     defaulting.default_pod_level_last(draft, features)
     _validate(draft, policies, features)
     for validator in validators:

@@ -12,7 +12,8 @@ from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodSpec, QosClass
 from podledger.model.quantity import Amounts, add, numbers
 from podledger.model.remedy import Remedy
-from podledger.model.source import FieldPath
+from podledger.model.source import FieldPath, Source
+from podledger.model.workload import PodSet, Workload
 
 
 class Charge(Struct, frozen=True, gc=False):
@@ -51,9 +52,11 @@ class Change(Struct, frozen=True):
     path: FieldPath
     """Below `spec`. That of a whole container says that it was injected, and `value` is then its name."""
     value: str
+    """Empty if a request or a limit was removed."""
     by: str
     """The object or the rule that supplied it."""
     is_from_limit_range: bool = False
+    is_from_policy: bool = False
 
 
 class Remark(Struct, frozen=True):
@@ -66,6 +69,8 @@ class Remark(Struct, frozen=True):
     fix: str = ""
     mark: FieldPath = ()
     """The label or annotation to look at, below `metadata`. It outranks `path`."""
+    place: Source | None = None
+    """A field of the workload itself. It outranks both."""
 
 
 class Injection(Struct, frozen=True):
@@ -100,6 +105,12 @@ class Rejection(Struct, frozen=True):
     """A few plugins answer with the cause alone (HTTP 500)."""
     is_whole: bool = False
     """The server puts nothing before `cause`, as with a webhook's denial."""
+    policy: Source | None = None
+    """The expression or the rule of the admission policy that refuses."""
+    refused_kind: str = ""
+    """What is refused, if it is not the Pod: its workload, or the ReplicaSet or Job between the two."""
+    place: Source | None = None
+    """A field of the workload itself. It outranks `path`."""
 
     def message(self, pod_name: str) -> str:
         if self.is_whole:
@@ -130,6 +141,13 @@ class Admission(Struct, frozen=True):
     bill: Bill | None = None
     injected: dict[str, Injection] = {}
     """By container name."""
+    workload: Workload | None = None
+    """The workload, if policies change its counts or its strategy."""
+    resized_by: str = ""
+    stored_template: PodSet | None = None
+    """The template as the server stores it, if policies change the workload's."""
+    mutated: dict[str, Any] | None = None
+    """The fields of `spec` that policies changed, whole. One that they removed is None."""
 
 
 class Bill(Struct, frozen=True):

@@ -56,3 +56,7 @@ class DryRun(Struct, frozen=True):
     """Those in its own namespace, in the order of the tries."""
     is_exact: bool = True
     """False if what was sent is only our idea of the Pod, so that a refusal of it proves nothing."""
+    workload_refusal: Refusal | None = None
+    """Why the server did not admit the workload itself, or gave no verdict on it."""
+    has_tried_workload: bool = False
+    """Whether it gave a verdict on the workload."""

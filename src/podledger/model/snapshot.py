@@ -19,7 +19,8 @@ BUDGETS = "disruption-budgets"
 EMPTY_DIRS = "empty-dirs"
 HEAPS = "heaps"
 OPERATOR_FIELDS = "operator-fields"
-KEPT_LATER = frozenset({OPERATOR_FIELDS, HEAPS, BUDGETS, EMPTY_DIRS})
+POLICIES = "admission-policies"
+KEPT_LATER = frozenset({POLICIES, OPERATOR_FIELDS, HEAPS, BUDGETS, EMPTY_DIRS})
 """What the first snapshots did not keep. Where a header does not name one, it is unknown, and not absent."""
 
 

@@ -38,7 +38,7 @@ def judged(workspace: Workspace, cases: ByEnvironment[Baselined]) -> BaseReport:
     gates: list[Gate] = []
 
     def judge(case: Baselined) -> BaseReport:
-        gates.append(Gate(Ledger(case.now, workspace.selection), finding_of, options.ignore))
+        gates.append(Gate(Ledger(case.now, workspace.selection), finding_of, options.ignore, case.then))
         if options.base is None:
             return _report(gates[-1], None, case, workspace)
         old = Gate(Ledger(case.then, workspace.selection), finding_of, case.ignored_then) if case.then else None

@@ -12,6 +12,7 @@ from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
 from podledger.analysis.workloads import adapter_of
 from podledger.kube import admission
+from podledger.model.hooks import events
 from podledger.model.meta import Object
 from podledger.model.source import descend
 from podledger.model.traits import TRAITS
@@ -52,6 +53,19 @@ def pod_to_send(entry: Entry, scenario: Scenario) -> tuple[dict[str, Any], bool]
     }
     is_exact = written is not None and entry.owner.kind in TRAITS
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, is_exact
+
+
+def workload_to_send(entry: Entry, scenario: Scenario) -> dict[str, Any] | None:
+    """Returns the manifest of a built-in workload that is being applied. A hook is made anew, so it goes unnamed."""
+    owner = entry.owner
+    is_built_in = isinstance(owner, Workload) and owner.kind in TRAITS and "." not in owner.group
+    written = owner.source.value() if is_built_in and scenario.in_subject(owner) else None
+    if not isinstance(written, dict) or scenario.is_stored(owner):
+        return None
+    metadata = written["metadata"] | {"namespace": owner.namespace}
+    if events(owner.metadata) and "name" in metadata:
+        metadata["generateName"] = f"{metadata.pop('name')[:40].rstrip('-.')}-"
+    return written | {"apiVersion": owner.api_version, "kind": owner.kind, "metadata": metadata}
 
 
 def _written_spec(entry: Entry, scenario: Scenario) -> dict[str, Any] | None:

@@ -168,6 +168,8 @@ def _admission(entry: Entry) -> Iterator[str]:
 
 def _setting(change: Change) -> str:
     match change.path:
+        case (*_, "resources", str(side), str(name)) if not change.value:
+            return f"no {name} {side[:-1]}"
         case (*_, "resources", str(side), str(name)):
             return f"{'an' if name[:1] in 'aeiou' else 'a'} {name} {side[:-1]} of {change.value}"
         case ("overhead", name):

@@ -13,11 +13,12 @@ from podledger.kube import pod_security
 from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
 from podledger.model import node_autoscalers, queueing
+from podledger.model.admission_policies import AUTOGEN, SYNC_DATA, AdmissionPolicy
 from podledger.model.devices import POD_CLAIM_NAME
 from podledger.model.hooks import ARGO_HOOK, FLUX_APPLY, HELM_HOOK, RECREATING
 from podledger.model.inventory import Inventory
 from podledger.model.pod import BETA_STORAGE_CLASS
-from podledger.model.policy import ClusterResourceQuota
+from podledger.model.policy import ClusterResourceQuota, Namespace
 from podledger.model.storage import SELECTED_NODE
 from podledger.model.workload import KEDA_PAUSED
 from podledger.platforms.serverless import acs, autopilot, fargate
@@ -38,6 +39,8 @@ KEPT = frozenset(
         *RECREATING,
         FLUX_APPLY,
         # Admission
+        AUTOGEN,
+        SYNC_DATA,
         *INJECTION_KEYS,
         *PLUGIN_OF_ANNOTATION,
         project_selector.ANNOTATION,
@@ -92,4 +95,12 @@ def is_kept(key: str) -> bool:
 
 def selecting_namespaces(inventory: Inventory) -> set[str]:
     """Returns the keys by which the inventory's own objects select Namespaces, which therefore keep them too."""
-    return {key for shared in inventory.of(ClusterResourceQuota) for key in shared.spec.selector.annotations}
+    keys = {key for shared in inventory.of(ClusterResourceQuota) for key in shared.spec.selector.annotations}
+    of_policies = " ".join(
+        text for policy in inventory.of(AdmissionPolicy) if "namespaceObject" in (text := repr(policy.spec))
+    )
+    if of_policies:
+        keys |= {
+            key for namespace in inventory.of(Namespace) for key in namespace.metadata.annotations if key in of_policies
+        }
+    return keys

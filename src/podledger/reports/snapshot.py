@@ -13,15 +13,18 @@ import msgspec
 from msgspec.structs import replace
 
 from podledger.analysis.workloads import adapter_of
+from podledger.model.admission_policies import WHOLE_KEY, AdmissionPolicy
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 from podledger.model.node import KubeletConfig
 from podledger.model.pod import Pod
 from podledger.model.policy import ClusterResourceQuota, Namespace
+from podledger.model.policy_parameters import Reference, references
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import NOWHERE
 from podledger.model.workload import Workload
 from podledger.reports.kept_annotations import is_kept, selecting_namespaces
+from podledger.reports.snapshot_policies import as_parameter, kept_spec
 
 
 def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
@@ -39,21 +42,26 @@ def snapshot_lines(inventory: Inventory) -> Iterator[bytes]:
     yield msgspec.json.encode({"apiVersion": "v1", "kind": "List", HEADER_KEY: header})[:-1] + b',"items":['
     shape = cache(_plain)
     selected_by = selecting_namespaces(inventory)
+    parameters = references(inventory.of(AdmissionPolicy))
     separator = b"\n"
     for found in inventory.objects.values():
         if (found.group, found.kind) != ("", "Secret"):
-            yield separator + msgspec.json.encode(_item(found, shape, selected_by))
+            yield separator + msgspec.json.encode(_item(found, shape, selected_by, parameters))
             separator = b",\n"
     yield b"\n]}\n"
 
 
-def _item(found: Object, shape: Callable[[Any], Any], selected_by: set[str]) -> dict[str, Any]:
+def _item(
+    found: Object, shape: Callable[[Any], Any], selected_by: set[str], parameters: list[Reference]
+) -> dict[str, Any]:
     """`shape` is `_plain` for the parts that Pods share. `selected_by` are annotations that select Namespaces."""
     if isinstance(found, Pod):
         spec = shape(found.spec) | ({"nodeName": found.node_name} if found.node_name else {})
         return _identity(found) | {"spec": spec, "status": shape(found.status)}
     if isinstance(found, Workload):
         return adapter_of(found).for_snapshot(found, _plain)
+    if isinstance(found, AdmissionPolicy):
+        return _identity(found) | ({} if found.spec is None else {"spec": kept_spec(found), WHOLE_KEY: True})
     item: dict[str, Any] = _plain(replace(found, source=NOWHERE))
     if isinstance(found, ClusterResourceQuota) and found.spec.selector.annotations:
         item["spec"]["selector"]["annotations"] = found.spec.selector.annotations
@@ -63,7 +71,7 @@ def _item(found: Object, shape: Callable[[Any], Any], selected_by: set[str]) -> 
     if isinstance(found, KubeletConfig):
         # `allocatable` writes one back, and must not drop its other settings.
         item["spec"] = found.source.at("spec").value() or item["spec"]
-    return item
+    return as_parameter(found, item, parameters) if parameters else item
 
 
 def _identity(found: Object) -> dict[str, Any]:

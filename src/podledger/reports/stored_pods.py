@@ -35,6 +35,12 @@ def stored_pod(entry: Entry) -> dict[str, Any]:
     metadata["namespace"] = entry.owner.namespace
     if annotations := metadata.get("annotations", {}) | entry.admission.annotations:
         metadata["annotations"] = annotations
+    if entry.admission.mutated is not None:
+        spec = without_nulls(spec | entry.admission.mutated)
+        marks = entry.admission.metadata
+        metadata |= without_nulls(
+            {"labels": marks.labels or None, "annotations": (marks.annotations | entry.admission.annotations) or None}
+        )
     _write_containers(entry.spec, spec)
     _write(entry.spec, spec)
     return {

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from podledger.inputs.kinds import HOOKS, OPERATED_WITH
+from podledger.inputs.policies import PolicyPrograms
 from podledger.inputs.read_options import ReadOptions
 from podledger.inputs.sources import read
+from podledger.model.admission_policies import is_policy
 from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
 from podledger.reports.assumptions import caveats
@@ -34,6 +36,7 @@ class States:
         self._catalogues: Catalogues | None = None
         self.rendered: dict[bytes, bytes] = {}
         """What helm and Kustomize have printed, which both sides of a change share."""
+        self.policy_programs = PolicyPrograms()
         self.subject_namespaces: dict[Connection, frozenset[str]] = {}
         """Where to look if the user may not list a kind everywhere."""
 
@@ -69,7 +72,7 @@ class States:
             kind
             for kind in state.gaps
             if (kind not in self._needs.kinds and ("." not in kind or OPERATED_WITH not in self._needs.kinds))
-            or (options.dry_run and kind in HOOKS)
+            or (options.dry_run and (kind in HOOKS or is_policy(kind.partition(".")[2], kind.partition(".")[0])))
         ]
         if unneeded:
             state = copy(state)

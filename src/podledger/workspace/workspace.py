@@ -234,6 +234,7 @@ class Workspace:
             options.node_count,
             include_tests=options.include_tests,
             configured=self.settings.installed,
+            programs=self._states.policy_programs,
             machines=self._machines(options, subject, state),
             size=options.size,
         )

@@ -30,13 +30,36 @@ Mutator: TypeAlias = Callable[[Request, Draft], None]
 
 
 def _call_webhooks(request: Request, draft: Draft) -> None:
-    """A dry run outranks the running Pods, and those outrank the models."""
+    """A dry run outranks the running Pods, and those outrank the models.
+
+    Mutating policies come before the webhooks, which the server calls in the order of their names.
+    """
     if run := request.dry_run:
         from podledger.analysis.admission import dry_run
 
         dry_run.mutate(request, draft, run)
-    else:
+    if request.trial:
+        request.trial.call_mutating_policies(draft)
+        request.trial.call_gatekeeper()
+    if not run:
         injection.by_models(request, draft)
+    if request.trial:
+        request.trial.call_kyverno()
+
+
+def _call_policies_on_workload(request: Request, draft: Draft) -> None:
+    if request.trial:
+        request.trial.admit_workload(draft)
+
+
+def _call_mutating_policies_again(request: Request, draft: Draft) -> None:
+    if request.trial:
+        request.trial.reinvoke(draft)
+
+
+def _call_validating_policies(request: Request, draft: Draft) -> None:
+    if request.trial:
+        request.trial.validate(draft)
 
 
 def _note_unknown_fields(request: Request, draft: Draft) -> None:
@@ -66,7 +89,7 @@ MUTATORS: tuple[Mutator, ...] = (
     _note_unknown_fields,
 )
 """In the order in which they run. Each sees what those before it did."""
-VALIDATORS: tuple[Mutator, ...] = (limited_classes.require_quota,)
+VALIDATORS: tuple[Mutator, ...] = (limited_classes.require_quota, _call_validating_policies)
 """They see the final Pod, and may only refuse it."""
 
 
@@ -78,12 +101,28 @@ def as_applied(request: Request, template: PodTemplate) -> PodTemplate:
 
 def admit(request: Request, template: PodTemplate) -> Admission:
     """Everything but quota. `template` is as its controller sends it."""
-    scenario = request.scenario
     template = as_applied(request, template)
+    if policies := request.scenario.admission_policies:
+        from podledger.analysis.admission.policies import outcome
+
+        return outcome.admit(request, template, _admit_once, policies)
+    return _admit_once(request, template)
+
+
+def _admit_once(request: Request, template: PodTemplate) -> Admission:
+    scenario = request.scenario
     webhooks = [partial(mutator, request) for mutator in MUTATORS]
     validators = [partial(validator, request) for validator in VALIDATORS]
     policies = hook_order.policies_met(request)
-    admitted = admission.admit(template, policies, scenario.features, webhooks, validators)
+    admitted = admission.admit(
+        template,
+        policies,
+        scenario.features,
+        webhooks,
+        validators,
+        before=partial(_call_policies_on_workload, request),
+        reinvoked=partial(_call_mutating_policies_again, request),
+    )
     if run := request.dry_run:
         from podledger.analysis.admission import dry_run
 

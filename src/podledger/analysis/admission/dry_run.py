@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from podledger.analysis.admission import injection, webhooks
@@ -14,6 +16,7 @@ from podledger.kube import limit_range
 from podledger.kube.draft import Draft
 from podledger.kube.quota import charged_resource
 from podledger.kube.requests import charge
+from podledger.model.admission_policies import AUXILIARY
 from podledger.model.charge import Admission, Change, Injection, Rejection
 from podledger.model.coverage.admission import AdmissionHook, Webhook
 from podledger.model.dry_run import DryRun, Refusal
@@ -41,6 +44,8 @@ _TAKEN_OVER = {
 
 def mutate(request: Request, draft: Draft, run: DryRun) -> None:
     """In the place of the models, which are left with what the server could not show."""
+    if run.workload_refusal:
+        _take_workload_refusal(request, draft, run.workload_refusal)
     if run.pod is None:
         injection.by_models(request, draft)
         draft.assumptions.append(assume("dry-run/no-pod", said=run.refusals[-1].said))
@@ -60,6 +65,22 @@ def mutate(request: Request, draft: Draft, run: DryRun) -> None:
             )
             is_invalid, is_whole = refusal.cause == "invalid", refusal.cause == "webhook"
             draft.refuse(Rejection(refusal.said, is_invalid, fix=fix, is_whole=is_whole))
+
+
+def _take_workload_refusal(request: Request, draft: Draft, refusal: Refusal) -> None:
+    """Its Pod's own dry run tells of a missing namespace, and our rules of a quota or a field that cannot change."""
+    if refusal.cause == "no-answer":
+        draft.assumptions.append(assume("dry-run/no-workload", said=refusal.said))
+    elif refusal.cause in ("webhook", "denied") and not _names_changed_policy(refusal, request.scenario):
+        fix = "change what the refusal names; it is the answer to a dry run, which was sent as you"
+        draft.refuse(Rejection(refusal.said, fix=fix, is_whole=True, refused_kind=request.owner.kind))
+
+
+def _names_changed_policy(refusal: Refusal, scenario: Scenario) -> bool:
+    """The subject replaces that policy, and its new version is evaluated offline."""
+    changed = scenario.changed_policies.policies if scenario.changed_policies else ()
+    said = set(re.findall(r"[-.\w]+", refusal.said))
+    return any(policy.name in said and policy.kind not in AUXILIARY for policy in changed)
 
 
 def _take_containers(draft: Draft, stored: PodSpec) -> None:
@@ -157,7 +178,7 @@ def _note_what_is_open(request: Request, draft: Draft, run: DryRun) -> None:
 
 def _was_called(scenario: Scenario, hook: AdmissionHook, webhook: Webhook, namespace: str) -> bool:
     stored = scenario.state.objects.get(hook.key)
-    if not (isinstance(stored, AdmissionHook) and any(part.name == webhook.name for part in stored.parts)):
+    if not (isinstance(stored, AdmissionHook) and any(part.name == webhook.name for part in stored.webhooks or ())):
         return False
     there = scenario.state.objects.get(("", "Namespace", "", namespace))
     return webhooks.selects_namespace(webhook, namespace, there.metadata if there else None)
@@ -170,7 +191,7 @@ def _stands(refusal: Refusal, request: Request, run: DryRun) -> bool:
         is_coming = ("", "ServiceAccount", namespace, refusal.name) in scenario.subject.objects
         return refusal.name != "default" and not is_coming
     if refusal.cause in ("invalid", "webhook", "denied"):
-        return True
+        return not _names_changed_policy(refusal, scenario)
     if run.pod is not None:
         return False
     if refusal.cause == "pod-security":

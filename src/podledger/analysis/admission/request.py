@@ -14,6 +14,7 @@ from podledger.model.pod import Pod
 from podledger.model.workload import PodSet
 
 if TYPE_CHECKING:
+    from podledger.analysis.admission.policies.trial import Trial
     from podledger.model.dry_run import DryRun, TemplateKey
 
 
@@ -24,6 +25,8 @@ class Request(Struct, frozen=True):
     pod_set: PodSet
     pods: Sequence[Pod] = ()
     """Those in the input that the template, or an earlier version of it, made."""
+    trial: Trial | None = None
+    """The steps of the admission policies, if the input has any."""
 
     @property
     def namespace(self) -> ObjectMeta | None:

@@ -1,9 +1,10 @@
-"""The mutating webhooks and policies of the input: which are called for a Pod, and which of those have no model."""
+"""The mutating webhooks of the input: which are called for a Pod, and which of those have no model."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from podledger.analysis import coverage
 from podledger.analysis.admission.injectors.catalogue import INJECTORS, Injector
 from podledger.analysis.admission.request import Request
 from podledger.analysis.coverage import is_kueues
@@ -21,10 +22,10 @@ _MODELLED = (
 
 
 def mutating(scenario: Scenario) -> Iterator[tuple[AdmissionHook, Webhook]]:
-    """Each webhook or policy whose rules take in the creation of a Pod."""
+    """Each webhook whose rules take in the creation of a Pod."""
     for hook in scenario.of(AdmissionHook):
         if hook.is_mutating and not is_kueues(hook, scenario):
-            for webhook in hook.parts:
+            for webhook in hook.webhooks or ():
                 if any(rule.matches("", "pods", "CREATE") for rule in webhook.rules):
                     yield hook, webhook
 
@@ -43,7 +44,8 @@ def selects_namespace(webhook: Webhook, name: str, namespace: ObjectMeta | None)
 def unmodelled(request: Request, labels: dict[str, str]) -> Iterator[tuple[AdmissionHook, Webhook]]:
     """Those that may be called for a Pod with these labels. `matchConditions` are taken to hold."""
     for hook, webhook in mutating(request.scenario):
-        if webhook.name.endswith(_MODELLED) or not selects(webhook.object_selector or LabelSelector(), labels):
+        is_modelled = webhook.name.endswith(_MODELLED) or coverage.calls_known_policies(webhook, request.scenario)
+        if is_modelled or not selects(webhook.object_selector or LabelSelector(), labels):
             continue
         if selects_namespace(webhook, request.owner.namespace, request.namespace):
             yield hook, webhook

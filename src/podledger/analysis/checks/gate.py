@@ -30,19 +30,34 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rollout import shared_claims
+from podledger.analysis.scenario import Scenario
 from podledger.model.finding import SEVERITIES, Assumption, Finding
+from podledger.model.inventory import Inventory
 from podledger.model.meta import Object
 
 
 class Gate:
     """`word` makes a finding of what the cluster does not hold, and `ignored` has rule ids."""
 
-    def __init__(self, ledger: Ledger, word: Callable[[Failure], Finding], ignored: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        word: Callable[[Failure], Finding],
+        ignored: Collection[str] = (),
+        before: Scenario | None = None,
+    ) -> None:
+        """`before` is the input before a change. A change to policies is else set against the state."""
         self.ledger = ledger
         scenario = ledger.scenario
         ignores = Ignores(scenario, ignored)
         every, assumptions = _judge(ledger, word)
         every = with_doubts(every, ledger, word)
+        if scenario.has_subject and (scenario.admission_policies or (before and before.admission_policies)):
+            from podledger.analysis.checks import policy_changes
+
+            then = before or scenario.varied(subject=Inventory())
+            affected, doubts = policy_changes.judge(then, scenario, ledger.selection)
+            every, assumptions = [*every, *affected], [*assumptions, *doubts]
         every += ignores.slips(_shown(ledger))
         self.findings = kept_findings(every, ignores)
         self.ignored = len(every) - len(self.findings)
@@ -91,7 +106,7 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
     refused = {finding.object for finding in every if finding.rule in ("pod-refused", "quota-exceeded")}
     every += replica_failures.findings(ledger, refused)
     every = list(extents.with_refusals(every, ledger))
-    return list(injected.with_causes(every, ledger)), capacity.assumptions
+    return list(injected.with_causes(every, ledger)), [*capacity.assumptions, *_by_policies(ledger)[1]]
 
 
 def judge_as_written(applied: Applied, word: Callable[[Failure], Finding]) -> list[Finding]:
@@ -110,7 +125,17 @@ def judge_as_written(applied: Applied, word: Callable[[Failure], Finding]) -> li
         *runtime_classes.findings(ledger, selection),
         *updates.findings(scenario, shown),
         *claims.findings(ledger, shown),
+        *_by_policies(ledger)[0],
     ]
+
+
+def _by_policies(ledger: Ledger) -> tuple[list[Finding], list[Assumption]]:
+    scenario = ledger.scenario
+    if scenario.admission_policies is None:
+        return [], []
+    from podledger.analysis.checks import policies
+
+    return policies.judge(scenario, scenario.admission_policies, _shown(ledger))
 
 
 def _order(found: Finding) -> tuple[int, str, int]:

@@ -23,7 +23,8 @@ _RULES = (
         "error",
         "Admission refuses the Pod",
         "Apply accepts a workload without admitting its Pods. Validation, a LimitRange, a RuntimeClass, a "
-        "PriorityClass, Pod Security, a ResourceQuota or a platform then refuses every one of them.",
+        "PriorityClass, Pod Security, an admission policy, a ResourceQuota or a platform then refuses every "
+        "one of them. A policy may also refuse the workload itself.",
         "change the field that the refusal names, or the policy that refuses it",
     ),
     Rule(
@@ -34,6 +35,50 @@ _RULES = (
         "hook waits for room, so it is reported only if not even one of its Pods gets in. A ResourceQuota of the "
         "subject is reported if it is below what the namespace already uses.",
         "raise the quota, or lower the replicas or the requests",
+    ),
+    Rule(
+        "policy-refused",
+        "error",
+        "An admission policy refuses an object that bears on Pods",
+        "Beside workloads, policies judge Namespaces, autoscalers, budgets, claims, quotas and LimitRanges.",
+        "change what the policy names, or the policy",
+    ),
+    Rule(
+        "policy-refuses-running",
+        "error",
+        "A changed admission policy refuses a workload that runs",
+        "Its Pods stay until they are replaced. Then the update of the workload, or its new Pods, are refused. The "
+        "policies of the subject are set against those of the state, or with `--base` against that revision's.",
+        "correct the workload first, or let the policy warn until then",
+    ),
+    Rule(
+        "policy-resizes-running",
+        "warning",
+        "A changed admission policy resizes a workload that does not change",
+        "Its running Pods stay as they are. Its next ones get other sizes, another count or other nodes.",
+        "run `podledger diff` to see whether that rollout finishes",
+    ),
+    Rule(
+        "policy-warning",
+        "warning",
+        "An admission policy warns",
+        "Its action is to warn, so the object is admitted. For a controller's Pods, nobody sees that warning.",
+        "change what the policy names, or the policy",
+    ),
+    Rule(
+        "policy-audit",
+        "note",
+        "An admission policy records a failure",
+        "Its action is to audit, so the object is admitted. It would be refused if the policy were enforced.",
+        "change what the policy names before it is enforced",
+    ),
+    Rule(
+        "policy-not-evaluated",
+        "warning",
+        "An admission policy cannot be read or compiled",
+        "Either the API server refuses it too, or it uses a function that podledger lacks. What it would say of a "
+        "workload is undecided, which makes the report incomplete.",
+        "correct it, or ask the cluster with --cluster --dry-run server",
     ),
     Rule(
         "claim-refused",

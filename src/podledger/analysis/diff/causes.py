@@ -12,6 +12,13 @@ from podledger.model.quantity import exact, in_order
 from podledger.model.source import FieldPath
 
 _SAID_ELSEWHERE = ("resources", "overhead", "runtimeClassName", "restartPolicy", "containers", "initContainers")
+_PLACEMENT = {
+    "nodeSelector": "node_selector",
+    "tolerations": "tolerations",
+    "affinity": "affinity",
+    "topologySpreadConstraints": "topology_spread_constraints",
+    "priorityClassName": "priority_class_name",
+}
 
 
 class _Part(NamedTuple):
@@ -26,7 +33,8 @@ def pod_causes(before: Entry, after: Entry, keeps_extra: bool = False) -> list[s
     causes = [f"{part.role} {name} removed" for name, part in old.items() if name not in new and not keeps_extra]
     for name, part in new.items():
         if name not in old:
-            causes.append(f"new {part.role} {name}")
+            by = _supplier(after, part.path)
+            causes.append(f"new {part.role} {name}" + (f" from {by}" if by else ""))
             continue
         if old[name].role != part.role:
             causes.append(f"{name}: {old[name].role} to {part.role}")
@@ -87,6 +95,7 @@ def _resized(name: str, old: _Part, new: _Part, before: Entry, after: Entry) -> 
                     if resource in amounts and not entry.is_live
                 ]
                 supplier = by[0] if by and all(by) else ""
+                supplier = supplier or _policy(before, after, (*new.path, "resources", side, resource))
                 steps.setdefault(supplier, []).append(f"{resource} {side[:-1]} {_from_to(resource, was, now)}")
     for supplier, said in steps.items():
         yield f"{supplier}: {', '.join(said)} for {name}" if supplier else f"{name}: {', '.join(said)}"
@@ -94,7 +103,22 @@ def _resized(name: str, old: _Part, new: _Part, before: Entry, after: Entry) -> 
 
 def _supplier(entry: Entry, path: FieldPath) -> str:
     changes = entry.admission.changes
-    return next((c.by for c in changes if c.path == path and c.is_from_limit_range), "")
+    return next((c.by for c in changes if c.path == path and (c.is_from_limit_range or c.is_from_policy)), "")
+
+
+def _policy(before: Entry, after: Entry, path: FieldPath) -> str:
+    """Returns the policy that sets or removes a figure on one side only."""
+    old, new = ({c.by for c in one.admission.changes if c.path == path and c.is_from_policy} for one in (before, after))
+    return min(new - old, default="")
+
+
+def placement_by_policy(before: Entry, after: Entry) -> Iterator[str]:
+    """Yields the fields that decide where a Pod goes, and that policies set differently."""
+    for key, name in _PLACEMENT.items():
+        changes = (*after.admission.changes, *before.admission.changes)
+        by = next((change.by for change in changes if change.path[0] == key and change.is_from_policy), "")
+        if by and getattr(before.spec, name) != getattr(after.spec, name):
+            yield f"{by}: {key} changed"
 
 
 def _from_to(resource: str, was: Mapping[str, int], now: Mapping[str, int]) -> str:

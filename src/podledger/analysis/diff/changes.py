@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
-from podledger.analysis.diff.causes import count_causes, pod_causes, template_causes
+from podledger.analysis.diff.causes import count_causes, placement_by_policy, pod_causes, template_causes
 from podledger.analysis.diff.template import differences
 from podledger.analysis.diff.updates import UpdateRefusal, update_refusal
 from podledger.analysis.ledger.charges import Ledger
@@ -180,7 +180,9 @@ class Diff:
             return Change("unchanged", before, before)
         is_bare = isinstance(after.owner, Pod) and before.is_live
         sizes = pod_causes(before, after, keeps_extra=is_bare and not after.is_live)
-        if not paths and not before.is_live:
+        by_policy = self._placement_by_policy(before, after) if not paths else []
+        sizes += by_policy
+        if not (paths or by_policy or before.is_live):
             sizes += _placement_causes(before.admission, after.admission)
         if self.is_retargeted and not (sizes or paths or after.is_live):
             sizes += _charge_causes(self.old_ledger.all_entries.next_pods(before) or before, after)
@@ -198,6 +200,11 @@ class Diff:
             self._template_changes[after.key] = TemplateChange(before, rolls_now=not is_deferred)
         return Change("changed", before, after, [*causes, *filter(None, [held])], is_deferred)
 
+    def _placement_by_policy(self, before: Entry, after: Entry) -> list[str]:
+        if not (self._then.admission_policies or self.scenario.admission_policies):
+            return []
+        return list(placement_by_policy(self.old_ledger.all_entries.next_pods(before) or before, after))
+
     def _differences(self, before: Entry, after: Entry) -> list[FieldPath]:
         old, new = self.old_ledger.all_entries.template_of(before), self._entries.template_of(after)
         if old is None or new is None:
@@ -207,6 +214,10 @@ class Diff:
             return []
         is_snapshot = _is_from_snapshot(before.owner, self._then) or _is_from_snapshot(after.owner, self.scenario)
         paths = differences(old, new, self.scenario.features, is_snapshot)
+        if paths and (mutated := after.admission.stored_template):
+            # What a policy writes into the template is no difference if it wrote the same before.
+            stored = None if self._then.is_stored(before.owner) else before.admission.stored_template
+            paths = differences(stored or old, mutated, self.scenario.features, is_snapshot)
         if is_snapshot and not paths and old.source is not new.source:
             self._unseen.append(after)
         return paths
@@ -253,13 +264,27 @@ def _touched(then: Scenario, now: Scenario, is_retargeted: bool) -> Iterator[Wor
     }
     has_policy = is_retargeted or any(found.kind in _POLICIES for found in given)
     before, after = Entries(then), Entries(now)
-    for owner in now.state.of(Workload) if has_policy or scaled else ():
+    affected = _affected_by_policies(then, now)
+    for owner in now.state.of(Workload) if has_policy or scaled or affected else ():
         if owner.key in now.subject.objects or owner.key in then.subject.objects or controllers.is_finished(owner):
             continue
         if now.ownership.is_part_of_another(owner):
             continue
-        if owner.ref in scaled or (has_policy and _admitted_as(owner, before) != _admitted_as(owner, after)):
+        if (
+            owner.key in affected
+            or owner.ref in scaled
+            or (has_policy and _admitted_as(owner, before) != _admitted_as(owner, after))
+        ):
             yield owner
+
+
+def _affected_by_policies(then: Scenario, now: Scenario) -> set[Key]:
+    if not (then.admission_policies or now.admission_policies):
+        return set()
+    from podledger.analysis.diff import policy_changes
+
+    running = policy_changes.left_running(then, now) if policy_changes.policies_differ(then, now) else []
+    return {effect.after.owner.key for effect in policy_changes.effects(then, now, running)} if running else set()
 
 
 def _admitted_as(owner: Workload, entries: Entries) -> list[tuple[object, ...]]:

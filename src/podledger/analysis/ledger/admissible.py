@@ -24,7 +24,7 @@ STORAGE = ("spec", "resources", "requests", "storage")
 def resized_pod(entry: Entry, ranges: Sequence[LimitRange], features: Features) -> list[Edit]:
     """Empty unless its containers' sizes are what is refused, and the template has all that must change."""
     rejection, spec = entry.admission.rejection, entry.spec
-    if rejection is None or rejection.path[2:3] != ("resources",) or rejection.by or spec.resources:
+    if rejection is None or rejection.path[2:3] != ("resources",) or rejection.by or rejection.policy or spec.resources:
         return []
     if not holds_its_template(entry):
         return []

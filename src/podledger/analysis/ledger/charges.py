@@ -159,7 +159,13 @@ def findings_of(entry: Entry, scenario: Scenario) -> Iterator[Finding]:
         from podledger.analysis.ledger.admissible import resized_pod
 
         message = f"{rejection.by or 'the API server'} refuses {_refused(entry, rejection)}: {rejection.cause}"
-        if rejection.mark:
+        if rejection.policy:
+            from podledger.analysis.admission.policies.verdicts import with_place
+
+            message = with_place(message, rejection.policy)
+        if rejection.place:
+            place = rejection.place
+        elif rejection.mark:
             place = entry.pod_set.source.at("metadata", *rejection.mark)
         elif rejection.is_of_deployer:
             place = entry.owner.source.at("spec", "strategy", "resources")
@@ -172,10 +178,12 @@ def findings_of(entry: Entry, scenario: Scenario) -> Iterator[Finding]:
         yield Finding("pod-refused", "error", message, entry.ref, place, rejection.fix, remedies)
     for remark in entry.admission.remarks:
         place = entry.pod_set.source.at("metadata", *remark.mark) if remark.mark else entry.locate(*remark.path)
-        yield Finding(remark.rule, remark.severity, remark.message, entry.ref, place, remark.fix)
+        yield Finding(remark.rule, remark.severity, remark.message, entry.ref, remark.place or place, remark.fix)
 
 
 def _refused(entry: Entry, rejection: Rejection) -> str:
+    if rejection.refused_kind:
+        return "it" if rejection.refused_kind == entry.owner.kind else f"its {rejection.refused_kind}"
     if rejection.claim:
         return f"the claim {rejection.claim} of its first Pod"
     if rejection.is_of_deployer:

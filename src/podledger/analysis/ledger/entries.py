@@ -162,6 +162,11 @@ class Entries:
         controller = pod_set.controller or owner
         template = adapter_of(controller).new_pod(controller.name, pod_set.template)
         admission = chain.admit(Request(self.scenario, owner, pod_set, pods), template)
+        if resized := admission.workload:
+            counts = adapter_of(resized).counts(resized, pod_set, _running(pods), self.scenario)
+            counts = replace(counts, reason=f"{counts.reason}, as {admission.resized_by} leaves the {owner.kind}")
+            if isinstance(owner, Workload) and resized.spec.any_strategy != owner.spec.any_strategy:
+                controller = resized
         each = charge(admission.spec, features)
         traits = traits_of(controller.kind)
         timing = timing_of(owner, traits, is_live=False)

@@ -18,13 +18,13 @@ from podledger.model.pod import Pod, PodTemplate, ResourceList
 from podledger.model.quantity import QuantityError, parse
 from podledger.model.source import Plain, Source
 
-_AT_ONCE = 6
+AT_ONCE = 6
 _MOST_SAID = 1000
 # The server gives the same status to most of these, so only its words tell them apart.
 _CAUSES: tuple[tuple[Cause, str], ...] = (
-    ("no-answer", r'cannot create resource "pods"|failed calling webhook|does not support dry run'),
+    ("no-answer", r'cannot \w+ resource "|failed calling webhook|does not support dry run'),
     ("webhook", r'^admission webhook ".*?" denied'),
-    ("denied", r"ValidatingAdmissionPolicy "),
+    ("denied", r"ValidatingAdmissionPolicy |policy '\S+' with binding "),
     ("quota-exceeded", r"^exceeded quota: "),
     ("quota-unspecified", r"^failed quota: |^insufficient quota to match these scopes"),
     ("quota-uncounted", r"^status unknown for quota"),
@@ -36,6 +36,10 @@ _CAUSES: tuple[tuple[Cause, str], ...] = (
     ("priority-class", r"no PriorityClass with name "),
 )
 _IN_A_STAND_IN = ("quota-exceeded", "quota-unspecified", "quota-uncounted", "pod-security", "limit-range", "namespace")
+_OF_APPLY = re.compile(
+    r'(?s)^(Warning: [^\n]*\n)+|error when (applying patch:.*?error when patching|creating) "STDIN": '
+)
+"""What `kubectl apply` puts before the server's words. Its patch has the whole manifest in it."""
 _PREFACE = re.compile(
     r'^(Error from server( \(\w+\))?: )?(pods (".*?" )?is forbidden: |The \w+ ".*?" is invalid:[ :\n]*)?'
 )
@@ -43,7 +47,7 @@ _PREFACE = re.compile(
 
 def dry_runs(kubectl: Kubectl, attempts: Sequence[Attempt], progress: Callable[[str], None]) -> list[DryRun]:
     """One for each attempt, in their order."""
-    pool = ThreadPoolExecutor(_AT_ONCE)
+    pool = ThreadPoolExecutor(AT_ONCE)
     try:
         pending = [pool.submit(_dry_run, kubectl, attempt) for attempt in attempts]
         for done, _ in enumerate(as_completed(pending), 1):
@@ -89,7 +93,7 @@ def _send(kubectl: Kubectl, namespace: str, pod: dict[str, Any]) -> PodTemplate 
             return _stored(kubectl.dry_run_pod(namespace, body))
         except Failure as failure:
             if failure.reason not in ("TooManyRequests", "ServiceUnavailable") or not pauses:
-                return _refusal(failure)
+                return refusal_of(failure)
             kubectl.pause(pauses.pop(0))
 
 
@@ -107,8 +111,8 @@ def _stored(answer: bytes) -> PodTemplate:
     raise Failure("", "the answer was no Pod")
 
 
-def _refusal(failure: Failure) -> Refusal:
-    said = " ".join(_PREFACE.sub("", failure.whole, count=1).split())
+def refusal_of(failure: Failure) -> Refusal:
+    said = " ".join(_PREFACE.sub("", _OF_APPLY.sub("", failure.whole), count=1).split())
     shown = said if len(said) <= _MOST_SAID else f"{said[:_MOST_SAID]}..."
     for cause, pattern in _CAUSES:
         if match := re.search(pattern, said):

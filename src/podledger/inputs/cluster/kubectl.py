@@ -92,6 +92,12 @@ class Kubectl:
         arguments = [*self._server_flags, "create", "--output=", "--filename=-", "--raw", path]
         return self._call(arguments, None, self._timeout, pod)[:]
 
+    def dry_run_apply(self, manifest: bytes, has_generated_name: bool) -> bytes:
+        """The object as admission leaves it. With `--dry-run=server` the server stores nothing."""
+        verb = "create" if has_generated_name else "apply"
+        arguments = [verb, "--dry-run=server", "--validate=false", "--output=json", "--filename=-"]
+        return self._call(arguments, None, self._timeout, manifest)[:]
+
     def namespace(self) -> str:
         """The context's own."""
         return self._setting("{..namespace}").strip() or "default"

@@ -17,25 +17,28 @@ from podledger.inputs.cluster.config_maps import wanted_config_maps
 from podledger.inputs.cluster.discovery import added_api_versions
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.cluster.operator_kinds import ApiResources, Resource, operator_resources
+from podledger.inputs.cluster.policies import parameters_path, policy_resources
 from podledger.inputs.cluster.small_kinds import list_together, small_kinds
 from podledger.inputs.collector import Collector
 from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
 from podledger.inputs.kinds import (
     DEVICES,
+    HOOKS,
     KINDS,
     METRICS,
     OPERATED_WITH,
-    OPT_IN,
     OTHER_VERSION,
     is_cluster_scoped,
     plural,
 )
+from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.errors import InputError
 from podledger.model.inventory import Gap, Inventory
 from podledger.model.meta import Key, Object, api_group
 from podledger.model.node_autoscalers import STATUS_NAME
+from podledger.model.policy_parameters import Reference, references
 
 if TYPE_CHECKING:
     from podledger.model.operators.description import Description
@@ -132,6 +135,11 @@ def read_cluster(
         asked = {name: pool.submit(reader.config_maps, name) for name in wanted_config_maps(kinds, groups, ())}
         # These come last, since they wait for that one call.
         pending |= {kind: pool.submit(reader.listing_from, together, kind) for kind in small}
+        if HOOKS[0] in kinds:
+            of_policies = policy_resources(groups, reader.resources)
+            reader.operated = reader.operated | of_policies
+            pending |= {kind: pool.submit(reader.listing, kind) for kind in of_policies}
+            kinds = (*kinds, *of_policies)
         for ended in wait(pending.values(), return_when=FIRST_EXCEPTION).done:
             ended.result()
         listings = {kind: pending[kind].result() for kind in kinds}
@@ -143,6 +151,7 @@ def read_cluster(
         inventory.objects |= _settings(pages.values())
         if STATUS_NAME in pages and pages[STATUS_NAME] is None:
             inventory.unlisted_config_maps.add(STATUS_NAME)
+        _add_parameters(inventory, reader, pool)
         if for_charts:
             inventory.api_versions = added_api_versions(kubectl, pool)
         return inventory
@@ -183,6 +192,20 @@ def _settings(pages: Iterable[Data | None]) -> dict[Key, Object]:
     return {key: each for key, each in objects.items() if each.installation or each.name == STATUS_NAME}
 
 
+def _add_parameters(inventory: Inventory, reader: _Reader, pool: ThreadPoolExecutor) -> None:
+    """Adds what the policies read. What the user may not list stays unknown, and a report says so where it matters."""
+    wanted = [one for one in references(inventory.of(AdmissionPolicy)) if one.kind not in inventory.complete]
+    for reference, page in zip(wanted, pool.map(reader.parameters, wanted), strict=True):
+        if page is not None:
+            collector = Collector()
+            with suppress(JsonError, InputError):
+                read_page(
+                    page, "<cluster>", {"apiVersion": reference.api_version, "kind": f"{reference.kind}List"}, collector
+                )
+                inventory.objects |= collector.finish().objects
+                inventory.complete.add(reference.listed_as)
+
+
 def _error(what: str, failure: Failure) -> InputError:
     message = f"could not read {what} from the cluster, so nothing is reported: {failure.said}"
     return InputError(message, _FIXES.get(failure.reason, _ANY_FIX))
@@ -195,7 +218,7 @@ class _Reader:
         self.served: dict[str, list[str]] | None = None
         """The API groups with their versions, if the cluster says."""
         self.operated: dict[str, Resource] = {}
-        """Operators' kinds, as `Kind.group`, since several share a name."""
+        """Operators' and policies' kinds, as `Kind.group`, since several share a name."""
         self._lock = Lock()
         self._namespaces = cache(lambda: sorted({*namespaces, kubectl.namespace()}))
 
@@ -236,17 +259,23 @@ class _Reader:
                 raise _error(f"ConfigMap {name}", failure) from None
             return None
 
+    def parameters(self, reference: Reference) -> Data | None:
+        if path := parameters_path(reference, self.resources):
+            with suppress(Failure):
+                return self._get(path, _Page, PAUSES)[0]
+        return None
+
     def listing(self, kind: str) -> _Listing:
         group = api_group(self.resource(kind).api_version)
         # An add-on's API may be absent or down while the cluster is well.
-        add_on = kind in (*METRICS, *OPT_IN) or not is_built_in(group)
+        add_on = kind in METRICS or not is_built_in(group)
         absent = _Listing([], Gap("unavailable") if kind in METRICS else None)
         if (add_on or kind in DEVICES) and self.served is not None and group not in self.served:
             return absent
         try:
             return self._of_add_on(kind) if add_on else self._as_allowed(kind, PAUSES)
         except Failure as failure:
-            if kind in DEVICES and failure.reason == "NotFound":
+            if (kind in DEVICES or kind in self.operated) and failure.reason == "NotFound":
                 return absent
             if not add_on:
                 raise _error(plural(kind), failure) from None
@@ -292,7 +321,7 @@ class _Reader:
             return self._pages_as(self.resource(kind).api_version, kind, namespace, pauses)
         except Failure as failure:
             # Each metrics server serves the versions that it chooses.
-            if kind not in (*METRICS, *OPT_IN) or failure.reason != "NotFound" or self._lacks(OTHER_VERSION[kind]):
+            if kind not in METRICS or failure.reason != "NotFound" or self._lacks(OTHER_VERSION[kind]):
                 raise
             return self._pages_as(OTHER_VERSION[kind], kind, namespace, pauses)
 

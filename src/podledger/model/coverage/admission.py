@@ -1,4 +1,4 @@
-"""Admission webhooks and policies, as far as it takes to tell whether one is called for a Pod."""
+"""Admission webhooks, as far as it takes to tell whether one is called for a Pod."""
 
 from __future__ import annotations
 
@@ -26,36 +26,12 @@ class Webhook(Record):
     """An absent selector matches everything."""
 
 
-class MatchConstraints(Record):
-    resource_rules: tuple[AdmissionRule, ...] = ()
-    namespace_selector: LabelSelector | None = None
-    object_selector: LabelSelector | None = None
-
-
-class PolicySpec(Record):
-    match_constraints: MatchConstraints | None = None
-
-
 class AdmissionHook(Object, kw_only=True):
-    """A Mutating or ValidatingWebhookConfiguration, or a Mutating or ValidatingAdmissionPolicy."""
+    """A Mutating or ValidatingWebhookConfiguration."""
 
     webhooks: tuple[Webhook, ...] | None = None
-    spec: PolicySpec | None = None
+    """None if they are unknown: an older snapshot kept only the name."""
 
     @property
     def is_mutating(self) -> bool:
         return self.kind.startswith("Mutating")
-
-    @property
-    def parts(self) -> tuple[Webhook, ...]:
-        """Its webhooks, or a policy as one."""
-        if self.spec and (match := self.spec.match_constraints):
-            return (Webhook(match.resource_rules, self.name, match.namespace_selector, match.object_selector),)
-        return self.webhooks or ()
-
-    @property
-    def rules(self) -> list[AdmissionRule] | None:
-        """None if they are unknown: an older snapshot kept only the name."""
-        if self.webhooks is None and not self.parts:
-            return None
-        return [rule for webhook in self.parts for rule in webhook.rules]

@@ -24,14 +24,14 @@ BUILT_IN_KINDS: dict[str, dict[str, Bearing]] = {
         "Secret": NO_BEARING,
         "ServiceAccount": NO_BEARING,
     },
-    # Only one whose rules match Pods or workloads is reported. A binding acts through its policy.
+    # Only a webhook whose rules match Pods or workloads is reported.
     "admissionregistration.k8s.io": {
-        "MutatingAdmissionPolicy": ON_NEW_PODS,
+        "MutatingAdmissionPolicy": EVALUATED,
         "MutatingWebhookConfiguration": ON_NEW_PODS,
-        "ValidatingAdmissionPolicy": ON_NEW_PODS,
+        "ValidatingAdmissionPolicy": EVALUATED,
         "ValidatingWebhookConfiguration": ON_NEW_PODS,
-        "MutatingAdmissionPolicyBinding": BY_ITS_RULE,
-        "ValidatingAdmissionPolicyBinding": BY_ITS_RULE,
+        "MutatingAdmissionPolicyBinding": EVALUATED,
+        "ValidatingAdmissionPolicyBinding": EVALUATED,
     },
     "apiextensions.k8s.io": {"CustomResourceDefinition": NO_BEARING},
     "apiregistration.k8s.io": {"APIService": NO_BEARING},

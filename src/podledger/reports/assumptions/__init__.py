@@ -34,6 +34,7 @@ AREAS = (
     "drain",
     "platforms",
     "admission",
+    "policies",
     "usage",
     "what_if",
 )

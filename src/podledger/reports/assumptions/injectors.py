@@ -54,6 +54,7 @@ CASES = (
         "the dry run returned no Pod, so the figures are worked out without it: {said}",
         leaves_out="part",
     ),
+    Case("dry-run/no-workload", "the dry run gave no verdict on the workload itself: {said}", leaves_out="part"),
     Case(
         "dry-run/totals",
         "by quota's refusal the Pod asks for more than is known of it; the difference is shown as a container, {name}",

@@ -1,0 +1,163 @@
+"""Turns what the policies said of a workload and its Pod into a refusal, remarks and assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from podledger.analysis.admission.policies.pod import TOKEN_VOLUME
+from podledger.analysis.admission.policies.trial import Objection, Trial
+from podledger.analysis.admission.request import Request
+from podledger.kube.policies.fields import FIELDS
+from podledger.kube.policies.review import Review, Verdict
+from podledger.kube.policies.stored import CONTAINER_LISTS, Json
+from podledger.kube.policies.undecided import has_place, undecided
+from podledger.model.charge import Admission, Rejection, Remark
+from podledger.model.coverage.pod_fields import CONTAINER
+from podledger.model.finding import assume
+from podledger.model.pod import PodSpec
+from podledger.model.source import FieldPath, Source
+from podledger.model.traits import traits_of
+from podledger.platforms.policies.policy_set import PolicySet
+
+FIX = "change what the policy names, or the policy"
+
+
+def with_verdicts(
+    admission: Admission, request: Request, trial: Trial, objections: Sequence[Objection], policies: PolicySet
+) -> Admission:
+    if trial.is_answered:
+        objections = [one for one in objections if not _is_answered(one, request, trial)]
+    rejection = trial.invalid_template or admission.rejection
+    refusal: Rejection | None = None
+    remarks = list(admission.remarks)
+    for objection in _certain(objections):
+        verdict = objection.verdict
+        path, place = _field(objection, request, admission.spec)
+        is_confirmed = bool(request.dry_run and rejection and verdict.policy.name in rejection.cause)
+        stands = rejection is None or is_confirmed or (objection.comes_first and not trial.invalid_template)
+        if verdict.action == "deny" and refusal is None and stands:
+            refusal = replace(_rejection(objection, request), path=path, place=place)
+        else:
+            remarks.append(replace(as_remark(verdict, objection.review), path=path, place=place))
+
+    doubts = undecided([*(one.verdict for one in objections), *policies.unmatched])
+    if trial.failure:
+        doubts.append(assume("policy-undecided/object", detail=trial.failure.detail))
+    return replace(
+        admission,
+        rejection=refusal or rejection,
+        remarks=tuple(remarks),
+        assumptions=(*admission.assumptions, *doubts),
+        workload=trial.workload.resized,
+        resized_by=trial.workload.resized_by,
+        stored_template=trial.stored_template,
+        mutated=_mutated(trial),
+    )
+
+
+def as_remark(verdict: Verdict, review: Review) -> Remark:
+    if verdict.action == "warn":
+        return Remark("policy-warning", "warning", with_place(verdict.text, verdict.source), fix=FIX)
+    if verdict.action == "audit":
+        return Remark("policy-audit", "note", with_place(verdict.text, verdict.source), fix=FIX)
+    return Remark("pod-refused", "error", with_place(in_full(verdict, review), verdict.source), fix=FIX)
+
+
+def with_place(text: str, policy: Source) -> str:
+    return f"{text.rstrip('.')} (policy at {policy})" if has_place(policy) else text
+
+
+def in_full(verdict: Verdict, review: Review) -> str:
+    if verdict.is_whole:
+        return verdict.text
+    return f'{f"{review.resource}.{review.group}".rstrip(".")} "{review.name}" is forbidden: {verdict.text}'
+
+
+def _is_answered(objection: Objection, request: Request, trial: Trial) -> bool:
+    """The server has admitted the Pod under this very policy."""
+    changed = request.scenario.changed_policies
+    is_changed = changed is not None and any(policy is objection.verdict.policy for policy in changed.policies)
+    run = request.dry_run
+    was_tried = objection.review is trial.review or (run is not None and run.has_tried_workload)
+    return was_tried and not is_changed and bool(objection.verdict.action == "deny" or objection.verdict.unknown)
+
+
+def _certain(objections: Sequence[Objection]) -> Iterator[Objection]:
+    """A policy that objects to a workload objects to its Pods for the same reason, which is said once."""
+    first: dict[tuple[object, ...], Review] = {}
+    said = set()
+    for objection in objections:
+        verdict = objection.verdict
+        if verdict.unknown or verdict.text in said:
+            continue
+        if (
+            first.setdefault((verdict.policy.key, verdict.source.path, verdict.action), objection.review)
+            is objection.review
+        ):
+            said.add(verdict.text)
+            yield objection
+
+
+def _rejection(objection: Objection, request: Request) -> Rejection:
+    verdict, review = objection.verdict, objection.review
+    if review.kind == "Pod":
+        return Rejection(verdict.text, fix=FIX, is_whole=verdict.is_whole, policy=verdict.source)
+    return Rejection(in_full(verdict, review), fix=FIX, is_whole=True, policy=verdict.source, refused_kind=review.kind)
+
+
+def _field(objection: Objection, request: Request, spec: PodSpec) -> tuple[FieldPath, Source | None]:
+    """Returns the field that a policy objects to: below the Pod's `spec`, or else by its place in the workload."""
+    verdict, review, owner = objection.verdict, objection.review, request.owner
+    template_path = traits_of(review.kind).template_path
+    at_owner = review.kind == owner.kind
+    if verdict.path:
+        below = verdict.path[len(template_path) :]
+        if verdict.path[: len(template_path)] != template_path:
+            return (), owner.source.at(*verdict.path) if at_owner else owner.source
+        return (below[1:], None) if below[:1] == ("spec",) else ((), request.pod_set.source.at(*below))
+    mentioned = sorted(verdict.words & FIELDS, key=lambda name: (name not in verdict.text, name != "resources", name))
+    if not mentioned:
+        return (), owner.source if review.kind != "Pod" else None
+    name = mentioned[0]
+    if name in ("labels", "annotations"):
+        return (), (owner.source if at_owner and "template" not in verdict.words else request.pod_set.source).at(
+            "metadata", name
+        )
+    if name in CONTAINER and not verdict.words.isdisjoint(CONTAINER_LISTS):
+        return _container_field(verdict, spec, name), None
+    is_of_workload = at_owner and review.kind != "Pod" and name in review.object["spec"]
+    return ((), owner.source.at("spec", name)) if is_of_workload else ((name,), None)
+
+
+def _container_field(verdict: Verdict, spec: PodSpec, name: str) -> FieldPath:
+    """Which container it is can be told only if there is one, or the policy names it."""
+    located = [(path, container) for path, container in spec.located() if path[0] in verdict.words]
+    said = verdict.text.replace("<", " ").replace(">", " ").replace(",", " ").split()
+    named = [path for path, container in located if len(located) == 1 or container.name in said]
+    return (*named[0], name) if named else ("containers",)
+
+
+def _mutated(trial: Trial) -> Json | None:
+    """Returns the fields of the Pod's spec that policies changed, as they left them. None stands for a removed one."""
+    changes = [*trial.workload.mutations, *(trial.review.changes if trial.review else ())]
+    if not changes:
+        return None
+    fields: Json = {}
+    for _, before, after in changes:
+        old, new = before.get("spec", {}), after.get("spec", {})
+        fields |= {key: new.get(key) for key in {**old, **new} if old.get(key) != new.get(key)}
+    return {key: _without_token(value) for key, value in fields.items()}
+
+
+def _without_token(value: object) -> object:
+    """Its volume has a random name, and no other report shows it."""
+    if not isinstance(value, list):
+        return value
+    items = [item for item in value if not (isinstance(item, dict) and item.get("name") == TOKEN_VOLUME)]
+    for index, item in enumerate(items):
+        if isinstance(item, dict) and "volumeMounts" in item:
+            mounts = _without_token(item["volumeMounts"])
+            items[index] = {key: part for key, part in (item | {"volumeMounts": mounts}).items() if part is not None}
+    return items or None

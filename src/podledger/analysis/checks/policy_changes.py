@@ -1,0 +1,59 @@
+"""Findings for the workloads that a change to admission policies refuses or resizes, though it leaves them alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from podledger.analysis.admission.policies.verdicts import with_place
+from podledger.analysis.diff import policy_changes
+from podledger.analysis.diff.causes import count_causes, placement_by_policy, pod_causes
+from podledger.analysis.diff.policy_changes import Effect
+from podledger.analysis.scenario import Scenario, Selection
+from podledger.model.admission_policies import AdmissionPolicy
+from podledger.model.finding import Assumption, Finding
+from podledger.model.source import Source
+from podledger.model.workload import Workload
+
+
+def judge(then: Scenario, now: Scenario, selection: Selection) -> tuple[list[Finding], list[Assumption]]:
+    """`then` is the input before the change, or the state alone."""
+    if not policy_changes.policies_differ(then, now):
+        return [], []
+    workloads = [*policy_changes.left_running(then, now), *_unchanged(then, now)]
+    shown = [owner for owner in workloads if selection.shows(owner.namespace, owner.metadata.labels)]
+    findings: list[Finding] = []
+    assumptions: list[Assumption] = []
+    for effect in policy_changes.effects(then, now, shown):
+        assumptions += effect.new_doubts
+        findings += _findings(effect, now)
+    return findings, assumptions
+
+
+def _unchanged(then: Scenario, now: Scenario) -> Iterator[Workload]:
+    for owner in now.subject.of(Workload):
+        earlier = then.subject.objects.get(owner.key)
+        if earlier is not None and earlier.source.value() == owner.source.value():
+            yield owner
+
+
+def _findings(effect: Effect, now: Scenario) -> Iterator[Finding]:
+    before, after = effect
+    if rejection := after.rejection:
+        # A workload of the subject has a finding of its own.
+        if effect.is_newly_refused and after.owner.key not in now.subject.objects:
+            message = f"it runs now, and its next rollout is refused: {rejection.cause}"
+            source = rejection.policy or _place(effect, now)
+            yield Finding("policy-refuses-running", "error", with_place(message, source), after.ref, source)
+    elif not before.rejection:
+        causes = [*pod_causes(before, after), *count_causes(before, after), *placement_by_policy(before, after)]
+        if causes:
+            message = f"its next rollout differs, though it does not change itself: {'; '.join(causes)}"
+            yield Finding("policy-resizes-running", "warning", message, after.ref, _place(effect, now))
+
+
+def _place(effect: Effect, now: Scenario) -> Source:
+    """Returns the subject's policy that changes the workload, or else the workload."""
+    admission = effect.after.admission
+    titles = " and ".join([admission.resized_by, *(change.by for change in admission.changes)]).split(" and ")
+    policies = (policy for policy in now.subject.of(AdmissionPolicy) if policy.title in titles)
+    return next((policy.source for policy in policies), effect.after.owner.source)

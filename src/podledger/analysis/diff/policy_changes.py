@@ -1,0 +1,92 @@
+"""What a change to admission policies does to workloads that it does not touch, at their next rollout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import NamedTuple
+
+from podledger.analysis.ledger.entries import Entries
+from podledger.analysis.ledger.entry import Entry
+from podledger.analysis.policy_sets import without_defaults
+from podledger.analysis.scenario import Scenario
+from podledger.kube import controllers
+from podledger.model.admission_policies import AdmissionPolicy
+from podledger.model.finding import Assumption
+from podledger.model.policy import Namespace
+from podledger.model.policy_parameters import references
+from podledger.model.workload import Workload
+
+
+class Effect(NamedTuple):
+    """One template's next Pods, under the old policies and under the new ones."""
+
+    before: Entry
+    after: Entry
+
+    @property
+    def is_newly_refused(self) -> bool:
+        return self.after.rejection is not None and self.before.rejection is None
+
+    @property
+    def new_doubts(self) -> list[Assumption]:
+        doubts = (one for one in self.after.assumptions if one.id in ("policy-undecided", "policy-order"))
+        return [doubt for doubt in doubts if doubt not in self.before.assumptions]
+
+
+def policies_differ(then: Scenario, now: Scenario) -> bool:
+    """Returns whether a policy differs, or something that policies read."""
+    return bool(then.admission_policies or now.admission_policies) and _as_read(then) != _as_read(now)
+
+
+def _as_read(scenario: Scenario) -> dict[object, object]:
+    policies = scenario.of(AdmissionPolicy)
+    read: dict[object, object] = {policy.key: without_defaults(policy.spec) for policy in policies}
+    read |= {one.key: (one.metadata.labels, one.metadata.annotations) for one in scenario.of(Namespace)}
+    if parameters := references(policies):
+        for item in scenario.objects.values():
+            if any(reference.covers(item) for reference in parameters):
+                read[item.key] = [item.metadata.labels, item.source.at("data").value(), item.source.at("spec").value()]
+    return read
+
+
+def left_running(then: Scenario, now: Scenario) -> list[Workload]:
+    """Returns the workloads of the state that neither side of the change applies."""
+    return [
+        owner
+        for owner in now.state.of(Workload)
+        if owner.key not in now.subject.objects
+        and owner.key not in then.subject.objects
+        and not (controllers.is_finished(owner) or now.ownership.is_part_of_another(owner))
+    ]
+
+
+def effects(then: Scenario, now: Scenario, workloads: Sequence[Workload]) -> Iterator[Effect]:
+    """Yields one for each of their templates that fares differently. A rollout starts by updating the workload."""
+    before, after = Entries(_applying(then, workloads)), Entries(_applying(now, workloads))
+    for owner in workloads:
+        for old, new in zip(_next_pods(before, owner), _next_pods(after, owner), strict=False):
+            effect = Effect(old, new)
+            if _gist(old) != _gist(new) or effect.new_doubts:
+                yield effect
+
+
+def _applying(scenario: Scenario, workloads: Sequence[Workload]) -> Scenario:
+    subject = copy(scenario.subject)
+    subject.objects = subject.objects | {owner.key: owner for owner in workloads}
+    return scenario.varied(subject=subject)
+
+
+def _next_pods(entries: Entries, owner: Workload) -> list[Entry]:
+    return [entry for entry in map(entries.next_pods, entries.of(owner)) if entry]
+
+
+def _gist(entry: Entry) -> tuple[object, ...]:
+    spec = entry.spec
+    sizes = {container.name: container.resources for container in spec.all_containers}
+    return sizes, spec.resources, spec.overhead, placement_of(entry), entry.counts.steady, entry.rejection is None
+
+
+def placement_of(entry: Entry) -> tuple[object, ...]:
+    spec = entry.spec
+    return spec.node_selector, set(spec.tolerations), spec.affinity, spec.topology_spread_constraints, spec.priority

@@ -1,0 +1,78 @@
+"""Which admission policies a cluster is asked for, and the objects that they read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote, urlencode
+
+from podledger.inputs.cluster.operator_kinds import ApiResources, Resource
+from podledger.inputs.kinds import plural
+from podledger.model.admission_policies import (
+    EXPANSION,
+    MUTATIONS,
+    NATIVE,
+    POLICY_KINDS,
+    is_namespaced_policy,
+    is_policy,
+)
+from podledger.model.meta import LabelSelector
+from podledger.model.policy_parameters import Reference
+
+Discover = Callable[[str], ApiResources | None]
+_AT_ONCE = 4
+
+
+def policy_resources(served: Mapping[str, Sequence[str]] | None, discover: Discover) -> dict[str, Resource]:
+    """Returns them by `Kind.group`. Each kind is served in versions of its own, so each version is looked into."""
+    groups = served if served is not None else {NATIVE: ["v1"]}
+    versions = [
+        f"{group}/{version}" for group in POLICY_KINDS if group in groups for version in groups[group] or ["v1"]
+    ]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        answers = list(pool.map(discover, versions))
+    resources: dict[str, Resource] = {}
+    for api_version, answer in zip(versions, answers, strict=True):
+        group = api_version.partition("/")[0]
+        # Where discovery does not answer, every kind is tried, so that a refusal reaches the report.
+        usual = [(kind, _plural(group, kind)) for kind in POLICY_KINDS[group] or ["Constraint"]]
+        listed = answer.resources if answer else None
+        for kind, name in [(one.kind, one.name) for one in listed] if listed is not None else usual:
+            if is_policy(group, kind) and "/" not in name:
+                resources.setdefault(
+                    f"{kind}.{group}", Resource(api_version, kind, name, not is_namespaced_policy(kind))
+                )
+    return resources
+
+
+def _plural(group: str, kind: str) -> str:
+    return kind.lower() if group in (MUTATIONS, EXPANSION) else plural(kind)
+
+
+def parameters_path(reference: Reference, discover: Discover) -> str | None:
+    """Returns the path that lists just these objects, or None if the cluster does not say what their kind is called."""
+    name: str | None = plural(reference.kind)
+    if "/" in reference.api_version:
+        answer = discover(reference.api_version)
+        listed = (one.name for one in (answer and answer.resources) or () if one.kind == reference.kind)
+        name = next((one for one in listed if "/" not in one), None)
+    elif reference.api_version != "v1" or name == "secrets":
+        name = None
+    if name is None:
+        return None
+    query = {"fieldSelector": f"metadata.name={reference.name}"} if reference.name else {}
+    if reference.selector:
+        query["labelSelector"] = _as_text(reference.selector)
+    root = f"/apis/{quote(reference.api_version)}" if "/" in reference.api_version else "/api/v1"
+    within = f"/namespaces/{quote(reference.namespace, safe='')}" if reference.namespace else ""
+    return f"{root}{within}/{quote(name, safe='')}?{urlencode(query)}"
+
+
+def _as_text(selector: LabelSelector) -> str:
+    terms = [f"{key}={value}" for key, value in selector.match_labels.items()]
+    for requirement in selector.match_expressions:
+        if requirement.operator in ("In", "NotIn"):
+            terms.append(f"{requirement.key} {requirement.operator.lower()} ({','.join(requirement.values)})")
+        else:
+            terms.append(f"{'!' if requirement.operator == 'DoesNotExist' else ''}{requirement.key}")
+    return ",".join(terms)

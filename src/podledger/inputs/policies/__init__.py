@@ -1,0 +1,43 @@
+"""Runs the user's `kyverno` and `opa` on the policies of the input. Neither is given a cluster or a network."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterable
+from functools import partial
+
+from podledger.model.policy_programs import Answer, ProgramName, Question
+
+
+class PolicyPrograms:
+    """Keeps every answer, so that environments and the two sides of a change share them."""
+
+    def __init__(self) -> None:
+        self.answers: dict[Question, Answer] = {}
+        self._paths: dict[ProgramName, str | None] = {}
+
+    def is_installed(self, program: ProgramName) -> bool:
+        if program not in self._paths:
+            self._paths[program] = shutil.which(program)
+        return self._paths[program] is not None
+
+    def ask(self, questions: Iterable[Question]) -> None:
+        from podledger.inputs.programs import side_by_side
+
+        calls: dict[tuple[ProgramName, bytes], list[Question]] = {}
+        for question in questions:
+            calls.setdefault((question.program, question.setup), []).append(question)
+        if calls:
+            side_by_side([partial(self._answer, alike) for alike in calls.values()])
+
+    def _answer(self, questions: list[Question]) -> None:
+        from podledger.inputs.policies import kyverno, opa
+        from podledger.model.errors import InputError
+
+        program, setup, _ = questions[0]
+        evaluate = kyverno.evaluate if program == "kyverno" else opa.evaluate
+        try:
+            answers = evaluate(str(self._paths[program]), setup, [question.subject for question in questions])
+        except InputError as error:
+            answers = [Answer(failure=error.problems[0].message)] * len(questions)
+        self.answers.update(zip(questions, answers, strict=True))

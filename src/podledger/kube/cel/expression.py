@@ -1,0 +1,163 @@
+"""Compiles and evaluates one expression of an admission policy."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, TypeAlias
+
+from podledger.kube.cel.library import RAISED, declare, first_line, new_environment
+from podledger.kube.cel.syntax import USER, rewrite, variable_name
+
+Variables: TypeAlias = tuple[tuple[str, str], ...]
+"""The names and expressions of a policy's variables, in their order."""
+Given: TypeAlias = Callable[[str], Any]
+"""Returns the value of a name in `GIVEN`, or raises Unknown."""
+
+GIVEN = ("oldObject", "params", "namespaceObject", "request", "authorizer", USER)
+MOST_CHARACTERS = 100_000
+"""Upstream's parser takes no longer expression."""
+_MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
+_MISSING_INDEX = re.compile(r"Index error: index=(-?[0-9]+)")
+_AS_UPSTREAM = {
+    "divide by zero": "division by zero",
+    "modulus by zero": "modulus by zero",
+    "integer overflow": "integer overflow",
+    "cannot convert string to int": "type conversion error from 'string' to 'int'",
+    "cannot convert string to double": "type conversion error from 'string' to 'double'",
+    "optional.none() dereference": "optional.none() dereference",
+    **{f"No matching overloads found : _{operator}_": "no such overload" for operator in (*"+-*/%<>", "<=", ">=")},
+}
+
+
+class Failed(Exception):
+    """The API server's evaluation fails too. The argument is in its words."""
+
+
+class Unknown(Exception):
+    """The result cannot be told offline. `case` names an assumption, and `detail` completes it."""
+
+    def __init__(self, case: str, detail: str = "") -> None:
+        self.case = case
+        self.detail = detail
+
+
+class _Evaluation(threading.local):
+    """What the runtime's calls back into Python need. A variable would be converted anew for each policy."""
+
+    given: Given
+    unknown: Unknown | None = None
+
+
+_current = _Evaluation()
+
+
+def _given(name: str) -> Any:
+    try:
+        return _current.given(name)
+    except Unknown as unknown:
+        # CEL absorbs an error in `error || true`, and so it does what is unknown.
+        _current.unknown = unknown
+        raise
+
+
+@cache
+def _environment() -> Any:
+    return new_environment(["object"], [declare("given", ("string", _given))])
+
+
+def activation(subject: dict[str, Any]) -> Any:
+    """Returns `object` as the runtime holds it. Converting it costs more than an evaluation, so callers keep this."""
+    return _environment().Activation(data={"object": subject})
+
+
+class Expression:
+    """`fault` says why it does not compile, if it does not."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.fault = ""
+        self.used: list[tuple[str, Variables, str]] = []
+        """The variables that it needs, last first: each one's name, the variables before it, and its expression."""
+        self._program: Any = None
+
+    def compile(self, variables: Variables) -> None:
+        if len(self.text) > MOST_CHARACTERS:
+            self.fault = f"it is longer than {MOST_CHARACTERS:,} characters"
+            return
+        text, names, wanted = rewrite(self.text)
+        # A binding is evaluated only if it is used, as a policy's variable is.
+        for index, (name, definition) in reversed(list(enumerate(variables))):
+            if name in wanted:
+                own = rewrite(definition)
+                self.used.append((name, variables[:index], definition))
+                text = f"cel.bind({variable_name(name)}, dyn({own.text}), {text})"
+                names, wanted = names | own.names, wanted + own.variables
+        for name in GIVEN:
+            if name in names:
+                text = f"cel.bind({name}, given('{name}'), {text})"
+        try:
+            self._program = _compile(text)
+        except ImportError:
+            self.fault = "the Python package cel-expr-python is not installed"
+        except (RuntimeError, ValueError, TypeError) as error:
+            self.fault = first_line(error).replace(variable_name(""), "variables.")
+
+    def evaluate(self, subject: Callable[[], Any], given: Given) -> Any:
+        """`subject` returns an `activation`. Raises Failed or Unknown."""
+        if self.fault:
+            raise Unknown("does-not-compile", self.fault)
+        _current.given, _current.unknown = given, None
+        try:
+            result = self._program.eval(subject())
+            value = result.plain_value()
+        except (RuntimeError, ValueError, TypeError, OverflowError) as error:
+            case = "too-long" if "budget exceeded" in str(error) else "unsupported"
+            raise Unknown(case, first_line(error)) from None
+        if type(value) is str and result.type().name() == "ERROR":
+            raise _current.unknown or self._failure(value, subject, given)
+        return value
+
+    def _failure(self, said: str, subject: Callable[[], Any], given: Given) -> Exception:
+        words = _in_upstreams_words(said)
+        if words is None:
+            return Unknown("unsupported", first_line(said))
+        for name, earlier, definition in self.used:
+            try:
+                compiled(definition, earlier).evaluate(subject, given)
+            except Failed as failure:
+                if str(failure).endswith(words):
+                    return Failed(f'composited variable "{name}" fails to evaluate: {failure}')
+            except Unknown:
+                continue
+        return Failed(words)
+
+
+def _compile(text: str) -> Any:
+    try:
+        return _environment().compile(text)
+    except RuntimeError as error:
+        # Its checker is stricter than Kubernetes', which compares an int with a double.
+        if "no matching overload" not in str(error) or "undeclared reference" in str(error):
+            raise
+    return _environment().compile(text, disable_check=True)
+
+
+def _in_upstreams_words(said: str) -> str | None:
+    """Returns None for an error that may be this runtime's alone."""
+    if missing := _MISSING_KEY.search(said):
+        return f"no such key: {missing[1]}"
+    if missing := _MISSING_INDEX.search(said):
+        return f"index out of bounds: {missing[1]}"
+    if RAISED in said:
+        return said.partition(RAISED)[2].partition("\n")[0]
+    return next((words for ours, words in _AS_UPSTREAM.items() if ours in said), None)
+
+
+@lru_cache(maxsize=4096)
+def compiled(text: str, variables: Variables = ()) -> Expression:
+    expression = Expression(text)
+    expression.compile(variables)
+    return expression

@@ -1,0 +1,94 @@
+"""Rewrites an expression of Kubernetes' dialect into one that the runtime takes, token by token."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from podledger.kube.cel.library import RENAMED
+
+_TOKEN = re.compile(
+    r"""//[^\n]*
+    | [bB]?[rR](?:'''.*?'''|\"\"\".*?\"\"\"|'[^'\n]*'|"[^"\n]*")
+    | [bB]?(?:'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")
+    | [0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\w*
+    | \w+ | \.\? | && | \|\| | [<>=!]= | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_TYPES = ("Object", "JSONPatch")
+_SELECTS = (".", ".?")
+USER = "requestingUser"
+"""What stands for `request.userInfo`."""
+
+
+class Rewritten(NamedTuple):
+    text: str
+    names: frozenset[str]
+    """The identifiers that it does not select from something else."""
+    variables: tuple[str, ...]
+    """Those of the policy that it uses."""
+
+
+def tokens_of(expression: str) -> list[str]:
+    return [token for token in _TOKEN.findall(expression) if not token.startswith("//")]
+
+
+def free_names(tokens: list[str]) -> frozenset[str]:
+    """Returns the identifiers that follow no dot."""
+    pairs = zip(["", *tokens], tokens, strict=False)
+    return frozenset(token for before, token in pairs if token.isidentifier() and before not in _SELECTS)
+
+
+def variable_name(name: str) -> str:
+    return f"variables_{name}"
+
+
+def rewrite(expression: str) -> Rewritten:
+    """`Object.spec{a: x}` becomes a map, and `variables.x` a name of its own, which the caller binds."""
+    tokens = tokens_of(expression)
+    written: list[str] = []
+    variables: list[str] = []
+    brackets: list[str] = []
+    position = 0
+    while position < len(tokens):
+        token, following = tokens[position], tokens[position + 1 : position + 6]
+        previous = written[-1] if written else ""
+        is_selected = previous in _SELECTS
+        step = 1
+        if token in _TYPES and not is_selected and (brace := _opening_brace(tokens, position)):
+            brackets.append("object")
+            token, step = "dyn({", brace + 1 - position
+        elif token in ("(", "[", "{"):
+            brackets.append(token)
+        elif token in (")", "]", "}") and brackets:
+            token = "})" if brackets.pop() == "object" else token
+        elif brackets[-1:] == ["object"] and following[:1] == [":"] and _starts_field(written):
+            token = repr(token)
+        elif is_selected:
+            token = RENAMED.get(token, token) if following[:1] == ["("] else token
+        elif token == "variables" and len(following) > 1 and following[0] == ".":
+            variables.append(following[1])
+            token, step = variable_name(following[1]), 3
+        elif token == "request" and following[:2] in ([".", "userInfo"], [".?", "userInfo"]):
+            token, step = f"{{'userInfo': {USER}}}", 1
+        elif token == "namespaceObject" and following[:4] == [".", "metadata", ".", "name"]:
+            # The name is known even of a Namespace that is not in the input.
+            token, step = "request.namespace", 5
+        written.append(token)
+        position += step
+    text = " ".join(written)
+    return Rewritten(text, free_names(tokens_of(text)), tuple(dict.fromkeys(variables)))
+
+
+def _opening_brace(tokens: list[str], position: int) -> int | None:
+    """Returns the place of the brace after a type's name, such as `Object.spec.containers`."""
+    position += 1
+    while tokens[position : position + 1] == ["."]:
+        position += 2
+    return position if tokens[position : position + 1] == ["{"] else None
+
+
+def _starts_field(written: list[str]) -> bool:
+    """An optional field has a question mark before its name."""
+    before = written[-2] if written[-1] == "?" else written[-1]
+    return before in ("dyn({", ",")

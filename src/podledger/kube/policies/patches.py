@@ -1,0 +1,166 @@
+"""The two kinds of patch that a MutatingAdmissionPolicy returns (`mutating/patch`). Neither changes its input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from podledger.kube.cel.expression import Failed
+from podledger.kube.policies.stored import Json
+
+_BY_NAME = """containers initContainers ephemeralContainers volumes env imagePullSecrets resourceClaims schedulingGates
+    claims""".split()  # noqa: SIM905
+_LIST_KEYS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_BY_NAME, ("name",)),
+    "volumeMounts": ("mountPath",),
+    "volumeDevices": ("devicePath",),
+    "ports": ("containerPort", "protocol"),
+    "hostAliases": ("ip",),
+    "ownerReferences": ("uid",),
+    "topologySpreadConstraints": ("topologyKey", "whenUnsatisfiable"),
+    "finalizers": (),
+}
+"""The lists that are merged item by item. Every other one is atomic."""
+_ATOMIC_MAPS = frozenset(
+    """nodeSelector selector labelSelector requiredDuringSchedulingIgnoredDuringExecution secretKeyRef configMapKeyRef
+    fieldRef resourceFieldRef imagePullSecrets ownerReferences""".split()  # noqa: SIM905
+)
+_FREE_MAPS = ("labels", "annotations", "requests", "limits", "overhead")
+_MISSING = object()
+
+
+def apply_configuration(target: Json, patch: Any) -> Json:
+    """Follows `ApplyStructuredMergeDiff`."""
+    if not isinstance(patch, dict):
+        raise Failed("unsupported return type from ApplyConfiguration expression")
+    if atomics := list(_atomics(patch, "", "")):
+        cause = f"may not mutate atomic arrays, maps or structs: {', '.join(atomics)}"
+        raise Failed(f"error applying patch: invalid ApplyConfiguration: {cause}")
+    return _merge(target, patch, "")  # type: ignore[no-any-return]
+
+
+def _atomics(value: Any, key: str, path: str) -> Iterator[str]:
+    if isinstance(value, dict) and key not in _FREE_MAPS:
+        if key in _ATOMIC_MAPS:
+            yield path
+        for name, part in value.items():
+            if isinstance(part, dict | list):
+                yield from _atomics(part, name, f"{path}.{name}")
+    elif isinstance(value, list):
+        if key not in _LIST_KEYS:
+            yield path
+        for index, item in enumerate(value):
+            yield from _atomics(item, key, f"{path}[{index}]")
+
+
+def _merge(target: Any, patch: Any, key: str) -> Any:
+    if isinstance(patch, list):
+        return _merge_lists(target if isinstance(target, list) else [], patch, key)
+    if not (isinstance(patch, dict) and isinstance(target, dict)):
+        return target if patch is None else patch
+    return target | {name: _merge(target.get(name), part, name) for name, part in patch.items()}
+
+
+def _merge_lists(target: list[Any], patch: list[Any], key: str) -> list[Any]:
+    """Follows `visitListItems`: the patch's items keep their order, and the others stay before the next shared one."""
+
+    def identity(item: Any) -> str:
+        if not isinstance(item, dict):
+            return repr(item)
+        return repr([item.get(name, "TCP" if name == "protocol" else None) for name in _LIST_KEYS.get(key, ())])
+
+    present = {identity(item): item for item in target}
+    wanted = {identity(item): item for item in patch}
+    if len(wanted) < len(patch):
+        raise Failed(f"error applying patch: failed to convert patch object to typed object: {key}: duplicate entries")
+    merged, waiting = [], list(wanted)
+    for item in target:
+        name = identity(item)
+        if name not in wanted:
+            merged.append(item)
+        elif name == next((other for other in waiting if other in present), None):
+            while name in waiting:
+                taken = waiting.pop(0)
+                merged.append(_merge(present.get(taken), wanted[taken], ""))
+    return merged + [_merge(present.get(name), wanted[name], "") for name in waiting]
+
+
+def json_patch(target: Json, operations: Any) -> Json:
+    """Follows evanphx/json-patch, version 4. A failed `test` leaves the object as it is."""
+    if not isinstance(operations, list) or not all(isinstance(operation, dict) for operation in operations):
+        raise Failed("type mismatch: JSONPatchType.expression should evaluate to array of JSONPatch")
+    patched: Any = target
+    for operation in operations:
+        verb, path, value = operation.get("op"), str(operation.get("path", "")), operation.get("value")
+        if verb == "test":
+            if _read(patched, path, verb) != value:
+                return target
+            continue
+        if verb in ("copy", "move"):
+            origin = str(operation.get("from", ""))
+            value = _read(patched, origin, verb)
+            if verb == "move" and value is None:
+                key = _steps(origin)[-1]
+                cause = f"Unable to remove nonexistent key: {key}: missing value"
+                raise Failed(f"JSON Patch: error in move for path: '{key}': {cause}")
+            if verb == "move":
+                patched = _edit(patched, _steps(origin), "remove", None, origin)
+        elif verb not in ("add", "remove", "replace"):
+            raise Failed(f"JSON Patch: Unexpected kind: {verb}")
+        patched = _edit(patched, _steps(path), verb, value, path)
+    return patched  # type: ignore[no-any-return]
+
+
+def _steps(path: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
+
+
+def _child(parent: Any, step: str) -> Any:
+    if isinstance(parent, list):
+        index = _index(step)
+        return parent[index] if index is not None and -len(parent) <= index < len(parent) else _MISSING
+    return parent.get(step, _MISSING) if isinstance(parent, dict) else _MISSING
+
+
+def _index(step: str) -> int | None:
+    return int(step) if step.removeprefix("-").isdecimal() and len(step) < 10 else None
+
+
+def _read(value: Any, path: str, verb: str) -> Any:
+    """A last key that is missing reads as null."""
+    for step in _steps(path):
+        if not isinstance(value, dict | list):
+            raise _does_not_apply(verb, path)
+        value = _child(value, step)
+    return None if value is _MISSING else value
+
+
+def _edit(parent: Any, steps: list[str], verb: str, value: Any, path: str) -> Any:
+    """Returns a copy of `parent`, which shares all that is off the path."""
+    if not steps or not isinstance(parent, dict | list):
+        raise _does_not_apply(verb, path)
+    step, edited = steps[0], parent.copy()
+    child = _child(parent, step)
+    place: Any = step if isinstance(parent, dict) else _index(step)
+    if len(steps) > 1:
+        value = _edit(child, steps[1:], verb, value, path)
+    elif verb == "remove" or (verb == "replace" and isinstance(edited, list)):
+        if child is _MISSING:
+            raise _does_not_apply(verb, path)
+        if verb == "remove":
+            del edited[place]
+            return edited
+    elif isinstance(edited, list):
+        place = len(edited) if step == "-" else place
+        if place is None or not -len(edited) - 1 <= place <= len(edited):
+            raise _does_not_apply(verb, path)
+        edited.insert(place if place >= 0 else len(edited) + 1 + place, value)
+        return edited
+    edited[place] = value
+    return edited
+
+
+def _does_not_apply(verb: str, path: str) -> Failed:
+    if verb == "replace":
+        return Failed(f"JSON Patch: replace operation does not apply: doc is missing path: {path}: missing value")
+    return Failed(f'JSON Patch: {verb} operation does not apply: doc is missing path: "{path}": missing value')

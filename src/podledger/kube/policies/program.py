@@ -1,0 +1,204 @@
+"""The CEL of one policy, compiled: its conditions, its validations and its mutations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from podledger.kube.cel.expression import Expression, Failed, Unknown, Variables, compiled
+from podledger.kube.policies import patches
+from podledger.kube.policies.fields import FIELDS, words_in
+from podledger.kube.policies.matching import Match
+from podledger.kube.policies.review import Review
+from podledger.kube.policies.specs import Fault, PolicySpec, Validation
+from podledger.kube.policies.stored import CONTAINER_LISTS, Json
+from podledger.model.admission_policies import AdmissionPolicy
+from podledger.model.source import FieldPath, Source
+
+_MOST_MESSAGE_BYTES = 5 * 1024
+
+
+class Code(NamedTuple):
+    """An expression in its place."""
+
+    expression: Expression
+    source: Source
+    words: frozenset[str]
+    """Its own, and those of the variables that it uses."""
+
+
+class Failure(NamedTuple):
+    """A validation that does not hold, has an error, or is `unknown`."""
+
+    code: Code
+    text: str = ""
+    unknown: Unknown | None = None
+
+
+class Evaluation:
+    """The variables of one call of a policy."""
+
+    def __init__(self, review: Review, params: Json | None) -> None:
+        self.review = review
+        self.params = params
+
+    def value_of(self, code: Code) -> Any:
+        """Raises Failed or Unknown."""
+        review = self.review
+        if unknown := review.unknown_among(code.words) or review.unknown_of_namespace(code.words, code.source):
+            raise unknown
+        review.mentioned |= code.words
+        try:
+            return code.expression.evaluate(review.activation, self._given)
+        except Failed as error:
+            raise Failed(f"expression '{code.expression.text}' resulted in error: {error}") from None
+
+    def holds(self, code: Code) -> bool:
+        value = self.value_of(code)
+        if not isinstance(value, bool):
+            raise Unknown("does-not-compile", "its result is neither true nor false")
+        return value
+
+    def _given(self, name: str) -> Any:
+        match name:
+            case "params":
+                return self.params
+            case "request":
+                return self.review.request()
+            case "oldObject":
+                return self.review.old_object()
+            case "namespaceObject":
+                return self.review.namespace_object()
+        raise Unknown("user")
+
+
+class Program:
+    """`at` is the place of `spec` in the policy. Expressions are compiled when the policy is first called."""
+
+    def __init__(
+        self, policy: AdmissionPolicy, spec: PolicySpec, at: FieldPath = ("spec",), first: Variables = ()
+    ) -> None:
+        """`first` are variables that the policy has without defining them."""
+        self.policy = policy
+        self.spec = spec
+        self._source = policy.source.at(*at)
+        self._variables = (*first, *((variable.name, variable.expression) for variable in spec.variables))
+        self._first = first
+
+    def _code(self, text: str, variables: Variables, *path: str | int) -> Code:
+        expression = compiled(text, variables)
+        words = words_in([text, *(definition for _, _, definition in expression.used)])
+        return Code(expression, self._source.at(*path), words)
+
+    @cached_property
+    def conditions(self) -> list[Code]:
+        return [
+            self._code(condition.expression, self._first, "matchConditions", index, "expression")
+            for index, condition in enumerate(self.spec.match_conditions)
+        ]
+
+    @cached_property
+    def validations(self) -> list[Code]:
+        return [
+            self._code(validation.expression, self._variables, "validations", index, "expression")
+            for index, validation in enumerate(self.spec.validations)
+        ]
+
+    @cached_property
+    def audit_annotations(self) -> list[Code]:
+        return [
+            self._code(annotation.value_expression, self._variables, "auditAnnotations", index, "valueExpression")
+            for index, annotation in enumerate(self.spec.audit_annotations)
+        ]
+
+    @cached_property
+    def mutations(self) -> list[Code]:
+        codes = []
+        for index, mutation in enumerate(self.spec.mutations):
+            field = "jsonPatch" if mutation.json_patch else "applyConfiguration"
+            patch = mutation.json_patch or mutation.apply_configuration
+            assert patch
+            codes.append(self._code(patch.expression, self._variables, "mutations", index, field, "expression"))
+        return codes
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """Returns those that its mutations may read or write."""
+        words = frozenset().union(*(code.words for code in (*self.conditions, *self.mutations)))
+        return words & {*FIELDS, *CONTAINER_LISTS}
+
+    def faults(self) -> Iterator[Fault]:
+        """Yields the expressions that do not compile. Of a variable and its users, only the variable."""
+        for index, variable in enumerate(self.spec.variables):
+            earlier = self._variables[: len(self._first) + index]
+            if fault := compiled(variable.expression, earlier).fault:
+                yield Fault(self.policy, self._source.at("variables", index, "expression"), fault)
+                return
+        messages = [
+            self._code(validation.message_expression, self._variables, "validations", index, "messageExpression")
+            for index, validation in enumerate(self.spec.validations)
+            if validation.message_expression
+        ]
+        for code in (*self.conditions, *self.validations, *messages, *self.audit_annotations, *self.mutations):
+            if code.expression.fault:
+                yield Fault(self.policy, code.source, code.expression.fault)
+
+    def applies(self, evaluation: Evaluation) -> Match | Failure:
+        """Follows `matchconditions.Match`: one condition that is false outweighs an error in another."""
+        result: Match = True
+        errors = []
+        for code in self.conditions:
+            try:
+                if not evaluation.holds(code):
+                    return False
+            except Failed as error:
+                errors.append(Failure(code, str(error)))
+            except Unknown as unknown:
+                result = unknown
+        if not errors:
+            return result
+        if self.spec.failure_policy == "Ignore":
+            return False
+        texts = list(dict.fromkeys(error.text for error in errors))
+        text = texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+        return Failure(errors[0].code, text, result if isinstance(result, Unknown) else None)
+
+    def failures(self, evaluation: Evaluation) -> Iterator[Failure]:
+        """Follows `validator.Validate`, for a request that the policy `applies` to."""
+        for validation, code in zip(self.spec.validations, self.validations, strict=True):
+            try:
+                if not evaluation.holds(code):
+                    yield Failure(code, self._message(validation, evaluation))
+            except Failed as error:
+                if self.spec.failure_policy == "Fail":
+                    yield Failure(code, str(error))
+            except Unknown as unknown:
+                yield Failure(code, unknown=unknown)
+
+    def annotation_errors(self, evaluation: Evaluation) -> Iterator[Failure]:
+        """An error in an audit annotation refuses the request, whatever the binding's actions are."""
+        for code in self.audit_annotations if self.spec.failure_policy == "Fail" else ():
+            try:
+                evaluation.value_of(code)
+            except Failed as error:
+                yield Failure(code, str(error))
+            except Unknown:
+                continue  # most name the user, which is no error
+
+    def _message(self, validation: Validation, evaluation: Evaluation) -> str:
+        message = None
+        if validation.message_expression:
+            try:
+                message = evaluation.value_of(self._code(validation.message_expression, self._variables))
+            except (Failed, Unknown):
+                message = None
+        message = message.strip() if isinstance(message, str) else ""
+        if "\n" in message or len(message.encode()) > _MOST_MESSAGE_BYTES:
+            message = ""
+        return message or validation.message.strip() or f"failed expression: {validation.expression.strip()}"
+
+    def patched(self, index: int, evaluation: Evaluation) -> Json:
+        """Returns the object after one of its mutations. Raises Failed or Unknown."""
+        apply = patches.json_patch if self.spec.mutations[index].json_patch else patches.apply_configuration
+        return apply(evaluation.review.object, evaluation.value_of(self.mutations[index]))
