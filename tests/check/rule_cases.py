@@ -205,6 +205,28 @@ CASES = {
         ("--state", "-"),
         stdin=deployment("1\n  selector: {matchLabels: {app: old}}"),
     ),
+    "cronjobs-over-quota": Case(
+        quota("{requests.cpu: 1}")
+        + "".join(
+            f"""\
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: {{name: {name}}}
+spec:
+  schedule: {schedule}
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          restartPolicy: Never
+          containers: [{{name: app, image: app, resources: {{limits: {{cpu: 1, memory: 1Gi}}}}}}]
+"""
+            for name, schedule in (("backup", "0 1 * * * # here"), ("report", "10 1 * * *"))
+        ),
+        ("10 1 * * *", "10 2 * * *"),
+        "from 1 to 2",
+    ),
     "history-over-quota": Case(
         # Ten old ReplicaSets are kept, beside the one in use and the next.
         quota("{count/replicasets.apps: 11}") + deployment(1).replace("apps/v1", "apps/v1 # here"),

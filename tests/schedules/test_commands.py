@@ -120,7 +120,7 @@ def test_the_offered_moves_make_the_quota_large_enough():
         ("a", "@daily", "0 2 * * *"),
         ("b", "@daily", "0 4 * * *"),
     ]
-    assert 'or move CronJob a from "@daily" to "0 2 * * *"' in " ".join(run("quota", subject).out.split())
+    assert 'or move CronJob a to "0 2 * * *"' in " ".join(run("quota", subject).out.split())
     for edit in edits:
         next(made for made in subject if made["metadata"]["name"] == edit["object"]["name"])["spec"]["schedule"] = edit[
             "to"

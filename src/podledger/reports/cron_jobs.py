@@ -82,7 +82,7 @@ def peak_legend(entries: Sequence[Entry]) -> str:
 
 
 def moves_text(moves: Moves) -> str:
-    changes = [f'CronJob {edit.object.name} from "{edit.old}" to "{edit.new}"' for edit in moves.edits]
+    changes = [f'CronJob {edit.object.name} to "{edit.new}"' for edit in moves.edits]
     return f"move {listed(changes, len(changes))}"
 
 
@@ -100,10 +100,13 @@ def _shown_keys(namespace: NamespaceQuota, load: CronLoad) -> list[str]:
 
 def cron_sections(namespace: NamespaceQuota, load: CronLoad, view: View) -> Iterator[Section]:
     keys = _shown_keys(namespace, load)
-    held_at: dict[str, list[str]] = {}
+    alike: dict[object, list[BusiestMoment]] = {}
     for moment in filter(None, map(load.busiest, keys)):
-        held_at.setdefault(moment_text(moment), []).append(f"{human(moment.key, moment.amount)} of {moment.key}")
-    lines = [f"The peak has {listed(held)} for their busiest moment: {when}." for when, held in held_at.items()]
+        alike.setdefault((moment.minute, moment.days), []).append(moment)
+    lines = []
+    for moments in alike.values():
+        held = listed([f"{human(moment.key, moment.amount)} of {moment.key}" for moment in moments])
+        lines.append(f"The peak has {held} for their busiest moment: {moment_text(moments[0])}.")
     if load.running.get("pods"):
         lines.append(f"Now they have {_held_text(load.running)}, which the peak has room for too.")
     if moves := namespace.moves:

@@ -8,6 +8,7 @@ from podledger.analysis.checks.failures import (
     AdmittedWithoutNodes,
     AutoscalerOverQuota,
     BudgetAllowsNothing,
+    CronJobsOverQuota,
     Failure,
     HistoryOverQuota,
     InQueue,
@@ -51,6 +52,8 @@ def finding_of(failure: Failure) -> Finding:
             return _autoscaler_over_quota(failure)
         case HistoryOverQuota():
             return _history_over_quota(failure)
+        case CronJobsOverQuota():
+            return _cron_jobs_over_quota(failure)
         case BudgetAllowsNothing():
             return _budget_allows_nothing(failure)
         case QuotaBelowUse():
@@ -102,6 +105,18 @@ def _autoscaler_over_quota(failure: AutoscalerOverQuota) -> Finding:
     path = ("spec", "maxReplicaCount" if scaler.is_keda else "maxReplicas")
     remedies.append(Remedy((Edit("lower", scaler.ref, path, failure.admitted, most),)))
     return finding("autoscaler-over-quota", message, entry.ref, scaler.source.at(*path), remedies=remedies)
+
+
+def _cron_jobs_over_quota(failure: CronJobsOverQuota) -> Finding:
+    from podledger.reports.cron_jobs import moment_text
+
+    largest = next(iter(failure.moment.jobs))
+    message = f"Jobs wait for one another at {moment_text(failure.moment)}: {needs_text(failure.excesses)}"
+    remedies = [Remedy(tuple(excess.edit for excess in failure.excesses))]
+    if failure.moves:
+        remedies.append(Remedy(failure.moves))
+    source = largest.owner.source.at("spec", "schedule")
+    return finding("cronjobs-over-quota", message, largest.ref, source, remedies=remedies)
 
 
 def _history_over_quota(failure: HistoryOverQuota) -> Finding:

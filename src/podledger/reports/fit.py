@@ -125,6 +125,10 @@ class FitReport(BaseReport):
             if is_folded and len(waits) > _MOST_ROWS:
                 waits[_MOST_ROWS:] = [f"And {len(waits) - _MOST_ROWS:,} more; -o wide lists all."]
             sections.append(Prose("Pods that wait for a new node", waits))
+        if moment := fit.applied.cron_moment:
+            from podledger.reports.cron_jobs import moment_text
+
+            sections.append(Prose("CronJobs", [f"The peak has their busiest moment: {moment_text(moment)}."]))
         if fit.applied.added_nodes:
             sections.append(autoscalers.nodes_table(fit.applied.added_nodes, fit.scenario.machines))
         sections += self._explanations(shown, is_folded)

@@ -133,6 +133,8 @@ class QuotaReport(BaseReport):
             f"Autoscaled is every autoscaler at its maximum. Peak adds the surge of {rolling} rolling at once. "
             "Terminating Pods hold quota too, so a rollout with no room above the peak waits for them."
         )
+        if any(namespace.cron_jobs for namespace in self.namespaces):
+            legend += " CronJobs count only at the peak."
         if any(any(balance.others.values()) for namespace in self.namespaces for balance in namespace.balances):
             legend += " Others is what the rest of the namespace holds, and comes on top of each."
         if view == "table":

@@ -53,6 +53,12 @@ class Capacity:
                 None, (self._other_os(replicas), self._autoscaled(replicas), self._rollout(replicas))
             )
         self.failures += self._histories(workloads)
+        if applied.scenario.quotas and any(entry.counts.cron for entry in self._ledger.entries):
+            from podledger.analysis.checks import cron_jobs
+
+            if overlaps := list(cron_jobs.failures(applied)):
+                self.failures += overlaps
+                self.assumptions += self._ledger.peak_assumptions
         self.failures += shortfalls.lowered_quotas()
 
     def _other_os(self, replicas: Replicas) -> OtherOsPossible | None:

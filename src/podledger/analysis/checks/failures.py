@@ -16,11 +16,12 @@ from podledger.kube.disruption import BudgetStatus
 from podledger.kube.quota import Excess
 from podledger.model.meta import Object, Ref
 from podledger.model.quantity import Amounts
-from podledger.model.remedy import Remedy
+from podledger.model.remedy import Edit, Remedy
 from podledger.model.workload import Autoscaler
 
 if TYPE_CHECKING:
     from podledger.analysis.kueue.standings import OtherCharge, Standing
+    from podledger.analysis.ledger.cron_jobs import BusiestMoment
 
 
 class ObjectOverQuota(Struct, frozen=True):
@@ -50,6 +51,15 @@ class HistoryOverQuota(Struct, frozen=True):
     owner: Object
     kind: str
     excess: Excess
+
+
+class CronJobsOverQuota(Struct, frozen=True):
+    """Each Job gets in alone, but not all that run at the busiest moment."""
+
+    moment: BusiestMoment
+    excesses: list[Excess]
+    moves: tuple[Edit, ...]
+    """Other schedules with which they all would."""
 
 
 class QuotaBelowUse(Struct, frozen=True):
@@ -124,6 +134,7 @@ Failure: TypeAlias = (
     | ReplicasOverQuota
     | AutoscalerOverQuota
     | HistoryOverQuota
+    | CronJobsOverQuota
     | QuotaBelowUse
     | NoNodeFits
     | WaitsForNodes

@@ -286,6 +286,14 @@ _RULES = (
         "raise the quota, or lower the history limit",
     ),
     Rule(
+        "cronjobs-over-quota",
+        "note",
+        "CronJobs that run at the same time do not all fit the quota",
+        "Each Job gets in alone, so some wait for the others, and may miss their deadlines. The busiest moment follows "
+        "from the schedules and from how long a run lasts. It is set beside the steady Pods, with no rollout.",
+        "raise the quota, or move a schedule",
+    ),
+    Rule(
         "budget-blocks-drain",
         "warning",
         "A PodDisruptionBudget can never allow an eviction",

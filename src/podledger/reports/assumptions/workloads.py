@@ -32,8 +32,8 @@ CASES = (
     ),
     Case(
         "cronjob-length",
-        "{count} of {total} CronJobs show no finished Job and have no deadline, so the peak takes a run to last "
-        "{minutes} minutes; give their Jobs as state, or set activeDeadlineSeconds on the Job",
+        "no finished Job or deadline gives the length of a run for {count} of {total} CronJobs, so the peak takes "
+        "{minutes} minutes; give their Jobs as state, or set activeDeadlineSeconds in the jobTemplate",
     ),
     Case("price-by-schedule", "the cost of a CronJob is that of runs which each last {minutes} minutes"),
     Case("plan-cronjobs", "CronJobs run only for a while, so the plan has no room for them; --size peak makes some"),
