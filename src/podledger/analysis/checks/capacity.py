@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from podledger.analysis.checks import queues
 from podledger.analysis.checks.failures import (
     AutoscalerOverQuota,
     Failure,
@@ -37,7 +36,7 @@ class Capacity:
         self.shortfalls = shortfalls = Shortfalls(self._rollouts)
 
         workloads = [applied.workloads[entry] for entry in self._ledger.entries]
-        self.failures: list[Failure] = [*queues.failures(applied), *shortfalls.of_objects()]
+        self.failures: list[Failure] = list(shortfalls.of_objects())
         self._full = shortfalls.full_keys
         running = []
         for replicas in workloads:
@@ -45,7 +44,8 @@ class Capacity:
                 self.failures.append(failure)
             elif not (replicas.entry.rejection or replicas.is_stopped_by_quota):
                 running.append(replicas)
-        self.assumptions = [*applied.assumptions, *shortfalls.assumptions, *queues.assumptions(applied)]
+        self.assumptions = [*applied.assumptions, *shortfalls.assumptions]
+        self.assumptions += applied.kueue.growth_assumptions() if applied.kueue else ()
         for replicas in running:
             if replicas.on_added_nodes:
                 self.failures.append(WaitsForNodes(replicas.entry, replicas.on_added_nodes))

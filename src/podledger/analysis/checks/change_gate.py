@@ -71,7 +71,8 @@ class ChangeGate:
                 every.append(word(RolloutHindered(change.after, change.rollout, is_of_change=not change.is_deferred)))
         every = with_doubts(every, diff.applied.ledger, word)
         self.findings = kept_findings(every, Ignores(diff.scenario, ignored))
-        self.assumptions = list(dict.fromkeys([*diff.assumptions, *self._shortfalls.assumptions]))
+        growth = diff.applied.kueue.growth_assumptions() if diff.applied.kueue else ()
+        self.assumptions = list(dict.fromkeys([*diff.assumptions, *self._shortfalls.assumptions, *growth]))
         self.assumptions += upgrade.assumptions if upgrade else ()
 
     def _of_ledger(self) -> Iterator[Finding]:

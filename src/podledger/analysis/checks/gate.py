@@ -17,6 +17,7 @@ from podledger.analysis.checks import (
     on_the_node,
     overlapping_budgets,
     pods,
+    queues,
     replica_counts,
     replica_failures,
     runtime_classes,
@@ -110,7 +111,7 @@ def _judge(ledger: Ledger, word: Callable[[Failure], Finding]) -> tuple[list[Fin
 
 
 def judge_as_written(applied: Applied, word: Callable[[Failure], Finding]) -> list[Finding]:
-    """Runs the rules that do not ask whether the cluster has room. `diff` runs them on both sides of a change."""
+    """Runs the rules that do not ask for room in quota or on nodes. `diff` runs them on both sides of a change."""
     ledger = applied.ledger
     scenario, selection, shown = ledger.scenario, ledger.selection, _shown(ledger)
     return [
@@ -119,6 +120,7 @@ def judge_as_written(applied: Applied, word: Callable[[Failure], Finding]) -> li
         *(found for entry in ledger.entries for found in pods.findings(entry, scenario.features)),
         *(each for entry in ledger.entries for each in heaps.findings(entry, scenario.features)),
         *on_the_node.findings(applied),
+        *map(word, queues.failures(applied)),
         *autoscalers.findings(ledger, shown),
         *replica_counts.findings(scenario, shown),
         *overlapping_budgets.findings(ledger, applied.state, shown),

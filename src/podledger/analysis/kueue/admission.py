@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from podledger.analysis.kueue import unknowns
 from podledger.analysis.kueue.catalogue import Catalogue
-from podledger.analysis.kueue.forecast import forecast
+from podledger.analysis.kueue.forecast import forecast, has_room_to_grow
 from podledger.analysis.kueue.outcomes import Outcome
-from podledger.analysis.kueue.quota_tree import queues_below
+from podledger.analysis.kueue.quota_tree import QuotaNode, queues_below
 from podledger.analysis.kueue.scheduler import Scheduler
 from podledger.analysis.kueue.shares import share_out, share_stored, share_unknown
 from podledger.analysis.kueue.stored import Stored, is_lasting, reserved_by_status, stored_workloads
-from podledger.analysis.kueue.submissions import Submission, is_running, priority_of, submissions_of
+from podledger.analysis.kueue.submissions import Submission, is_running, is_tried_alone, priority_of, submissions_of
 from podledger.analysis.kueue.workloads import Fault, FlavorResource, QueuedWorkload, Reservation, Usage
 from podledger.analysis.ledger.charges import Ledger
 from podledger.model.finding import Assumption, assume
 from podledger.model.kueue import KueueWorkload
 from podledger.model.meta import Key, Object
 from podledger.model.pod import Pod
+
+
+class Arrival(NamedTuple):
+    workload: QueuedWorkload
+    reservation: Reservation | None
+    is_new: bool
+    """It came only once Kueue had dealt with all before it."""
 
 
 class KueueAdmission:
@@ -33,6 +42,8 @@ class KueueAdmission:
         self.outcomes: list[Outcome] = []
         self.unlisted: dict[str, Usage] = {}
         """By ClusterQueue, what its status counts beyond the Workloads in the input."""
+        self.history: defaultdict[QuotaNode, list[Arrival]] = defaultdict(list)
+        """By root cohort, its Workloads in the order in which they came."""
         self._has_workloads = bool(self.scenario.of(KueueWorkload)) or self.catalogue.is_listed("Workload")
         self._stored: dict[Key, list[Stored]] = {}
         """By their outermost owner."""
@@ -85,8 +96,8 @@ class KueueAdmission:
     def _load_stored(self) -> None:
         for stored in self._every_stored():
             workload = stored.workload
-            self._restore(workload, stored.reservation)
-            if not self.scenario.is_reported(stored.object if stored.owner is stored.object else stored.owner):
+            self._enter(workload, stored.reservation)
+            if not self.scenario.is_reported(stored.owner):
                 continue
             if not stored.reservation and (
                 unknown := unknowns.of_missing(workload.fault, stored.owner, self.catalogue)
@@ -98,11 +109,10 @@ class KueueAdmission:
                 self.outcomes.append(outcome)
                 share_stored(stored, self.ledger, self.catalogue)
 
-    def _restore(self, workload: QueuedWorkload, reservation: Reservation | None) -> None:
-        if reservation is None:
-            self.scheduler.enqueue(workload)
-        elif queue := self.catalogue.queues.get(workload.cluster_queue):
-            self.scheduler.reserve(queue, workload, reservation)
+    def _enter(self, workload: QueuedWorkload, reservation: Reservation | None = None, is_new: bool = False) -> None:
+        self.scheduler.restore(workload, reservation)
+        if queue := self.catalogue.queues.get(workload.cluster_queue):
+            self.history[queue.root].append(Arrival(workload, reservation, is_new))
 
     def _without_workloads(self, old: Sequence[Object]) -> list[Submission]:
         """Objects of the state whose Workloads the input lacks. Those that run come first."""
@@ -182,7 +192,7 @@ class KueueAdmission:
                 if stored.reservation:
                     workload.cluster_queue = stored.workload.cluster_queue
                 outcome.was_running, outcome.said = bool(stored.reservation), stored.message
-                self._restore(workload, stored.reservation)
+                self._enter(workload, stored.reservation)
                 unchanged.add(workload)
         for outcomes in planned:
             key = outcomes[0].owner.key
@@ -191,23 +201,29 @@ class KueueAdmission:
         return unchanged
 
     def _submit(self, outcomes: list[Outcome], unchanged: set[QueuedWorkload]) -> None:
-        for outcome in outcomes:
-            if outcome.workload not in unchanged:
-                self.scheduler.enqueue(outcome.workload)
+        submission = outcomes[0].submission
+        assert submission
+        new = [outcome for outcome in outcomes if outcome.workload not in unchanged]
+        for outcome in new:
+            if is_tried_alone(submission):
+                outcome.first, outcome.preempts = self.scheduler.rehearse(outcome.workload)
+                outcome.last = outcome.first
+            else:
+                self._enter(outcome.workload, is_new=True)
                 self.scheduler.settle()
         for outcome in outcomes:
-            outcome.first = self.scheduler.standing(outcome.workload)
-            outcome.preempts = tuple(self.scheduler.victims.get(outcome.workload, ()))
+            if outcome.first is None:
+                outcome.first = self.scheduler.standing(outcome.workload)
+                outcome.preempts = tuple(self.scheduler.victims.get(outcome.workload, ()))
         self._submitted.append(outcomes)
-        submission = outcomes[0].submission
-        if submission and self.ledger.all_entries.is_reported(submission.owner) and not is_running(submission):
+        if self.ledger.all_entries.is_reported(submission.owner) and not is_running(submission):
             self.outcomes += sorted(outcomes, key=_among_replicas) if len(outcomes) > 1 else outcomes
 
     def _conclude(self) -> None:
         made = [outcome for outcomes in self._submitted for outcome in outcomes]
         every = list(dict.fromkeys((*self.outcomes, *made)))
         for outcome in every:
-            outcome.last = self.scheduler.standing(outcome.workload)
+            outcome.last = outcome.last or self.scheduler.standing(outcome.workload)
             outcome.preempted_by = self.scheduler.preemptors.get(outcome.workload)
             if outcome.submission is None:
                 outcome.preempts = tuple(self.scheduler.victims.get(outcome.workload, ()))
@@ -258,6 +274,12 @@ class KueueAdmission:
         for entry in self.ledger.entries:
             yield from unknowns.of_ignored_label(entry.owner, self.scenario)
 
+    def growth_assumptions(self) -> Iterator[Assumption]:
+        """For a question about growth: Kueue must admit the Pods of a surge or an autoscaler too."""
+        for outcome in {outcome.owner.key: outcome for outcome in self.shown}.values():
+            if outcome.reservation and not has_room_to_grow(outcome, self.scheduler):
+                yield assume("queue-not-evaluated/growth", outcome.owner.ref)
+
 
 def _exists(owner: Object) -> bool:
     return bool(owner.metadata.uid) or (isinstance(owner, Pod) and owner.is_live)
@@ -266,8 +288,7 @@ def _exists(owner: Object) -> bool:
 def _among_replicas(outcome: Outcome) -> tuple[bool, bool, list[FlavorResource]]:
     """Which replica gets what is chance. The admitted ones are listed first: those that preempt, and then by flavor."""
     first = outcome.first
-    is_admitted = isinstance(first, Reservation)
-    return not is_admitted, not outcome.preempts, sorted(first.usage) if isinstance(first, Reservation) else []
+    return (False, not outcome.preempts, sorted(first.usage)) if isinstance(first, Reservation) else (True, True, [])
 
 
 def _asks_the_same(one: QueuedWorkload, other: QueuedWorkload) -> bool:

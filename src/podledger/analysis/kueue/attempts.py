@@ -36,6 +36,13 @@ def attempt(queue: QueueNode, workload: QueuedWorkload) -> Attempt:
         tried.append(starts)
 
 
+def never_fits(queue: QueueNode, workload: QueuedWorkload) -> bool:
+    """Whether it fails for reasons that have nothing to do with what others hold."""
+    result = attempt(queue, workload)
+    reasons = (reason for of_pod_set in result.assignment.reasons.values() for reason in of_pod_set)
+    return not result.passes and all(reason.kind != "in-use" for reason in reasons)
+
+
 def lacking(queue: QueueNode, result: Attempt) -> list[FlavorResource]:
     """What is not free for an attempt that passes, even once its victims have gone."""
     with without(result.victims):

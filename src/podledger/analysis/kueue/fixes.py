@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from podledger.analysis.kueue.admission import KueueAdmission
-from podledger.analysis.kueue.attempts import attempt
+from podledger.analysis.kueue.attempts import attempt, never_fits
 from podledger.analysis.kueue.flavors import requests_of
 from podledger.analysis.kueue.outcomes import Outcome
-from podledger.analysis.kueue.quota_tree import QueueNode
-from podledger.analysis.kueue.workloads import Behind, FlavorResource, QueuedWorkload, Usage
+from podledger.analysis.kueue.quota_tree import QueueNode, build_tree, queues_below
+from podledger.analysis.kueue.scheduler import Scheduler
+from podledger.analysis.kueue.submissions import is_tried_alone
+from podledger.analysis.kueue.workloads import Behind, FlavorResource, QueuedWorkload, Reservation, Usage
 from podledger.analysis.workloads.queue_membership import integration_of
+from podledger.model.kueue import Cohort
 
-_MOST_AHEAD = 50
-"""With more Workloads before it in its queue, no larger quota is sought: they would take it first."""
+_MOST_ROUNDS = 20
+_MOST_REPLAYED = 5_000
+"""Workloads, in the search for larger quotas for all objects together. The rest get none."""
 
 
 class FewerPods(NamedTuple):
@@ -48,6 +53,7 @@ class Fixer:
     def __init__(self, admission: KueueAdmission) -> None:
         self._admission = admission
         self._scheduler = admission.scheduler
+        self._replayed = 0
 
     def fixes(self, outcome: Outcome) -> Iterator[Fix]:
         """For a Workload that lacks quota, or waits for its turn."""
@@ -56,96 +62,103 @@ class Fixer:
             return
         queue = self._scheduler.queues[workload.cluster_queue]
         yield from self._delete_head(queue, outcome)
-        yield from self._fewer_pods(queue, outcome)
-        yield from self._higher_priority(queue, workload)
+        yield from self._fewer_pods(outcome)
+        yield from self._higher_priority(workload)
         yield from self._more_quota(queue, outcome)
 
-    def _victims(self, queue: QueueNode, workload: QueuedWorkload) -> list[QueuedWorkload] | None:
-        """Returns None unless it starts now, leaving aside its place in the queue."""
-        result = attempt(queue, workload)
-        if not result.passes or self._scheduler.no_longer_fits(queue, workload, result):
-            return None
-        return [victim.workload for victim in result.victims]
+    def _siblings(self, outcome: Outcome) -> list[Outcome]:
+        """Returns it with the other replicas of its object."""
+        if outcome.submission is None or outcome.submission.copies == 1:
+            return [outcome]
+        return [other for other in self._admission.outcomes if other.submission is outcome.submission]
 
     def _delete_head(self, queue: QueueNode, outcome: Outcome) -> Iterator[DeleteHead]:
         if not isinstance(outcome.last, Behind):
             return
-        head, second = self._scheduler.waiting_in(queue)[:2]
-        is_hopeless = head.fault or attempt(queue, head).assignment.is_hopeless
-        if is_hopeless and second is outcome.workload and self._victims(queue, second) is not None:
+        head, second = _line_up_to([outcome.workload], queue, self._scheduler)[:2]
+        is_hopeless = head.fault or never_fits(queue, head)
+        if is_hopeless and second is outcome.workload and attempt(queue, second).passes:
             yield DeleteHead(head)
 
-    def _fewer_pods(self, queue: QueueNode, outcome: Outcome) -> Iterator[FewerPods]:
+    def _fewer_pods(self, outcome: Outcome) -> Iterator[FewerPods]:
         workload, integration = outcome.workload, integration_of(outcome.owner)
         if outcome.submission and outcome.submission.copies > 1:
-            siblings = [other for other in self._admission.outcomes if other.submission is outcome.submission]
-            if started := sum(bool(sibling.reservation) for sibling in siblings):
+            if started := sum(bool(sibling.reservation) for sibling in self._siblings(outcome)):
                 yield FewerPods(started)
             return
         is_resizable = integration and integration.framework in ("batch/job", "statefulset")
-        if not is_resizable or len(workload.pod_sets) != 1 or self._scheduler.blocker_of(queue, workload):
+        if not is_resizable or len(workload.pod_sets) != 1:
             return
         pod_set = workload.pod_sets[0]
 
         def fails(count: int) -> bool:
             smaller = replace(workload, pod_sets=[replace(pod_set, count=count, min_count=None)])
-            return self._victims(queue, smaller) is None
+            return not isinstance(self._scheduler.rehearse(smaller)[0], Reservation)
 
         most = bisect_left(range(1, pod_set.count), True, key=fails)
         if most and not fails(most):
             yield FewerPods(most)
 
-    def _higher_priority(self, queue: QueueNode, workload: QueuedWorkload) -> Iterator[HigherPriority]:
+    def _higher_priority(self, workload: QueuedWorkload) -> Iterator[HigherPriority]:
         for name, value in sorted(self._admission.catalogue.priorities.items(), key=lambda named: named[1]):
-            higher = replace(workload, priority=value)
-            if value > workload.priority and not self._scheduler.blocker_of(queue, higher):
-                victims = self._victims(queue, higher)
-                if victims is not None:
+            if value > workload.priority:
+                standing, victims = self._scheduler.rehearse(replace(workload, priority=value))
+                if isinstance(standing, Reservation):
                     yield HigherPriority(name, victims)
                     return
 
     def _more_quota(self, queue: QueueNode, outcome: Outcome) -> Iterator[MoreQuota]:
-        """The Workloads before it take their share of any new quota first, and its own replicas must all start."""
-        waiting = self._scheduler.waiting_in(queue)
-        wanted = [workload for workload in waiting if workload.owner == outcome.workload.owner]
-        line = waiting[: waiting.index(wanted[-1]) + 1]
-        if len(line) > _MOST_AHEAD:
-            return
-        increases: Usage = {}
-        for _ in range(2 * len(line) + 2):
-            shortfall = self._first_shortfall(queue, line, wanted, increases)
-            if shortfall is None:
-                yield MoreQuota(queue, increases)
-            if not shortfall:
+        """Others may take a share of any new quota first, so the cohort's history is played again until all start."""
+        wanted = [sibling.workload for sibling in self._siblings(outcome)]
+        scheduler, increases = self._scheduler, Counter[FlavorResource]()
+        for _ in range(_MOST_ROUNDS):
+            own = scheduler.queues[queue.name]
+            waiting = [workload for workload in wanted if not _starts(workload, outcome, scheduler)]
+            if not waiting:
+                yield MoreQuota(queue, dict(increases))
                 return
-            for key, milli in shortfall.items():
-                increases[key] = increases.get(key, 0) + milli
+            shortfall = _shortfall(own, _line_up_to(waiting, own, scheduler) if own.is_strict else waiting)
+            self._replayed += len(self._admission.history[queue.root])
+            if not shortfall or self._replayed > _MOST_REPLAYED:
+                return
+            increases.update(shortfall)
+            scheduler = self._replay(queue, increases)
 
-    def _first_shortfall(
-        self, queue: QueueNode, line: list[QueuedWorkload], wanted: list[QueuedWorkload], increases: Usage
-    ) -> Usage | None:
-        """Admits the line under a larger quota. Returns None if all of `wanted` start, and nothing if none would do."""
-        scheduler = self._scheduler
-        with scheduler.journal.fork():
-            for key, milli in increases.items():
-                queue.change(key, quota=milli)
-                scheduler.journal.record(_lower_quota, queue, key, milli)
-            for workload in line:
-                if not workload.fault and self._victims(queue, workload) is not None:
-                    scheduler.admit(queue, workload, attempt(queue, workload))
-                elif workload in wanted or queue.is_strict:
-                    return {} if workload.fault else _shortfall(queue, workload)
-        return None if increases else {}
+    def _replay(self, queue: QueueNode, increases: Usage) -> Scheduler:
+        admission = self._admission
+        members = [member.object for member in queues_below(queue.root)]
+        scheduler = Scheduler(build_tree(members, admission.scenario.of(Cohort)))
+        for key, milli in increases.items():
+            scheduler.queues[queue.name].change(key, quota=milli)
+        for name, member in scheduler.queues.items():
+            member.charge(admission.unlisted.get(name, {}))
+        for workload, reservation, is_new in admission.history[queue.root]:
+            if is_new:
+                scheduler.settle()
+            scheduler.restore(workload, reservation)
+        scheduler.settle()
+        return scheduler
 
 
-def _lower_quota(queue: QueueNode, key: FlavorResource, milli: int) -> None:
-    queue.change(key, quota=-milli)
+def _starts(workload: QueuedWorkload, outcome: Outcome, scheduler: Scheduler) -> bool:
+    if outcome.submission and is_tried_alone(outcome.submission):
+        return isinstance(scheduler.rehearse(workload)[0], Reservation)
+    return scheduler.reservation_of(workload) is not None
 
 
-def _shortfall(queue: QueueNode, workload: QueuedWorkload) -> Usage:
-    """What the queue lacks for it, in the flavor of each resource group that comes nearest."""
+def _line_up_to(wanted: list[QueuedWorkload], queue: QueueNode, scheduler: Scheduler) -> list[QueuedWorkload]:
+    """Returns them with those that wait before them, in order."""
+    last = max(workload.turn for workload in wanted)
+    ahead = [workload for workload in scheduler.waiting_in(queue) if workload.turn < last]
+    return sorted({*ahead, *wanted}, key=lambda workload: workload.turn)
+
+
+def _shortfall(queue: QueueNode, workloads: list[QueuedWorkload]) -> Usage:
+    """What the queue lacks for them, in the flavors that come nearest. It is empty if no quota would do."""
+    if any(workload.fault for workload in workloads):
+        return {}
     usage: Usage = {}
-    for pod_set in workload.pod_sets:
+    for pod_set in (pod_set for workload in workloads for pod_set in workload.pod_sets):
         requests = requests_of(queue, pod_set, min(pod_set.count, pod_set.min_count or pod_set.count))
         if any(milli and resource not in queue.group_of for resource, milli in requests.items()):
             return {}

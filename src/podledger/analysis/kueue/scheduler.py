@@ -90,6 +90,21 @@ class Scheduler:
         head = self.blocker_of(queue, workload)
         return Behind(head) if head and workload not in self._lines[queue].parked else self._causes[workload]
 
+    def rehearse(self, workload: QueuedWorkload) -> tuple[Reservation | Cause, list[QueuedWorkload]]:
+        """Returns how it would stand if it were submitted now, and whom it would preempt. Nothing changes."""
+        if workload.fault:
+            return workload.fault, []
+        queue = self.queues[workload.cluster_queue]
+        if head := self.blocker_of(queue, workload):
+            return Behind(head), []
+        result = attempt(queue, workload)
+        if not result.passes:
+            return NoFlavor(result.assignment.reasons), []
+        if cause := self.no_longer_fits(queue, workload, result):
+            return cause, []
+        reservation = Reservation(result.assignment.pod_sets, result.assignment.usage, FUTURE)
+        return reservation, [victim.workload for victim in result.victims]
+
     def blocker_of(self, queue: QueueNode, workload: QueuedWorkload) -> QueuedWorkload | None:
         """Returns the head of the queue, if that keeps Kueue from looking at this one."""
         active = self._lines[queue].active
@@ -144,6 +159,13 @@ class Scheduler:
             self._wake(queue)
         else:
             self._kept_out[workload.cluster_queue] += 1
+
+    def restore(self, workload: QueuedWorkload, reservation: Reservation | None) -> None:
+        """Takes in a Workload with the quota that it holds, or else lets it queue."""
+        if reservation is None:
+            self.enqueue(workload)
+        elif queue := self.queues.get(workload.cluster_queue):
+            self.reserve(queue, workload, reservation)
 
     def settle(self) -> None:
         """Each cycle looks at the head of every queue, and then admits those that still fit."""

@@ -61,6 +61,11 @@ def is_running(submission: Submission) -> bool:
     return bool(submission.owner.metadata.uid) and not any(entry.counts.is_suspended for entry in entries)
 
 
+def is_tried_alone(submission: Submission) -> bool:
+    """A hook, or a CronJob's next Job, runs at a time of its own, and so keeps no quota from the others."""
+    return any(entries[0].is_hook or entries[0].traits.repeats for entries in submission.entries)
+
+
 def priority_of(submission: Submission, catalogue: Catalogue) -> int | Fault:
     """Follows `ExtractPriority`. Admission has refused the Pods of a PriorityClass that is known not to exist."""
     if name := submission.membership.metadata.labels.get(PRIORITY_LABEL):
