@@ -28,6 +28,7 @@ from podledger.model.mutators import Instrumentation, InstrumentationSpec, Sidec
 from podledger.model.node import KubeletConfiguration
 from podledger.model.node_autoscalers import STATUS_NAME, AutoscalerStatus
 from podledger.model.pod import Pod, PodSpec
+from podledger.model.queueing import QUEUE_KINDS
 from podledger.model.snapshot import FORMAT_VERSION, HEADER_KEY, KEPT_LATER, SKIPPED_PODS, SnapshotHeader
 from podledger.model.source import Document, Origin, Source, descend
 from podledger.model.workload import Workload
@@ -250,7 +251,7 @@ class Collector:
             templates.drop_env(PodSpec(init_containers=found.spec.init_containers))
         elif isinstance(found, Instrumentation) and source.file not in self._inventory.snapshots:
             found.spec = found.spec or InstrumentationSpec()
-        elif record is Object and not is_built_in(group):
+        elif record is Object and (not is_built_in(group) or f"{kind}.{group}" in QUEUE_KINDS):
             return self._custom_resource(found, raw)
         return found
 

@@ -63,6 +63,8 @@ class PodDecoder:
         pods = []
         for wide in decode_array(array, self._pod):
             spec = wide.spec
+            if spec.scheduling_group:  # the record has it, and yet only some commands evaluate it
+                add_names(spec, ["schedulingGroup"])
             if self.reported:
                 names = self._spec.names_in(spec)
                 names += self._container.names_in(*spec.containers, *spec.init_containers)

@@ -25,7 +25,7 @@ from podledger.model.snapshot import EVALUATED_KEY, NOT_EVALUATED_FIELDS_KEY
 from podledger.model.source import FieldPath, descend
 from podledger.model.workload import CustomResource, Workload
 
-_TEMPLATES_AS_WRITTEN = ("jobset", "keda", "lws")
+_TEMPLATES_AS_WRITTEN = ("jobset", "keda", "lws", "volcano")
 """Other operators write security contexts of their own, so Pod Security cannot be judged from the object."""
 
 
@@ -42,10 +42,10 @@ def as_operated(
             custom.not_evaluated = decode(raw.get(NOT_EVALUATED_FIELDS_KEY) or [], tuple[str, ...], owner.source)
         else:
             custom.not_evaluated = not_evaluated(custom.record.spec, raw["spec"])
+        _complete(custom.record.spec, ("spec",), owner, raw, findings)
         if isinstance(custom.record, Object):
             custom.record.metadata, custom.record.source = owner.metadata, owner.source
             return replace(custom.record, not_evaluated=custom.not_evaluated)
-        _complete(custom.record, (), owner, raw, findings)
         if kind.module in _TEMPLATES_AS_WRITTEN and not is_snapshot:
             for path, template in _parts(custom.record, (), raw):
                 if isinstance(template, PodTemplate):

@@ -36,6 +36,7 @@ GATES = {
     "MaxUnavailableStatefulSet": (28, 37, _NEVER),
     "StatefulSetRecreateStrategy": (37, _NEVER, _NEVER),
     "HPAScaleToZero": (28, 37, _NEVER),
+    "GenericWorkload": (35, _NEVER, _NEVER),
     "ProcMountType": (28, 33, _NEVER),
     "UserNamespacesPodSecurityStandards": (29, _NEVER, _NEVER),
 }
@@ -99,6 +100,8 @@ class Features(Struct, frozen=True, kw_only=True, cache_hash=True):
     one_pod_claim_reason_counts_nodes: bool
     attachments_count_against_limit: bool
     dra_extended_resources: bool
+    pod_group_api: str
+    """The version in which PodGroups are served, if they are."""
     # Controllers
     stateful_set_max_unavailable: bool
     stateful_set_max_unavailable_unconfirmed: bool
@@ -171,6 +174,7 @@ def features(version: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = 
         one_pod_claim_reason_counts_nodes=minor >= 34,
         attachments_count_against_limit=minor >= 32,
         toleration_comparisons="TaintTolerationComparisonOperators" in on,
+        pod_group_api=_pod_group_api(minor) if "GenericWorkload" in on else "",
         dra_extended_resources="DRAExtendedResource" in on,
         stateful_set_max_unavailable="MaxUnavailableStatefulSet" in on,
         stateful_set_max_unavailable_unconfirmed=minor == 35 and "MaxUnavailableStatefulSet" not in (gates or {}),
@@ -192,6 +196,11 @@ def off_by_default(version: str) -> frozenset[str]:
         for name, (since, default, _) in GATES.items()
         if since <= minor < default and minor <= _LAST_RELEASE_WITH.get(name, minor)
     )
+
+
+def _pod_group_api(minor: int) -> str:
+    """1.35 has gangs within its kind Workload, and no PodGroup."""
+    return "" if minor < 36 else f"scheduling.k8s.io/{'v1alpha2' if minor == 36 else 'v1beta1'}"
 
 
 def _resize_rule(minor: int) -> ResizeRule:

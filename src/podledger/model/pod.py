@@ -206,6 +206,10 @@ class PodResourceClaim(FrozenRecord, frozen=True):
     resource_claim_template_name: str = ""
 
 
+class SchedulingGroup(FrozenRecord, frozen=True):
+    pod_group_name: str = ""
+
+
 NOT_EVALUATED_KEY = "podledger/notEvaluated"
 SECURITY_KEY = "podledger/security"
 HEAPS_KEY = "podledger/heaps"
@@ -230,6 +234,7 @@ class PodSpec(Record, eq=False):
     topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
     host_network: bool = False
     scheduler_name: str = "default-scheduler"
+    scheduling_group: SchedulingGroup | None = None
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[PodResourceClaim, ...] = ()
     volumes: tuple[Volume, ...] = ()

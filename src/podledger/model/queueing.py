@@ -13,7 +13,18 @@ MIN_PARALLELISM = f"{KUEUE}/job-min-parallelism"
 ADMISSION_GATE = f"{KUEUE}/admission"
 UNEVALUATED_ANNOTATIONS = (f"{KUEUE}/elastic-job", f"{KUEUE}/admission-gated-by")
 
-ANNOTATIONS = (POD_GROUP_SIZE, MIN_PARALLELISM, *UNEVALUATED_ANNOTATIONS)
+SCHEDULING = "scheduling.k8s.io"
+VOLCANO = "scheduling.volcano.sh"
+VOLCANO_SCHEDULER = "volcano"
+VOLCANO_GROUP = f"{SCHEDULING}/group-name"
+VOLCANO_MIN_MEMBER = f"{VOLCANO}/group-min-member"
+VOLCANO_QUEUE = f"{VOLCANO}/queue-name"
+VOLCANO_TASK = "volcano.sh/task-spec"
+
+ANNOTATIONS = (
+    *(POD_GROUP_SIZE, MIN_PARALLELISM, *UNEVALUATED_ANNOTATIONS),
+    *(VOLCANO_GROUP, VOLCANO_MIN_MEMBER, VOLCANO_QUEUE, VOLCANO_TASK),
+)
 """Those that a rule reads, and a snapshot therefore keeps."""
 
 
@@ -37,5 +48,8 @@ QUEUE_KINDS = {
     f"WorkloadPriorityClass.{KUEUE}": QueueKind(
         _BETAS, "workloadpriorityclasses", "kueue", "WorkloadPriorityClass", True
     ),
+    f"PodGroup.{VOLCANO}": QueueKind(("v1beta1",), "podgroups", "gangs", "VolcanoPodGroup"),
+    f"Queue.{VOLCANO}": QueueKind(("v1beta1",), "queues", "gangs", "VolcanoQueue", True),
+    f"PodGroup.{SCHEDULING}": QueueKind(("v1beta1", "v1alpha2"), "podgroups", "gangs", "PodGroup"),
 }
 """By `Kind.group`, since other projects have kinds of the same names."""

@@ -22,7 +22,7 @@ from podledger.analysis.checks.failures import (
     WaitsForNodes,
 )
 from podledger.analysis.checks.rules import finding
-from podledger.analysis.cluster.refusals import KubeletRefusal, Unschedulable
+from podledger.analysis.cluster.refusals import GangRefusal, KubeletRefusal, Unschedulable
 from podledger.analysis.ledger.edits import of_template
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.finding import Finding
@@ -33,6 +33,7 @@ from podledger.model.workload import Workload
 from podledger.reports import autoscalers, rollouts
 from podledger.reports.budgets import demand_text
 from podledger.reports.claims import claim_fix, naming_claims
+from podledger.reports.queues.gangs import gang_fix
 from podledger.reports.refusals import device_fix, needs_text, node_refusal_text
 from podledger.reports.words import amounts, listed
 
@@ -146,6 +147,9 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
         message = (
             f"Kueue admits it, but {message}" if share.admitted else f"once Kueue admits it, it fits no node: {reason}"
         )
+    if isinstance(failure.refusal, GangRefusal):
+        message = f"{failure.pods} of its {failure.wanted} Pods can never start: {reason}"
+        return finding("no-node-fits", message, entry.ref, _replicas(entry), gang_fix(failure.refusal))
     if isinstance(failure.refusal, KubeletRefusal) and failure.refusal.was_scheduled:
         return finding("no-node-fits", message, entry.ref, entry.locate("os"), *_select_os(entry))
     if isinstance(failure.refusal, Unschedulable) and failure.refusal.remedies:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal, Unschedulable
+from podledger.analysis.cluster.refusals import AdmissionRefusal, GangRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.fit.headroom import Headroom
 from podledger.analysis.fit.outcomes import Fit, WorkloadFit
 from podledger.analysis.fit.pending import Diagnosis, Nearest
@@ -38,6 +38,7 @@ from podledger.reports import autoscalers, claims, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
+from podledger.reports.queues.gangs import gang_fix
 from podledger.reports.refusals import device_fix, refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
@@ -364,6 +365,8 @@ def _way_out(outcome: WorkloadFit) -> str:
     diagnosis = outcome.diagnosis
     if isinstance(outcome.refusal, AdmissionRefusal):
         return advice(_remedies(outcome), outcome.refusal.rejection.fix)
+    if isinstance(outcome.refusal, GangRefusal):
+        return gang_fix(outcome.refusal)
     if remedies := _remedies(outcome):
         return advice(remedies)
     if diagnosis is None:

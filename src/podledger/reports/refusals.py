@@ -9,6 +9,7 @@ from podledger.analysis.cluster.refusals import (
     AdmissionRefusal,
     ClaimInUse,
     ClaimRefused,
+    GangRefusal,
     Gated,
     KubeletRefusal,
     NoController,
@@ -22,6 +23,7 @@ from podledger.kube.quota import Excess
 from podledger.kube.releases import Features
 from podledger.model.quantity import human
 from podledger.reports import autoscalers
+from podledger.reports.queues.gangs import gang_text
 
 
 def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
@@ -54,6 +56,8 @@ def node_refusal_text(refusal: NodeRefusal) -> str:
             return f"claim {refusal.claim.name} is ReadWriteOncePod, and another Pod has it"
         case Gated():
             return f"SchedulingGated: it waits for {', '.join(refusal.gates)}"
+        case GangRefusal():
+            return gang_text(refusal, f"For the next: {node_refusal_text(refusal.first)}" if refusal.first else "")
         case NoController():
             return "it has no controller, so nothing would create it again"
     assert_never(refusal)

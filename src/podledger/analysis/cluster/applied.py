@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING
 from podledger.analysis.cluster.assumptions import of_autoscalers, of_pod_placement
 from podledger.analysis.cluster.creation import Creation
 from podledger.analysis.cluster.placement import OnPending, Placement
-from podledger.analysis.cluster.queueing import run_kueue, stop_evicted
-from podledger.analysis.cluster.refusals import AdmissionRefusal, Gated, NoController, Unschedulable
+from podledger.analysis.cluster.queueing import gang_scheduler, run_kueue, stop_evicted
+from podledger.analysis.cluster.refusals import AdmissionRefusal, GangRefusal, Gated, NoController, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.running import LivePods
 from podledger.analysis.cluster.shapes import daemon_nodes, shape_of
@@ -26,6 +27,7 @@ from podledger.model.node import Node
 from podledger.model.traits import traits_of
 
 if TYPE_CHECKING:
+    from podledger.analysis.cluster.gangs.scheduler import GangScheduler
     from podledger.analysis.cluster.new_nodes import AddedNode
     from podledger.analysis.ledger.cron_jobs import BusiestMoment
 
@@ -73,6 +75,7 @@ class Applied:
         self._nodes_added_before = len(state.added_nodes)
         self._add_reported(running)
         self._add_waiting()
+        self._gangs = self._placement.gangs = gang_scheduler(state, self.live_pods, self.workloads.values())
 
         self._create()
         lasting = [each for each in self.workloads.values() if each.entry.timing == "always"]
@@ -258,6 +261,8 @@ class Applied:
             return
         with self.state.fork():
             self.state.finish_jobs({each.entry.owner.namespace for each in (*short, *untried, *hooks)})
+            if self._gangs:
+                short, untried = self._try_gangs(self._gangs, short, untried)
             for replicas in short:
                 self._try_again(replicas)
             for replicas in untried:
@@ -266,6 +271,24 @@ class Applied:
             for replicas in hooks:
                 with self.state.fork():
                     self._run_hook(replicas)
+
+    def _try_gangs(
+        self, gangs: GangScheduler, short: list[Replicas], untried: list[Replicas]
+    ) -> tuple[list[Replicas], list[Replicas]]:
+        """Returns those of both lists that are in no gang, or have no Pod to place."""
+        from podledger.analysis.cluster.gangs.at_best import try_gang_again
+
+        self.state.journal.set(gangs, "are_jobs_finished", True)
+        tried = {
+            replicas: gangs.gang_of[replicas]
+            for replicas in (*short, *untried)
+            if replicas in gangs.gang_of and replicas.batches
+        }
+        for gang in dict.fromkeys(tried.values()):
+            lasts = any(replicas.entry.timing == "always" for replicas in gangs.members[gang])
+            with nullcontext() if lasts else self.state.fork():
+                try_gang_again(gang, gangs, self.state, self.creation, self._placement)
+        return [each for each in short if each not in tried], [each for each in untried if each not in tried]
 
     def _try_again(self, replicas: Replicas) -> None:
         if replicas.refused and replicas not in self._settled:
@@ -306,7 +329,7 @@ class Applied:
         if has_node or not replicas.batches or not replicas.created_at_best:
             return
         batch = self._placement.batch_of(replicas, 1) if replicas.is_placed else replicas.batches[0]
-        if not self._placement.retry(replicas, batch, (), most=1):
+        if isinstance(replicas.node_refusal, GangRefusal) or not self._placement.retry(replicas, batch, (), most=1):
             replicas.unscheduled_at_best = replicas.pending
 
     def _run_hook(self, replicas: Replicas) -> None:
@@ -354,9 +377,14 @@ class Applied:
             for replicas in self.workloads.values():
                 is_asked_about = self._lost or self.scenario.deleted_nodes or replicas not in self._settled
                 if replicas.batches and is_asked_about and self.ledger.shows_entry(replicas.entry):
-                    assumed += of_pod_placement(replicas.entry, self.scenario)
+                    assumed += self.placement_assumptions(replicas.entry)
             assumed += self._of_nodes()
         return list(dict.fromkeys(assumed))
+
+    def placement_assumptions(self, entry: Entry) -> Iterator[Assumption]:
+        """For Pods that were placed here, where gangs are judged. Growth to another size places them one by one."""
+        general = of_pod_placement(entry, self.scenario)
+        return self._gangs.assumptions(entry, general) if self._gangs and self.scenario.size == "steady" else general
 
     def _of_nodes(self) -> Iterator[Assumption]:
         scenario = self.scenario

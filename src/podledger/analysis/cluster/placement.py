@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias
 
 from podledger.analysis.cluster.pending import PendingPods, needs_new_node
 from podledger.analysis.cluster.refusals import Gated, NoController, NodeRefusal, PoolRefusal
@@ -13,6 +14,10 @@ from podledger.analysis.cluster.state import ClusterState
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.model.workload import Workload
 
+if TYPE_CHECKING:
+    from podledger.analysis.cluster.gangs.groups import Gang
+    from podledger.analysis.cluster.gangs.scheduler import GangScheduler
+
 OnPending: TypeAlias = Callable[[ClusterState, Replicas, PodInfo], None]
 """Hears of the first Pod of a template that gets no node, while the nodes are still as the scheduler saw them."""
 
@@ -21,6 +26,9 @@ class Placement:
     def __init__(self, state: ClusterState, on_pending: OnPending | None = None) -> None:
         self._state = state
         self._on_pending = on_pending
+        self.gangs: GangScheduler | None = None
+        self._gang_turns: dict[Gang, list[tuple[Replicas, Batch]]] = {}
+        """Of the gangs that are yet to be placed. One that has a Job among its members waits for the Jobs' turn."""
 
     def batch_of(self, replicas: Replicas, count: int) -> Batch:
         """So many Pods of its template."""
@@ -45,6 +53,39 @@ class Placement:
         """
         queue = [(replicas, batch) for replicas in workloads for batch in replicas.batches]
         queue.sort(key=lambda item: _turn(*item))
+        if self.gangs:
+            self._run_with_gangs(queue, self.gangs)
+        else:
+            self._run_one_by_one(queue)
+
+    def _run_with_gangs(self, queue: Sequence[tuple[Replicas, Batch]], gangs: GangScheduler) -> None:
+        """A gang has the turn of its first member."""
+        for replicas, batch in queue:
+            if gang := gangs.gang_of.get(replicas):
+                self._gang_turns.setdefault(gang, []).append((replicas, batch))
+        gangs.begin_round()
+        for gang, turns in groupby(queue, key=lambda turn: gangs.gang_of.get(turn[0])):
+            if gang is None:
+                self._run_one_by_one(list(turns))
+                gangs.begin_round()
+            elif gang in self._gang_turns and gangs.has_all_its_pods(gang):
+                self._place_gang(gang, gangs)
+
+    def _place_gang(self, gang: Gang, gangs: GangScheduler) -> None:
+        turns = [(replicas, batch, self._take_down(replicas)) for replicas, batch in self._gang_turns.pop(gang)]
+        if any(old for _, _, old in turns):
+            gangs.begin_round()
+        homes = {batch: _homes(batch, old) for _, batch, old in turns}
+        trial = gangs.trial(gang, homes)
+        for replicas, batch, number in trial.steps:
+            self._place(replicas, batch, homes.get(batch, {}), range(number, number + 1))
+        for replicas, batch, old in turns:
+            if replicas in trial.refusals and replicas.node_refusal is None and len(batch.placed) < batch.count:
+                replicas.node_refusal = _never_scheduled(batch) or trial.refusals[replicas]
+                replicas.refused_pod = batch.pod(len(batch.placed))
+            self._keep_stuck(replicas, batch, old)
+
+    def _run_one_by_one(self, queue: Sequence[tuple[Replicas, Batch]]) -> None:
         if karpenter := self._state.karpenter:
             self._run_with_karpenter(queue, karpenter.provision_all)
             return

@@ -1,18 +1,21 @@
-"""Kueue's step of an apply. It comes before quota and the scheduler, and is imported only where it has a part."""
+"""The steps that Kueue and gangs add to an apply. Their code is imported only for an input that has them."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.running import LivePods
 from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.quota_tracker import add_cost
 from podledger.analysis.workloads.queue_membership import COMPONENT, queue_metadata
 from podledger.model.meta import Key
-from podledger.model.queueing import KUEUE, QUEUE_LABEL
+from podledger.model.queueing import KUEUE, QUEUE_LABEL, VOLCANO_SCHEDULER
 
 if TYPE_CHECKING:
+    from podledger.analysis.cluster.gangs.scheduler import GangScheduler
     from podledger.analysis.kueue.admission import KueueAdmission
 
 
@@ -25,6 +28,18 @@ def run_kueue(ledger: Ledger) -> KueueAdmission | None:
     admission = KueueAdmission(ledger)
     admission.run()
     return admission
+
+
+def gang_scheduler(state: ClusterState, live_pods: LivePods, workloads: Collection[Replicas]) -> GangScheduler | None:
+    """Returns None unless some Pod names Volcano or a PodGroup."""
+    specs = (replicas.entry.spec for replicas in workloads)
+    if not (
+        state.has_nodes and any(spec.scheduling_group or spec.scheduler_name == VOLCANO_SCHEDULER for spec in specs)
+    ):
+        return None
+    from podledger.analysis.cluster.gangs.scheduler import GangScheduler
+
+    return GangScheduler(state, live_pods, workloads)
 
 
 def _mentions_kueue(ledger: Ledger) -> bool:

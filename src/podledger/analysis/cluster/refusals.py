@@ -136,6 +136,23 @@ class NoController(Struct, frozen=True):
     """Nothing creates the Pod again once its node is lost."""
 
 
+class GangRefusal(Struct, frozen=True):
+    """The Pod's gang does not start, or its Queue in Volcano may hold no more."""
+
+    name: str
+    cause: Literal["no-group", "no-queue", "queue-closed", "capability", "overused", "share", "too-few", "nodes"]
+    queue: str = ""
+    resource: str = ""
+    needs: int = 0
+    has: int = 0
+    """Both are amounts of the resource or, without one, Pods."""
+    pods: int = 0
+    lacking: int = 0
+    """How many more of those Pods would need a node."""
+    first: NodeRefusal | None = None
+    """That of the first Pod that got no node."""
+
+
 CreationRefusal: TypeAlias = AdmissionRefusal | QuotaRefusal
-NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | ClaimRefused | ClaimInUse | Gated | NoController
+NodeRefusal: TypeAlias = Unschedulable | KubeletRefusal | ClaimRefused | ClaimInUse | Gated | NoController | GangRefusal
 Refusal: TypeAlias = CreationRefusal | NodeRefusal

@@ -109,6 +109,8 @@ class Fit:
             shown |= {replicas.entry: replicas for replicas in moved}
         self.outcomes = [self._outcome(replicas) for replicas in shown.values()]
         self.assumptions = list(applied.assumptions)
+        if applied.kueue and scenario.size != "steady":
+            self.assumptions += applied.kueue.growth_assumptions()
         if self.loses_guarded_pods:
             self.assumptions.append(assume("budgets-ignored"))
         for outcome in self.outcomes:
@@ -143,7 +145,8 @@ class Fit:
         pending = replicas.unscheduled if only_moves and not replicas.is_placed else replicas.pending
         pending += replicas.held
         room = self._headroom(replicas)
-        assumed = list(of_pod_placement(entry, self.scenario)) if replicas.batches or room else []
+        assumed = list(self.applied.placement_assumptions(entry)) if replicas.batches else []
+        assumed += of_pod_placement(entry, self.scenario) if room else ()
         if room and entry.queue_share:
             assumed.append(assume("queue-not-evaluated/object", entry.ref, what="more replicas"))
         if room and room.growth:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.meta import Record
 from podledger.model.operators import OPERATED_KINDS
 from podledger.model.queueing import QUEUE_KINDS
@@ -42,7 +43,7 @@ def operator_resources(
         if served is None or group in served:
             versions = served[group] if served else ()
             chosen = versions[0] if versions and version not in versions else version
-            resources[name] = Resource(f"{group}/{chosen}", kind, plural)
+            resources[name] = Resource(f"{group}/{chosen}", kind, plural, kind == "ClusterTrainingRuntime")
     resources |= _queue_resources(served, discover)
     for name in sorted(set(described) - _KNOWN.keys()):
         kind, _, group = name.partition(".")
@@ -63,7 +64,10 @@ def _queue_resources(
         if served is not None and group not in served:
             continue
         offered = served[group] if served else ()
-        versions = [version for version in known.versions if version in offered] or [*(offered or known.versions)][:1]
+        versions = [version for version in known.versions if version in offered]
+        if offered and not versions and is_built_in(group):
+            continue
+        versions = versions or [(offered or known.versions)[0]]
         api_version = f"{group}/{versions[0]}"
         if (
             len(versions) > 1

@@ -75,10 +75,18 @@ OPERATED_KINDS = {
     "LeaderWorkerSet.leaderworkerset.x-k8s.io": OperatedKind(
         "v1", "leaderworkersets", "lws", "LeaderWorkerSet", {"leaderworkerset.sigs.k8s.io/name": "{name}"}
     ),
+    "Job.batch.volcano.sh": OperatedKind("v1alpha1", "jobs", "volcano", "Job", {"volcano.sh/job-name": "{name}"}),
+    "TrainJob.trainer.kubeflow.org": OperatedKind(
+        "v1alpha1", "trainjobs", "trainer", "TrainJob", {"jobset.sigs.k8s.io/jobset-name": "{name}"}
+    ),
+    "TrainingRuntime.trainer.kubeflow.org": OperatedKind("v1alpha1", "trainingruntimes", "trainer", "Runtime"),
+    "ClusterTrainingRuntime.trainer.kubeflow.org": OperatedKind(
+        "v1alpha1", "clustertrainingruntimes", "trainer", "Runtime"
+    ),
     "ScaledJob.keda.sh": OperatedKind(
         "v1alpha1", "scaledjobs", "keda", "ScaledJob", {"scaledjob.keda.sh/name": "{name}"}
     ),
     "TaskRun.tekton.dev": OperatedKind("v1", "taskruns", "tekton", "TaskRun", {"tekton.dev/taskRun": "{name}"}),
     "Task.tekton.dev": OperatedKind("v1", "tasks", "tekton", "Task"),
 }
-"""By `Kind.group`. A Task makes no Pod, and is read for the TaskRuns that name it."""
+"""By `Kind.group`. A Task or a runtime makes no Pod, and is read for the objects that name it."""

@@ -12,6 +12,18 @@ CASES = (
     Case(
         "queue-absent", "{kind} {name} is not in the input, and is taken not to exist; if it does, add it with --state"
     ),
+    Case(
+        "gang/volcano",
+        "Volcano is taken to have its default plugins and to filter nodes as the default scheduler does; this follows "
+        "the source of v1.15.1, and was not compared with a running one",
+    ),
+    Case(
+        "gang/kubernetes", "gangs follow the source of Kubernetes 1.36, and were not compared with a running scheduler"
+    ),
+    Case("gang/not-evaluated", "these bear on its gang, and were not evaluated: {what}", leaves_out="part"),
+    Case(
+        "not-counted/runtime", "its {kind} {name} is not in the input, so its Pods are not counted", leaves_out="object"
+    ),
     Case("queue-use", "no Kueue Workload is in the input, so the queues hold only the input's own workloads"),
     Case("queue-cohort", "no other ClusterQueue of cohort {cohort} is in the input; others could lend it quota"),
     Case(
