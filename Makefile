@@ -15,6 +15,7 @@ HELM_3 ?= .tools/helm-3.19.0/bin/helm
 KYVERNO_VERSION := 1.17.1
 OPA_VERSION := 1.17.0
 POLICY_DIR ?= .tools/policy-engines
+HELMFILE ?= .tools/helmfile-1.5.2/bin/helmfile
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT_DIR ?= .tools/actionlint-$(ACTIONLINT_VERSION)
 # Debian's package, unpacked and not installed, so that no service starts.
@@ -36,8 +37,8 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3) $(POLICY_DIR)/bin/opa
-	OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) POLICY_BIN=$(abspath $(POLICY_DIR))/bin \
+conformance: $(VENV)/.ready kubernetes prometheus $(OLD_KUBECTL) $(HELM_3) $(POLICY_DIR)/bin/opa $(HELMFILE)
+	HELMFILE=$(abspath $(HELMFILE)) OLD_KUBECTL=$(abspath $(OLD_KUBECTL)) HELM_3=$(abspath $(HELM_3)) POLICY_BIN=$(abspath $(POLICY_DIR))/bin \
 		KUBE_BIN=$(abspath $(KUBE_DIR))/bin $(BIN)/pytest -q -n 2 --dist loadfile $(CONFORMANCE_TESTS)
 
 conformance-oldest:
@@ -87,6 +88,9 @@ $(POLICY_DIR)/bin/opa:
 
 .tools/helm-%/bin/helm:
 	micromamba create -q -y -p $(abspath .tools/helm-$*) -c conda-forge kubernetes-helm=$*
+
+.tools/helmfile-%/bin/helmfile:
+	micromamba create -q -y -p $(abspath .tools/helmfile-$*) -c conda-forge helmfile=$*
 
 $(VENV)/.ready: pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "podledger needs Python 3.11 or later: set PYTHON.")'

@@ -22,6 +22,7 @@ with tempfile.TemporaryDirectory() as temporary:
     folder = Path(os.environ.get("BENCH_DIR", temporary))
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["KUBECONFIG"] = str(Path(temporary, "no-kubeconfig"))
+    os.environ["XDG_CACHE_HOME"] = str(Path(temporary, "cache"))
     for name in names:
         start, figures = time.perf_counter(), []
         for figure in import_module(f"benchmarks.bench_{name}").run(folder):

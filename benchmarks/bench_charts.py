@@ -20,7 +20,7 @@ def run(folder):
     try:
         # podledger sets GOGC for helm unless it is set, so the second figure gives both sides the same.
         ours, theirs, tuned = side_by_side(
-            [PODLEDGER, "check", charts], ["sh", "-c", script], ["env", "GOGC=400", "sh", "-c", script]
+            [PODLEDGER, "check", charts, "--no-cache"], ["sh", "-c", script], ["env", "GOGC=400", "sh", "-c", script]
         )
     finally:
         os.environ.update(before)

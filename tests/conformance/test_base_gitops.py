@@ -77,19 +77,19 @@ def overlays():
 
 def test_each_environment_is_compared_with_itself(overlays):
     overlay("overlays/prod", 4)
-    assert changes(".") == (["overlays/prod", "overlays/staging"], [["replicas 3 to 4"], "unchanged"])
+    assert changes(".") == (["prod"], [["replicas 3 to 4"]])
     assert new_errors(".") == []
 
 
 def test_an_old_finding_of_one_environment_excuses_none_in_a_new_one(overlays):
     overlay("overlays/canary", 2)
-    assert new_errors(".") == [("overlays/canary", "web")]
+    assert new_errors(".") == [("canary", "web")]
 
 
 def test_a_renamed_environment_is_followed(overlays):
     Path("overlays/prod").rename("overlays/production")
     overlay("overlays/production", 4)
-    assert changes(".") == (["overlays/production", "overlays/staging"], [["replicas 3 to 4"], "unchanged"])
+    assert changes(".") == (["production", "staging"], [["replicas 3 to 4"], "unchanged"])
     assert new_errors(".") == []
 
 
@@ -97,13 +97,14 @@ def test_a_second_environment_leaves_the_first_as_it_was(overlays):
     git("rm", "-r", "overlays/staging")
     commit()
     overlay("overlays/staging")
-    assert new_errors(".") == [("overlays/staging", "web")]
+    assert new_errors(".") == [("staging", "web")]
 
 
 def test_what_is_excluded_is_excluded_on_both_sides(overlays):
     write("old/api.yaml", app("api"))
     commit()
-    expected = (["web"], ["unchanged"])
+    overlay("overlays/prod", 4)
+    expected = (["web"], [["replicas 3 to 4"]])
     assert changes("overlays", "old", "--exclude", "overlays/staging", "--exclude", "old/api.yaml") == expected
     write("podledger.toml", 'exclude = ["overlays/staging", "old/"]\n')
     assert changes(".") == expected

@@ -70,9 +70,9 @@ def test_an_overlay_that_renames_its_objects_is_still_an_environment():
         }
     )
     assert figures(".") == {
-        "overlays/dev default/dev-web": (1, 0.1),
-        "overlays/prod default/web": (1, 2),
-        "overlays/staging default/web": (1, 0.1),
+        "dev default/dev-web": (1, 0.1),
+        "prod default/web": (1, 2),
+        "staging default/web": (1, 0.1),
     }
 
 
@@ -85,9 +85,9 @@ def test_check_against_a_revision_keeps_environments_apart():
         subprocess.run([*git, *words], check=True)
     write({"test/kustomization.yaml": slip})
     answer = report("check", ".", "--base", "HEAD")
-    assert ([each["environment"] for each in answer["findings"]], answer["base"]["findings"]) == (["test"], 1)
+    assert ([each["environment"] for each in answer["findings"]], answer["failed"]) == (["test"], True)
     changes = report("diff", ".", "--base", "HEAD")["changes"]
-    assert [(each["environment"], each["change"]) for each in changes] == [("prod", "unchanged"), ("test", "changed")]
+    assert [(each["environment"], each["change"]) for each in changes] == [("test", "changed")]
 
 
 def test_kustomizations_that_use_each_other_are_an_error():
@@ -200,8 +200,8 @@ def test_a_secrets_text_that_steers_a_figure_makes_the_report_incomplete():
 @pytest.mark.parametrize("condition", ["true", 'eq .Values.note "hunter2"'])
 def test_a_chart_that_fails_shows_no_secret(condition):
     with_secret_values("note: hunter2\n", f"{{{{ if {condition} }}}}{{{{ fail (upper .Values.note) }}}}{{{{ end }}}}")
-    result = run(".")
-    assert (result.code, "helm template fail" in result.err, "hunter2" in result.err.lower()) == (2, True, False)
+    result = run("check", ".", "-o", "json")
+    assert (result.code, "helm template fail" in result.out, "hunter2" in result.out.lower()) == (1, True, False)
 
 
 def test_encrypted_values_and_unset_variables_in_a_release_are_named():

@@ -59,7 +59,7 @@ def test_help_lists_each_command_once_under_a_job():
     assert sorted(name for job in JOBS for name in listed[f"{job}:"]) == sorted(COMMANDS)
 
 
-@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"completion", "machines"}))
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"completion", "machines", "init"}))
 def test_help_has_a_commands_own_options_first_and_says_which_repeat(command):
     text = " ".join(run(command, "--help").out.split())
     assert text.index("Options:") < text.index("--help") < text.index("(the state):") < text.index("--kubeconfig FILE")

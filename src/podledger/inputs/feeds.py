@@ -2,6 +2,7 @@
 
 import io
 import re
+import stat
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -109,10 +110,11 @@ Feed: TypeAlias = FileFeed | PipeFeed | MappingFeed | BrokenFeed
 def small_text(path: Path) -> str | None:
     """None for a file that is too large to look through twice, or that cannot be read."""
     try:
-        if not path.is_file() or path.stat().st_size > STREAM_BYTES:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > STREAM_BYTES:
             return None
         return _decoded(path.read_bytes())
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 

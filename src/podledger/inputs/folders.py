@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,8 @@ from podledger.inputs.feeds import Feed, FileFeed
 from podledger.inputs.repository import KUSTOMIZATIONS, kustomization_in
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_DEEPEST = 100
+_real_paths: list[dict[str, Path]] = []
 
 
 class Entry(NamedTuple):
@@ -64,7 +67,23 @@ def is_helmfile(path: Path) -> bool:
 
 def real(path: Path) -> Path:
     """Unlike Path.resolve, it does not raise on a loop of links."""
-    return Path(os.path.realpath(path))
+    known = _real_paths[-1] if _real_paths else None
+    if known is None:
+        return Path(os.path.realpath(path))
+    if (answer := known.get(str(path))) is None:
+        is_plain_step = path.name not in ("", "..") and len(path.parts) < _DEEPEST and not os.path.islink(path)  # noqa: PTH114
+        answer = known[str(path)] = real(path.parent) / path.name if is_plain_step else Path(os.path.realpath(path))
+    return answer
+
+
+@contextmanager
+def remembering_real_paths() -> Iterator[None]:
+    """While a repository is read, its links stand still, and `real` would be a fifth of the work."""
+    _real_paths.append({})
+    try:
+        yield
+    finally:
+        _real_paths.pop()
 
 
 def folder_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:

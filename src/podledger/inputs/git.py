@@ -67,10 +67,15 @@ class Repository:
         return bool(self._output(self.root, "ls-files", "--others", "--exclude-standard", *place))
 
     def changed_paths(self, commit: str) -> list[PurePosixPath]:
-        """All that the working tree has otherwise than the commit had, with the new files that git does not ignore."""
+        """All that the working tree has otherwise than the commit had, with the manifests that git ignores."""
         options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none")
         names = self._output(self.root, "diff", *options, commit, "--")
         names += self._output(self.root, "ls-files", "-z", "--others", "--exclude-standard")
+        generated = [f":(glob)**/*.{suffix}" for suffix in ("yaml", "yml", "json")]
+        unread = [":(exclude,glob)**/.*/**", ":(exclude,glob)**/node_modules/**"]
+        names += self._output(
+            self.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated, *unread
+        )
         return [PurePosixPath(os.fsdecode(name)) for name in names.split(b"\0")[:-1]]
 
     def remote_urls(self) -> list[str]:

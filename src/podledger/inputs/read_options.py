@@ -37,11 +37,15 @@ class Change(Struct, frozen=True):
     come_or_gone: frozenset[Path] = frozenset()
     environments: frozenset[str] = frozenset()
     """Those that are rendered in any case, since the change touches them on the other side."""
+    replay: Any = None
+    """For the old side, the new side's `Inventory.replay`."""
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     namespace: str | None = None
     """For objects that name none."""
+    is_namespace_stated: bool = True
+    """False if it is only the context's."""
     exclude: Sequence[str] = ()
     """Globs, from a source folder or from the working folder."""
     excluded_by_settings: tuple[Path, Sequence[str]] | None = None
@@ -111,6 +115,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
             release=declared.release or self.release,
             namespace=declared.namespace or self.namespace,
             kube_version=declared.kube_version or self.kube_version,
+            is_namespace_stated=self.is_namespace_stated or declared.namespace != self.namespace,
             state=declared.state,
         )
 

@@ -19,7 +19,9 @@ def repository_root(start: Path | None = None) -> Path:
 
 
 def kustomization_in(folder: Path) -> Path | None:
-    return next((folder / name for name in KUSTOMIZATIONS if os.path.isfile(folder / name)), None)  # noqa: PTH113
+    # Joining text is several times as fast as joining Paths, and this is asked of every file.
+    start = f"{folder}{os.sep}"
+    return next((folder / name for name in KUSTOMIZATIONS if os.path.isfile(start + name)), None)  # noqa: PTH113
 
 
 def has_chart(sources: Sequence[str]) -> bool:

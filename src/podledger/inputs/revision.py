@@ -8,7 +8,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -74,7 +73,7 @@ class Revision:
 
     def had(self, source: str) -> bool:
         path = self._repository.path_of(source)
-        return path is not None and bool(self._needed([path]))
+        return path is not None and (bool(self._files) if not path.parts else bool(self._needed([path])))
 
     def has_changed(self, source: str) -> bool:
         """False for what git does not keep, which is taken to have been as it is now."""
@@ -91,20 +90,18 @@ class Revision:
 
     def change(self) -> Change:
         """What the working tree has otherwise than the revision had."""
-        return self._change_in(self._repository.root, frozenset())
+        root, had = self._repository.root, {file.path for file in self._files}
+        changed = self._repository.changed_paths(self._commit)
+        # git cannot compare a submodule that lacks the commit, so any files that it has may differ.
+        changed += [file.path for file in self._files if file.mode == SUBMODULE and any((root / file.path).glob("*"))]
+        come_or_gone = [path for path in changed if path not in had or not (root / path).exists()]
+        return Change([root / path for path in changed], frozenset(root / path for path in come_or_gone))
 
-    def _change_in(self, root: Path, environments: frozenset[str]) -> Change:
-        had = {file.path for file in self._files}
-        come_or_gone = [
-            path for path in self._changed if path not in had or not (self._repository.root / path).exists()
-        ]
-        return Change(
-            [root / path for path in self._changed], frozenset(root / path for path in come_or_gone), environments
+    def _in_copy(self, change: Change) -> Change:
+        moved = {path: self._copy / path.relative_to(self._repository.root) for path in change.paths}
+        return replace(
+            change, paths=list(moved.values()), come_or_gone=frozenset(map(moved.__getitem__, change.come_or_gone))
         )
-
-    @cached_property
-    def _changed(self) -> list[PurePosixPath]:
-        return self._repository.changed_paths(self._commit)
 
     def is_kept(self, file: str) -> bool:
         """Whether git has a say in this file. One that it ignores, or that lies elsewhere, serves both sides."""
@@ -145,7 +142,7 @@ class Revision:
             not_subject=[str(in_copy(Path(path))) for path in options.not_subject],
             working_folder=in_copy(options.working_folder),
             settings_folder=in_copy(options.settings_folder),
-            change=options.change and self._change_in(self._copy, options.change.environments),
+            change=options.change and self._in_copy(options.change),
             excluded_by_settings=excluded and (in_copy(excluded[0]), excluded[1]),
             environments=[
                 replace(each, folder=in_copy(each.folder), values=values(each.values)) for each in options.environments
@@ -183,6 +180,8 @@ class Revision:
     def _needed(self, paths: Sequence[PurePosixPath]) -> list[File]:
         """The files at or below these paths, and the links and submodules above them."""
         wanted = set(paths)
+        if PurePosixPath() in wanted:
+            return self._files
         above = {parent for path in paths for parent in path.parents}
         return [
             file

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from podledger.inputs.conventions import is_aside, is_of_other_tool
 from podledger.inputs.feeds import BrokenFeed, MappingFeed, PipeFeed, gitops_kinds, unreadable
-from podledger.inputs.folders import Entry, Walk, from_sources, is_chart
+from podledger.inputs.folders import Entry, Walk, from_sources, is_chart, real
 from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem, nearest
 from podledger.model.finding import assume
@@ -42,6 +42,7 @@ class Reader:
         self._walk = Walk(options.is_excluded(), options.not_subject)
         self._entries: list[Entry] = []
         self._folders: list[str] = []
+        self._named: set[Path] = set()
         self._pipes: dict[str, PipeFeed] = {}
 
     def add(self, source: str) -> None:
@@ -55,6 +56,7 @@ class Reader:
                 self._refuse(_missing(path))
             elif path.is_dir() or path.is_file() or is_chart(path):
                 self._entries += self._walk.source(path)
+                self._named.add(real(path))
                 self._folders += [source] if path.is_dir() else []
             elif source not in self._pipes:
                 with path.open("rb") as stream:
@@ -88,6 +90,9 @@ class Reader:
     def _read(self) -> Inventory:
         entries, of_tools = [], []
         for entry in self._entries:
+            # A folder that was named earlier may hold it too.
+            if len(self._named) > 1 and entry.path and real(entry.path) in self._named:
+                entry = entry._replace(is_named=True)
             text = entry.feed.text() if entry.feed is not None else None
             if text and not entry.is_named and is_of_other_tool(entry.folders, text):
                 of_tools.append(str(entry.path))

@@ -79,6 +79,8 @@ class Inventory:
         self.unrendered: list[Unrendered] = []
         self.is_partial = False
         """Whether it lacks the environments that a change does not touch."""
+        self.replay: object = None
+        """If so, what lets the reader render the same environments of the old side."""
 
     def by_environment(self) -> dict[str | None, Inventory]:
         return {**self.environments} or {None: self}  # type: ignore[dict-item]

@@ -45,12 +45,16 @@ class JoinedReport(BaseReport):
         if failed := [name for name, report in self.reports.items() if report.has_failure]:
             worst = verdicts[failed[0]]
             where = f"In {failed[0]}: {worst.worst}" if worst.worst else ""
-            return Headline(
-                f"Failed in {len(failed)} of {count} environments: {listed(failed, 4)}", "bad", where, worst.fix
-            )
+            share = f"{len(failed)} of {count} environments: " if count > 1 else ""
+            return Headline(f"Failed in {share}{listed(failed, 4)}", "bad", where, worst.fix)
+        if count == 1:  # the only one that a change touches
+            name, only = next(iter(verdicts.items()))
+            return replace(only, verdict=f"In {name}: {only.verdict[:1].lower()}{only.verdict[1:]}")
         if self.complete and all(verdict.tone == "good" for verdict in verdicts.values()):
             return Headline(f"{self.when_good} in each of {count} environments", "good")
         apart = f"{count} environments are judged apart"
+        if self.leads_with_findings:
+            apart = f"Nothing that was checked fails in {count} environments"
         for tone in ("bad", "warn"):
             for name, worst in verdicts.items():
                 if worst.tone == tone:
@@ -150,6 +154,8 @@ def named(remarks: Mapping[str, Sequence[Remark]]) -> list[Remark]:
     """Each with its environment. What is about no object and holds for them all is said once."""
     general = [{remark for remark in each if remark.object is None} for each in remarks.values()]
     common = general[0].intersection(*general)
+    if len(remarks) == 1:  # the only environment that a change touches
+        common = {remark for remark in common if isinstance(remark, Caveat)}
     joined: list[Remark] = []
     for position, (name, each) in enumerate(remarks.items()):
         for remark in each:

@@ -63,7 +63,9 @@ def read_both(
     elif not new.environments and not change.come_or_gone:
         return copy(new), new
     else:
-        old = old_side(replace(change, environments=frozenset(new.environments)))
+        # A file that is gone may have been read by an environment that reads nothing that has changed now.
+        replay = None if change.come_or_gone else new.replay
+        old = old_side(replace(change, environments=frozenset(new.environments), replay=replay))
         if not (isinstance(old, Inventory) and old.is_partial and old.environments.keys() == new.environments.keys()):
             old, new = old_side(None), new_side(None)
     if not left and isinstance(old, Inventory) and not old:

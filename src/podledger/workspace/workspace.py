@@ -137,6 +137,7 @@ class Workspace:
             declared.append(environment)
         return ReadOptions(
             namespace=self._states.default_namespace(options),
+            is_namespace_stated=options.default_namespace is not None,
             exclude=options.exclude,
             excluded_by_settings=(settings.folder, settings.exclude) if settings.exclude else None,
             not_subject=not_subject,

@@ -81,7 +81,9 @@ class Checkout:
                 file = _Downloaded(path)
                 file.label = url if path == root else f"{url}//{path.relative_to(root).as_posix()}"
                 return file
-        spelt = Path(os.path.normpath(self.source_folder / os.path.relpath(path, self._folder)))
+        below = str(path).removeprefix(f"{self._folder}{os.sep}")
+        steps = os.path.relpath(path, self._folder) if below == str(path) else below
+        spelt = Path(os.path.normpath(f"{self.source_folder}{os.sep}{steps}"))
         return spelt if real(spelt) == real(path) else path
 
     def is_own(self, url: str, urls_in_use: Collection[str], bootstrap_url: str = "") -> bool | None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from podledger.inputs.expand.hints import FOLDER_KINDS, hints_in
 from podledger.inputs.read_options import Change
@@ -20,29 +21,29 @@ _ASKED_FOR = re.compile(
 """What decides where another pointer leads."""
 
 
-class Leaves(NamedTuple):
-    variable_sources: re.Pattern[str] | None = None
-    """The names of the ConfigMaps and Secrets that Flux may take variables from."""
-    with_releases: bool = False
-    """Whether HelmReleases lead nowhere that matters: no chart at hand has changed, and none applies folders."""
+class Leaves:
+    def __init__(self, roots: Sequence[Root], change: Change | None) -> None:
+        self._roots = roots
+        self._changed = change.paths if change else ()
 
-    @classmethod
-    def of(cls, roots: Sequence[Root], change: Change | None) -> Leaves:
-        if change is None:
-            return cls()
-        names = sorted({re.escape(name) for root in roots for name in root.hints.variable_sources})
-        charts = {root.path: root for root in roots if root.kind == "chart"}
-        is_in_chart = any((folder / "Chart.yaml").is_file() for path in change.paths for folder in path.parents)
-        with_releases = not is_in_chart and not any(root.may_apply_folders for root in charts.values())
-        naming = re.compile(rf"""name["']?\s*:\s*["']?({"|".join(names)})(?![\w.-])""") if names else None
-        return cls(naming, with_releases)
+    @cached_property
+    def _variable_sources(self) -> re.Pattern[str] | None:
+        """The names of the ConfigMaps and Secrets that Flux may take variables from."""
+        names = sorted({re.escape(name) for root in self._roots for name in root.hints.variable_sources})
+        return re.compile(rf"""name["']?\s*:\s*["']?({"|".join(names)})(?![\w.-])""") if names else None
+
+    @cached_property
+    def _with_releases(self) -> bool:
+        """Whether HelmReleases lead nowhere that matters: no chart at hand has changed, and none applies folders."""
+        is_in_chart = any((folder / "Chart.yaml").is_file() for path in self._changed for folder in path.parents)
+        return not is_in_chart and not any(root.kind == "chart" and root.may_apply_folders for root in self._roots)
 
     def include(self, texts: Iterable[str]) -> bool:
         """Takes all that something is rendered from."""
         for text in texts:
             kinds = hints_in(text).kinds
-            if kinds & FOLDER_KINDS or (kinds and not self.with_releases) or _ASKED_FOR.search(text):
+            if kinds & FOLDER_KINDS or (kinds and not self._with_releases) or _ASKED_FOR.search(text):
                 return False
-            if self.variable_sources and self.variable_sources.search(text) and re.search("onfigMap|ecret", text):
+            if self._variable_sources and self._variable_sources.search(text) and re.search("onfigMap|ecret", text):
                 return False
         return True

@@ -92,6 +92,8 @@ class Focus:
         return (is_in_folder or is_near_used) and _may_bear(path) and above.isdisjoint(output.charts)
 
     def _is_accounted_for(self, path: Path, trees: list[Tree]) -> bool:
+        if path.is_dir() or path.is_symlink():  # a submodule or a link changes all that lies behind it
+            return False
         if not _may_bear(path):
             return True
         outputs = ((tree, output) for tree in trees for output in tree.outputs if not output.reads_unknown_files)
@@ -101,7 +103,7 @@ class Focus:
 def _may_bear(path: Path) -> bool:
     """Whether a tool could read it although nothing names it."""
     is_read = path.suffix.lower() in (*MANIFEST_SUFFIXES, ".jsonnet", ".tgz", ".tpl") or path.name in _OF_TOOLS
-    return (is_read and _OF_FORGES.isdisjoint(path.parts)) or path.is_dir() or path.is_symlink()
+    return is_read and _OF_FORGES.isdisjoint(path.parts)
 
 
 def _has_deferred(trees: Sequence[Tree]) -> bool:

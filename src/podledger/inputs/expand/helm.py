@@ -119,7 +119,13 @@ def expand_chart(path: Path, values_files: Sequence[str], context: Context, outp
         def render_as(name: str | None, namespace: str | None) -> list[Any]:
             return documents(render(replace(release, name=name, namespace=namespace), context, Output("")))
 
-        if installed := installed_release(str(path), release.namespace, render_as, context.state, output):
+        namespace = release.namespace
+        # The context's namespace comes first, but the chart's one release elsewhere is still the one that is meant.
+        if not (
+            options.is_namespace_stated or installed_release(str(path), namespace, render_as, context.state, Output(""))
+        ):
+            namespace = None
+        if installed := installed_release(str(path), namespace, render_as, context.state, output):
             release.namespace, release.name = installed
             release.is_upgrade = True
     else:
@@ -161,6 +167,7 @@ def render(release: Release, context: Context, output: Output) -> bytes:
     output.charts |= dict.fromkeys({real(release.chart.path), *remarks.used}, prefixes)
     for chart in output.charts if context.options.change else ():
         output.may_use |= workspace.once(("links", chart), partial(_linked_files, chart))
+    output.used.update(real(file) for file in inputs.files if not workspace.holds(file))
     output.reads_unknown_files |= not inputs.are_known
     if output.may_defer and context.leaves.include([inputs.text, *questions.texts]):
         output.is_deferred = True
@@ -206,6 +213,7 @@ class _Inputs:
         self._workspace = context.workspace
         self._parts: list[bytes] = []
         self.are_known = True
+        self.files: list[Path] = []
         texts = []
         for argument in arguments:
             flag, _, value = argument.partition("=")
@@ -216,6 +224,7 @@ class _Inputs:
                     continue
                 self._parts += [f"{flag}={name}".encode(errors="replace"), self._workspace.digest(Path(file))]
                 texts.append(self._workspace.text(Path(file)))
+                self.files.append(Path(file))
             else:
                 self._parts.append(os.fsencode(argument))
                 texts += [value] if flag.startswith("--set") else []
@@ -268,7 +277,7 @@ def _target_flags(release: Release, context: Context) -> list[str]:
     options, state, version = context.options, context.state, kube_version(context, release.kube_version)
     served = {*api_versions.built_in(_minor(version)), *(state.api_versions or ())}
     served.update(release.api_versions, options.api_versions)
-    return [f"--kube-version={version}", *(f"--api-versions={name}" for name in sorted(served))]
+    return [f"--kube-version={version}", f"--api-versions={','.join(sorted(served))}"]
 
 
 def _newest_kubelet(state: Inventory) -> str | None:

@@ -259,6 +259,8 @@ def documents(text: bytes | Path) -> list[Any]:
     """Of a tool's own file, or of what a tool printed. What cannot be parsed is left to the tool to complain of."""
     if isinstance(text, Path):
         text = (small_text(text) or "").encode(errors="replace")
+    if not text:
+        return []
     parser = _Parser("", None)
     read_stream(io.BytesIO(text), "", parser)
     return [manifest.raw for manifest in parser.manifests]

@@ -18,10 +18,11 @@ from podledger.inputs.expand.following import Follower
 from podledger.inputs.expand.naming import is_a_guess
 from podledger.inputs.expand.parts import Part, parts_of
 from podledger.inputs.expand.render_cache import RenderCache, SecretWithheld
+from podledger.inputs.expand.replay import Replay
 from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.values_files import BARE
 from podledger.inputs.expand.workspace import Context, Workspace
-from podledger.inputs.folders import Entry, from_sources, real
+from podledger.inputs.folders import Entry, from_sources, real, remembering_real_paths
 from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume
@@ -33,6 +34,11 @@ def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     for folder in options.charts:
         if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError([Problem("no such folder of charts", "check --charts", folder)])
+    with remembering_real_paths():
+        return _with_secrets_if_needed(entries, options)
+
+
+def _with_secrets_if_needed(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     with RenderCache(options.rendered, options.cache) as render_cache, Workspace(render_cache) as workspace:
         try:
             return _Expansion(entries, options, workspace).run()
@@ -49,6 +55,7 @@ class _Expansion:
         self._workspace = workspace
         self._roots = in_environments(self._find_roots(), options)
         self._context = cache(self._make_context)
+        self._leaves = Leaves(self._roots, options.change)
 
     def _find_roots(self) -> list[Root]:
         checkouts = {folder: Checkout(folder) for folder in {entry.source_folder for entry in self._entries}}
@@ -67,12 +74,18 @@ class _Expansion:
 
     def run(self) -> Inventory:
         change = self._options.change
-        self._leaves = Leaves.of(self._roots, change)
+        if change and change.replay:
+            parts = change.replay.parts_from(self._roots, self._discovery(self._roots)[0])
+            if parts is not None:
+                return self._inventory(parts, [], change.replay.untouched)
         if change is not None:
             follower, discovery = self._discovery(self._roots)
             focus = Focus(change, follower, discovery, self._options)
             if focused := focus.parts(discovery.run().trees):
-                return self._inventory(focused[0], [], [part.name for part in focused[1]])
+                replay = Replay(focused[0], [part.name for part in focused[1]])
+                inventory = self._inventory(focused[0], [], replay.untouched)
+                inventory.replay = replay
+                return inventory
         trees, assumptions = self._discovery(self._roots)[1].run()
         return self._inventory(parts_of(trees, self._options), assumptions, [])
 
@@ -103,7 +116,7 @@ class _Expansion:
         follower.finish(trees, lambda names: [])
         return part._replace(group=part.group.with_trees(trees()))
 
-    def _inventory(self, parts: list[Part], assumptions: list[Assumption], untouched: list[str]) -> Inventory:
+    def _inventory(self, parts: list[Part], assumptions: list[Assumption], untouched: Sequence[str]) -> Inventory:
         environments: dict[str, Inventory] = {}
         problems: list[Problem] = []
         tolerated: list[Problem] = []

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from podledger.inputs.expand.render_cache import RenderCache
 from podledger.inputs.feeds import small_text
-from podledger.inputs.folders import folder_files
+from podledger.inputs.folders import folder_files, real
 from podledger.inputs.read_options import ReadOptions
 from podledger.inputs.scratch import writing_to_scratch
 from podledger.model.inventory import Inventory
@@ -75,6 +75,9 @@ class Workspace:
                 with path.open("rb") as content:
                     self._digests[path] = hashlib.file_digest(content, "sha256").digest()
         return self._digests[path]
+
+    def holds(self, path: Path) -> bool:
+        return self._temporary is not None and path.is_relative_to(real(Path(self._temporary.name)))
 
     def without_temporary_paths(self, text: str) -> str:
         if self._temporary is None:
