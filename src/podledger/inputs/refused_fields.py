@@ -6,7 +6,6 @@ This is no general linter, so a stray key is reported only if it stands for a fi
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -122,9 +121,8 @@ def _stray(item: Object, unknown: UnknownKey) -> Finding | None:
         return None
     message = f"{field_name(unknown.path)} is no field of Kubernetes and is not counted"
     error = Finding("unknown-field", "error", message, item.ref, item.source.at(*unknown.path), fix)
-    is_a_size = meant in _SIZING or unknown.holder in _RESOURCES
     # A custom kind may have fields of its own there.
-    is_refused = is_built_in(item.group) and (is_a_size or not _may_be_of_anothers_chart(item.source))
+    is_refused = is_built_in(item.group) and (meant in _SIZING or not _may_be_dropped(item.source))
     return error if is_refused else replace(error, severity="warning")
 
 
@@ -137,9 +135,11 @@ def _meant(key: str, holder: str) -> str | None:
     return nearest(key, _SIZING, 0.8) if holder in _BESIDE_SIZES else None
 
 
-def _may_be_of_anothers_chart(source: Source) -> bool:
-    """Helm 3 drops a stray key and installs the rest, so published charts have some that their users cannot fix."""
+def _may_be_dropped(source: Source) -> bool:
+    """Argo CD and Helm 3 drop a stray key and apply the rest, so objects that run, and published charts, have some."""
     origin, template = source.document.origin, source.document.template or ""
-    if origin is None or origin.tool != "helm":
+    if origin is None:
         return False
-    return "/charts/" in template or not Path(origin.path).is_dir()
+    if origin.declared_by:
+        return origin.tool == "helm" or origin.declared_by.at("kind").value() != "Kustomization"
+    return origin.tool == "helm" and "/charts/" in template

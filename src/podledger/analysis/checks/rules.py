@@ -188,8 +188,8 @@ _RULES = (
         "error",
         "A key that would change an answer is misspelt or misplaced",
         "A key such as `resources` or `replicas` that is not where Kubernetes expects it counts for nothing, and "
-        "`kubectl apply` refuses the object. It is a warning in the state and in a custom resource. Helm 3 drops such "
-        "a key, so in a chart from elsewhere only a size is an error.",
+        "`kubectl apply` refuses the object. It is a warning in the state and in a custom resource. Argo CD and Helm "
+        "3 drop such a key, so in an Application, a HelmRelease or a subchart only a size is an error.",
         "correct its spelling or its indentation",
     ),
     Rule(
