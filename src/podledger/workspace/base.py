@@ -122,6 +122,9 @@ def _settings_then(workspace: Workspace, revision: Revision) -> Settings:
         then = Settings()
     if replace(then, file=None) != replace(now, file=None):
         revision.assumptions.append(assume("base-settings", revision=revision.name))
+    if now.exclude != then.exclude and (then.file is None or then.folder == now.folder):
+        # What is newly excluded has not been removed from any cluster.
+        return replace(then, exclude=[*then.exclude, *now.exclude], file=now.file)
     return then
 
 
