@@ -72,12 +72,15 @@ def findings(subject, state, rules, command="check"):
 RULES = {*CANNOT_RUN, "autoscaler-over-quota", "rollout-stalls", "rollout-slow"}
 
 
-def is_left_by(fixed, later):
+def is_left_by(fixed, later, afterwards):
     """After a quota's fix, quota stops nothing of that workload, its rollout included. The same holds for nodes."""
     if later["object"] != fixed["object"]:
         return False
     if fixed["rule"] in ("pod-refused", "quota-exceeded"):
-        return later["severity"] == "error" and "quota" in later["message"].lower()
+        # A Pod that finds no node holds its quota for good. More quota is no fix for that.
+        lacks_nodes = any("no node" in each["message"] for each in afterwards)
+        is_of_quota = later["rule"] == "rollout-stalls" and "because quota" in later["message"] and not lacks_nodes
+        return later["rule"] in ("pod-refused", "quota-exceeded") or is_of_quota
     if fixed["rule"] == "no-node-fits":
         return later["severity"] == "error" and "no node" in later["message"]
     if fixed["rule"] == "autoscaler-over-quota":
@@ -94,7 +97,7 @@ def faults(world, command, cleared):
                 afterwards[remedy["text"]] = findings(*with_fix(subject, world.dump, remedy), RULES, command)
             cleared[finding["rule"]] += 1
             for later in afterwards[remedy["text"]]:
-                if is_left_by(finding, later):
+                if is_left_by(finding, later, afterwards[remedy["text"]]):
                     yield finding["object"]["name"], finding["rule"], remedy["text"], later["message"]
 
 

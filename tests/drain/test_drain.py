@@ -1,13 +1,11 @@
 """What blocks a drain, and what mends it. The answers are derived by hand."""
 
-import copy
 import json
-import random
 
 import pytest
 
 from tests.drain.clusters import budget, drained, fixes, live, nodes, running
-from tests.support import by_name, kube_object, node, pod_spec, report, resource_quota, run, workload
+from tests.support import kube_object, node, pod_spec, report, resource_quota, run, workload
 
 
 def outcome(entry):
@@ -209,55 +207,6 @@ def test_an_operators_budget_and_a_silent_node_are_not_passed_over():
 def test_bad_usage(objects, args, says):
     result = run("drain", "--state", objects, *args)
     assert (result.code, says in result.err) == (2, True)
-
-
-def drawn(draw):
-    """Within each node's room. Only budgets and the number of nodes stand in the way."""
-    free = {name: draw.randint(2, 5) for name in "abc"}
-    objects = nodes(**free)
-    for name in ("web", "api"):
-        on = []
-        for _ in range(draw.randint(1, 3)):
-            on.append(draw.choice([each for each in free if free[each]]))
-            free[on[-1]] -= 1
-        objects += running(on, name, unready=[0] if draw.random() < 0.2 else [])
-        for number in range(draw.choice([1, 1, 1, 2])):
-            spec = {draw.choice(["minAvailable", "maxUnavailable"]): draw.choice([0, 1, 2, "50%", "100%"])}
-            objects.append(budget(f"{name}-{number}", {"matchLabels": {"app": name}}, **spec))
-    return objects
-
-
-def edited(objects, edits):
-    """The state and the subject."""
-    state, subject = copy.deepcopy(objects), []
-    for edit in edits:
-        wanted = edit["object"]["kind"], edit["object"]["name"]
-        (target,) = (each for each in state if (each["kind"], each["metadata"]["name"]) == wanted)
-        if edit["action"] == "delete":
-            state.remove(target)
-        elif edit["action"] == "add":
-            cpu = target["status"]["allocatable"]["cpu"]
-            state += [node(f"new-{number}", cpu) for number in range(edit["to"])]
-        elif target["kind"] == "Deployment":
-            subject.append(target | {"spec": target["spec"] | {"replicas": edit["to"]}})
-        else:
-            target["spec"][edit["field"].removeprefix("spec.")] = edit["to"]
-    return state, subject
-
-
-def test_forks_leave_no_trace_and_every_fix_works_when_it_is_made():
-    draw, tried = random.Random(1), 0
-    for _ in range(25):
-        objects = drawn(draw)
-        every = by_name(report("drain", "--state", objects)["nodes"])
-        assert every["c"] == drained(objects, name="c")
-        assert bool(every["c"]["remedies"]) == (outcome(every["c"])[::2] != ("completes", 0))
-        for remedy in every["c"]["remedies"]:
-            state, subject = edited(objects, remedy["edits"])
-            after = drained(state, *([subject] if subject else []), name="c")
-            assert outcome(after)[::2] == ("completes", 0), remedy["text"]
-            tried += 1
-    assert tried > 10
 
 
 def test_budgets_that_could_not_be_listed_are_named_in_the_answer():

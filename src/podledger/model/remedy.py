@@ -11,11 +11,11 @@ from podledger.model.meta import Ref
 from podledger.model.quantity import exact
 from podledger.model.source import FieldPath, field_name
 
-Action: TypeAlias = Literal["raise", "lower", "set", "remove", "delete", "add"]
+Action: TypeAlias = Literal["raise", "lower", "set", "remove", "delete", "add", "repair"]
 
 
 class Edit(Struct, frozen=True):
-    """`delete` is about the whole object, and `add` asks for `new` more objects like it."""
+    """`delete` is about the whole object, `add` asks for `new` more objects like it, and `repair` makes a Pod Ready."""
 
     action: Action
     object: Ref

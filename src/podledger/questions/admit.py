@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.model.finding import Assumption, Finding
 from podledger.questions.show import ledgers
 from podledger.reports.stored_pods import stored_pod
@@ -24,7 +25,7 @@ def admit(options: Options) -> StoredPods:
     pods, findings, assumptions, failed = [], [], [], False
     for name, ledger in ledgers(options).items():
         pods += [_marked(stored_pod(entry), name) for entry in ledger.entries if entry.rejection is None]
-        findings += [replace(finding, environment=name) for finding in ledger.findings]
+        findings += [replace(finding, environment=name) for finding in with_whole_fixes(ledger)]
         assumptions += ledger.assumptions
         failed = failed or any(entry.rejection is not None for entry in ledger.entries)
     return StoredPods(pods, findings, assumptions, failed)

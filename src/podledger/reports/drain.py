@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.analysis.drain.outcomes import MOST_FIXED, Drain
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, Pending, WaitsForOrdinal
 from podledger.model.meta import Ref
@@ -36,7 +37,9 @@ class DrainReport(BaseReport):
 
     def __init__(self, drain: Drain, *, failed: bool, strict: bool = False) -> None:
         assumptions = [*drain.assumptions, *what_if.assumed(drain.scenario, drain.replacements)]
-        super().__init__(drain.scenario.target, drain.ledger.findings, assumptions, failed=failed, strict=strict)
+        super().__init__(
+            drain.scenario.target, with_whole_fixes(drain.ledger), assumptions, failed=failed, strict=strict
+        )
         self._drain = drain
         self._nodes = drain.nodes
         self._features = drain.scenario.features
@@ -49,7 +52,7 @@ class DrainReport(BaseReport):
             cause = (
                 blocker_text(worst.blockers[0]) if worst.blockers else pending_text(worst.pending[0], self._features)
             )
-            return Headline(verdict, "bad", f"On {worst.name}, {cause}", way_out(worst), details=_title(worst))
+            return Headline(verdict, "bad", f"On {worst.name}, {cause}", self._way_out(worst), details=_title(worst))
         if not self._drain.scenario.could_list("PodDisruptionBudget"):
             cause = "PodDisruptionBudgets could not all be listed, and they are what stalls a drain"
             return Headline(verdict, "warn", cause, "apply deploy/clusterrole.yaml, or give them with --state")
@@ -58,6 +61,9 @@ class DrainReport(BaseReport):
             fix = "run two or more replicas under a PodDisruptionBudget"
             return Headline(verdict, "warn", cause, fix, details=_title(worst))
         return Headline(verdict, "good")
+
+    def _way_out(self, node: NodeDrain) -> str:
+        return way_out(node, self._drain.is_place_lost)
 
     def _of_one_drain(self) -> str:
         start = f"The drain of {listed(self._drain.chosen, 4)}"
@@ -100,7 +106,7 @@ class DrainReport(BaseReport):
             "newNodes": autoscalers.nodes_data(list(node.on_added_nodes)),
             "preempts": [workload.data() for workload in node.preempted],
             "remedies": [remedy.data() for remedy in worded(node.remedies or ())],
-            "fix": way_out(node) or None,
+            "fix": self._way_out(node) or None,
         }
 
     def _pending_data(self, pending: Pending) -> dict[str, Any]:
@@ -115,7 +121,9 @@ class DrainReport(BaseReport):
         for node in self._nodes:
             counts = [node.evicted, node.stuck_pods, node.pending_pods]
             cause = next(self._causes(node), None)
-            rows.append([node.name, node.verdict, *counts, " ".join(flags_of([node])), cause, way_out(node) or None])
+            rows.append(
+                [node.name, node.verdict, *counts, " ".join(flags_of([node])), cause, self._way_out(node) or None]
+            )
         return Records(("name", "verdict", "evicted", "blocked", "pending", "flags", "reason", "fix"), rows)
 
     def sections(self, view: View) -> Sequence[Section]:
@@ -132,9 +140,9 @@ class DrainReport(BaseReport):
         notable = [node for node in self._nodes if is_one or node.has_failed or node.outages]
         explained = notable if view == "wide" else self._worth_explaining(notable)
         details = []
-        said = {way_out(self._nodes[0])}  # by the headline
+        said = {self._way_out(self._nodes[0])}  # by the headline
         for node in explained:
-            fix = way_out(node)
+            fix = self._way_out(node)
             if lines := list(self._lines(node, "" if fix in said else fix, is_folded=view == "table")):
                 details.append(Prose(_title(node), lines))
             said.add(fix)
@@ -178,7 +186,7 @@ class DrainReport(BaseReport):
         return Table("Nodes", [Column(title) for title in titles], rows, notes=notes, details=details)
 
     def _group(self, node: NodeDrain) -> Group:
-        lines = list(self._lines(node, way_out(node))) or [
+        lines = list(self._lines(node, self._way_out(node))) or [
             "Nothing blocks it, and no workload loses its last Ready Pod."
         ]
         sections: list[Section] = [Prose("", lines)]

@@ -5,14 +5,15 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Sequence
 
-from podledger.analysis.cluster.refusals import AdmissionRefusal, KubeletRefusal, QuotaRefusal
+from podledger.analysis.cluster.refusals import AdmissionRefusal, KubeletRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.drain.results import Blocker, NodeDrain, Pending, WaitsForOrdinal
 from podledger.kube.kubectl_drain import FLAGS, Flag
 from podledger.kube.releases import Features
 from podledger.model.meta import Ref
 from podledger.reports.budgets import arithmetic
-from podledger.reports.claims import claim_fix, naming_claims
-from podledger.reports.refusals import device_fix, refusal_text
+from podledger.reports.claims import naming_claims
+from podledger.reports.placement_fixes import named_rule_fix, placement_fix
+from podledger.reports.refusals import refusal_text
 from podledger.reports.remedies import advice
 from podledger.reports.words import counted, listed
 
@@ -38,6 +39,10 @@ def blocker_text(blocker: Blocker) -> str:
     text = f"{start}: PodDisruptionBudget {budget.object.name} {refuses}, as {arithmetic(budget, status)}"
     if blocker.waits_for:
         text += f"; it waits for a replacement of {names(blocker.waits_for)}, which does not start"
+    elif blocker.denial == "budget" and blocker.unready:
+        text += (
+            f"; {listed([pod.name for pod in blocker.unready], 3)} {'is' if len(blocker.unready) == 1 else 'are'} not"
+        )
     return text
 
 
@@ -55,22 +60,35 @@ def pending_text(pending: Pending, features: Features) -> str:
     return f"{pending.workload} is left {counted(len(pending.pods), 'Pod')} short: {reason}"
 
 
-def way_out(drain: NodeDrain) -> str:
-    """Fixes that were tried, or else a general one."""
+def way_out(drain: NodeDrain, is_place_lost: bool) -> str:
+    """Fixes that were tried, or else a general one for the first cause."""
     if drain.remedies:
         return advice(drain.remedies)
     if not drain.has_failed:
         return ""
     if drain.remedies is None:
         return f"see podledger drain --name {drain.name}"
-    if drain.pending:
-        return _general_fix(drain.pending[0])
-    if any(each.budget.object.metadata.controller for blocker in drain.blockers for each in blocker.budgets):
+    blocker = drain.blockers[0] if drain.blockers else None
+    if blocker and (blocker.denial == "several-budgets" or not (blocker.waits_for and drain.pending)):
+        return _fix_of_blocker(blocker)
+    waited_for = [pending for pending in drain.pending if blocker and pending.workload in blocker.waits_for]
+    return _fix_of_pending((waited_for or drain.pending)[0], is_place_lost)
+
+
+def _fix_of_blocker(blocker: Blocker) -> str:
+    budget = blocker.budgets[0].budget.object
+    if blocker.denial == "several-budgets":
+        return f"leave the Pods of {blocker.workload} under only one PodDisruptionBudget"
+    if blocker.waits_for:
+        return f"make room for the replacement of {names(blocker.waits_for)}"
+    if blocker.denial == "budget" and blocker.unready:
+        return f"first get {names(pod.ref for pod in blocker.unready)} Ready"
+    if budget.metadata.controller:
         return "have the operator that owns the budget move the Pod, or give it more replicas"
-    return "loosen the budget, and make sure that the replacements have a node to go to"
+    return f"loosen PodDisruptionBudget {budget.name}, and make sure that the replacements have a node to go to"
 
 
-def _general_fix(pending: Pending) -> str:
+def _fix_of_pending(pending: Pending, is_place_lost: bool) -> str:
     refusal = pending.refusal
     if isinstance(refusal, WaitsForOrdinal):
         return f"first get the Pod of ordinal {refusal.ordinal} of {pending.workload} Ready"
@@ -80,8 +98,11 @@ def _general_fix(pending: Pending) -> str:
         return advice([refusal.remedy])
     if isinstance(refusal, KubeletRefusal):
         return f"remove nodeName from the template of {pending.workload}"
-    otherwise = f"loosen the rule that keeps {pending.workload} off the other nodes, or add a node that meets it"
-    return claim_fix(refusal) or device_fix(refusal) or otherwise
+    if isinstance(refusal, Unschedulable) and any(reason.resource for reason in refusal.error.reasons):
+        return (
+            named_rule_fix(refusal, is_place_lost=is_place_lost) or f"make room for {pending.workload} on another node"
+        )
+    return placement_fix(refusal, is_place_lost=is_place_lost)
 
 
 def flags_of(drains: Iterable[NodeDrain]) -> list[Flag]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.analysis.ledger.cgroups import Cgroups, NodeOptions
 from podledger.analysis.ledger.charges import Ledger, findings_of
 from podledger.analysis.ledger.entry import Entry
@@ -49,7 +50,7 @@ class ExplainReport(BaseReport):
             *self._cgroups.assumptions_of(entries),
             *(price_assumptions(entries, prices) if prices else ()),
         ]
-        super().__init__(scenario.target, findings, assumptions)
+        super().__init__(scenario.target, with_whole_fixes(ledger, findings), assumptions)
 
     def verdict(self) -> Headline | None:
         if len(self.entries) == 1:

@@ -32,9 +32,10 @@ from podledger.model.source import Source
 from podledger.model.workload import Workload
 from podledger.reports import autoscalers, rollouts
 from podledger.reports.budgets import demand_text
-from podledger.reports.claims import claim_fix, naming_claims
+from podledger.reports.claims import naming_claims
+from podledger.reports.placement_fixes import named_rule_fix, placement_fix
 from podledger.reports.queues.gangs import gang_fix
-from podledger.reports.refusals import device_fix, needs_text, node_refusal_text
+from podledger.reports.refusals import needs_text, node_refusal_text
 from podledger.reports.words import amounts, listed
 
 _PLACEMENT_FIELDS = ("nodeName", "nodeSelector", "affinity", "topologySpreadConstraints", "volumes", "resourceClaims")
@@ -155,8 +156,7 @@ def _no_node_fits(failure: NoNodeFits) -> Finding:
     if isinstance(failure.refusal, Unschedulable) and failure.refusal.remedies:
         return finding("no-node-fits", message, entry.ref, _replicas(entry), "ask for less", failure.refusal.remedies)
     if not failure.short:
-        fix = claim_fix(failure.refusal) or device_fix(failure.refusal)
-        fix = fix or "loosen its placement rules, or add a node that meets them"
+        fix = named_rule_fix(failure.refusal) if failure.remedies else placement_fix(failure.refusal)
         return finding("no-node-fits", message, entry.ref, _placement_rule(failure), fix, failure.remedies)
 
     resource, request = next(iter(failure.short.items()))

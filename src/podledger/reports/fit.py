@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from podledger.analysis.checks.whole_fixes import outcomes_with_whole_fixes, with_whole_fixes
 from podledger.analysis.cluster.refusals import AdmissionRefusal, GangRefusal, QuotaRefusal, Unschedulable
 from podledger.analysis.fit.headroom import Headroom
 from podledger.analysis.fit.outcomes import Fit, WorkloadFit
@@ -18,7 +19,6 @@ from podledger.kube.scheduler.framework import Reason
 from podledger.kube.scheduler.node_info import NodeInfo
 from podledger.model.finding import Assumption
 from podledger.model.quantity import human, number, numbers
-from podledger.model.remedy import Remedy
 from podledger.model.report import (
     Bar,
     Bars,
@@ -38,8 +38,9 @@ from podledger.reports import autoscalers, claims, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
+from podledger.reports.placement_fixes import named_rule_fix, placement_fix
 from podledger.reports.queues.gangs import gang_fix
-from podledger.reports.refusals import device_fix, refusal_text
+from podledger.reports.refusals import refusal_text
 from podledger.reports.remedies import advice, worded
 from podledger.reports.words import amounts, counted, listed
 
@@ -57,7 +58,14 @@ class FitReport(BaseReport):
 
     def __init__(self, fit: Fit, *, failed: bool, strict: bool = False, assumed: Sequence[Assumption] = ()) -> None:
         assumptions = [*fit.assumptions, *what_if.assumed(fit.scenario, fit.replacements), *assumed]
-        super().__init__(fit.scenario.target, fit.ledger.findings, assumptions, failed=failed, strict=strict)
+        super().__init__(
+            fit.scenario.target,
+            with_whole_fixes(fit.ledger, applied=fit.applied),
+            assumptions,
+            failed=failed,
+            strict=strict,
+        )
+        fit.outcomes = outcomes_with_whole_fixes(fit)
         self._fit = fit
         self._features = fit.scenario.features
         self._queued: QueuedPart | None = None
@@ -76,7 +84,7 @@ class FitReport(BaseReport):
         if not pending:
             return Headline(verdict, "good", self._queued.preemption_text() if self._queued else "")
         worst = max(self._fit.outcomes, key=lambda outcome: outcome.pending)
-        return Headline(verdict, "bad", _stuck(worst, self._features), _way_out(worst))
+        return Headline(verdict, "bad", _stuck(worst, self._features), _way_out(worst, self._fit.is_place_lost))
 
     def data(self) -> dict[str, Any]:
         return {
@@ -275,11 +283,6 @@ def _reason(outcome: WorkloadFit, features: Features) -> str | None:
     return refusal_text(outcome.refusal, outcome.entry.owner.name, features) if outcome.refusal else None
 
 
-def _remedies(outcome: WorkloadFit) -> Sequence[Remedy]:
-    refusal = outcome.refusal
-    return refusal.remedies if isinstance(refusal, AdmissionRefusal | QuotaRefusal | Unschedulable) else ()
-
-
 def _limits(room: Headroom) -> Counter[str]:
     limits: Counter[str] = Counter()
     for limit, nodes in room.limits.items():
@@ -297,7 +300,7 @@ def _outcome_data(outcome: WorkloadFit, reason: str | None) -> dict[str, Any]:
         "claims": claims.problems_data(outcome.refusal),
         "schedulerMessage": outcome.scheduler_said or None,
         "waitsForPools": autoscalers.pods_by_pool(outcome.replicas.on_added_nodes),
-        "remedies": [remedy.data() for remedy in worded(_remedies(outcome))],
+        "remedies": [remedy.data() for remedy in worded(outcome.remedies)],
     } | dict.fromkeys(("nearest", "preemption", "headroom"))
     if outcome.assumptions:
         found["exact"] = False
@@ -361,30 +364,38 @@ def _stuck(outcome: WorkloadFit, features: Features) -> str:
     return f"{text}: {reason.removesuffix('.')}" if reason else text
 
 
-def _way_out(outcome: WorkloadFit) -> str:
+def _way_out(outcome: WorkloadFit, is_place_lost: bool) -> str:
     diagnosis = outcome.diagnosis
     if isinstance(outcome.refusal, AdmissionRefusal):
-        return advice(_remedies(outcome), outcome.refusal.rejection.fix)
+        return advice(outcome.remedies, outcome.refusal.rejection.fix)
     if isinstance(outcome.refusal, GangRefusal):
         return gang_fix(outcome.refusal)
-    if remedies := _remedies(outcome):
-        return advice(remedies)
+    if outcome.remedies:
+        return advice(outcome.remedies)
     if diagnosis is None:
         return ""
-    if nearest := diagnosis.nearest:
-        if nearest.absent:
-            return f"add a node that has {listed(nearest.absent)}"
-        if not nearest.fits_if_empty:
-            return f"add a node that is larger than {nearest.node}, or lower the Pod's requests"
-        return f"add a node, or free {amounts(nearest.short)} on {nearest.node} for the next Pod"
+    if diagnosis.nearest:
+        return _more_room(diagnosis.nearest, is_per_node=outcome.entry.traits.is_per_node)
     if diagnosis.taints:
         return f"tolerate the taint {next(iter(diagnosis.taints)).key}"
-    if fix := claims.claim_fix(outcome.refusal) or device_fix(outcome.refusal):
-        return fix
-    if diagnosis.unmet:
+    if diagnosis.unmet and not named_rule_fix(outcome.refusal):
         selector = autoscalers.requirement_text(max(diagnosis.unmet, key=lambda pair: pair[1])[0])
-        return f"loosen its selector {selector}, or add a node that meets it"
-    return "loosen the rule that keeps it off the nodes, or add a node that meets it"
+        return f"loosen its selector {selector}" + ("" if is_place_lost else ", or add a node that meets it")
+    return placement_fix(outcome.refusal, is_place_lost=is_place_lost)
+
+
+def _more_room(nearest: Nearest, *, is_per_node: bool) -> str:
+    """The nearest node meets the Pod's other rules, so a new one must be like it. A DaemonSet's Pod has its node."""
+    free = f"free {amounts(nearest.short)} on {nearest.node}"
+    if nearest.short.keys() == {"pods"}:
+        free = f"move a Pod off {nearest.node}, or raise its kubelet's maxPods"
+    if is_per_node:
+        return free if nearest.fits_if_empty else f"lower the Pod's requests, or keep it off {nearest.node}"
+    if nearest.absent:
+        return f"add a node that has {listed(nearest.absent)}"
+    if not nearest.fits_if_empty:
+        return f"add a node that is larger than {nearest.node}, or lower the Pod's requests"
+    return f"add a node like {nearest.node}, or {free}"
 
 
 def _question(outcome: WorkloadFit) -> str:

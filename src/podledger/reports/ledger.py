@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from podledger.analysis.checks import units
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_assumptions import quota_assumptions
@@ -106,7 +107,7 @@ class LedgerReport(BaseReport):
         of_prices = price_assumptions(ledger.entries, prices) if prices else ()
         super().__init__(
             ledger.scenario.target,
-            ledger.findings,
+            with_whole_fixes(ledger),
             [*ledger.assumptions, *ledger.peak_assumptions, *quota_assumptions(ledger, ledger.quotas), *of_prices],
         )
         self.entries = sorted(ledger.entries, key=SORT_KEYS[sort_by]) if sort_by else ledger.entries

@@ -10,6 +10,7 @@ from podledger.analysis.fit.losses import Loss, Losses, PendingPods
 from podledger.analysis.fit.outcomes import Fit
 from podledger.analysis.ledger.entry import Entry
 from podledger.kube.requests import CAPPED
+from podledger.model.machine_type import HOSTNAME
 from podledger.model.quantity import number, numbers
 from podledger.model.report import (
     Amount,
@@ -25,9 +26,10 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports import autoscalers, claims, what_if
+from podledger.reports import autoscalers, what_if
 from podledger.reports.fit import FitReport
 from podledger.reports.ledger_headline import entry_title
+from podledger.reports.placement_fixes import named_rule_fix
 from podledger.reports.refusals import refusal_text
 from podledger.reports.words import counted, cpu_and_memory, listed
 
@@ -73,9 +75,11 @@ class LossesReport(FitReport):
             return "give the Pod a controller, such as a Deployment"
         if not isinstance(refusal, Unschedulable):
             return ""
+        if fix := named_rule_fix(refusal, is_place_lost=self._label != HOSTNAME):
+            return fix
         if any(reason.resource for reason in refusal.error.reasons):
             return f"add room for at least {cpu_and_memory(loss.missing)} outside {self._noun} {loss.name}"
-        return claims.claim_fix(refusal) or f"loosen the rule that keeps its Pods in {self._noun} {loss.name}"
+        return f"loosen the rule that keeps its Pods in {self._noun} {loss.name}"
 
     def _reason(self, pods: PendingPods) -> str | None:
         return refusal_text(pods.refusal, pods.entry.owner.name, self._features) if pods.refusal else None

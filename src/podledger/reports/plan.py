@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.plan.check import PlannedNode
 from podledger.analysis.plan.demand import Group, Unplaced
@@ -65,7 +66,7 @@ class PlanReport(BaseReport):
         self._replaced = plan.replaced_fleet
         self.gap = float(plan.cost / plan.bound - 1) if plan.bound else 0.0
         homeless = (found for found in plan.unplaced if not found.entry.rejection)
-        findings = [*plan.demand.ledger.findings, *map(_finding, homeless)]
+        findings = [*with_whole_fixes(plan.demand.ledger), *map(_finding, homeless)]
         super().__init__(plan.target, findings, [*plan.assumptions, *self._assumed()], failed=failed)
 
     def verdict(self) -> Headline | None:

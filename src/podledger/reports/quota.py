@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from podledger.analysis.checks.whole_fixes import with_whole_fixes
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.quota.namespaces import Admitted, Balance, NamespaceQuota, namespace_quotas
@@ -68,7 +69,11 @@ class QuotaReport(BaseReport):
     def __init__(self, ledger: Ledger, max_rollouts: int | None = None) -> None:
         applied = Applied(ledger, with_nodes=False)
         self.namespaces = namespace_quotas(applied, max_rollouts)
-        super().__init__(ledger.scenario.target, ledger.findings, [*applied.assumptions, *ledger.peak_assumptions])
+        super().__init__(
+            ledger.scenario.target,
+            with_whole_fixes(ledger, applied=applied),
+            [*applied.assumptions, *ledger.peak_assumptions],
+        )
         self._max_rollouts = max_rollouts
         self._queues: ClusterQueuesPart | None = None
         if applied.kueue:

@@ -33,8 +33,14 @@ def with_advice(finding: Finding) -> Finding:
 def _remedy(remedy: Remedy) -> str:
     settings = [edit for edit in remedy.edits if edit.action == "set"]
     deletions = [edit for edit in remedy.edits if edit.action == "delete" and edit.object.kind == "Pod"]
+    unready = [edit for edit in remedy.edits if edit.action == "repair"]
     nodes = [edit for edit in remedy.edits if edit.action == "delete" and edit.object.kind == "Node"]
-    phrases = [_edit(edit) for edit in remedy.edits if edit.action != "set" and edit not in (*deletions, *nodes)]
+    phrases = [
+        _edit(edit) for edit in remedy.edits if edit.action != "set" and edit not in (*deletions, *nodes, *unready)
+    ]
+    if unready:
+        names = listed([f"{edit.object.namespace}/{edit.object.name}" for edit in unready], 5)
+        phrases.insert(0, f"get {'Pod' if len(unready) == 1 else 'Pods'} {names} Ready")
     if nodes:
         names = listed([edit.object.name for edit in nodes], 5)
         phrases.append(f"repair or delete {'Node' if len(nodes) == 1 else 'Nodes'} {names}")

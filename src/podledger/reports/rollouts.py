@@ -70,8 +70,8 @@ def _part_of_others(result: RolloutResult, own: Ref) -> str:
     if stuck := _names(result.rivals.stuck, own):
         text += f"; the room that it waits for is held by old Pods of {stuck}, whose rollout sticks too"
     if result.depends_on_timing:
-        ahead = _names(result.rivals.ahead, own)
-        text += f"; this depends on timing, and happens if {ahead or 'another workload'} gets the room first"
+        ahead = _names(result.rivals.ahead, own) or "others"
+        text += f"; this depends on timing, and happens if the room goes first to {ahead}"
     return text
 
 

@@ -3,19 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from podledger.analysis.ledger.charges import Ledger
 from podledger.model.finding import Finding
 
+if TYPE_CHECKING:
+    from podledger.analysis.checks.shortfalls import Shortfalls
+    from podledger.analysis.cluster.applied import Applied
+    from podledger.analysis.fit.outcomes import Fit, WorkloadFit
 
-def with_whole_fixes(ledger: Ledger, findings: Iterable[Finding] | None = None) -> list[Finding]:
+
+def with_whole_fixes(
+    ledger: Ledger, findings: Iterable[Finding] | None = None, applied: Applied | None = None
+) -> list[Finding]:
     """For a command that judges no rollout itself. By default these are the ledger's own findings."""
     findings = ledger.findings if findings is None else findings
     if not any(entry.rejection and entry.rejection.remedies for entry in ledger.entries):
         return list(findings)
-    # Only a refusal pays for these imports, and for the apply.
+    return list(_shortfalls(ledger, applied).with_whole_fixes(findings))
+
+
+def outcomes_with_whole_fixes(fit: Fit) -> list[WorkloadFit]:
+    outcomes, reported = list(fit.outcomes), set(fit.applied.reported)
+    shortfalls = None
+    for position, outcome in enumerate(outcomes):
+        if outcome.remedies and outcome.refusal is outcome.replicas.creation_refusal and outcome.replicas in reported:
+            shortfalls = shortfalls or _shortfalls(fit.ledger, fit.applied)
+            outcomes[position] = replace(outcome, remedies=shortfalls.quota_fixes(outcome.replicas))
+    return outcomes
+
+
+def _shortfalls(ledger: Ledger, applied: Applied | None = None) -> Shortfalls:
+    """Only a refusal pays for these imports, and for the apply."""
     from podledger.analysis.checks.shortfalls import Shortfalls
     from podledger.analysis.cluster.applied import Applied
     from podledger.analysis.diff.replaced import rollouts_of
 
-    return list(Shortfalls(rollouts_of(Applied(ledger, with_nodes=False))).with_whole_fixes(findings))
+    return Shortfalls(rollouts_of(applied or Applied(ledger, with_nodes=False)))

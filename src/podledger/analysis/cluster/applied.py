@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
-from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -301,22 +300,6 @@ class Applied:
                 again.count - len(batch.placed) - self._placement.retry(replicas, again, batch.placed)
             )
         self._placement.put_back(replicas.stuck_old_pods, replicas.unscheduled_at_best)
-
-    def start_waiting_before(self, replicas: Replicas) -> None:
-        """In a fork whose Jobs have finished: the workloads before `replicas` take what they waited for."""
-        for other in self.workloads.values():
-            if other is replicas:
-                break
-            if other.entry.timing != "always" or not other.waiting:
-                continue
-            self.creation.charge_at_best(other)
-            for pod, _ in other.stuck_old_pods:
-                self.state.scheduler.unbind(pod)
-            for batch in other.batches:
-                again = self._placement.batch_of(other, other.created_at_best) if other.is_placed else batch
-                # A copy, since a retry notes its refusal.
-                self._placement.retry(copy(other), again, batch.placed, most=other.waiting)
-            self._placement.put_back(other.stuck_old_pods, other.unscheduled_at_best)
 
     def _try_job(self, replicas: Replicas) -> None:
         if replicas.refused or not replicas.is_placed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -85,6 +85,14 @@ def renamed(node: Node, name: str, labels: Mapping[str, str] | None = None) -> N
 def copy_of(like: Node, number: int) -> Node:
     """Another of its kind, without its cordon and the taints of its present condition."""
     return replace(renamed(like, f"{like.name} ({number})"), spec=NodeSpec(taints=lasting_taints(like)))
+
+
+def is_a_whole_zone(names: Collection[str], nodes: Sequence[Node]) -> bool:
+    """Whether these are several nodes that include all of some zone, while other nodes remain."""
+    named = set(names)
+    remaining = {node.metadata.labels.get(ZONE) for node in nodes if node.name not in named}
+    zones = {node.metadata.labels.get(ZONE) for node in nodes if node.name in named} - {None}
+    return len(named) > 1 and bool(remaining) and bool(zones - remaining)
 
 
 def lasting_taints(node: Node) -> tuple[Taint, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -14,17 +14,21 @@ from podledger.analysis.cluster.refusals import QuotaRefusal, Unschedulable
 from podledger.analysis.cluster.shapes import first_ordinal
 from podledger.analysis.drain.budget_edits import MoreReplicas, loosened, more_replicas, spec_edits
 from podledger.analysis.drain.controllers import Controllers
-from podledger.analysis.drain.results import Blocker, NodeDrain
+from podledger.analysis.drain.results import Blocker, NodeDrain, WaitsForOrdinal
 from podledger.analysis.drain.steps import Steps
-from podledger.kube.disruption import ALWAYS_ALLOW
+from podledger.kube.controllers import ordinal_of
+from podledger.kube.disruption import ALWAYS_ALLOW, is_ready
 from podledger.kube.quota import Excess
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.selectors import selects
 from podledger.model.disruption import BudgetSpec
+from podledger.model.machine_type import ZONE
 from podledger.model.meta import Ref
+from podledger.model.pod import Pod
 from podledger.model.remedy import Edit, Remedy
 
 _MOST_ROUNDS = 8
-"""Each round mends all that blocks, and may lay bare something else."""
+"""Each round fixes all that blocks, and may lay bare something else."""
 
 
 class _Changes(Struct):
@@ -36,9 +40,12 @@ class _Changes(Struct):
     """By quota and key: a namespace that it covers, and its new amount as `needed`."""
     nodes: list[NodeInfo] = field(default_factory=list)
     """One is added like each of these."""
+    repaired: dict[Ref, Pod] = field(default_factory=dict)
+    """The Pods that are got Ready first."""
 
     def edits(self) -> list[Edit]:
-        edits = [more.edit for more, _ in self.replicas.values()]
+        edits = [Edit("repair", pod) for pod in self.repaired]
+        edits += (more.edit for more, _ in self.replicas.values())
         for budget, spec in self.specs.items():
             edits += spec_edits(budget, spec)
         edits += (Edit("delete", budget.object.ref) for budget in self.deleted)
@@ -50,7 +57,10 @@ class _Changes(Struct):
 class Fixer:
     """For nodes that are drained together."""
 
-    def __init__(self, controllers: Controllers, nodes: Sequence[NodeInfo], first_run: list[NodeDrain]) -> None:
+    def __init__(
+        self, controllers: Controllers, nodes: Sequence[NodeInfo], first_run: list[NodeDrain], is_place_lost: bool
+    ) -> None:
+        self._is_place_lost = is_place_lost
         self._controllers = controllers
         self._state = controllers.state
         self._nodes = nodes
@@ -86,6 +96,9 @@ class Fixer:
             return True
         before = changes.edits()
         for drain in drains:
+            for pending in drain.pending:
+                if isinstance(pending.refusal, WaitsForOrdinal):
+                    self._repair_ordinal(changes, pending.pods[0], pending.refusal.ordinal)
             for blocker in drain.blockers:
                 self._unblock(changes, blocker, with_replicas)
         return changes.edits() != before
@@ -104,10 +117,26 @@ class Fixer:
         return bool(raised)
 
     def _add_nodes(self, changes: _Changes, drains: list[NodeDrain]) -> bool:
-        """The fewest nodes, each like a drained one, that do as much good as any number of them."""
-        models = [node for node, drain in zip(self._nodes, drains, strict=True) if _unschedulable([drain])]
-        if not models:
-            return False
+        """The fewest nodes that do as much good as any number of them."""
+        return _unschedulable(drains) > 0 and any(
+            self._add_like(models, changes, drains) for models in self._models(drains)
+        )
+
+    def _models(self, drains: list[NodeDrain]) -> Iterator[list[NodeInfo]]:
+        """Like the drained nodes, unless their place is what is given up. Then like the largest of each other zone."""
+        if not self._is_place_lost:
+            yield [node for node, drain in zip(self._nodes, drains, strict=True) if _unschedulable([drain])]
+            return
+        scheduler = self._state.scheduler
+        homeless = next(each for drain in drains for each in drain.pending if isinstance(each.refusal, Unschedulable))
+        pod = homeless.pods[0]
+        suitable = scheduler.feasible(PodInfo(pod.shape, ordinal=pod.ordinal, live=pod.live), scopes=("node",))
+        remaining = scheduler.nodes.members(suitable & ~sum(node.bit for node in self._nodes))
+        smallest_first = sorted(remaining, key=lambda node: (node.allocatable.get("cpu", 0), -node.index))
+        if largest := {node.labels.get(ZONE): node for node in smallest_first}:
+            yield sorted(largest.values(), key=lambda node: node.index)
+
+    def _add_like(self, models: list[NodeInfo], changes: _Changes, drains: list[NodeDrain]) -> bool:
         offered = models * (_unschedulable(drains) // len(models) + 1)
 
         def shortfall(count: int) -> tuple[int, int]:
@@ -122,12 +151,21 @@ class Fixer:
 
     def _unblock(self, changes: _Changes, blocker: Blocker, with_replicas: bool) -> None:
         if blocker.denial == "several-budgets":
-            # The widest one stays, so that no Pod is left without a budget.
-            kept = max(blocker.budgets, key=lambda each: (each.budget.pods, each.status.allowed))
-            changes.deleted |= {each.budget: None for each in blocker.budgets if each is not kept}
+            # An operator would make its own again. Else the widest stays, so that no Pod is left without a budget.
+            kept = max(
+                blocker.budgets, key=lambda each: (_is_operators(each.budget), each.budget.pods, each.status.allowed)
+            )
+            changes.deleted |= {
+                each.budget: None for each in blocker.budgets if each is not kept and not _is_operators(each.budget)
+            }
             return
         budget, status = blocker.budgets[0]
-        if budget.object.metadata.controller or blocker.waits_for:
+        # A budget that holds a Pod because another is not Ready is doing its job.
+        unready = [pod for pod in blocker.unready if pod.ref not in changes.repaired]
+        if blocker.denial == "budget" and unready and not blocker.waits_for:
+            changes.repaired |= {pod.ref: pod for pod in unready[: status.desired + 1 - status.healthy]}
+            return
+        if _is_operators(budget) or blocker.waits_for:
             return  # its operator would undo an edit; or the fault is not the budget's
         spec = changes.specs.get(budget, budget.spec)
         if blocker.denial == "unready":
@@ -137,6 +175,29 @@ class Fixer:
         elif looser := loosened(budget, spec, status.healthy, 1):
             changes.specs[budget] = looser
 
+    def _repair_ordinal(self, changes: _Changes, waiting: PodInfo, ordinal: int) -> None:
+        """Unless that Pod is on a drained node, so that it waits for a replacement itself."""
+        if waiting.live is None:
+            return
+        name = f"{waiting.live.name.rpartition('-')[0]}-{ordinal}"
+        pod = self._state.scenario.objects.get(("", "Pod", waiting.live.namespace, name))
+        if (
+            isinstance(pod, Pod)
+            and not is_ready(pod.status)
+            and all(pod.node_name != node.name for node in self._nodes)
+        ):
+            changes.repaired[pod.ref] = pod
+
+    def _make_ready(self, pod: Pod) -> None:
+        state, controllers = self._state, self._controllers
+        for budget in state.budgets.in_namespace(pod.namespace):
+            if selects(budget.spec.selector, pod.metadata.labels):
+                state.journal.set(budget, "healthy", budget.healthy + 1)
+        if maker := pod.metadata.controller:
+            stateful_set = Ref(maker.kind, pod.namespace, maker.name)
+            others = controllers.unready_ordinals.get(stateful_set, set()) - {ordinal_of(pod.name)}
+            state.journal.set(controllers, "unready_ordinals", controllers.unready_ordinals | {stateful_set: others})
+
     def _run(self, changes: _Changes) -> list[NodeDrain] | None:
         """None if the added replicas themselves do not run."""
         state = self._state
@@ -144,6 +205,8 @@ class Fixer:
             for budget, spec in changes.specs.items():
                 state.journal.set(budget, "spec", spec)
             state.journal.set(state.budgets, "deleted", frozenset(changes.deleted))
+            for pod in changes.repaired.values():
+                self._make_ready(pod)
             for namespace, excess in changes.quotas.values():
                 for limit in state.quotas.limits(namespace):
                     if limit.quota is excess.quota and limit.key == excess.key:
@@ -168,6 +231,10 @@ class Fixer:
                 return False
             steps.count_ready(pod)
         return True
+
+
+def _is_operators(budget: TrackedBudget) -> bool:
+    return budget.object.metadata.controller is not None
 
 
 def _unschedulable(drains: list[NodeDrain]) -> int:

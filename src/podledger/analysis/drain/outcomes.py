@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
+from podledger.analysis.cluster.new_nodes import copy_of, is_a_whole_zone
 from podledger.analysis.cluster.refusals import Unschedulable
 from podledger.analysis.cluster.replacement import Replacement
 from podledger.analysis.drain.controllers import Controllers
@@ -51,6 +52,13 @@ class Drain:
                 self.applied.state.add_node(node, like=replacement.models[node.name].name)
         self.is_together = bool(names or selector) and not each
         self.chosen = chosen
+        is_by_place = selector is not None and any(
+            selects(selector, copy_of(node, 0).metadata.labels) for node in scenario.nodes
+        )
+        self.is_place_lost = (
+            self.is_together and not replacements and (is_by_place or is_a_whole_zone(chosen, scenario.nodes))
+        )
+        """A whole zone or pool is drained, so that a node like a drained one would have to go too."""
         self._controllers = Controllers(self.applied)
         self._moved: dict[PodShape, PodInfo] = {}
 
@@ -60,7 +68,7 @@ class Drain:
         runs.sort(key=lambda run: min(map(_rank, run[1])))
         for group, drains in runs[:MOST_FIXED]:
             failed = [drain for drain in drains if drain.has_failed]
-            remedies = Fixer(self._controllers, group, drains).remedies() if failed else []
+            remedies = Fixer(self._controllers, group, drains, self.is_place_lost).remedies() if failed else []
             for drain in failed:
                 drain.remedies = remedies
         self.nodes = sorted((drain for _, drains in runs for drain in drains), key=_rank)

@@ -14,6 +14,7 @@ from podledger.kube.disruption import BudgetStatus, Denial
 from podledger.kube.kubectl_drain import Flag
 from podledger.kube.scheduler.node_info import PodInfo
 from podledger.model.meta import Ref
+from podledger.model.pod import Pod
 from podledger.model.remedy import Remedy
 
 
@@ -48,6 +49,8 @@ class Blocker(Struct):
     budgets: list[BudgetAtStall]
     waits_for: list[Ref]
     """The workloads under its budget whose replacements do not run."""
+    unready: list[Pod]
+    """The other Pods under its budget that are not Ready, and on no node that is drained."""
 
 
 class NodeDrain(Struct):

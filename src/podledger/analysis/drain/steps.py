@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from podledger.analysis.cluster.budgets import TrackedBudget
 from podledger.analysis.cluster.pending import PendingPods, needs_new_node
 from podledger.analysis.cluster.refusals import PoolRefusal, Unschedulable
 from podledger.analysis.drain.controllers import Controllers, controller_kind, is_mirror
 from podledger.analysis.drain.results import Blocker, BudgetAtStall, NodeDrain, NotReplaced, Pending, WaitsForOrdinal
-from podledger.kube.disruption import Denial
+from podledger.kube.controllers import ordinal_of
+from podledger.kube.disruption import Denial, is_ready
 from podledger.kube.kubectl_drain import treatment
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
 from podledger.model.meta import Ref
+from podledger.model.pod import Pod
 from podledger.model.traits import traits_of
 
 
@@ -199,9 +202,16 @@ class Steps:
             if key not in blockers:
                 waits_for = [each.old.shape.owner for each in self._waiting if budgets[0] in covering(each.old.shape)]
                 at_stall = [BudgetAtStall(budget, budget.status) for budget in budgets]
-                blockers[key] = Blocker(denial, pod.shape.owner, [], at_stall, list(dict.fromkeys(waits_for)))
+                unready = self._unready_elsewhere(budgets[0])
+                blockers[key] = Blocker(denial, pod.shape.owner, [], at_stall, list(dict.fromkeys(waits_for)), unready)
             blockers[key].pods.append(pod)
         return list(blockers.values())
+
+    def _unready_elsewhere(self, budget: TrackedBudget) -> list[Pod]:
+        drained = {node.name for node in self._nodes}
+        pods = (pod for member in budget.members for pod in member.live if pod.node_name not in drained)
+        unready = [pod for pod in pods if not (is_ready(pod.status) or pod.is_finished or pod.is_terminating)]
+        return sorted(unready, key=lambda pod: (ordinal_of(pod.name) or 0, pod.name))
 
 
 def _as_listed(pod: PodInfo) -> tuple[str, str, int]:

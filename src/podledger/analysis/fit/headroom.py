@@ -84,10 +84,6 @@ def _by_division(state: ClusterState, pod: PodInfo) -> Headroom:
         limits[reason] += refused.bit_count()
         nodes &= ~refused
 
-    replicas = 0
-    for node in scheduler.nodes.members(nodes):
-        room = node.room_for(pod.shape)
-        first = min(room, key=room.__getitem__)
-        replicas += room[first]
-        limits[first] += 1
+    replicas, first_out = scheduler.table.room(nodes, pod.shape)
+    limits.update(first_out)
     return Headroom(replicas, dict(limits.most_common()))

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement
-from podledger.analysis.cluster.refusals import Refusal, Unschedulable
+from podledger.analysis.cluster.new_nodes import is_a_whole_zone
+from podledger.analysis.cluster.refusals import AdmissionRefusal, QuotaRefusal, Refusal, Unschedulable
 from podledger.analysis.cluster.replacement import Replacement, selected_nodes
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import first_ordinal, shape_of
@@ -25,6 +26,7 @@ from podledger.kube.scheduler.scoring import Strategy
 from podledger.kube.selectors import parse_selector
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, assume
+from podledger.model.remedy import Remedy
 
 
 class WorkloadFit(Struct, frozen=True):
@@ -37,6 +39,7 @@ class WorkloadFit(Struct, frozen=True):
     headroom: Headroom | None
     assumptions: Sequence[Assumption]
     """About its placement."""
+    remedies: Sequence[Remedy] = ()
 
     @property
     def entry(self) -> Entry:
@@ -93,6 +96,7 @@ class Fit:
         self._with_headroom, self._tries_pending = with_headroom, tries_pending
         self._diagnoses: dict[Replicas, Diagnosis] = {}
         lost_labels = [parse_selector(drain) for drain in drains if "=" in drain]
+        self.is_place_lost = bool(lost_labels) or is_a_whole_zone(self.lost, scenario.nodes)
         self.applied = applied = Applied(
             ledger,
             strategy=strategy,
@@ -153,7 +157,10 @@ class Fit:
             assumed += of_added_nodes([room.growth.node])
         refusal = replicas.refusal if pending else None
         diagnosis = self._diagnoses.get(replicas)
-        return WorkloadFit(replicas, dict(sorted(per_node.items())), pending, refusal, diagnosis, room, assumed)
+        remedies = refusal.remedies if isinstance(refusal, AdmissionRefusal | QuotaRefusal | Unschedulable) else ()
+        return WorkloadFit(
+            replicas, dict(sorted(per_node.items())), pending, refusal, diagnosis, room, assumed, remedies
+        )
 
     def _running(self, entry: Entry) -> Counter[str]:
         pods = (pod for pod in entry.pods if entry.is_live and not (pod.is_finished or pod.is_terminating))

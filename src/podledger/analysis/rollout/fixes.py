@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -24,6 +24,8 @@ from podledger.model.quantity import MI
 from podledger.model.remedy import Edit, Remedy
 
 _MOST_NODES = 64
+_CROWD = 20
+"""In a release of more rollouts than this, nodes are added in powers of two, so that all share a few trials."""
 _MOST_DOMAINS = 3
 """A node is tried in so many of the domains over which the Pods must spread."""
 _REQUEST_STEPS = {"cpu": 1, "memory": MI}
@@ -40,6 +42,8 @@ class Fixer:
         self._namespace = plan.entry.owner.namespace
         self._run = first_run
         self._is_slow = first_run.verdict == "slow"
+        place = trials.releases.of_change(self._key)
+        self._is_in_crowd = place is not None and len(place.release.plans) > _CROWD
 
     def remedies(self) -> list[Remedy]:
         plan, block = self._plan, self._run.block
@@ -179,14 +183,15 @@ class Fixer:
         pods = place.release.pods if place else len(self._plan.slots)
         # A power of two, so that workloads share the largest variant.
         most = min(_MOST_NODES, 1 << (2 * pods - 1).bit_length())
+        counts = [1 << power for power in range(most.bit_length())] if self._is_in_crowd else range(1, most + 1)
         for like in self._model_nodes():
-            if trial := self._least_nodes(start, like, most):
+            if trial := self._least_nodes(start, like, counts):
                 return trial
         return None
 
-    def _least_nodes(self, start: Trial, like: NodeInfo, most: int) -> Trial | None:
+    def _least_nodes(self, start: Trial, like: NodeInfo, counts: Sequence[int]) -> Trial | None:
         def with_nodes(count: int) -> Trial | None:
-            releases = self._trials.variants.with_nodes(like.node, count)
+            releases = self._trials.variants.with_nodes(like.node, count, is_for_stall=not self._is_slow)
             remedy = replace(start.remedy, edits=(Edit("add", like.node.ref, new=count), *start.remedy.edits))
             return replace(start, releases=releases, remedy=remedy) if releases else None
 
@@ -194,8 +199,8 @@ class Fixer:
             trial = with_nodes(count)
             return trial is not None and self._helps(trial)
 
-        least = _least(most, helps)
-        return with_nodes(least) if least else None
+        least = _least(len(counts), lambda number: helps(counts[number - 1]))
+        return with_nodes(counts[least - 1]) if least else None
 
     def _model_nodes(self) -> list[NodeInfo]:
         """The largest of the nodes that would take the Pod if they were empty, in each domain that it spreads over."""

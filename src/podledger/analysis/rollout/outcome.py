@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from podledger.analysis.rollout.plan import Release, RolloutPlan
 from podledger.analysis.rollout.steps import Ending, Run
-from podledger.analysis.rollout.timings import Timings, easy_endings, resized_resources
+from podledger.analysis.rollout.timings import Timings, easy_endings, is_resized
 from podledger.model.meta import Ref
 
 
@@ -22,6 +22,8 @@ class Rivals(Struct, frozen=True):
 
 
 class Outcome:
+    """At first it has only the timing in which all start at once, which is enough to tell that a fix fails."""
+
     def __init__(self, release: Release) -> None:
         self.release = release
         self.runs: list[Run] = []
@@ -32,16 +34,20 @@ class Outcome:
         """The plans that finish in some timing."""
         self.is_certain = True
         """False if a rollout that was not seen to stall might do so in a timing that was not tried."""
+        self._timings = Timings(release)
+        self._endings: Iterator[Ending] | None = iter(self._timings)
+        self._take_in(next(self._endings))
 
-    def try_timings(self) -> Outcome:
-        timings = Timings(self.release)
-        for ending in timings:
+    def try_all_timings(self) -> Outcome:
+        if self._endings is None:
+            return self
+        for ending in self._endings:
             self._take_in(ending)
+        self._endings = None
         if self.rivals.keys() - self.may_finish:
             for ending in easy_endings(self.release):
-                self._take_in(ending)
-        # Rollouts that change no size give back what they take, so that their order is of little account.
-        self.is_certain = not (timings.in_doubt - self.rivals.keys() and resized_resources(self.release.plans))
+                self.may_finish.update(n for n, run in enumerate(ending.runs) if run.verdict != "stalls")
+        self.is_certain = not (self._timings.in_doubt and is_resized(self.release))
         return self
 
     def _take_in(self, ending: Ending) -> None:

@@ -90,6 +90,11 @@ class RolloutPlan(Struct, frozen=True, kw_only=True):
         return max((pod.shape.requests.get(resource, 0) for pod in self.existing), default=0)
 
     @property
+    def needs_surge(self) -> bool:
+        """Whether a new Pod must run before an old one may go."""
+        return self.replaces and not self.update.unavailable
+
+    @property
     def grows(self) -> bool:
         """Whether it asks for more Pods than exist, or more of some resource for each."""
         requests = self.new.shape.requests

@@ -11,18 +11,22 @@ that are hardest on it: the workloads that grow take the room before those that 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from random import Random
 from typing import NamedTuple
 
-from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
+from podledger.analysis.ledger.quota_tracker import QuotaLimit
 from podledger.analysis.rollout.plan import Release, RolloutPlan
+from podledger.analysis.rollout.quota_bound import at_risk
 from podledger.analysis.rollout.steps import Ending, RaiseQuota, Rollout, Steps, run_at_once
 
 _MOST_TURNS = 6000
 """Every timing is tried if that takes no more turns than about this."""
-_MOST_HELD_BACK = 3
-"""So many rollouts of a large release are each tried as the last to move."""
+_SPARE_TURNS = 1000
+_LEAST_HELD_BACK = 2
+"""Otherwise rollouts are each tried as the last to move, within so many turns, but at least so many of them."""
+_MOST_SHUFFLES = 20
 _MOST_MISSES = 4
 """Once so many of the smallest eager rollouts have found no room, the larger ones are not asked."""
 
@@ -37,12 +41,10 @@ class Order(NamedTuple):
     held_back: int | None = None
     """It takes a turn only when no other can."""
 
-    def largest_first(self, is_wanted: Callable[[int], bool]) -> list[int]:
-        """The largest of each kind alternate, since either may be the one that finds no room."""
-        parts = [
-            [position for position in reversed(part) if is_wanted(position)] for part in (self.eager, self.patient)
-        ]
-        return [position for pair in zip_longest(*parts) for position in pair if position is not None]
+    def shuffled(self, draw: Random) -> Order:
+        return Order(
+            tuple(draw.sample(self.eager, len(self.eager))), tuple(draw.sample(self.patient, len(self.patient)))
+        )
 
     def holding_back(self, position: int) -> Order:
         eager, patient = (tuple(other for other in part if other != position) for part in (self.eager, self.patient))
@@ -64,21 +66,37 @@ class Timings:
         yield self._noted(run_at_once(release, self._raise_quota))
         if len(release.plans) == 1:
             return
-        tight, at_risk = _short_of_quota(release)
-        self.in_doubt |= at_risk - self._stalled
-        orders = hard_orders(release, tight)
+        risk = at_risk(release)
+        self.in_doubt |= risk.plans - self._stalled
+        orders = hard_orders(release, risk.keys)
         for order in orders:
             yield self._noted(run_in_order(release, order, self._raise_quota))
         if _is_small(release):
             yield from self._every_timing()
             return
+        # Rollouts that change no size give back what they take, so that their order is of little account.
+        if not is_resized(release):
+            return
+        spare_runs = _SPARE_TURNS // release.pods
+        most = max(_LEAST_HELD_BACK, spare_runs // max(1, len(orders)))
         for order in orders:
-            for position in order.largest_first(self._needs_spare)[:_MOST_HELD_BACK]:
+            for position in self._likeliest_to_stall(order)[:most]:
                 if position in self.in_doubt:
                     yield self._noted(run_in_order(release, order.holding_back(position), self._raise_quota))
+        # Which of two workloads that grow gets the last of the room can decide whether one that shrinks may start.
+        draw = Random(0)
+        for _ in range(min(_MOST_SHUFFLES, spare_runs) if orders else 0):
+            if self.in_doubt:
+                yield self._noted(run_in_order(release, draw.choice(orders).shuffled(draw), self._raise_quota))
 
-    def _needs_spare(self, position: int) -> bool:
-        return position in self.in_doubt and _needs_surge(self._release.plans[position])
+    def _likeliest_to_stall(self, order: Order) -> list[int]:
+        """Those in doubt that need a surge come first, and of those the largest of the eager and the patient."""
+        parts = [
+            [position for position in reversed(part) if position in self.in_doubt]
+            for part in (order.eager, order.patient)
+        ]
+        largest_first = [position for pair in zip_longest(*parts) for position in pair if position is not None]
+        return sorted(largest_first, key=lambda position: not self._release.plans[position].needs_surge)
 
     def _noted(self, ending: Ending) -> Ending:
         self._stalled.update(position for position, run in enumerate(ending.runs) if run.verdict == "stalls")
@@ -93,11 +111,12 @@ class Timings:
         release = self._release
         start = (0,) * len(release.plans)
         seen = {start}
-        untried: list[tuple[list[int], tuple[int, ...], int]] = [([], start, n) for n in range(len(release.plans))]
         most_turns = [_turns(plan) for plan in release.plans]
+        movers = [position for position, turns in enumerate(most_turns) if turns]
+        untried: list[tuple[list[int], tuple[int, ...], int]] = [([], start, position) for position in movers]
         while untried and self.in_doubt:
             path, point, position = untried.pop()
-            if _after_turn(point, position) in seen or point[position] >= most_turns[position]:
+            if _after_turn(point, position) in seen:
                 continue
             with release.state.fork():
                 steps = Steps(release, self._raise_quota, in_turns=True)
@@ -111,7 +130,7 @@ class Timings:
                         untried += ((path[:-1], point, other) for other in choices)
                         point = _after_turn(point, position)
                         seen.add(point)
-                        choices = [n for n in range(len(point)) if _after_turn(point, n) not in seen]
+                        choices = [n for n in movers if point[n] < most_turns[n] and _after_turn(point, n) not in seen]
                 ending = steps.finish()
             yield self._noted(ending)
         self.in_doubt = set()
@@ -122,7 +141,10 @@ def _after_turn(point: tuple[int, ...], position: int) -> tuple[int, ...]:
 
 
 def _turns(plan: RolloutPlan) -> int:
-    """The most Pods that it starts."""
+    """The most turns of it that bear on the others: none, if it holds the same after each as before."""
+    is_same_size = not (plan.grows or plan.shrinks) and plan.pod_cost == plan.old_pod_cost
+    if is_same_size and plan.needs_surge and plan.update.method == "rolling":
+        return 0
     running = sum(pod.is_ready and not pod.is_terminating for pod in plan.existing)
     missing = max(0, len(plan.slots) - running)
     return missing + len(plan.slots) if plan.replaces else missing
@@ -137,46 +159,6 @@ def _is_small(release: Release) -> bool:
     return True
 
 
-# What can be ruled out without a run
-
-
-def _short_of_quota(release: Release) -> tuple[list[QuotaLimit], set[int]]:
-    """The keys that may refuse a Pod while every rollout holds the most that it ever can, and the plans at risk."""
-    most_used: Cost = {}
-    for plan in release.plans:
-        add_cost(most_used, _most_held(plan))
-        add_cost(most_used, plan.steady_cost, -1)
-    tight: dict[QuotaLimit, None] = {}
-    at_risk = set()
-    for position, plan in enumerate(release.plans):
-        for limit in _most_held(plan):
-            spare = plan.pod_cost.get(limit, 0) if _needs_surge(plan) else 0
-            if limit.used + most_used[limit] + spare > release.hard_of(limit):
-                tight[limit] = None
-                at_risk.add(position)
-    return list(tight), at_risk
-
-
-def _most_held(plan: RolloutPlan) -> Cost:
-    """Between two turns it has no more Pods than replicas, each of the old or the new size."""
-    pods = len(plan.slots)
-    held = {
-        limit: pods * max(plan.pod_cost.get(limit, 0), plan.old_pod_cost.get(limit, 0))
-        for limit in (*plan.pod_cost, *plan.old_pod_cost)
-    }
-    if plan.update.method == "blue-green":
-        add_cost(held, plan.pod_cost, plan.update.surge)
-    add_cost(held, plan.claims, pods - len(plan.claimed))
-    for _, cost in plan.prerequisites:
-        add_cost(held, cost)
-    return held
-
-
-def _needs_surge(plan: RolloutPlan) -> bool:
-    """Whether a new Pod must run before an old one may go."""
-    return plan.replaces and not plan.update.unavailable
-
-
 # The timings that are hardest on a release
 
 
@@ -185,18 +167,22 @@ def hard_orders(release: Release, tight: Sequence[QuotaLimit] = ()) -> list[Orde
     plans = release.plans
     sizes = [[(plan.old_pod_cost.get(key, 0), plan.pod_cost.get(key, 0)) for plan in plans] for key in tight]
     if release.state.has_nodes:
-        sizes += (_requests(plans, resource) for resource in resized_resources(plans) or ["cpu"])
+        sizes += (_requests(plans, resource) for resource in _resized_resources(plans) or ["cpu"])
     return list(dict.fromkeys(_growers_first(plans, by_plan) for by_plan in sizes))
 
 
 def easy_endings(release: Release) -> Iterator[Ending]:
     """Of the timings in which the workloads that shrink go first."""
-    for order in hard_orders(release, _short_of_quota(release)[0]):
+    for order in hard_orders(release, at_risk(release).keys):
         yield run_in_order(release, Order(eager=order.patient, patient=order.eager[::-1]))
 
 
-def resized_resources(plans: Sequence[RolloutPlan]) -> list[str]:
-    """Those of which some workload holds more, or less, after the release than before."""
+def is_resized(release: Release) -> bool:
+    """Whether some workload holds more, or less, after the release than before."""
+    return any(plan.grows or plan.shrinks or plan.pod_cost != plan.old_pod_cost for plan in release.plans)
+
+
+def _resized_resources(plans: Sequence[RolloutPlan]) -> list[str]:
     resized: dict[str, None] = {}
     for plan in plans:
         requests = plan.new.shape.requests
@@ -216,7 +202,7 @@ def _growers_first(plans: Sequence[RolloutPlan], sizes: Sequence[tuple[int, int]
     patient: list[int] = []
     for position in sorted(range(len(plans)), key=lambda position: sizes[position][1]):
         plan, (old, new) = plans[position], sizes[position]
-        takes_room = new > old or not plan.replaces or (new == old and not _needs_surge(plan))
+        takes_room = new > old or not plan.replaces or (new == old and not plan.needs_surge)
         (eager if takes_room or len(plan.existing) < len(plan.slots) else patient).append(position)
     return Order(tuple(eager), tuple(patient))
 

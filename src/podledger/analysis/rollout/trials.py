@@ -17,8 +17,8 @@ from podledger.analysis.rollout.timings import Timings
 from podledger.analysis.rollout.variants import Variants
 from podledger.model.remedy import Remedy
 
-_SPARE_STARTS = 30_000
-_RUNS = 8
+_SPARE_STARTS = 10_000
+_RUNS = 4
 """A fix for one workload is tried on all that it competes with. To keep that linear, the trials for one release may
 start so many Pods, and then each of the release's so many times. Workloads whose turn comes later get no such fix."""
 
@@ -60,10 +60,13 @@ class Trials:
             self._quota_fixes[releases] = QuotaFixes(releases, self.variants)
         return self._quota_fixes[releases]
 
-    def outcome(self, release: Release, hard: Hard | None = None) -> Outcome:
-        key = (release, frozenset[object](hard.items() if hard else ()))
+    def outcome(self, release: Release) -> Outcome:
+        return self._begun(release, {}).try_all_timings()
+
+    def _begun(self, release: Release, hard: Hard) -> Outcome:
+        key = (release, frozenset[object](hard.items()))
         if key not in self._outcomes:
-            self._outcomes[key] = Outcome(replace(release, hard=hard) if hard else release).try_timings()
+            self._outcomes[key] = Outcome(replace(release, hard=hard) if hard else release)
         return self._outcomes[key]
 
     def unhindered(self, release: Release) -> Hard:
@@ -91,9 +94,11 @@ class Trials:
             places = sorted(trial.places(key), key=lambda place: len(place.release.plans))
             return self.may_try(key) and all(self._passes(place, key, failing) for place in places)
         for release, position in sorted(trial.releases.all_of(key), key=lambda place: len(place.release.plans)):
-            outcome = self.outcome(release, trial.hard)
+            outcome = self._begun(release, trial.hard)
+            if outcome.runs[position].verdict in failing:
+                return False
             if outcome not in self._new_stalls:
-                stalled = [release.plans[other] for other in outcome.rivals]
+                stalled = [release.plans[other] for other in outcome.try_all_timings().rivals]
                 self._new_stalls[outcome] = not all(map(self._stalls_anyway, stalled))
             if outcome.runs[position].verdict in failing or self._new_stalls[outcome]:
                 return False

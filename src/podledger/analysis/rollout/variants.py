@@ -23,15 +23,15 @@ from podledger.model.quantity import Milli
 
 AMPLE_QUOTA = 2**80
 """More than any workload holds."""
-_MOST_OBJECTS = 60_000
-_LEAST_VARIANTS = 4
-"""Variants with more nodes are made until they have this many objects and Pods in all, but at least so many."""
+_MOST_OBJECTS = 8000
+_LEAST_FOR_STALLS = 5
+"""Variants with more nodes are made until they have this many objects and Pods in all. Stalls get at least so many."""
 
 
 class Variants:
     def __init__(self, releases: Releases) -> None:
         size = len(releases.applied.scenario.objects) + sum(len(each.pods) for each in releases.workloads.values())
-        self._left = max(_LEAST_VARIANTS, _MOST_OBJECTS // max(1, size))
+        self._most = _MOST_OBJECTS // max(1, size)
         self._all_admitted: dict[tuple[Releases, bool], Releases] = {}
         self._with_nodes: dict[tuple[str, int], Releases] = {}
         self._added: dict[Releases, list[str]] = {}
@@ -54,12 +54,11 @@ class Variants:
             self._all_admitted[releases, with_nodes] = Releases(applied, releases.changes, releases.before)
         return self._all_admitted[releases, with_nodes]
 
-    def with_nodes(self, like: Node, count: int) -> Releases | None:
+    def with_nodes(self, like: Node, count: int, *, is_for_stall: bool) -> Releases | None:
         """None if too many variants were made already."""
         if (like.name, count) not in self._with_nodes:
-            if not self._left:
+            if len(self._with_nodes) >= max(self._most, _LEAST_FOR_STALLS * is_for_stall):
                 return None
-            self._left -= 1
             releases = self._releases
             nodes = [copy_of(like, number) for number in range(count)]
             names = [node.name for node in nodes]

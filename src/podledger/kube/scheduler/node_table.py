@@ -5,6 +5,7 @@ A formula is written once, with operators alone. For a few nodes it is worked ou
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from podledger.kube.scheduler.node_info import NodeInfo
 from podledger.kube.scheduler.node_list import NodeList, NodeSet
+from podledger.kube.scheduler.shape import PodShape
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -122,6 +124,27 @@ class NodeTable:
         negated = -self._evaluated(formula)[indices]
         order = negated.argsort(kind="stable")
         return list(zip(negated[order].tolist(), indices[order].tolist(), strict=True))
+
+    def room(self, among: NodeSet, shape: PodShape) -> tuple[int, Counter[str]]:
+        """How many more such Pods the nodes hold, and on how many nodes each resource is the first to run out."""
+        first_out: Counter[str] = Counter()
+        if self._is_plain(among):
+            pods = 0
+            for node in self._nodes.members(among):
+                room = node.room_for(shape)
+                first = min(room, key=room.__getitem__)
+                pods += room[first]
+                first_out[first] += 1
+            return pods, first_out
+        import numpy as np
+
+        resources = [*shape.requests, "pods"]
+        indices = self._flags(among).nonzero()[0]
+        rooms = np.array([self(Free(name))[indices] // whole_units(name, shape.demand[name]) for name in resources])
+        rooms = rooms.clip(min=0)
+        counts = np.bincount(rooms.argmin(axis=0), minlength=len(resources)).tolist()
+        first_out.update({name: nodes for name, nodes in zip(resources, counts, strict=True) if nodes})
+        return int(rooms.min(axis=0).sum()), first_out
 
     def _is_plain(self, among: NodeSet) -> bool:
         count = among.bit_count()
