@@ -1,6 +1,5 @@
 """Generated policies, CEL expressions and defaults against the real API server; and reading policies from it."""
 
-import json
 import os
 import random
 
@@ -14,7 +13,7 @@ from tests.conformance.control_plane import program
 from tests.policies import generated
 from tests.policies.builders import HAS_LIMITS, SIZED, matching, mutating, sets, validating
 from tests.policies.comparison import differences, ours
-from tests.support import ROOT, kube_object, pod, report, run, workload
+from tests.support import ROOT, by_name, kube_object, pod, report, run, workload
 
 CONTROL_PLANE = {
     "users": ["deployer"],
@@ -186,9 +185,7 @@ def test_a_cluster_and_its_snapshot_have_the_policies_and_their_parameters(plane
     as_deployer = ("--cluster", "--kubeconfig", plane.kubeconfig_for("deployer"))
     plane.api.create(subject[1] | {"spec": subject[1]["spec"] | {"replicas": 1}})
     answer = report("show", subject, *as_deployer, "--dry-run", "server")
-    assert [one["admitted"] for one in answer["workloads"]] == [True, False, False], json.dumps(
-        [one["rejection"] for one in answer["workloads"]]
-    )
-    assert answer["workloads"][0]["exact"] and answer["workloads"][0]["pod"]["limits"] == {"cpu": 1}
-    assert "ValidatingAdmissionPolicy 'cap'" in answer["workloads"][1]["rejection"][:120]
+    small, large, job = map(by_name(answer["workloads"]).get, ("web-2", "web-3", "job"))
+    assert (small["admitted"], small["pod"]["limits"], answer["complete"]) == (True, {"cpu": 1}, True)
+    assert large["rejection"].startswith("ValidatingAdmissionPolicy 'cap'") and "'user'" in job["rejection"]
     assert [one["spec"]["replicas"] for one in plane.api.list("Deployment", name)] == [1]

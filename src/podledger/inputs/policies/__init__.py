@@ -5,8 +5,10 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from podledger.model.policy_programs import Answer, ProgramName, Question
+if TYPE_CHECKING:
+    from podledger.model.policy_programs import Answer, ProgramName, Question
 
 
 class PolicyPrograms:
@@ -33,6 +35,7 @@ class PolicyPrograms:
     def _answer(self, questions: list[Question]) -> None:
         from podledger.inputs.policies import kyverno, opa
         from podledger.model.errors import InputError
+        from podledger.model.policy_programs import Answer
 
         program, setup, _ = questions[0]
         evaluate = kyverno.evaluate if program == "kyverno" else opa.evaluate

@@ -9,14 +9,14 @@ from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 from podledger.kube.cel.library import RAISED, declare, first_line, new_environment
-from podledger.kube.cel.syntax import USER, rewrite, variable_name
+from podledger.kube.cel.syntax import NAMESPACE, USER, paths_read, rewrite, variable_name
 
 Variables: TypeAlias = tuple[tuple[str, str], ...]
 """The names and expressions of a policy's variables, in their order."""
 Given: TypeAlias = Callable[[str], Any]
 """Returns the value of a name in `GIVEN`, or raises Unknown."""
 
-GIVEN = ("oldObject", "params", "namespaceObject", "request", "authorizer", USER)
+GIVEN = ("oldObject", "params", "namespaceObject", "request", "authorizer", USER, NAMESPACE)
 MOST_CHARACTERS = 100_000
 """Upstream's parser takes no longer expression."""
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
@@ -68,9 +68,34 @@ def _environment() -> Any:
     return new_environment(["object"], [declare("given", ("string", _given))])
 
 
-def activation(subject: dict[str, Any]) -> Any:
-    """Returns `object` as the runtime holds it. Converting it costs more than an evaluation, so callers keep this."""
-    return _environment().Activation(data={"object": subject})
+class Subject:
+    """An object as the runtime holds it. Converting it costs more than an evaluation, so only what is read is."""
+
+    def __init__(self, whole: dict[str, Any]) -> None:
+        self.whole = whole
+        self._activations: dict[frozenset[tuple[str, ...]], Any] = {}
+
+    def activation(self, paths: frozenset[tuple[str, ...]]) -> Any:
+        if paths not in self._activations:
+            self._activations[paths] = _environment().Activation(data={"object": _part(self.whole, paths)})
+        return self._activations[paths]
+
+
+def _part(whole: dict[str, Any], paths: frozenset[tuple[str, ...]]) -> dict[str, Any]:
+    """Returns the object with only these fields, of which none lies within another."""
+    if () in paths:
+        return whole
+    part: dict[str, Any] = {}
+    for path in paths:
+        source, target = whole, part
+        for depth, step in enumerate(path, 1):
+            if step not in source:
+                break
+            if depth == len(path) or type(source[step]) is not dict:
+                target[step] = source[step]
+                break
+            source, target = source[step], target.setdefault(step, {})
+    return part
 
 
 class Expression:
@@ -81,7 +106,10 @@ class Expression:
         self.fault = ""
         self.used: list[tuple[str, Variables, str]] = []
         """The variables that it needs, last first: each one's name, the variables before it, and its expression."""
+        self.rewritten = ""
+        """As the runtime takes it, with its variables bound."""
         self._program: Any = None
+        self._paths: frozenset[tuple[str, ...]] = frozenset()
 
     def compile(self, variables: Variables) -> None:
         if len(self.text) > MOST_CHARACTERS:
@@ -98,6 +126,10 @@ class Expression:
         for name in GIVEN:
             if name in names:
                 text = f"cel.bind({name}, given('{name}'), {text})"
+        self.compile_rewritten(text)
+
+    def compile_rewritten(self, text: str) -> None:
+        self.rewritten, self._paths = text, paths_read(text)
         try:
             self._program = _compile(text)
         except ImportError:
@@ -105,13 +137,13 @@ class Expression:
         except (RuntimeError, ValueError, TypeError) as error:
             self.fault = first_line(error).replace(variable_name(""), "variables.")
 
-    def evaluate(self, subject: Callable[[], Any], given: Given) -> Any:
-        """`subject` returns an `activation`. Raises Failed or Unknown."""
+    def evaluate(self, subject: Subject, given: Given) -> Any:
+        """Raises Failed or Unknown."""
         if self.fault:
             raise Unknown("does-not-compile", self.fault)
         _current.given, _current.unknown = given, None
         try:
-            result = self._program.eval(subject())
+            result = self._program.eval(subject.activation(self._paths))
             value = result.plain_value()
         except (RuntimeError, ValueError, TypeError, OverflowError) as error:
             case = "too-long" if "budget exceeded" in str(error) else "unsupported"
@@ -120,7 +152,7 @@ class Expression:
             raise _current.unknown or self._failure(value, subject, given)
         return value
 
-    def _failure(self, said: str, subject: Callable[[], Any], given: Given) -> Exception:
+    def _failure(self, said: str, subject: Subject, given: Given) -> Exception:
         words = _in_upstreams_words(said)
         if words is None:
             return Unknown("unsupported", first_line(said))

@@ -19,6 +19,8 @@ _TYPES = ("Object", "JSONPatch")
 _SELECTS = (".", ".?")
 USER = "requestingUser"
 """What stands for `request.userInfo`."""
+NAMESPACE = "requestNamespace"
+"""What stands for `request.namespace`, which is read far more often than the rest of the request."""
 
 
 class Rewritten(NamedTuple):
@@ -37,6 +39,19 @@ def free_names(tokens: list[str]) -> frozenset[str]:
     """Returns the identifiers that follow no dot."""
     pairs = zip(["", *tokens], tokens, strict=False)
     return frozenset(token for before, token in pairs if token.isidentifier() and before not in _SELECTS)
+
+
+def paths_read(text: str) -> frozenset[tuple[str, ...]]:
+    """Returns the fields that an expression selects from `object`. It reads nothing outside of them."""
+    tokens = [*tokens_of(text), "", ""]
+    paths = set()
+    for start, token in enumerate(tokens):
+        if token == "object":
+            end = start + 1
+            while tokens[end] in _SELECTS and tokens[end + 1].isidentifier() and tokens[end + 2] != "(":
+                end += 2
+            paths.add(tuple(tokens[start + 2 : end : 2]))
+    return frozenset(path for path in paths if not any(path[:depth] in paths for depth in range(len(path))))
 
 
 def variable_name(name: str) -> str:
@@ -71,9 +86,11 @@ def rewrite(expression: str) -> Rewritten:
             token, step = variable_name(following[1]), 3
         elif token == "request" and following[:2] in ([".", "userInfo"], [".?", "userInfo"]):
             token, step = f"{{'userInfo': {USER}}}", 1
+        elif token == "request" and following[:2] == [".", "namespace"]:
+            token = f"{{'namespace': {NAMESPACE}}}"
         elif token == "namespaceObject" and following[:4] == [".", "metadata", ".", "name"]:
             # The name is known even of a Namespace that is not in the input.
-            token, step = "request.namespace", 5
+            token, step = f"{{'name': {NAMESPACE}}}", 3
         written.append(token)
         position += step
     text = " ".join(written)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from podledger.kube.cel.expression import Failed, Unknown
 from podledger.kube.policies.fields import FIELDS, words_in
 from podledger.kube.policies.matching import Match, MatchResources, all_of, doubt_of, matches_kind, matches_object
 from podledger.kube.policies.parameters import Parameters
-from podledger.kube.policies.program import Evaluation, Failure, Program
+from podledger.kube.policies.program import Code, Evaluation, Failure, Program, joined
 from podledger.kube.policies.review import Action, Review, Verdict
 from podledger.kube.policies.specs import BindingSpec, Fault, PolicySpec, Unreadable, read_part
 from podledger.kube.policies.stored import Json
@@ -34,6 +35,11 @@ class Binding:
         constraints = program.spec.match_constraints if program else None
         self.matches: list[MatchResources] = [*filter(None, [constraints]), spec.match_resources]
         self.by_object = [match for match in self.matches if match.looks_at_object or match.exclude_resource_rules]
+
+    @cached_property
+    def usually_passes(self) -> bool:
+        """Whether its policy is first evaluated together with others. That ends with its first objection."""
+        return bool(self.program and self.program.as_one and not self.by_object)
 
     def says(self, action: Action, text: str) -> str:
         """Returns a failure in the server's words."""
@@ -63,6 +69,7 @@ class Dispatcher:
         self.programs: list[Program] = []
         self.unreadable: list[Fault] = []
         self._bindings: list[Binding] = []
+        self._joined: dict[tuple[Binding, ...], Code] = {}
         self._by_kind: dict[tuple[object, ...], list[tuple[Binding, Match]]] = {}
 
     def load(self, objects: Sequence[AdmissionPolicy], is_all_there_is: bool) -> None:
@@ -106,8 +113,11 @@ class Dispatcher:
             self._by_kind[key] = [(binding, match) for binding, match in matched if match]
         return self._by_kind[key]
 
-    def _invocations(self, review: Review, is_mutating: bool) -> Iterator[Invocation]:
-        for binding, match in self._bindings_for(review, is_mutating):
+    def is_called_for(self, review: Review) -> bool:
+        return bool(self._bindings_for(review, is_mutating=True) or self._bindings_for(review, is_mutating=False))
+
+    def _invocations(self, review: Review, bindings: Iterable[tuple[Binding, Match]]) -> Iterator[Invocation]:
+        for binding, match in bindings:
             if binding.by_object:
                 match = all_of([match, *(matches_object(resources, review) for resources in binding.by_object)])
             if not match:
@@ -152,21 +162,29 @@ class Dispatcher:
             review.object_to(Verdict("deny" if may_refuse else binding.action, policy, policy.source, unknown=why))
 
     def validate(self, review: Review) -> None:
-        for invocation in self._invocations(review, is_mutating=False):
-            program, evaluation = invocation.program, Evaluation(review, invocation.params)
-            applies = program.applies(evaluation) if program.spec.match_conditions else True
-            if isinstance(applies, Failure):
-                _record(review, invocation, [applies])
-            elif applies:
-                if applies is not True:
-                    invocation = invocation._replace(doubt=applies)
-                _record(review, invocation, program.failures(evaluation))
-                if program.spec.audit_annotations:
-                    _record(review, invocation, program.annotation_errors(evaluation), "deny")
+        bindings = self._bindings_for(review, is_mutating=False)
+        usual = tuple([binding for binding, _ in bindings if binding.usually_passes])
+        if len(usual) > 1 and self._all_pass(usual, review):
+            bindings = [pair for pair in bindings if not pair[0].usually_passes]
+        for invocation in self._invocations(review, bindings):
+            earlier = len(review.verdicts)
+            _validate(review, invocation)
+            if len(review.verdicts) > earlier:
+                invocation.binding.usually_passes = False
+
+    def _all_pass(self, bindings: tuple[Binding, ...], review: Review) -> bool:
+        """A short cut. Where it does not hold, each policy is evaluated by itself."""
+        if bindings not in self._joined:
+            codes = [binding.program.as_one for binding in bindings if binding.program]
+            self._joined[bindings] = joined([code for code in codes if code])
+        try:
+            return Evaluation(review, None).holds(self._joined[bindings])
+        except (Failed, Unknown):
+            return False
 
     def mutate(self, review: Review, is_reversed: bool = False) -> list[Invocation]:
         """Returns the calls that are to be made again. All are chosen before any is made."""
-        invocations = list(self._invocations(review, is_mutating=True))
+        invocations = list(self._invocations(review, self._bindings_for(review, is_mutating=True)))
         again = []
         has_run = False
         for invocation in reversed(invocations) if is_reversed else invocations:
@@ -182,12 +200,23 @@ class Dispatcher:
 
     def reinvoke(self, review: Review, again: Sequence[Invocation], is_reversed: bool = False) -> None:
         """Policies are chosen anew, and the conditions of each are tested, though only those of `again` are called."""
-        invocations = list(self._invocations(review, is_mutating=True))
+        invocations = list(self._invocations(review, self._bindings_for(review, is_mutating=True)))
         for invocation in reversed(invocations) if is_reversed else invocations:
             is_called = any(
                 other.binding is invocation.binding and other.params is invocation.params for other in again
             )
             _mutate(review, invocation, is_called)
+
+
+def _validate(review: Review, invocation: Invocation) -> None:
+    program, evaluation = invocation.program, Evaluation(review, invocation.params)
+    applies = program.applies(evaluation)
+    if isinstance(applies, Failure):
+        _record(review, invocation, [applies])
+    elif applies:
+        invocation = invocation._replace(doubt=invocation.doubt or doubt_of(applies))
+        _record(review, invocation, program.failures(evaluation))
+        _record(review, invocation, program.annotation_errors(evaluation), "deny")
 
 
 def _mutate(review: Review, invocation: Invocation, is_called: bool = True) -> bool | None:

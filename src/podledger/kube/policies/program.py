@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from podledger.kube.cel.expression import Expression, Failed, Unknown, Variables, compiled
+from podledger.kube.cel.syntax import NAMESPACE
 from podledger.kube.policies import patches
 from podledger.kube.policies.fields import FIELDS, words_in
 from podledger.kube.policies.matching import Match
@@ -50,7 +51,7 @@ class Evaluation:
             raise unknown
         review.mentioned |= code.words
         try:
-            return code.expression.evaluate(review.activation, self._given)
+            return code.expression.evaluate(review.subject(), self._given)
         except Failed as error:
             raise Failed(f"expression '{code.expression.text}' resulted in error: {error}") from None
 
@@ -61,6 +62,8 @@ class Evaluation:
         return value
 
     def _given(self, name: str) -> Any:
+        if name == NAMESPACE:
+            return self.review.namespace
         match name:
             case "params":
                 return self.params
@@ -127,6 +130,20 @@ class Program:
         """Returns those that its mutations may read or write."""
         words = frozenset().union(*(code.words for code in (*self.conditions, *self.mutations)))
         return words & {*FIELDS, *CONTAINER_LISTS}
+
+    @cached_property
+    def as_one(self) -> Code | None:
+        """Returns one expression that is true only if the policy has no objection. None if it needs more to tell."""
+        codes = (*self.conditions, *self.validations)
+        words = frozenset().union(*(code.words for code in codes))
+        if self.spec.param_kind or self.spec.audit_annotations or "namespaceObject" in words:
+            return None
+        if any(code.expression.fault for code in codes):
+            return None
+        conditions, validations = _conjunction(self.conditions), _conjunction(self.validations)
+        expression = Expression("")
+        expression.rewritten = f"({conditions}) ? ({validations}) : true" if self.conditions else validations
+        return Code(expression, self._source, words)
 
     def faults(self) -> Iterator[Fault]:
         """Yields the expressions that do not compile. Of a variable and its users, only the variable."""
@@ -202,3 +219,14 @@ class Program:
         """Returns the object after one of its mutations. Raises Failed or Unknown."""
         apply = patches.json_patch if self.spec.mutations[index].json_patch else patches.apply_configuration
         return apply(evaluation.review.object, evaluation.value_of(self.mutations[index]))
+
+
+def _conjunction(codes: Iterable[Code]) -> str:
+    return " && ".join(["true", *(f"({code.expression.rewritten})" for code in codes)])
+
+
+def joined(codes: Sequence[Code]) -> Code:
+    """Returns one expression that is true if all are. A call of the runtime costs more than most expressions do."""
+    expression = Expression("")
+    expression.compile_rewritten(_conjunction(codes))
+    return Code(expression, codes[0].source, frozenset().union(*(code.words for code in codes)))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.kube.cel import expression
-from podledger.kube.cel.expression import Unknown
+from podledger.kube.cel.expression import Subject, Unknown
 from podledger.kube.policies.fields import FIELDS
 from podledger.kube.policies.stored import Json, as_stored
 from podledger.kube.quota import plural
@@ -74,16 +73,16 @@ class Review:
         self.changes: list[tuple[str, Json, Json]] = []
         """Each mutation's policy, with the object before and after it."""
         self._stored = stored
-        self._activation: tuple[Json, Any] | None = None
+        self._subject = Subject(subject)
 
     @property
     def labels(self) -> dict[str, str]:
         return self.object["metadata"].get("labels", {})  # type: ignore[no-any-return]
 
-    def activation(self) -> Any:
-        if self._activation is None or self._activation[0] is not self.object:
-            self._activation = self.object, expression.activation(self.object)
-        return self._activation[1]
+    def subject(self) -> Subject:
+        if self._subject.whole is not self.object:
+            self._subject = Subject(self.object)
+        return self._subject
 
     def mutate(self, mutated: Json, by: str) -> None:
         """Takes a mutation's result, which gets its defaults again. Raises Unknown if it is no such object."""
@@ -93,7 +92,7 @@ class Review:
             mutated.get("metadata"), dict
         ):
             raise Unknown("unsupported", "its result is another kind of object")
-        mutated = as_stored(mutated)
+        mutated = as_stored(mutated, self.object)
         if mutated != self.object:
             self._accept(mutated, by)
 

@@ -50,12 +50,15 @@ _DEFAULTS_BELOW: dict[str, Json] = {
 CONTAINER_LISTS = ("initContainers", "containers")
 
 
-def as_stored(written: Json) -> Json:
-    """Returns a copy, or raises Unknown. Any other kind only loses its nulls, since its schema is not known."""
+def as_stored(written: Json, earlier: Json | None = None) -> Json:
+    """Returns a copy, or raises Unknown. Any other kind only loses its nulls, since its schema is not known.
+
+    What it shares with `earlier`, which is in this form already, is taken as it is.
+    """
     default = _DEFAULTERS.get((written.get("apiVersion"), written.get("kind")))  # type: ignore[arg-type]
     if default is None:
         return without_nulls(written)  # type: ignore[no-any-return]
-    stored = _written_out(written, "")
+    stored = _written_out(written, "", earlier or {})
     try:
         default(stored.setdefault("spec", {}))
     except (AttributeError, TypeError):
@@ -70,21 +73,22 @@ def without_nulls(value: Any) -> Any:
     return [without_nulls(part) for part in value] if type(value) is list else value
 
 
-def _written_out(mapping: Json, key: str) -> Json:
+def _written_out(mapping: Json, key: str, earlier: Json) -> Json:
     """`key` is the field that holds the mapping, or the list of which it is an item."""
     result = dict(_DEFAULTS_BELOW.get(key, ()))
     for name, value in mapping.items():
         kind = type(value)
-        if kind is dict:
+        if earlier and value is earlier.get(name):
+            pass
+        elif kind is dict:
             if name in _TEXTS:
                 value = {label: text or "" for label, text in value.items()} or None
             elif name in _AMOUNTS:
                 value = {resource: _canonical(amount) for resource, amount in value.items()} or None
             else:
-                value = _written_out(value, name)
+                value = _written_out(value, name, _mapping(earlier.get(name)))
         elif kind is list:
-            value = [_written_out(item, name) if type(item) is dict else item for item in value if item is not None]
-            value = value or None
+            value = _items(value, name, earlier.get(name)) or None
         elif not value:
             is_omitted = name not in _KEPT_IF_BLANK if kind is str else name in _OMITTED_AT_ZERO
             value = None if is_omitted else value
@@ -93,6 +97,21 @@ def _written_out(mapping: Json, key: str) -> Json:
         if value is not None:
             result[name] = value
     return result
+
+
+def _items(items: list[Any], key: str, earlier: Any) -> list[Any]:
+    result = []
+    for index, item in enumerate(items):
+        if type(item) is dict:
+            is_beside = type(earlier) is list and index < len(earlier)
+            result.append(_written_out(item, key, _mapping(earlier[index]) if is_beside else {}))
+        elif item is not None:
+            result.append(item)
+    return result
+
+
+def _mapping(value: Any) -> Json:
+    return value if type(value) is dict else {}
 
 
 def _canonical(amount: Any) -> Any:
@@ -139,7 +158,7 @@ def _default_pod(spec: Json) -> None:
     for field in CONTAINER_LISTS:
         for container in spec.get(field, ()):
             resources = container["resources"]
-            if "limits" in resources:
+            if "limits" in resources and not resources["limits"].keys() <= resources.get("requests", {}).keys():
                 resources["requests"] = resources["limits"] | resources.get("requests", {})
             if spec.get("hostNetwork"):
                 for port in container.get("ports", ()):

@@ -75,6 +75,9 @@ class PolicySet:
         for program in (*self.native.programs, *(template.program for template in templates)):
             yield from program.faults() if program else ()
 
+    def may_be_called_for(self, review: Review) -> bool:
+        return bool(self.kyverno or self.gatekeeper or self.native.is_called_for(review))
+
     def mutate(self, review: Review, is_reversed: bool = False) -> None:
         """Runs every mutation of an object that no plugin and no injector changes in between."""
         again = self.native.mutate(review, is_reversed)

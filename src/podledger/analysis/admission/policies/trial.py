@@ -111,7 +111,8 @@ class Trial:
         if self.review:
             self.review.prepare_for_create()
             self._policies.validate(self.review)
-            if self.workload.pod_owner and (self.workload.mutations or self.review.changes):
+            is_resized = any(change.is_from_policy for change in draft.changes)
+            if self.workload.pod_owner and (self.workload.mutations or is_resized):
                 self._validate_template()
 
     def _validate_template(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -30,12 +31,14 @@ def with_verdicts(
     if trial.is_answered:
         objections = [one for one in objections if not _is_answered(one, request, trial)]
     rejection = trial.invalid_template or admission.rejection
+    confirmed = set(re.findall(r"[-.\w]+", rejection.cause)) if request.dry_run and rejection else set()
+    objections = [one for one in objections if not (one.verdict.unknown and one.verdict.policy.name in confirmed)]
     refusal: Rejection | None = None
     remarks = list(admission.remarks)
     for objection in _certain(objections):
         verdict = objection.verdict
         path, place = _field(objection, request, admission.spec)
-        is_confirmed = bool(request.dry_run and rejection and verdict.policy.name in rejection.cause)
+        is_confirmed = verdict.policy.name in confirmed
         stands = rejection is None or is_confirmed or (objection.comes_first and not trial.invalid_template)
         if verdict.action == "deny" and refusal is None and stands:
             refusal = replace(_rejection(objection, request), path=path, place=place)

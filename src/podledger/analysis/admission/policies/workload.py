@@ -153,8 +153,9 @@ class WorkloadAdmission:
 
     def _review(self, review: Review) -> Review:
         review.unsettled = self.unsettled
-        self._policies.mutate(review, self._is_reversed)
-        self._policies.validate(review)
+        if self._policies.may_be_called_for(review):
+            self._policies.mutate(review, self._is_reversed)
+            self._policies.validate(review)
         self.reviews.append(review)
         return review
 
