@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec.structs import replace
 
@@ -16,6 +17,8 @@ from podledger.model.workload import Workload
 if TYPE_CHECKING:
     from podledger.analysis.scenario import Scenario
 
+_Brokers: TypeAlias = Mapping[tuple[str, str], int]
+"""The Pods of all the pools of each Kafka, by its namespace and name."""
 _ROLE_LABELS = ("cnpg.io/instanceRole", "role")
 
 
@@ -27,16 +30,26 @@ def with_operators(
     for budgets in given.values():
         for budget in budgets:
             by_owner.setdefault(_owner_key(budget), []).append(budget)
+    brokers = _brokers_in_pools(scenario)
     for owner in scenario.of(Workload):
         makes_budgets = owner.custom and owner.custom.operator in ("cnpg", "eck", "strimzi")
         if makes_budgets and _is_modelled(owner, scenario, has_budgets=owner.key in by_owner):
-            by_owner[owner.key] = list(_made_for(owner, scenario))
+            by_owner[owner.key] = list(_made_for(owner, brokers))
 
     by_namespace: dict[str, list[PodDisruptionBudget]] = {}
     for key, budgets in sorted(by_owner.items(), key=lambda item: item[0] is None):
         for budget in _with_switchover(budgets) if key and key[:2] == ("postgresql.cnpg.io", "Cluster") else budgets:
             by_namespace.setdefault(budget.namespace, []).append(budget)
     return by_namespace
+
+
+def _brokers_in_pools(scenario: Scenario) -> _Brokers:
+    brokers: Counter[tuple[str, str]] = Counter()
+    for pool in scenario.of(Workload):
+        if pool.custom and isinstance(pool.custom.record, strimzi.KafkaNodePool):
+            kafka = pool.metadata.labels.get("strimzi.io/cluster", "")
+            brokers[pool.namespace, kafka] += pool.custom.record.spec.replicas or 0
+    return brokers
 
 
 def _owner_key(budget: PodDisruptionBudget) -> Key | None:
@@ -58,17 +71,17 @@ def _is_modelled(owner: Workload, scenario: Scenario, has_budgets: bool) -> bool
     if not (is_listed and isinstance(stored, Workload)):
         return True
     # An installation may turn them off, and then has none for the version that runs.
-    return stored is not owner and not any(_made_for(stored, scenario))
+    return stored is not owner and not any(_made_for(stored, {}))
 
 
-def _made_for(owner: Workload, scenario: Scenario) -> Iterator[PodDisruptionBudget]:
+def _made_for(owner: Workload, brokers: _Brokers) -> Iterator[PodDisruptionBudget]:
     record = owner.custom.record if owner.custom else None
     if isinstance(record, cnpg.Cluster):
         yield from _of_postgres(owner, record.spec)
     elif isinstance(record, eck.Elasticsearch):
         yield from _of_elasticsearch(owner, record.spec)
     elif isinstance(record, strimzi.Kafka):
-        yield from _of_kafka(owner, record.spec, scenario)
+        yield from _of_kafka(owner, record.spec, brokers)
     elif isinstance(record, strimzi.Client) and owner.kind == "KafkaConnect":
         replicas = 3 if record.spec.replicas is None else record.spec.replicas
         yield _of_strimzi(owner, "connect", record.spec.template, replicas)
@@ -134,15 +147,9 @@ def _of_elasticsearch(owner: Workload, spec: eck.ElasticsearchSpec) -> Iterator[
         yield _budget(owner, name, BudgetSpec(selector, min_available=max(0, nodes - allowed)))
 
 
-def _of_kafka(owner: Workload, spec: strimzi.KafkaSpec, scenario: Scenario) -> Iterator[PodDisruptionBudget]:
-    pools = [
-        pool.custom.record.spec.replicas or 0
-        for pool in scenario.of(Workload)
-        if pool.custom
-        and isinstance(pool.custom.record, strimzi.KafkaNodePool)
-        and (pool.namespace, pool.metadata.labels.get("strimzi.io/cluster")) == (owner.namespace, owner.name)
-    ]
-    yield _of_strimzi(owner, "kafka", spec.kafka.template, sum(pools) if pools else spec.kafka.replicas or 0)
+def _of_kafka(owner: Workload, spec: strimzi.KafkaSpec, brokers: _Brokers) -> Iterator[PodDisruptionBudget]:
+    pods = brokers.get((owner.namespace, owner.name), spec.kafka.replicas or 0)
+    yield _of_strimzi(owner, "kafka", spec.kafka.template, pods)
     if spec.zookeeper:
         yield _of_strimzi(owner, "zookeeper", spec.zookeeper.template, spec.zookeeper.replicas or 0)
     deployments = {

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -29,6 +30,7 @@ ARGO_WAVE = "argocd.argoproj.io/sync-wave"
 _ARGO_PHASES = {"presync": -1, "pre-install": -1, "pre-upgrade": -1, "sync": 0, "postsync": 1}
 _ARGO_KINDS = ("Application", "ApplicationSet")
 _HELM_PHASES = {"pre": -1, "post": 1}
+_LASTING: WeakKeyDictionary[Scenario, dict[tuple[str, str], list[Key]]] = WeakKeyDictionary()
 
 _Absence = Literal["known", "first-time", "unknown"]
 """`first-time` is of a release that may have been deployed already, as far as the input shows."""
@@ -125,10 +127,7 @@ def _absence(scenario: Scenario, owner: Object, needed: Object) -> _Absence | No
     release = _release(owner)
     if any(needed.key in inventory.objects for inventory in before) or _release(needed) != release:
         return None
-    if not any(_is_later(needed, owner, action) for action in ("install", "upgrade")):
-        return None
-    lasting = [each for each in scenario.subject.objects.values() if each.namespace and not events(each.metadata)]
-    own = [each.key for each in lasting if _release(each) == release]
+    own = _lasting_objects(scenario).get(release, ())
     in_state, in_earlier = (any(key in inventory.objects for key in own) for inventory in before)
     if not _is_later(needed, owner, "upgrade" if in_state or in_earlier else "install"):
         return None
@@ -143,6 +142,16 @@ def _absence(scenario: Scenario, owner: Object, needed: Object) -> _Absence | No
     is_kept_in_sync = _is_by_argo(owner) or bool(origin and origin.declared_by)
     is_surely_new = "Deployment" in scenario.state.complete or bool(scenario.earlier)
     return "first-time" if is_kept_in_sync and not is_surely_new else "known"
+
+
+def _lasting_objects(scenario: Scenario) -> dict[tuple[str, str], list[Key]]:
+    """Returns, by release, the objects that would show that it is installed."""
+    if scenario not in _LASTING:
+        by_release = _LASTING[scenario] = {}
+        for item in scenario.subject.objects.values():
+            if item.namespace and not events(item.metadata):
+                by_release.setdefault(_release(item), []).append(item.key)
+    return _LASTING[scenario]
 
 
 def _release(item: Object) -> tuple[str, str]:
