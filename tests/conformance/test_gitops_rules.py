@@ -207,3 +207,8 @@ def test_only_a_recent_flux_post_renders_hooks(version, cpu):
     write(chart("charts/app") | {"charts/app/templates/hook.yaml": hook})
     write({"cluster/all.yaml": [flux, helm_release(postRenderers=[renderer])]})
     assert figures("cluster")["shop/after"][1] == cpu
+
+
+def test_values_that_are_null_are_empty():
+    write(chart("app") | {"app.yaml": application("api", "app", helm={"values": "null\n"})})
+    assert figures(".") == {"shop/api-web": (1, 0.1)}

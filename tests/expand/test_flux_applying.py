@@ -259,3 +259,10 @@ def test_what_flux_never_updates_counts_as_it_is():
     assert (figures("."), figures([".", "--state", live])) == ({"shop/web": (1, 2)}, {"shop/web": (8, 0.1)})
     for sides in ([live, "."], [".", "--state", live]):
         assert [each["change"] for each in report("diff", *sides)["changes"]] == ["unchanged"]
+
+
+def test_a_kustomization_that_applies_itself_fills_in_its_own_variables():
+    variables = {"STAGE": "live", "TEAM": "shop-${STAGE}"}
+    itself = kustomization("flux-system", "./cluster", postBuild={"substitute": variables})
+    write({"cluster/sync.yaml": itself, "cluster/web.yaml": app(namespace="${TEAM}")})
+    assert (set(figures(".")), errors()) == ({"shop-live/web"}, set())

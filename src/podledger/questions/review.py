@@ -18,6 +18,9 @@ from podledger.workspace.needs import PLACING
 from podledger.workspace.options import Options
 from podledger.workspace.workspace import open_workspace
 
+_UNSEEN_STALL = "snapshot-template/would-stall"
+"""Its workload looks unchanged only because a snapshot keeps too little."""
+
 
 class Review(NamedTuple):
     check: BaseReport
@@ -59,7 +62,11 @@ def _of_changes(gate: ChangeGate) -> list[Finding]:
 def _assumed_of_changes(gate: ChangeGate) -> list[Assumption]:
     """Returns what was assumed of the changed workloads, so that `--strict` fails where it would in `diff`."""
     changed = _changed(gate)
-    return [assumption for assumption in gate.assumptions if assumption.object in changed]
+    return [
+        assumption
+        for assumption in gate.assumptions
+        if assumption.object in changed or assumption.case == _UNSEEN_STALL
+    ]
 
 
 def _changed(gate: ChangeGate) -> set[Ref]:

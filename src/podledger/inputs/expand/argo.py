@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand import argo_clusters, argo_sync, commands, helm, kustomize
+from podledger.inputs.expand.argo_directory import read_directory
 from podledger.inputs.expand.argo_spec import (
     ApplicationSource,
     ApplicationSpec,
@@ -22,24 +21,21 @@ from podledger.inputs.expand.argo_spec import (
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.checkout import Remote, without_login
 from podledger.inputs.expand.downloads import downloaded, root_of
-from podledger.inputs.expand.globs import alternatives, fixed_part, is_glob, matching
+from podledger.inputs.expand.globs import fixed_part, is_glob, matching
 from podledger.inputs.expand.kustomization import read_kustomization
-from podledger.inputs.expand.output import Manifest, NotFollowed, Output, first_mapping
+from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
 from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
-from podledger.inputs.feeds import FileFeed, small_text
-from podledger.inputs.folders import MANIFEST_SUFFIXES, is_chart, real
+from podledger.inputs.folders import is_chart, real
 from podledger.inputs.repository import kustomization_in
-from podledger.model.errors import InputError, Problem
+from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.source import Origin, Source, descend
 
 IN_CLUSTER = argo_clusters.IN_CLUSTER
 _OWN_SERVER = re.compile(r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?")
 _TOOLS = ("helm", "kustomize", "directory", "plugin")
-_KIND_KEY = re.compile(r"""\b(kind|apiVersion)["']?\s*:""")
 _VERSION_RANGE = re.compile(r"^[<>=^~*]|^v?[0-9.]+\.[x*]$")
-_SKIP_FILE = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$(\w+)")
 
 
@@ -145,7 +141,7 @@ class _Rendering:
             lacking = "Chart.yaml" if source.helm is not None else "kustomization.yaml"
             raise self.pointer.error(self.field.at("path"), f"{source.path} has no {lacking}", "check the path")
         else:
-            self._directory(root, folder)
+            read_directory(folder, root, source.directory or DirectorySettings(), self.field, self.pointer, self.output)
 
     def _with_overrides(self, folder: Path) -> ApplicationSource:
         """Follows `mergeSourceParameters`."""
@@ -215,7 +211,7 @@ class _Rendering:
             release.add_values(given.values_object, field.at("valuesObject"), self.context, self.output)
         elif given.values.strip():
             values = first_mapping(given.values.encode(errors="replace"))
-            if not values and re.search(r"^\s*[^\s#{}-]", given.values, re.MULTILINE):
+            if not values and re.search(r"^\s*(?!(null|~)\s*$)[^\s#{}-]", given.values, re.MULTILINE):
                 raise self.pointer.error(field.at("values"), "these values are no YAML mapping", "correct them")
             release.add_values(values, field.at("values"), self.context, self.output)
         if given.parameters:
@@ -345,57 +341,6 @@ class _Rendering:
                 message = f"Argo CD renders nothing, since the kustomization has {key} in its own {field}"
                 fix = f"remove one of them, or set force{field[0].upper()}{field[1:]}"
                 raise self.pointer.error(self.field.at("kustomize", field, key), message, fix)
-
-    def _directory(self, root: Path, folder: Path) -> None:
-        """Follows `getPotentiallyValidManifests`."""
-        given, output = self.source.directory or DirectorySettings(), self.output
-        origin = Origin("directory", str(self.checkout.shown(folder)), (), self.pointer.manifest.source)
-        output.folders.add(folder)
-        manifests = []
-        for file in _files_in(folder, given.recurse):
-            name, shown = file.relative_to(folder).as_posix(), self.checkout.shown(file)
-            has_suffix = file.suffix in (*MANIFEST_SUFFIXES, ".jsonnet")
-            if not (has_suffix or given.disable_extension_filter) or self.pointer.is_excluded(file):
-                continue
-            is_wanted = (not given.include or _matches(name, given.include)) and not _matches(name, given.exclude)
-            if not is_wanted or _is_passed_over(file):
-                output.passed_over.add(real(file))
-                continue
-            output.used.add(self.checkout.inside(root, folder, name, self.field.at("path")))
-            if file.suffix == ".jsonnet":
-                output.assumptions.append(assume("not-followed/jsonnet", file=str(shown)))
-            else:
-                manifests += output.read(FileFeed(shown, in_folder=True), origin)
-        for manifest in manifests:
-            _require_object(manifest)
-
-
-def _is_passed_over(file: Path) -> bool:
-    """Follows `getObjsFromYAMLOrJSON`: YAML that is no manifest does no harm, even if it is broken."""
-    text = small_text(file)
-    if text is None:
-        return False
-    return _SKIP_FILE in text or (file.suffix not in (".json", ".jsonnet") and not _KIND_KEY.search(text))
-
-
-def _require_object(manifest: Manifest) -> None:
-    if manifest.group == "kustomize.config.k8s.io":
-        message = "Argo CD cannot sync it, since it reads the folder as a directory and takes this for an object"
-        fix = "remove the source's directory settings, or add this file to their exclude"
-        raise InputError([Problem.at(manifest.source, message, fix)])
-
-
-def _files_in(folder: Path, recurse: bool) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and not path.name.startswith(".argocd-source"):
-            yield path
-        elif recurse and path.is_dir() and not path.is_symlink() and path.name != ".git":
-            yield from _files_in(path, recurse)
-
-
-def _matches(name: str, glob: str) -> bool:
-    """As gobwas/glob with no separator: a star crosses folders, and braces hold alternatives."""
-    return any(fnmatchcase(name, plain) for plain in alternatives(glob))
 
 
 def _is_dropped(key: str, settings: Any) -> bool:

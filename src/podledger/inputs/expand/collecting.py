@@ -152,8 +152,12 @@ class Collection:
 
     def _tidy(self, text: str) -> str:
         """Programs print whole paths, which are of this machine or of a temporary copy."""
+        checkouts = {tree.root.checkout for tree in self._part.group.trees} if os.sep in text else ()
+        for checkout in checkouts:
+            for folder, url in checkout.downloads.items():
+                text = text.replace(f"{folder}/", f"{url}//").replace(str(folder), url)
         text = self._workspace.without_temporary_paths(text)
-        for checkout in {tree.root.checkout for tree in self._part.group.trees} if os.sep in text else ():
+        for checkout in checkouts:
             for top in tops_of(checkout):
                 if len(top.parts) > 1:
                     shown = str(checkout.shown(top))

@@ -12,7 +12,7 @@ import msgspec
 from podledger.inputs.expand import flux_apply, kustomize
 from podledger.inputs.expand.flux_artifact import Artifact
 from podledger.inputs.expand.flux_sources import BOOTSTRAP, locate
-from podledger.inputs.expand.flux_variables import PostBuild, substitute
+from podledger.inputs.expand.flux_variables import PostBuild, settled_post_build, substitute
 from podledger.inputs.expand.kustomization import read_kustomization
 from podledger.inputs.expand.output import Manifest, Output, listed
 from podledger.inputs.expand.pointer import Name, Pointer, Reference
@@ -70,8 +70,8 @@ def follow(pointer: Pointer, output: Output) -> None:
     if pointer.is_excluded(folder):
         return
     problems = _build(spec, root, folder, Artifact(root, pointer.find(source)), pointer, output)
-    if spec.post_build:
-        problems += substitute(spec.post_build, pointer, output)
+    if post_build := settled_post_build(spec.post_build, pointer, output):
+        problems += substitute(post_build, pointer, output)
     for manifest in output.manifests:
         if descend(manifest.raw, ("sops",)):
             settle(manifest, output)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from podledger.inputs.decoding import decode
 from podledger.inputs.expand.applying import is_marked
 from podledger.inputs.expand.flux_release import refuses_unset_variables
 from podledger.inputs.expand.output import Manifest, Output
@@ -15,7 +16,7 @@ from podledger.model.errors import Problem
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_APPLY, IF_NOT_PRESENT
 from podledger.model.meta import Record
-from podledger.model.source import FieldPath, Source, field_name
+from podledger.model.source import FieldPath, Source, descend, field_name
 
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE_NAME = re.compile(r"[_A-Za-z][_A-Za-z0-9]*")
@@ -39,6 +40,20 @@ class _Missing(Record):
     optional: bool
 
 
+def settled_post_build(written: PostBuild | None, pointer: Pointer, output: Output) -> PostBuild | None:
+    """A Kustomization that applies itself fills in its own variables first, and builds with those from then on."""
+    itself = next((manifest for manifest in output.manifests if manifest.key == pointer.manifest.key), None)
+    own = descend(itself.raw, ("spec", "postBuild")) if itself else None
+    if written is None or itself is None or own is None or _is_left_alone(itself):
+        return written
+    variables, _, _ = _variables(written, pointer, output, [])
+    return decode(variables.substituted(own), PostBuild, itself.source, ("spec", "postBuild"))
+
+
+def _is_left_alone(manifest: Manifest) -> bool:
+    return "disabled" in (manifest.text("metadata", part, _SUBSTITUTE) for part in ("labels", "annotations"))
+
+
 def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[Problem]:
     """Rewrites the output's manifests, and returns the reasons for which Flux would apply none of them."""
     problems: list[Problem] = []
@@ -50,7 +65,7 @@ def substitute(post_build: PostBuild, pointer: Pointer, output: Output) -> list[
     is_sure_to_run = is_sure_to_run or not all(source.optional for source in missing)
     places = _places(post_build, pointer, output)
     for manifest in output.manifests:
-        if "disabled" in (manifest.text("metadata", part, _SUBSTITUTE) for part in ("labels", "annotations")):
+        if _is_left_alone(manifest):
             continue
         variables.forget_uses()
         substituted = variables.substituted(manifest.raw)

@@ -48,6 +48,10 @@ def is_unrendered(assumption: Assumption) -> bool:
     return assumption.id in NOT_RENDERED_IDS
 
 
+FLUX_CONTROLLERS = ("kustomize-controller", "helm-controller")
+"""Their versions and feature gates decide some of what Flux does."""
+
+
 class NotFollowed(Exception):
     """Nothing is broken, but what is pointed to cannot be read from here. It counts as not rendered."""
 
@@ -189,7 +193,7 @@ class Output:
             for manifest in self.manifests
             if manifest.kind in ("ConfigMap", "Secret", "Application")
             or manifest.group.endswith(("fluxcd.io", "fluxcd.controlplane.io"))
-            or manifest.name == "kustomize-controller"
+            or manifest.name in FLUX_CONTROLLERS
         ]
 
     def reads(self, file: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand.checkout import Checkout
-from podledger.inputs.expand.output import Manifest, listed
+from podledger.inputs.expand.output import FLUX_CONTROLLERS, Manifest, listed
 from podledger.inputs.expand.render_cache import SecretWithheld, is_withheld
 from podledger.inputs.expand.unknown import is_encrypted
 from podledger.inputs.expand.workspace import Context
@@ -56,7 +56,7 @@ class Known:
         self.git_urls: set[str] = set()
         for root, manifest in manifests:
             kind = manifest.kind
-            is_controller = kind == "Deployment" and manifest.name == "kustomize-controller"
+            is_controller = kind == "Deployment" and manifest.name in FLUX_CONTROLLERS
             if is_controller or manifest.group == _GROUPS.get(kind, _SOURCE_GROUP):
                 self._by_name[Name(kind, manifest.namespace, manifest.name)].append((root, manifest))
                 if kind == "GitRepository":
@@ -84,7 +84,7 @@ class Known:
         return more
 
     def all_of(self, kind: str) -> list[Manifest]:
-        """Of Deployments, only Flux's kustomize-controller is kept."""
+        """Of Deployments, only Flux's own controllers are kept."""
         return [candidates[-1][1] for name, candidates in self._by_name.items() if name.kind == kind]
 
 

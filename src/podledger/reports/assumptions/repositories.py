@@ -88,7 +88,7 @@ CASES = (
     ),
     Case(
         "not-followed/path",
-        "nothing shows that {path} of {url} is here; add --fetch, or give a checkout with that remote as a source",
+        "it takes {path} from {url}, which is not at hand; add --fetch, or give a checkout of that as a source",
         leaves_out="object",
     ),
     Case("not-followed/source", f"podledger cannot read from {{source}}; {_PIPE_IT}", leaves_out="object"),
