@@ -271,6 +271,7 @@ spec:
     "autoscaler-over-quota": Case(
         quota("{requests.cpu: 3}") + deployment(2) + autoscaler("7 # here"), ("7 #", "6 #"), "to 3500m"
     ),
+    "autoscaler-over-nodes": Case(node() + deployment(2) + autoscaler("9 # here"), ("9 #", "8 #"), "from 9 to 8"),
     "autoscaler-without-request": Case(
         deployment(2, "{requests: {memory: 1Gi}} # here") + autoscaler(4), ("memory: 1Gi", "cpu: 1"), "requests.cpu"
     ),

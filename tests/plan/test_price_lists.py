@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.autoscalers.pools import node_pool, requirement
 from tests.support import GI, MI, node, pod_spec, report, run, workload
 
 INSTANCE_TYPE, REGION, ZONE = (
@@ -280,3 +281,10 @@ def test_without_prices_a_saving_is_a_share_and_no_more():
     text = " ".join(run("plan", [WEB, *nodes]).out.split())
     assert text.startswith("The cheapest plan is 1 node of type big. Against today's 4 big, that is 75% less.")
     assert "cost" not in text.lower()
+
+
+def test_a_node_pool_launches_what_its_requirements_allow_and_names_the_prices(mirror):
+    pool = node_pool("default", requirement(INSTANCE_TYPE, "In", "t3.xlarge"))
+    answer = report("fit", WEB, "--state", [pool, node("full", "100m")], "--machines", "aws:eu-west-1", "--fetch")
+    assert answer["workloads"][0]["pending"] == 0
+    assert "list prices of aws:eu-west-1" in assumed(answer, "machine-prices")

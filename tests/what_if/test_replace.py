@@ -119,3 +119,12 @@ def test_another_nodes_type_needs_no_list_and_gives_a_share():
 def test_bad_input(args, message):
     result = run("fit", "--state", NODES, "--machines", "machines.csv", "--replace", *args)
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_plan_reserves_on_a_listed_machine_what_replace_does():
+    old = node("a", labels={INSTANCE_TYPE: "small"})
+    old["status"]["allocatable"] |= {"cpu": "3500m", "memory": "7Gi"}
+    answer = report("plan", [old, workload("web", pod_spec({"cpu": "4"}))], "--machines", "machines.csv")
+    assert [(each["allocatable"]["cpu"], each["allocatable"]["memory"]) for each in answer["machines"]] == [
+        (7.5, 31 * GI)
+    ]

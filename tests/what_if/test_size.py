@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.autoscalers.pools import node_pool
 from tests.drain.clusters import budget, nodes, running
 from tests.support import by_name, node, pod_spec, priority_class, report, resource_quota, run, workload
 from tests.what_if.clusters import autoscaler
@@ -35,7 +36,7 @@ def test_quota_stops_the_growth_and_its_fix_covers_every_replica():
     answer = report("fit", objects, "--size", "autoscaled")
     assert counts(answer) == (5, 5)
     assert "exceeded quota" in answer["workloads"][0]["reason"]
-    assert answer["workloads"][0]["remedies"][0]["edits"][0]["to"] == "10"
+    assert answer["workloads"][0]["remedies"][0]["edits"][0]["to"] == "11"  # with one Pod of the next rollout
 
 
 def test_replicas_that_would_preempt_a_placeholder_only_wait():
@@ -69,3 +70,29 @@ def test_a_plan_holds_that_many_pods(size, pods):
 def test_a_maximum_of_billions_is_answered():
     objects = [WEB, autoscaler(most=2_000_000_000), resource_quota({"requests.cpu": "1G"}), node("a", "4")]
     assert counts(report("fit", objects, "--size", "autoscaled")) == (4, 1_999_999_996)
+
+
+def warnings(*objects):
+    findings = report("check", [WEB, *objects])["findings"]
+    return [each["message"] for each in findings if each["rule"] == "autoscaler-over-nodes"]
+
+
+def test_check_warns_of_a_maximum_that_the_nodes_do_not_hold():
+    assert warnings(autoscaler(most=8), *nodes(a=4, b=4)) == []
+    [message] = warnings(autoscaler(most=9), *nodes(a=4, b=4))
+    assert message.startswith("it may scale to 9 replicas, and the nodes hold 8: 0/2 nodes are available")
+    assert warnings(autoscaler(most=9)) == []
+
+
+def test_check_counts_on_preemption_and_on_finished_jobs():
+    spare = workload("spare", pod_spec({"cpu": "1"}, priorityClassName="spare"))
+    job = workload("once", pod_spec({"cpu": "1"}), kind="Job")
+    assert warnings(autoscaler(most=4), priority_class("spare", -1), spare, job, node("a", "4")) == []
+
+
+@pytest.mark.parametrize(("limit", "expected"), [("12", 0), ("8", 1)])
+def test_check_counts_on_what_a_node_autoscaler_can_add(limit, expected, tmp_path):
+    (tmp_path / "machines.csv").write_text("name,cpu,memory,price\nsmall,4,16Gi,1\n")
+    objects = [WEB, autoscaler(most=14), node("a", "4"), node_pool(limits={"cpu": limit})]
+    findings = report("check", objects, "--machines", tmp_path / "machines.csv")["findings"]
+    assert sum(each["rule"] == "autoscaler-over-nodes" for each in findings) == expected

@@ -30,8 +30,11 @@ class ChangeCosts:
         self._needing = sum(bool(needs_node(change, diff.applied)) for change in changed)
         self.assumptions: list[Assumption] = []
         if catalogue and self._rates and changed:
-            about_prices = [each for each in catalogue.assumptions if each.id == "machine-prices"]
-            self.assumptions = [*about_prices, *costs.about_months(catalogue), *self._rates.assumptions]
+            self.assumptions = [
+                *costs.about_prices(catalogue),
+                *costs.about_months(catalogue),
+                *self._rates.assumptions,
+            ]
 
     def _difference(self, change: Change) -> Fraction | None:
         before, after = self._cost(change.before), self._cost(change.lasting)

@@ -88,6 +88,11 @@ def change_data(before: Fleet, after: Fleet, catalogue: Catalogue | None) -> dic
     }
 
 
+def about_prices(catalogue: Catalogue | None) -> list[Assumption]:
+    """Returns where the prices come from, for a report that gives one and makes no plan."""
+    return [each for each in catalogue.assumptions if each.id == "machine-prices"] if catalogue else []
+
+
 def about_months(catalogue: Catalogue | None) -> Iterator[Assumption]:
     """For a report that gives a cost per month."""
     if catalogue and catalogue.is_priced and catalogue.period is None:

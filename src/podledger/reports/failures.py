@@ -6,6 +6,7 @@ from typing import assert_never
 
 from podledger.analysis.checks.failures import (
     AdmittedWithoutNodes,
+    AutoscalerOverNodes,
     AutoscalerOverQuota,
     BudgetAllowsNothing,
     CronJobsOverQuota,
@@ -52,6 +53,8 @@ def finding_of(failure: Failure) -> Finding:
             return _replicas_over_quota(failure)
         case AutoscalerOverQuota():
             return _autoscaler_over_quota(failure)
+        case AutoscalerOverNodes():
+            return _autoscaler_over_nodes(failure)
         case HistoryOverQuota():
             return _history_over_quota(failure)
         case CronJobsOverQuota():
@@ -119,6 +122,20 @@ def _cron_jobs_over_quota(failure: CronJobsOverQuota) -> Finding:
         remedies.append(Remedy(failure.moves))
     source = largest.owner.source.at("spec", "schedule")
     return finding("cronjobs-over-quota", message, largest.ref, source, remedies=remedies)
+
+
+def _autoscaler_over_nodes(failure: AutoscalerOverNodes) -> Finding:
+    entry, scaler, most = failure.entry, failure.autoscaler, failure.entry.counts.most
+    reason = naming_claims(node_refusal_text(failure.refusal).rstrip("."), failure.refusal)
+    message = f"it may scale to {most} replicas, and the nodes hold {failure.placed}: {reason}"
+    remedies = list(failure.refusal.remedies) if isinstance(failure.refusal, Unschedulable) else []
+    if scaler is None or not failure.placed:
+        return finding(
+            "autoscaler-over-nodes", message, entry.ref, _replicas(entry), "add nodes, or lower the maximum", remedies
+        )
+    path = ("spec", "maxReplicaCount" if scaler.is_keda else "maxReplicas")
+    remedies.append(Remedy((Edit("lower", scaler.ref, path, failure.placed, most),)))
+    return finding("autoscaler-over-nodes", message, entry.ref, scaler.source.at(*path), "add nodes", remedies)
 
 
 def _history_over_quota(failure: HistoryOverQuota) -> Finding:

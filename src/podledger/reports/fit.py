@@ -34,7 +34,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports import autoscalers, claims, what_if
+from podledger.reports import autoscalers, claims, costs, what_if
 from podledger.reports.base import BaseReport
 from podledger.reports.ledger import cells, entry_data, entry_label
 from podledger.reports.ledger_headline import entry_title
@@ -58,6 +58,7 @@ class FitReport(BaseReport):
 
     def __init__(self, fit: Fit, *, failed: bool, strict: bool = False, assumed: Sequence[Assumption] = ()) -> None:
         assumptions = [*fit.assumptions, *what_if.assumed(fit.scenario, fit.replacements), *assumed]
+        assumptions += costs.about_prices(fit.scenario.machines) if fit.applied.added_nodes else ()
         super().__init__(
             fit.scenario.target,
             with_whole_fixes(fit.ledger, applied=fit.applied),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from podledger.analysis.checks.failures import (
+    AutoscalerOverNodes,
     AutoscalerOverQuota,
     Failure,
     HistoryOverQuota,
@@ -14,15 +15,23 @@ from podledger.analysis.checks.failures import (
 )
 from podledger.analysis.checks.shortfalls import Shortfalls
 from podledger.analysis.cluster.applied import Applied
+from podledger.analysis.cluster.assumptions import of_pod_placement, of_unread_autoscalers
+from podledger.analysis.cluster.growth import extra_pods, without_nodes
 from podledger.analysis.cluster.refusals import QuotaRefusal
 from podledger.analysis.cluster.replicas import Replicas
 from podledger.analysis.cluster.shapes import shape_of
 from podledger.analysis.diff.replaced import rollouts_of
+from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.ledger.quota_tracker import Cost, QuotaLimit, add_cost
 from podledger.analysis.ledger.quota_usage import QuotaNeed
 from podledger.analysis.rollout.result import RolloutResult
 from podledger.kube.scheduler.kubelet import runs_other_os
 from podledger.kube.scheduler.node_info import PodInfo
+from podledger.model.finding import assume
+from podledger.model.workload import Autoscaler
+
+_MOST_TRIED = 2000
+"""Of one workload's further replicas, where a node autoscaler without limits would make room for billions."""
 
 
 class Capacity:
@@ -50,7 +59,13 @@ class Capacity:
             if replicas.on_added_nodes:
                 self.failures.append(WaitsForNodes(replicas.entry, replicas.on_added_nodes))
             self.failures += filter(
-                None, (self._other_os(replicas), self._autoscaled(replicas), self._rollout(replicas))
+                None,
+                (
+                    self._other_os(replicas),
+                    self._autoscaled(replicas),
+                    self._over_nodes(replicas),
+                    self._rollout(replicas),
+                ),
             )
         self.failures += self._histories(workloads)
         if applied.scenario.quotas and any(entry.counts.cron for entry in self._ledger.entries):
@@ -72,15 +87,33 @@ class Capacity:
         return None
 
     def _autoscaled(self, replicas: Replicas) -> AutoscalerOverQuota | None:
-        entry, scenario = replicas.entry, self._applied.scenario
+        entry = replicas.entry
         if entry.timing != "always" or not replicas.created == replicas.wanted < entry.counts.most:
             return None
         room = self._applied.creation.room(replicas, at=entry.counts.most)
         if room is None or replicas.wanted + room[0] >= entry.counts.most:
             return None
-        scaler = scenario.autoscaler_of(entry.owner)
-        editable = scaler if scaler and scenario.is_reported(scaler) else None
-        return AutoscalerOverQuota(entry, editable, replicas.wanted + room[0], room[1])
+        return AutoscalerOverQuota(entry, self._editable_autoscaler(entry), replicas.wanted + room[0], room[1])
+
+    def _over_nodes(self, replicas: Replicas) -> AutoscalerOverNodes | None:
+        entry, state = replicas.entry, self._applied.state
+        wanted = extra_pods(entry, "autoscaled") if entry.timing == "always" and state.has_nodes else 0
+        # A gate or a queue holds Pods back on purpose.
+        if not wanted or entry.spec.scheduling_gates or entry.queue_share:
+            return None
+        tried = min(wanted, _MOST_TRIED) if state.provisioner else wanted
+        extra = without_nodes(state, replicas, tried)
+        if extra is None or extra.node_refusal is None:
+            if tried < wanted:
+                self.assumptions.append(assume("autoscaler-tried", entry.ref, pods=tried))
+            return None
+        self.assumptions += (*of_pod_placement(entry, state.scenario), *of_unread_autoscalers(state.scenario))
+        placed = entry.counts.most - wanted + tried - extra.unscheduled_at_best
+        return AutoscalerOverNodes(entry, self._editable_autoscaler(entry), placed, extra.node_refusal)
+
+    def _editable_autoscaler(self, entry: Entry) -> Autoscaler | None:
+        scaler = self._applied.scenario.autoscaler_of(entry.owner)
+        return scaler if scaler and self._applied.scenario.is_reported(scaler) else None
 
     def _rollout(self, replicas: Replicas) -> RolloutHindered | None:
         """The worse of the one that this apply may start, and of the one after it."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from podledger.analysis.checks.failures import (
     AdmittedWithoutNodes,
+    AutoscalerOverNodes,
     Failure,
     InQueue,
     NoNodeFits,
@@ -30,6 +31,8 @@ def of_failure(failure: Failure) -> tuple[tuple[str, int], ...]:
             return (("Pending Pods", failure.pods), *failure.short.items())
         case ReplicasOverQuota():
             return (("refused Pods", failure.entry.counts.steady - failure.admitted),)
+        case AutoscalerOverNodes():
+            return (("Pending Pods", failure.entry.counts.most - failure.placed),)
         case WaitsForNodes():
             return (("waiting Pods", sum(failure.pods.values())),)
         case InQueue():

@@ -45,6 +45,14 @@ class AutoscalerOverQuota(Struct, frozen=True):
     refusal: QuotaRefusal
 
 
+class AutoscalerOverNodes(Struct, frozen=True):
+    entry: Entry
+    autoscaler: Autoscaler | None
+    """None if it is not reported, so that it is not the user's to edit here."""
+    placed: int
+    refusal: NodeRefusal
+
+
 class HistoryOverQuota(Struct, frozen=True):
     """The revisions, Jobs or finished Pods that it keeps will fill a quota."""
 
@@ -133,6 +141,7 @@ Failure: TypeAlias = (
     | BudgetAllowsNothing
     | ReplicasOverQuota
     | AutoscalerOverQuota
+    | AutoscalerOverNodes
     | HistoryOverQuota
     | CronJobsOverQuota
     | QuotaBelowUse

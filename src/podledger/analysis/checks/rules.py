@@ -278,6 +278,15 @@ _RULES = (
         "raise the quota, or lower the maximum",
     ),
     Rule(
+        "autoscaler-over-nodes",
+        "warning",
+        "The nodes stop an autoscaler below its maximum",
+        "The further replicas stay Pending just when the load calls for them, even with preemption and with what the "
+        "node autoscalers of the input can add. Each autoscaler is judged with all other workloads steady; "
+        "`fit --size autoscaled` grows them together.",
+        "add nodes, or lower the maximum",
+    ),
+    Rule(
         "history-over-quota",
         "warning",
         "Kept Jobs, revisions or finished Pods will fill a quota",

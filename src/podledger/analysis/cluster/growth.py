@@ -18,9 +18,6 @@ from podledger.kube.scheduler.shape import PodShape
 from podledger.kube.selectors import selects
 from podledger.model.target import Size
 
-_MOST_TRIED = 2000
-"""Of one workload's replicas, where a node autoscaler without limits would make room for billions."""
-
 
 def extra_pods(entry: Entry, size: Size) -> int:
     """Returns how many Pods it has at that size beyond those that it has when steady."""
@@ -63,10 +60,8 @@ def grow(state: ClusterState, more: Mapping[Replicas, int], on_pending: OnPendin
         replicas.unscheduled_at_best += extra.unscheduled_at_best
 
 
-def short_of_maximum(state: ClusterState, replicas: Replicas) -> Replicas | None:
-    """Grows one workload alone, whatever quota says. Returns its extra Pods if the nodes cannot hold them all."""
-    count = extra_pods(replicas.entry, "autoscaled")
-    count = min(count, _MOST_TRIED) if state.provisioner else count
+def without_nodes(state: ClusterState, replicas: Replicas, count: int) -> Replicas | None:
+    """Tries so many more Pods of one workload, whatever quota says. Returns their record unless all find a node."""
     extra = Replicas(replicas.entry, count, is_placed=False)
     extra.batches = [_batch(state, replicas, count)]
     if _has_plain_room(state, extra.batches[0]):

@@ -76,6 +76,14 @@ def target_of_new_nodes(scenario: Scenario, catalogue: Catalogue) -> tuple[Targe
     return replace(target, platform=str(shown)), [assume("machine-platform", platform=str(shown))]
 
 
+def reserve_as(node: Node, model: Node) -> None:
+    """Without a platform's rules, a real Node shows what this cluster's kubelets withhold from a new one."""
+    for name in ("cpu", "memory", DISK):
+        if name in model.status.capacity and name in model.allocatable and name in node.status.capacity:
+            reserved = model.status.capacity[name] - model.allocatable[name]
+            node.allocatable[name] = Milli(max(0, node.status.capacity[name] - reserved))
+
+
 def renamed(node: Node, name: str, labels: Mapping[str, str] | None = None) -> Node:
     """With these labels in the place of its own."""
     labels = node.metadata.labels if labels is None else labels

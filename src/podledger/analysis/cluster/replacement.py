@@ -11,7 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis.cluster.autoscaling.pool import MOST_NODES
-from podledger.analysis.cluster.new_nodes import DISK, lasting_taints, node_of, renamed, target_of_new_nodes, type_of
+from podledger.analysis.cluster.new_nodes import (
+    DISK,
+    lasting_taints,
+    node_of,
+    renamed,
+    reserve_as,
+    target_of_new_nodes,
+    type_of,
+)
 from podledger.analysis.prices import Fleet, fleet_of
 from podledger.analysis.scenario import Scenario
 from podledger.kube.selectors import parse_selector, selects
@@ -23,7 +31,6 @@ from podledger.model.machine_type import ARCH, HOSTNAME, INSTANCE_TYPE, ZONE, Ca
 from podledger.model.meta import Object
 from podledger.model.node import ARM_TAINT, Node
 from podledger.model.pod import Pod
-from podledger.model.quantity import Milli
 
 _FORM = "write LABEL=VALUE:TYPE or LABEL=VALUE:TYPE:COUNT, as in pool=web:m7g.2xlarge:5"
 _OF_GPUS = ("nvidia.com/", "amd.com/", "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator")
@@ -167,7 +174,7 @@ def _successor(scenario: Scenario, model: Node, machine_type: MachineType) -> tu
         assumptions += (*assumed, assume("replaced-pool/settings"))
         if target.platform == "upstream":
             assumptions.append(assume("replaced-pool/reserved"))
-            _reserve_as(node, model)
+            reserve_as(node, model)
     return node, assumptions
 
 
@@ -199,14 +206,6 @@ def _in_pool(machine: Machine, model: Node, eks_types: Catalogue | None) -> Mach
         max_pods=machine.max_pods or pool_pods,
         ephemeral_storage=machine.ephemeral_storage or capacity.get(DISK),
     )
-
-
-def _reserve_as(node: Node, model: Node) -> None:
-    """Without a platform's rules, the old node shows what this cluster's kubelets withhold."""
-    for name in ("cpu", "memory", DISK):
-        if name in model.status.capacity and name in model.allocatable and name in node.status.capacity:
-            reserved = model.status.capacity[name] - model.allocatable[name]
-            node.allocatable[name] = Milli(max(0, node.status.capacity[name] - reserved))
 
 
 def with_replaced_nodes(scenario: Scenario, replacements: Sequence[Replacement]) -> Scenario:

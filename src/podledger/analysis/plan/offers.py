@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed, target_of_new_nodes
+from podledger.analysis.cluster.new_nodes import AMPLE, DISK, node_of, renamed, reserve_as, target_of_new_nodes
 from podledger.analysis.plan.demand import Group
 from podledger.analysis.scenario import Scenario
 from podledger.kube.controllers import eligible_nodes
@@ -58,6 +58,12 @@ class Offers:
     ) -> None:
         self._scenario, self._keys = scenario, keys
         self._asked = {resource for group in groups for resource in group.shape.requests}
+        self._reserving = {
+            node.status.capacity["memory"]: node
+            for node in scenario.nodes
+            if node.status.capacity.get("memory", 0) > node.allocatable.get("memory", AMPLE)
+        }
+        """One Node of each size, of those that show a reservation."""
         self.usable: list[Offer] = []
         self.left_out: dict[str, str] = {}
         """Machine types that cannot be used, with the reason."""
@@ -108,6 +114,10 @@ class Offers:
         labelled = replace(found, labels={INSTANCE_TYPE: found.name, ARCH: "amd64", **found.labels})
         node, more = node_of(labelled, self.target, self._scenario.features)
         assumed += (*self._about_target, *more)
+        if found.allocatable is None and self.target.platform == "upstream" and self._reserving:
+            nearest = min(self._reserving, key=lambda memory: abs(memory - found.machine.memory))
+            reserve_as(node, self._reserving[nearest])
+            assumed.append(assume("machine-details/reserved"))
         if DISK in self._asked and DISK not in node.allocatable:
             node.allocatable[DISK] = AMPLE
             assumed.append(assume("node-storage/machine"))

@@ -20,6 +20,7 @@ CASES = (
     ),
     Case("machine-details/no-unit", "memory without a unit is read as Gi"),
     Case("machine-details/pools", "a new node has the labels and taints of one of today's pools, in today's zones"),
+    Case("machine-details/reserved", "a new node reserves as much as the Node that is nearest to it in size"),
     Case("machine-platform", "new nodes are taken to reserve what those of {platform} do; --platform names another"),
     Case("price-unit/no-period", "the machines' prices name no period, and are taken to be per hour"),
     Case(
@@ -36,6 +37,7 @@ CASES = (
         "the requests are those of rightsize's {policy} policy; workloads that it changes: {count}",
     ),
     Case("plan-replaces", "no running Pod is in the input, so its workloads are taken to be all that the Nodes run"),
+    Case("autoscaler-tried", "of its autoscaler's further replicas, only the first {pods} were tried on the nodes"),
     Case("losses/unlabelled", "nodes without the label {label} are never lost: {nodes}"),
     Case(
         "losses/placed",

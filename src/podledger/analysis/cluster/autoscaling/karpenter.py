@@ -12,7 +12,7 @@ from podledger.analysis.cluster.autoscaling.pool import Limit, Pool
 from podledger.analysis.cluster.new_nodes import type_of
 from podledger.analysis.scenario import Scenario
 from podledger.model.finding import assume
-from podledger.model.machine_type import INSTANCE_TYPE, MachineType
+from podledger.model.machine_type import INSTANCE_TYPE, Catalogue, MachineType
 from podledger.model.node import KubeletConfiguration, Node
 from podledger.model.node_autoscalers import (
     NODE_POOL_LABEL,
@@ -41,7 +41,7 @@ def _pool(node_pool: NodePool, scenario: Scenario) -> Pool:
     spec = node_pool.spec or NodePoolSpec()
     claim = spec.template.spec
     members = [node for node in scenario.nodes if node.metadata.labels.get(NODE_POOL_LABEL) == node_pool.name]
-    types = _types(members, scenario.machines.types if scenario.machines else ())
+    types = _types(members, _launchable(scenario.machines) if scenario.machines else ())
     named = [set(each.values) for each in claim.requirements if (each.key, each.operator) == (INSTANCE_TYPE, "In")]
     are_all_known = bool(named) and set.intersection(*named) <= {each.name for each in types}
     pool = Pool(
@@ -117,6 +117,13 @@ def _configure(pool: Pool, node_class: EC2NodeClass, spec: NodeClassSpec) -> Non
         devices = spec.block_device_mappings
         roots = [each for each in devices if each.root_volume] or (devices[-1:] if is_bottlerocket else devices[:1])
         pool.disk = (roots[0].ebs.volume_size if roots else None) or _AWS_DISK
+
+
+def _launchable(catalogue: Catalogue) -> Sequence[MachineType]:
+    """Karpenter launches burstable and older types too, if the pool's requirements allow them."""
+    if catalogue.is_filtered:
+        return catalogue.types
+    return [machine for machine in catalogue.sold if machine.left_out != "macOS"]
 
 
 def _types(members: Sequence[Node], listed: Sequence[MachineType]) -> list[MachineType]:
