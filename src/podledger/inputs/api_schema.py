@@ -16,7 +16,8 @@ import msgspec
 from podledger.model.source import FieldPath
 
 POD_SPEC = "core.PodSpec"
-_SCALARS = frozenset({"string", "integer", "boolean"})
+_SCALAR_OF = {str: "string", int: "integer", bool: "boolean"}
+_COLLECTIONS = ((list, "[]"), (dict, "{}"))
 
 
 class UnknownKey(NamedTuple):
@@ -64,23 +65,22 @@ def mismatches(value: Any, type_name: str, at: FieldPath = ()) -> list[UnknownKe
 def _compare(
     value: Any, wanted: str, path: FieldPath, types: dict[str, dict[str, str]], faults: list[UnknownKey | WrongScalar]
 ) -> None:
-    if wanted in _SCALARS:
-        if _is_wrong(value, wanted):
-            faults.append(WrongScalar(path, wanted, value))
-    elif isinstance(value, list) and wanted.startswith("[]"):
-        for index, item in enumerate(value):
-            _compare(item, wanted[2:], (*path, index), types, faults)
-    elif isinstance(value, dict) and wanted.startswith("{}"):
-        for key, item in value.items():
-            _compare(item, wanted[2:], (*path, key), types, faults)
-    elif isinstance(value, dict) and wanted in types:
+    """Most values are plainly right, and those get neither a call nor a path."""
+    if isinstance(value, dict) and wanted in types:
         fields = types[wanted]
         for key, item in value.items():
             field_type = fields.get(key)
             if field_type is None:
                 faults.append(UnknownKey((*path, key), wanted))
-            elif field_type != "string" or type(item) is not str:  # most fields need no call
+            elif field_type != _SCALAR_OF.get(type(item)) and field_type != "any":
                 _compare(item, field_type, (*path, key), types, faults)
+    elif (type(value), wanted[:2]) in _COLLECTIONS:
+        item_type = wanted[2:]
+        for step, item in enumerate(value) if type(value) is list else value.items():
+            if item_type != _SCALAR_OF.get(type(item)) and item_type != "any":
+                _compare(item, item_type, (*path, step), types, faults)
+    elif wanted in _SCALAR_OF.values() and _is_wrong(value, wanted):
+        faults.append(WrongScalar(path, wanted, value))
 
 
 def _is_wrong(value: object, wanted: str) -> bool:
