@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from podledger.analysis.kueue.flavors import Assignment, SearchStarts, assign
@@ -29,7 +30,7 @@ def attempt(queue: QueueNode, workload: QueuedWorkload) -> Attempt:
     while True:
         result = _with_fewer_pods(queue, workload, tried[-1])
         starts = result.assignment.next_starts
-        if not starts or (result.passes and not lacking(queue, result)):
+        if not starts or (result.passes and not (result.victims and lacking(queue, result))):
             return result
         if starts in tried:
             return result._replace(never_rests=True)
@@ -45,7 +46,7 @@ def never_fits(queue: QueueNode, workload: QueuedWorkload) -> bool:
 
 def lacking(queue: QueueNode, result: Attempt) -> list[FlavorResource]:
     """What is not free for an attempt that passes, even once its victims have gone."""
-    with without(result.victims):
+    with without(result.victims) if result.victims else nullcontext():
         return [key for key, milli in result.assignment.usage.items() if milli > queue.free(key)]
 
 
@@ -53,7 +54,7 @@ def _with_fewer_pods(queue: QueueNode, workload: QueuedWorkload, starts: SearchS
     """Follows `PodSetReducer`: if the full counts fail, it bisects for the largest that pass."""
     counts = [pod_set.count for pod_set in workload.pod_sets]
     full = _at(queue, workload, counts, starts)
-    if full.passes:
+    if full.passes or not any(pod_set.min_count for pod_set in workload.pod_sets):
         return full
     spare = [max(0, pod_set.count - (pod_set.min_count or pod_set.count)) for pod_set in workload.pod_sets]
     steps = sum(spare)

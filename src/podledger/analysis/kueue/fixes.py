@@ -21,8 +21,8 @@ from podledger.analysis.workloads.queue_membership import integration_of
 from podledger.model.kueue import Cohort
 
 _MOST_ROUNDS = 20
-_MOST_REPLAYED = 5_000
-"""Workloads, in the search for larger quotas for all objects together. The rest get none."""
+_MOST_REPLAYED = 600
+"""Workloads, in the search for larger quotas for all objects together. One that is running counts a twentieth."""
 
 
 class FewerPods(NamedTuple):
@@ -53,7 +53,7 @@ class Fixer:
     def __init__(self, admission: KueueAdmission) -> None:
         self._admission = admission
         self._scheduler = admission.scheduler
-        self._replayed = 0
+        self._replayed = 0.0
 
     def fixes(self, outcome: Outcome) -> Iterator[Fix]:
         """For a Workload that lacks quota, or waits for its turn."""
@@ -111,6 +111,7 @@ class Fixer:
         """Others may take a share of any new quota first, so the cohort's history is played again until all start."""
         wanted = [sibling.workload for sibling in self._siblings(outcome)]
         scheduler, increases = self._scheduler, Counter[FlavorResource]()
+        effort = sum(0.05 if arrival.reservation else 1 for arrival in self._admission.history[queue.root])
         for _ in range(_MOST_ROUNDS):
             own = scheduler.queues[queue.name]
             waiting = [workload for workload in wanted if not _starts(workload, outcome, scheduler)]
@@ -118,9 +119,9 @@ class Fixer:
                 yield MoreQuota(queue, dict(increases))
                 return
             shortfall = _shortfall(own, _line_up_to(waiting, own, scheduler) if own.is_strict else waiting)
-            self._replayed += len(self._admission.history[queue.root])
-            if not shortfall or self._replayed > _MOST_REPLAYED:
+            if not shortfall or self._replayed + effort > _MOST_REPLAYED:
                 return
+            self._replayed += effort
             increases.update(shortfall)
             scheduler = self._replay(queue, increases)
 

@@ -98,6 +98,10 @@ class _Search:
         self._workload = workload
         self._starts = starts
         self._fungibility = queue.spec.flavor_fungibility
+        self._preempts_last = (
+            self._fungibility.when_can_preempt == "TryNextFlavor"
+            and self._fungibility.preference == "BorrowingOverPreemption"
+        )
         self.assignment = Assignment()
 
     def add_pod_set(self, position: int, pod_set: PodSetRequest, count: int) -> None:
@@ -138,6 +142,8 @@ class _Search:
     def _choose(self, group: ResourceGroup, pod_set: PodSetRequest, requests: dict[str, int], start: int) -> _Choice:
         """Follows `findFlavorForPodSets`."""
         covered = {resource: milli for resource, milli in requests.items() if resource in group.covered_resources}
+        if self._preempts_last and (choice := self._best_that_fits(group, pod_set, covered, start)):
+            return choice
         reasons: list[Reason] = []
         best, best_rating = _Choice("", {}, reasons), _Rating(Mode.NEVER)
         for index in range(start, len(group.flavors)):
@@ -156,6 +162,28 @@ class _Search:
                 best, best_rating = _Choice(flavor, ratings, reasons), rating
         if best_rating.mode == Mode.FITS:
             reasons.clear()
+        return best
+
+    def _best_that_fits(
+        self, group: ResourceGroup, pod_set: PodSetRequest, covered: dict[str, int], start: int
+    ) -> _Choice | None:
+        """A short cut, which seeks no victims for the flavors that one which fits would beat anyway."""
+        queue, earlier = self._queue, self.assignment.usage
+        best, best_level = None, 0
+        for index in range(start, len(group.flavors)):
+            flavor, ratings, level = group.flavors[index].name, {}, 0
+            for resource, milli in covered.items():
+                key = FlavorResource(flavor, resource)
+                total = earlier.get(key, 0) + milli
+                if flavor in pod_set.barred or total > queue.free(key):
+                    break
+                ratings[resource] = _Rating(Mode.FITS, queue.lowest_that_holds(key, total).height)
+                level = max(level, ratings[resource].level)
+            else:
+                if self._ends_search(_Rating(Mode.FITS, level)):
+                    return _Choice(flavor, ratings, [], (index + 1) % len(group.flavors))
+                if best is None or level < best_level:
+                    best, best_level = _Choice(flavor, ratings, []), level
         return best
 
     def _rate(self, key: FlavorResource, request: int, reasons: list[Reason]) -> _Rating:

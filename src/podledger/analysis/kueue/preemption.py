@@ -27,7 +27,8 @@ def victims_of(
     queue: QueueNode, newcomer: QueuedWorkload, request: Usage, short: Collection[FlavorResource]
 ) -> list[Victim]:
     """Returns nobody unless their going makes room for the whole `request`."""
-    candidates = _own_candidates(queue, newcomer, short) + _other_candidates(queue, newcomer, request, short)
+    candidates = _own_candidates(queue, newcomer, short)
+    candidates += _other_candidates(queue, newcomer, request, short, must_borrow=not candidates)
     if not candidates:
         return []
     candidates.sort(key=_order)
@@ -58,12 +59,13 @@ def _preemptible(
     queue: QueueNode, newcomer: QueuedWorkload, policy: str, short: Collection[FlavorResource]
 ) -> Iterator[tuple[QueuedWorkload, Reservation]]:
     """Follows `SatisfiesPreemptionPolicy`, for the Workloads of the queue that hold something short."""
-    for workload, reservation in queue.admitted.items():
-        is_allowed = policy == "Any" or workload.priority < newcomer.priority
-        if policy == "LowerOrNewerEqualPriority" and workload.priority == newcomer.priority:
-            is_allowed = workload.created > newcomer.created
-        if is_allowed and not reservation.usage.keys().isdisjoint(short):
-            yield workload, reservation
+    for priority, holders in queue.by_priority.items():
+        is_lower = policy == "Any" or priority < newcomer.priority
+        if not (is_lower or (policy == "LowerOrNewerEqualPriority" and priority == newcomer.priority)):
+            continue
+        for workload, reservation in holders.items():
+            if (is_lower or workload.created > newcomer.created) and not reservation.usage.keys().isdisjoint(short):
+                yield workload, reservation
 
 
 def _own_candidates(queue: QueueNode, newcomer: QueuedWorkload, short: Collection[FlavorResource]) -> list[Victim]:
@@ -74,17 +76,22 @@ def _own_candidates(queue: QueueNode, newcomer: QueuedWorkload, short: Collectio
 
 
 def _other_candidates(
-    queue: QueueNode, newcomer: QueuedWorkload, request: Usage, short: Collection[FlavorResource]
+    queue: QueueNode, newcomer: QueuedWorkload, request: Usage, short: Collection[FlavorResource], must_borrow: bool
 ) -> list[Victim]:
-    """Follows `collectCandidatesForHierarchicalReclaim`, from the queue's own cohort upwards."""
+    """Follows `collectCandidatesForHierarchicalReclaim`, from the queue's own cohort upwards.
+
+    One with no claim and no candidate of its own `must_borrow`, so those that allow no borrowing are left out.
+    """
     policy = queue.spec.preemption.reclaim_within_cohort
     candidates: list[Victim] = []
     below: QuotaNode = queue
     has_claim = False
     for cohort in queue.ancestors() if policy != "Never" else ():
         has_claim = has_claim or all(below.holds(key, milli) for key, milli in request.items())
-        request = {key: max(0, milli - below.unused_kept(key)) for key, milli in request.items()}
-        for other in _borrowing_queues(cohort, below, short):
+        if cohort.parent:
+            request = {key: max(0, milli - below.unused_kept(key)) for key, milli in request.items()}
+        is_useless = must_borrow and not has_claim and queue.spec.preemption.borrow_within_cohort.policy == "Never"
+        for other in () if is_useless else _borrowing_queues(cohort, below, short):
             for workload, reservation in _preemptible(other, newcomer, policy, short):
                 allows_borrowing = has_claim or _yields_to_borrower(queue, newcomer, workload)
                 rank = _CLAIMED if has_claim else _UNCLAIMED

@@ -70,7 +70,7 @@ class QuotaNode:
         """What it could take now. It is negative where a quota was lowered below its use."""
         if self.parent is None:
             return self.total[key] - self.used[key]
-        available = self.unused_kept(key) + self.parent.balance(key)
+        available = self.parent.balance(key) + (self.unused_kept(key) if self.lending_limit else 0)
         if key in self.borrowing_limit:
             return min(available, self.total[key] + self.borrowing_limit[key] - self.used[key])
         return available
@@ -115,6 +115,8 @@ class QueueNode(QuotaNode):
         self.group_of = {name: group for group in given.spec.resource_groups for name in group.covered_resources}
         self.flavors = list(dict.fromkeys(key.flavor for key in self.nominal))
         self.admitted: dict[QueuedWorkload, Reservation] = {}
+        self.by_priority: defaultdict[int, dict[QueuedWorkload, Reservation]] = defaultdict(dict)
+        """The same Workloads, for the search for victims."""
 
     @property
     def is_strict(self) -> bool:

@@ -88,7 +88,11 @@ class Scheduler:
             return known
         queue = self.queues[workload.cluster_queue]
         head = self.blocker_of(queue, workload)
-        return Behind(head) if head and workload not in self._lines[queue].parked else self._causes[workload]
+        if workload not in self._lines[queue].parked:
+            return Behind(head) if head else self._causes[workload]
+        # Kueue does not look at it again until quota is given back, but less may be free by now.
+        result = self.attempt(queue, workload)
+        return self._causes[workload] if result.passes else NoFlavor(result.assignment.reasons)
 
     def rehearse(self, workload: QueuedWorkload) -> tuple[Reservation | Cause, list[QueuedWorkload]]:
         """Returns how it would stand if it were submitted now, and whom it would preempt. Nothing changes."""
@@ -124,13 +128,14 @@ class Scheduler:
         return len(line.active) + len(line.parked) + self._kept_out[queue.name]
 
     def reserve(self, queue: QueueNode, workload: QueuedWorkload, reservation: Reservation) -> None:
-        queue.admitted[workload] = reservation
+        queue.admitted[workload] = queue.by_priority[workload.priority][workload] = reservation
         queue.charge(reservation.usage)
         self._failures[queue.root].clear()
         self.journal.record(self.release, queue, workload)
 
     def release(self, queue: QueueNode, workload: QueuedWorkload) -> None:
         reservation = queue.admitted.pop(workload)
+        del queue.by_priority[workload.priority][workload]
         queue.charge(reservation.usage, -1)
         self._failures[queue.root].clear()
         self.journal.record(self.reserve, queue, workload, reservation)

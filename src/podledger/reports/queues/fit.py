@@ -10,7 +10,7 @@ from podledger.analysis.fit.outcomes import WorkloadFit
 from podledger.analysis.kueue.admission import KueueAdmission
 from podledger.analysis.kueue.flavors import requests_of
 from podledger.analysis.kueue.outcomes import Outcome
-from podledger.analysis.kueue.standings import MOST_FIXED, Standing, standings_of
+from podledger.analysis.kueue.standings import Standing, standings_of
 from podledger.analysis.kueue.workloads import PodSetAdmission, Reservation
 from podledger.analysis.ledger.entry import Entry
 from podledger.model.quantity import numbers
@@ -19,6 +19,9 @@ from podledger.reports.queues import wording
 from podledger.reports.queues.messages import message_of
 from podledger.reports.words import counted, listed, short_name
 
+_MOST_ROWS = 10
+_MOST_EXPLAINED = 3
+"""Both are for the table view. The wide view has everything."""
 _TAGS = {"starts": Tag("starts now", "good"), "waits": Tag("waits", "warn"), "never": Tag("never starts", "bad")}
 
 
@@ -95,9 +98,9 @@ class QueuedPart:
         if not shown:
             return
         notes = []
-        if view == "table" and len(shown) > MOST_FIXED:
-            notes.append(f"The first {MOST_FIXED} of {len(shown):,}; -o wide lists all.")
-            shown = shown[:MOST_FIXED]
+        if view == "table" and len(shown) > _MOST_ROWS:
+            notes.append(f"The first {_MOST_ROWS} of {len(shown):,}; -o wide lists all.")
+            shown = shown[:_MOST_ROWS]
         columns = [
             Column("Namespace", 3),
             Column("Workload"),
@@ -106,10 +109,13 @@ class QueuedPart:
             Column("Flavors", 2),
         ]
         yield Table("Queues", columns, [_row(standing) for standing in shown], (), notes)
+        stories = []
         for position, standing in enumerate(shown):
-            lines = list(_story(standing, is_in_headline=position == 0))
-            if lines:
-                yield Prose(f"{standing.owner.ref} {wording.verdict_text(standing)}", lines)
+            if lines := list(_story(standing, is_in_headline=position == 0)):
+                stories.append(Prose(f"{standing.owner.ref} {wording.verdict_text(standing)}", lines))
+        if view == "table" and len(stories) > _MOST_EXPLAINED:
+            stories[_MOST_EXPLAINED:] = [Prose("", ["-o wide explains the others."], "dim")]
+        yield from stories
 
 
 def _pod_set_data(pod_set: PodSetAdmission) -> dict[str, Any]:
