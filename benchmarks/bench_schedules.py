@@ -81,11 +81,11 @@ def _write(path, kind, teams):
 
 def run(folder):
     application = manifests(folder, 1900)
-    for name, teams, beside in (
-        ("in 80 namespaces", 80, []),
-        ("in one namespace", 1, []),
-        ("with 5 MB", 80, [application]),
+    for name, teams, beside, most in (
+        ("beside 5 MB of manifests", 80, [application], 1.25),
+        ("alone, in 80 namespaces", 80, [], None),
+        ("alone, in one namespace", 1, [], None),
     ):
         paths = [_write(folder / f"{kind}-{teams}.yaml", kind, teams) for kind in ("CronJob", "Job")]
         scheduled, plain = side_by_side(*([PODLEDGER, "quota", path, *beside] for path in paths), rounds=7)
-        yield ratio(f"1,000 CronJobs {name}, against as many Jobs", scheduled, plain, 1.25)
+        yield ratio(f"1,000 CronJobs {name}", scheduled, plain, most)

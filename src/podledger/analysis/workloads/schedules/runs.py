@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -79,7 +79,13 @@ def runs_of(schedule: Schedule, rules: Rules) -> Runs:
         if rules.concurrency_policy == "Forbid" and last + rules.length > DAY + first:
             earliest -= 1
         for kind, starting in _kinds_of_day(schedule.days, season, earliest, latest):
-            starts = [later * DAY - offset + start for later in starting for start in schedule.starts]
+            starts = []
+            for later in starting:
+                midnight = later * DAY - offset
+                # A start before that can neither reach the day nor put off a run that does.
+                since = bisect_left(schedule.starts, -reach - rules.length - midnight)
+                until = bisect_left(schedule.starts, DAY - midnight)
+                starts += [midnight + start for start in schedule.starts[since:until]]
             if intervals := _within_day(_intervals(starts, rules)):
                 by_days[kind] = intervals
     return Runs(by_days, schedule, rules)
