@@ -26,6 +26,11 @@ def rules_by_workload(check):
     return rules
 
 
+def fixes_of(answer, name):
+    findings = [each for each in answer["findings"] if each["object"]["name"] == name and each["rule"] in CANNOT_RUN]
+    return {remedy["text"] for finding in findings for remedy in finding["remedies"]}
+
+
 def disagreements(world, said, seen):
     shown, fit, changes = (
         by_name(said[c][key]) for c, key in (("show", "workloads"), ("fit", "workloads"), ("diff", "changes"))
@@ -54,13 +59,13 @@ def disagreements(world, said, seen):
         verdict = (changes[name]["rollout"] or {}).get("verdict")
         if verdict == "stalls" and not said["check"]["failed"]:
             yield f"{name}: it stalls in diff, and check passes"
-        # Rollouts are judged one at a time, so one may count on room that another is waiting for.
-        is_contested = any(each["waiting"] for other, each in fit.items() if other != name)
-        is_judged_alike = verdict == "stalls" or (is_contested and "no-node-fits" in of_diff.get(name, ()))
-        if never_run and admitted[name]["runs"] == "always" and shown[name]["admitted"] and not is_judged_alike:
+        if never_run and admitted[name]["runs"] == "always" and verdict != "stalls":
             yield f"{name}: not all its Pods run, and diff says {verdict}"
+        is_same_fix = fixes_of(said["check"], name) == fixes_of(said["diff"], name) >= fixes_of(said["show"], name)
+        if changes[name]["change"] != "unchanged" and not is_same_fix:
+            yield f"{name}: show, check and diff offer different fixes"
         is_changed = changes[name]["change"] != "unchanged"
-        if is_changed and verdict != "stalls" and found & CANNOT_RUN != of_diff.get(name, set()) & CANNOT_RUN:
+        if is_changed and found & CANNOT_RUN != of_diff.get(name, set()) & CANNOT_RUN:
             yield f"{name}: check says {found}, and diff says {of_diff.get(name)}"
         seen.update([*found, verdict, *["waiting"] * bool(fit[name]["waiting"])])
 

@@ -28,8 +28,8 @@ def command(options: Options, output_format: str, to_version: str | None, prices
     """What does the change cost, and does its rollout finish?
 
     Compares OLD with NEW, NEW with the state, or the working tree with a git revision, and steps each rollout against
-    quota and nodes. If NEW has several sources, give each with -f. Exits with 1 if a rollout stalls or an
-    update is refused.
+    quota and nodes. If NEW has several sources, give each with -f. Exits with 1 for each error that the change
+    brings, such as a rollout that stalls.
 
     \b
     Example:

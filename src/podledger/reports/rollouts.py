@@ -121,8 +121,9 @@ def _down_nodes(plan: RolloutPlan, names: Sequence[str]) -> str:
     down = f"{'node' if is_one else 'nodes'} {listed(names, 3)} {'is' if is_one else 'are'} not Ready"
     if not plan.entry.traits.is_per_node:
         return f"{down}, and the controller waits for its Pod there"
-    name, budget = ("maxSurge", plan.update.surge) if plan.update.surge else ("maxUnavailable", plan.update.unavailable)
-    return f"{down}, and {'uses' if is_one else 'use'} up its {name} of {budget:,}" if len(names) >= budget else down
+    if plan.update.surge or len(names) < plan.update.unavailable:
+        return down
+    return f"{down}, and {'uses' if is_one else 'use'} up its maxUnavailable of {plan.update.unavailable:,}"
 
 
 def _above(excess: Excess) -> str:

@@ -100,9 +100,10 @@ _RULES = (
     Rule(
         "rollout-stalls",
         "error",
-        "The next rollout stalls, even if only the image changes",
+        "The rollout of this change stalls, or the next one does even if only the image changes",
         "The steady state fits, but quota or the nodes leave no room for the new Pod that must be ready before an old "
-        "one may go, or the old Pod holds a ReadWriteOncePod claim.",
+        "one may go, perhaps because another rollout of the change holds it. Or the old Pod holds a ReadWriteOncePod "
+        "claim, or is on a node that is not Ready.",
         "make room for the surge, or set maxSurge to 0 and maxUnavailable to 1",
     ),
     Rule(
@@ -246,7 +247,7 @@ _RULES = (
     Rule(
         "rollout-slow",
         "warning",
-        "The next rollout has Pods refused on its way",
+        "A rollout has Pods refused on its way",
         "It finishes, but surge or replacement Pods must wait, as when terminating Pods still hold quota, or must "
         "preempt other Pods. The controller backs off after each refusal, so the rollout can take minutes, with fewer "
         "Pods serving.",

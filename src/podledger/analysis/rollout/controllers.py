@@ -211,7 +211,7 @@ class DaemonSet:
         pods: dict[Slot, Replica] = {}
         for pod in simulation.existing:
             if pod.node in plan.down_nodes:
-                if not plan.update.surge:
+                if pod.slot in slots or not plan.update.surge:
                     simulation.delete(pod)
             elif pod.slot not in slots or pods.setdefault(pod.slot, pod) is not pod:
                 simulation.delete(pod)
@@ -220,18 +220,10 @@ class DaemonSet:
         self._stale = deque(sorted((p for p in pods.values() if not p.is_new), key=lambda pod: pod.state == "ready"))
         self._starting: list[tuple[Replica, Replica | None]] = [(pod, None) for pod in pods.values() if pod.is_new]
         self._never_updated = sorted(name for name in plan.down_nodes if name in slots)
-        self._using_budget = self._down_nodes_that_use_budget()
-
-    def _down_nodes_that_use_budget(self) -> list[str]:
-        """Without surge, a node is unavailable while it has a Pod that is not Ready, or lacks the one that it should.
-
-        With surge, a node counts while it has an old Pod and a new one that is not Ready.
-        """
-        simulation = self._simulation
-        if not simulation.plan.update.surge:
-            return sorted({*self._never_updated, *_nodes_of(simulation.on_down_nodes)})
-        with_old_pod = _nodes_of([pod for pod in simulation.on_down_nodes if pod.state != "terminating"])
-        return [name for name in with_old_pod if name in self._never_updated]
+        # Without surge a node is unavailable while its Pod is not Ready or not gone, or it lacks the one that it should
+        # have. With surge an old Pod that is not Ready is deleted, and a node without one does not count.
+        unavailable = {*self._never_updated, *_nodes_of(simulation.on_down_nodes)}
+        self._using_budget = [] if plan.update.surge else sorted(unavailable)
 
     @property
     def is_done(self) -> bool:
@@ -251,8 +243,7 @@ class DaemonSet:
                 simulation.delete(old)
         self._starting = [(new, old) for new, old in self._starting if new.state != "ready"]
         busy = sum(old is not None for _, old in self._starting) if update.surge else len(self._starting)
-        # The first surge goes out beside the Pods for the nodes that are down, so it does not count them yet.
-        busy += len(self._using_budget) if simulation.counts[True] or not update.surge else 0
+        busy += len(self._using_budget)
         budget = update.surge or update.unavailable
         if self._stale and len(self._using_budget) >= budget:
             simulation.wait_for_down_nodes(self._using_budget)
