@@ -10,6 +10,10 @@ from tests.support import ROOT, by_name, container, pod_spec, recorded, report, 
 
 def assert_holds(expected, actual):
     """A list is looked into by its items' names, and one that is absent has a count of 0."""
+    if isinstance(expected, list) and expected and isinstance(expected[0], dict):
+        for wanted, item in zip(expected, actual, strict=True):
+            assert_holds(wanted, item)
+        return
     if not isinstance(expected, dict):
         assert actual == expected
         return
@@ -17,9 +21,16 @@ def assert_holds(expected, actual):
         assert_holds(value, by_name(actual).get(key, {"count": 0}) if isinstance(actual, list) else actual[key])
 
 
-@pytest.mark.parametrize("case", recorded("verdicts-model"), ids=lambda case: case["id"])
-def test_verdict(case, monkeypatch):
-    monkeypatch.chdir(ROOT / "tests/data/model")
+@pytest.mark.parametrize(
+    ("folder", "case"),
+    [
+        pytest.param(name, case, id=case["id"])
+        for name in ("model", "scenarios")
+        for case in recorded(f"verdicts-{name}")
+    ],
+)
+def test_verdict(folder, case, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests/data" / folder)
     result = run(*shlex.split(case["id"]), "-o", "json")
     assert result.code in case["exit"], result.err
     if result.code != 2:

@@ -19,6 +19,7 @@ SHOP, CLUSTER, APP, QUOTA, OLD, NEW, MACHINES = (
 )
 DRAIN = str(ROOT / "examples/drain.yaml")
 TRAIN, QUEUES = (str(ROOT / "examples/queues" / name) for name in ("train.yaml", "cluster.yaml"))
+POOL, API, PRICES = (str(ROOT / "examples/what-if" / name) for name in ("cluster.yaml", "api.yaml", "prices.csv"))
 USED, HISTORY = (str(ROOT / "examples/rightsize" / name) for name in ("shop.yaml", "history.json"))
 
 
@@ -53,6 +54,20 @@ CALLS = [
     ),
     Call("fit", [TRAIN], {"state": QUEUES}, ["--state", QUEUES]),
     Call("quota", [TRAIN], {"state": QUEUES}, ["--state", QUEUES]),
+    Call("fit", [POOL], {"size": "autoscaled", "lose_each": "zone"}, ["--size=autoscaled", "--lose-each=zone"]),
+    Call("fit", [POOL], {"replace": "a1:small", "machines": PRICES}, ["--replace=a1:small", "--machines", PRICES]),
+    Call("drain", [POOL], {"replace": "a1:small", "machines": PRICES}, ["--replace=a1:small", "--machines", PRICES]),
+    Call("plan", [POOL], {"machines": PRICES}, ["--machines", PRICES]),
+    Call(
+        "diff",
+        [API],
+        {
+            "target": podledger.Target(kube_version="1.33"),
+            "to_kube_version": "1.34",
+            "machines": PRICES,
+        },
+        ["--kube-version=1.33", "--to-kube-version=1.34", "--machines", PRICES],
+    ),
     Call("drain", [], {"state": DRAIN}, ["--state", DRAIN]),
     Call("drain", [DRAIN], {"names": "a*", "strict": True}, ["--name=a*", "--strict"]),
     Call("nodes", [], {"state": CLUSTER, "pods": True}, ["--state", CLUSTER, "--pods"]),
