@@ -186,9 +186,11 @@ def test_no_message_names_a_folder_of_this_machine():
     write_fleet(".", "flux", 2, ["production"])
     edit("apps/app1/base/kustomization.yaml", "app.yaml", "absent.yaml")
     write("charts/app0/values.yaml", "a: [\n")
+    edit("apps/app1/base/kustomization.yaml", "- absent", "- secret.yaml\n- absent")
+    trees.write({"apps/app1/base/secret.yaml": trees.secret("db", folder="apps", user="app1")})
     printed = run("check", ".", "-o", "json").out
     assert (printed.count('"rule": "not-rendered"'), "apps/app1/base/absent.yaml" in printed) == (2, True)
-    assert not re.search(r"""[\s'"]/\w|podledger-""", printed)
+    assert not re.search(r"""[\s'"]/\w|podledger-|hidden""", printed)
 
 
 HELMFILE = """\

@@ -209,3 +209,10 @@ def test_a_render_command_stands_for_an_argo_plugin():
     assert set(figures([".", "--allow-commands"])) == {"shop/cart"}
     write({"cart/main.src": ""})
     assert "printed no Kubernetes object" in not_rendered(".", "--allow-commands")
+
+
+def test_a_kustomization_that_applies_itself_runs_with_its_own_variables_filled_in():
+    variables = {"substitute": {"STAGE": "prod", "NAME": "web-${STAGE}"}}
+    write({"clusters/prod/sync.yaml": kustomization("flux-system", "./clusters/prod", postBuild=variables)})
+    write({"clusters/prod/web.yaml": app("${NAME}", **SHOP)})
+    assert set(figures(".")) == {"shop/web-prod"}

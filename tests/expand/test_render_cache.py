@@ -69,3 +69,10 @@ def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     assert (get(b"key", b"first"), get(b"key", b"second")) == (b"first", b"second")
+
+
+def test_a_reference_to_a_secret_is_kept_and_encrypted_data_is_not():
+    release = b"kind: HelmRelease\nspec:\n  values:\n    data: {}\n  valuesFrom:\n  - kind: Secret\n    name: db\n"
+    assert without_secret_data(release) == release
+    kept = without_secret_data(f"{HEAD}data:\n  a: ENC[AES256_GCM,data:c2VjcmV0,iv:aXY=,type:str]\n".encode())
+    assert (b"c2VjcmV0" in kept, b"ENC[AES256_GCM," in kept) == (False, True)

@@ -33,7 +33,9 @@ class Cause(NamedTuple):
 
     @property
     def environments(self) -> str:
-        names = list(dict.fromkeys(finding.environment for finding in self.findings if finding.environment))
+        if not all(finding.environment for finding in self.findings):
+            return ""  # some hold for every one
+        names = list(dict.fromkeys(str(finding.environment) for finding in self.findings))
         return ", ".join(names) if len(names) <= _NAMED else f"{len(names):,} environments"
 
     @property

@@ -28,6 +28,7 @@ from podledger.model.inventory import Inventory, Unrendered
 from podledger.model.meta import Key
 from podledger.model.source import Source, WrittenLine
 
+_CONSEQUENCE = "not-followed/kustomization"
 _LONGEST_CAUSE = 400
 _NOISE = re.compile(
     r"^(#? ?[Ww]arning:|Use --debug flag|level=(INFO|WARN)|\w+\.go:\d+: (warning|found symbolic)).*", re.M
@@ -83,7 +84,7 @@ class Collection:
         earlier, self._applied[key] = self._applied.get(key), manifest
         if earlier is None or not manifest.name:
             return
-        if is_withheld(earlier.raw) or is_withheld(manifest.raw):
+        if any(is_withheld(each.raw, even_if_encrypted=True) for each in (earlier, manifest)):
             raise SecretWithheld  # whether the two differ lies in their data
         # Two pointers that fight over a workload in one cluster take turns, and only the last one's is judged.
         if origin and origin.declared_by and manifest.has_pods and earlier.raw.get("spec") != manifest.raw.get("spec"):
@@ -92,7 +93,9 @@ class Collection:
     def _add_remarks(self, tree: Tree, output: Output) -> None:
         lacks = [each for each in output.assumptions if is_unrendered(each) and self._options.separates]
         self._collector.remark(output.findings, [each for each in output.assumptions if each not in lacks])
-        for lack in dict.fromkeys(lacks):
+        # That a kustomization does not build without a download says no more than that the download is missing.
+        self._collector.remark((), [lack for lack in lacks if lack.case == _CONSEQUENCE])
+        for lack in dict.fromkeys(lack for lack in lacks if lack.case != _CONSEQUENCE):
             self._keep(lack, _blamed(tree, output), self._inputs(tree, output))
         for problem in output.problems:
             self._fail(problem, tree, output, None)

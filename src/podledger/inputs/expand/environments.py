@@ -162,7 +162,7 @@ class _Layout:
                     each.raw.get("spec") != first.raw.get("spec") for each in others
                 ):
                     rivals[tuple(manifests)] = None
-        return [list(trees) for trees in rivals]
+        return [*map(list, rivals), *_rivals_by_base(trees)]
 
     def _parting_folders(self, trees: Sequence[Tree]) -> set[Parts]:
         files = {self._places[tree] for tree in trees if tree in self._places and _is_file(tree)}
@@ -183,6 +183,17 @@ class _Layout:
             else:
                 del depths[place]
         return {place[:depth] for place, depth in depths.items()}
+
+
+def _rivals_by_base(trees: Sequence[Tree]) -> list[list[Tree]]:
+    """An overlay that did not build defines nothing, but would be the rival of those that share its bases."""
+    overlays = [tree for tree in trees if tree.root.kind == "kustomization" and not tree.applies_folders]
+    failed = [tree for tree in overlays if tree.first.has_failed and not tree.first.manifests]
+    pairs = []
+    for tree in failed:
+        bases = tree.first.folders
+        pairs += [[tree, other] for other in overlays if other.place != tree.place and other.first.folders & bases]
+    return [pair for pair in pairs if all(tree.root.may_hold_pods for tree in pair)]
 
 
 def _is_file(tree: Tree) -> bool:

@@ -22,6 +22,7 @@ from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.workspace import Context, as_yaml
 from podledger.inputs.feeds import unreadable
 from podledger.model.errors import InputError, Problem
+from podledger.model.source import descend
 
 _LONGEST_CHAIN = 25
 
@@ -51,6 +52,8 @@ class _Waiting(NamedTuple):
     manifest: Manifest
     chain: tuple[Manifest, ...]
     """The pointers that led to it."""
+    is_reapplied: bool = False
+    """Whether it is the version that the pointer applies of itself."""
 
 
 class _Next(NamedTuple):
@@ -112,10 +115,14 @@ class Follower:
         self._waiting = [each for each in self._waiting if each.manifest not in taken]
         restarted = set()
         for each, output in zip(chosen, outputs, strict=True):
-            tree, manifest, chain = each.waiting
+            tree, manifest, chain, is_reapplied = each.waiting
             if tree in restarted:
                 continue
             manifest.is_followed = True
+            if not is_reapplied and (own := _other_version(manifest, output)):
+                # Once Flux has filled in its own variables, that version is the one that runs.
+                self._waiting.append(_Waiting(tree, own, chain, is_reapplied=True))
+                continue
             if not chain and tree.path in output.used:
                 self._restart(tree, manifest, output)
                 restarted.add(tree)
@@ -187,6 +194,15 @@ def _identity(manifest: Manifest) -> bytes:
     return as_yaml([manifest.key, manifest.cluster or argo.IN_CLUSTER, manifest.raw.get("spec")])
 
 
+def _other_version(pointer: Manifest, output: Output) -> Manifest | None:
+    """A Flux Kustomization that applies itself, if that changes its variables."""
+    for manifest in output.manifests if pointer.kind == "Kustomization" else ():
+        if manifest.name == pointer.name and manifest.key == pointer.key and manifest.cluster == pointer.cluster:
+            fields = [descend(each.raw, ("spec", "postBuild")) for each in (manifest, pointer)]
+            return manifest if fields[0] != fields[1] else None
+    return None
+
+
 def _least_in_need(pending: list[_Next]) -> list[_Next]:
     """Each lacks something. These are the likeliest to yield what the others lack."""
     names = {each.waiting.manifest.name for each in pending}
@@ -234,7 +250,7 @@ def _render_root(root: Root, context: Context, output: Output) -> None:
     elif entry.path and root.kind == "command":
         commands.expand(entry.path, context, output)
     elif entry.path and root.is_part:
-        why = "a Component counts only through a kustomization that uses it"
+        why = "a Component, or patches alone, count only through a kustomization that uses it"
         output.skip(entry.path, "a library chart installs nothing" if root.kind == "chart" else why)
     elif entry.path and root.kind == "chart":
         files = [str(root.checkout.shown(file)) for file in root.variant.files] if root.variant else []

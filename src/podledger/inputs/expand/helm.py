@@ -194,7 +194,10 @@ def render(release: Release, context: Context, output: Output) -> bytes:
             raise NotFollowed(assume("not-followed/schema", chart=shown)) from None
         if release.is_partly_known:
             raise NotFollowed(assume("not-followed/values", chart=shown, reason=failure.said)) from None
-        raise InputError([failure.problem(shown)]) from None
+        problem = failure.problem(shown)
+        if release.declared_by is None and not release.values and "execution error" in failure.said:
+            problem = replace(problem, fix="give it the values that it is deployed with: --values, or podledger.toml")
+        raise InputError([problem]) from None
     output.assumptions += [assumption for key, assumption in supplied.lacking.items() if key.encode() in rendered]
     _note_questions(questions, release, context, output)
     return rendered

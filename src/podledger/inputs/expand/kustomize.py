@@ -97,8 +97,18 @@ def build(
     except programs.ProgramFailed as failure:
         if not is_whole:  # a patch may be for what was left out
             raise NotFollowed(assume("not-followed/kustomization", folder=shown)) from None
-        said = without_secrets(failure.said, secret_texts(reach))
+        said = without_secrets(failure.said, secret_texts(reach), _paths_in_messages(reach))
         raise InputError([programs.ProgramFailed(failure.name, said).problem(shown)]) from None
+
+
+def _paths_in_messages(reach: Reach) -> set[str]:
+    """As Kustomize quotes them: whole, or in quotes as they are written."""
+    paths = set()
+    for folder, fields in reach.kustomizations.items():
+        paths.add(str(folder))
+        for entry in paths_named(folder, fields):
+            paths |= {f"'{entry}'", os.path.normpath(folder / entry)}
+    return paths
 
 
 def _names_all_it_reads(fields: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from podledger.inputs.conventions import CLUSTERS, ENVIRONMENT_HOLDERS, SHARED_NAMES
+from podledger.inputs.conventions import CLUSTERS, ENVIRONMENT_HOLDERS, SHARED_NAMES, is_stage
 from podledger.inputs.expand.environments import Group
 from podledger.inputs.folders import real
 
@@ -62,7 +62,9 @@ def is_a_guess(group: Group, groups: Sequence[Group]) -> bool:
     """Whether only an object that is defined twice makes it an environment, and no folder's name agrees."""
     if group.declared or not group.folders or any(tree.root.variant for tree in group.own):
         return False
-    if any(not ENVIRONMENT_HOLDERS.isdisjoint(folder.parent.parts[-2:]) for folder in group.folders):
+    if is_stage(group.label) or any(
+        not ENVIRONMENT_HOLDERS.isdisjoint(folder.parent.parts[-2:]) for folder in group.folders
+    ):
         return False
     parent = group.folders[0].parent
     return len(group.folders) == 1 and any(other.folders and other.folders[0].parent != parent for other in groups)

@@ -26,9 +26,13 @@ MOST_BYTES = 256 << 20
 _FORMAT = b"1"
 _MARK = "podledgerWithheldSecretValue"
 """It is valid base64 too."""
+_ENCRYPTED_MARK = f"ENC[AES256_GCM,data:{_MARK}"
 _DATA_KEYS = ("data", "stringData")
 _SECRET_KIND = re.compile(r"""kind\\?["']?\s*:\s*\\?["']?Secret\b""")
-_DATA_KEY = re.compile(r"""\b(data|stringData)\b""")
+_DATA_KEY = re.compile(r"""(?<![\w/-])(data|stringData)\\?["']?\s*:|path\W+/(data|stringData)\b""")
+_REFERENCE = re.compile(r"""(?<=\n) +(- )?kind: Secret\n +(name|optional|targetPath|valuesKey):""")
+"""Flux's way to name a Secret."""
+_ENCRYPTED = re.compile(r"ENC\[AES256_GCM,data:.*,(type:\w+)\]")
 _DATA_BLOCK = re.compile(r"^(data|stringData):.*\n(?:(?:[ \t#].*)?\n)*", re.MULTILINE)
 _SHORTEST = 4
 """A shorter value is in every text."""
@@ -38,9 +42,10 @@ class SecretWithheld(BaseException):
     """It passes every handler of a failure to render."""
 
 
-def is_withheld(raw: Any) -> bool:
-    values = (descend(raw, (key,)) for key in _DATA_KEYS)
-    return any(isinstance(data, dict) and _MARK in data.values() for data in values)
+def is_withheld(raw: Any, even_if_encrypted: bool = False) -> bool:
+    marks = (_MARK, _ENCRYPTED_MARK) if even_if_encrypted else (_MARK,)
+    parts = (descend(raw, (key,)) for key in _DATA_KEYS)
+    return any(str(value).startswith(marks) for data in parts if isinstance(data, dict) for value in data.values())
 
 
 class RenderCache:
@@ -133,7 +138,7 @@ def without_secret_data(rendered: bytes) -> bytes | None:
         return None
     values: list[str] = []
     for index, piece in enumerate(pieces):
-        if _SECRET_KIND.search(piece) and _DATA_KEY.search(piece):
+        if "Secret" in piece and _SECRET_KIND.search(_REFERENCE.sub("", piece)) and _DATA_KEY.search(piece):
             marked = _marked(piece if piece.endswith("\n") else f"{piece}\n", values)
             if marked is None:
                 return None
@@ -145,8 +150,7 @@ def without_secret_data(rendered: bytes) -> bytes | None:
 def _marked(piece: str, values: list[str]) -> str | None:
     """Adds the Secret's values to `values`, in the forms in which another object might repeat them."""
     secret = _only_object(piece)
-    # Flux would fill in a variable, or refuse it.
-    if descend(secret, ("kind",)) != "Secret" or "${" in piece or "kubectl.kubernetes.io/last-applied" in piece:
+    if descend(secret, ("kind",)) != "Secret" or "kubectl.kubernetes.io/last-applied" in piece:
         return None
     marks = {}
     for key in _DATA_KEYS:
@@ -154,8 +158,10 @@ def _marked(piece: str, values: list[str]) -> str | None:
         if data is not None and not (isinstance(data, dict) and all(isinstance(v, str | None) for v in data.values())):
             return None
         if key in secret:
-            marks[key] = data and {name: value and _MARK for name, value in data.items()}
+            marks[key] = data and {name: value and _mark_for(value) for name, value in data.items()}
         for value in filter(None, (data or {}).values()):
+            if "${" in value:  # Flux would fill in a variable, or refuse it
+                return None
             values += [value, base64.b64encode(value.encode(errors="replace")).decode()]
             with suppress(ValueError):
                 values.append(base64.b64decode(value, validate=True).decode())
@@ -163,6 +169,12 @@ def _marked(piece: str, values: list[str]) -> str | None:
         lambda block: f"{block[1]}: {json.dumps(marks.get(block[1]))}" + "\n" * block[0].count("\n"), piece
     )
     return marked if _only_object(marked) == secret | marks else None
+
+
+def _mark_for(value: str) -> str:
+    """What SOPS has encrypted is unknown either way, so no run needs it."""
+    encrypted = _ENCRYPTED.fullmatch(value)
+    return f"{_ENCRYPTED_MARK},{encrypted[1]}]" if encrypted else _MARK
 
 
 def _only_object(text: str) -> Any:

@@ -14,7 +14,14 @@ from podledger.inputs.expand.charts import chart_definition
 from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.dependencies import local_dependencies
 from podledger.inputs.expand.hints import FOLDER_KINDS, Hints, hints_in, located, tops_of
-from podledger.inputs.expand.kustomization import Cycle, Reach, is_component, read_kustomization
+from podledger.inputs.expand.kustomization import (
+    PATCH_FIELDS,
+    RESOURCE_FIELDS,
+    Cycle,
+    Reach,
+    is_component,
+    read_kustomization,
+)
 from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.values_files import Variant, variants_of
 from podledger.inputs.expand.workspace import Workspace
@@ -23,6 +30,8 @@ from podledger.inputs.read_options import DeclaredEnvironment
 from podledger.inputs.repository import kustomization_in
 
 _OBJECT = re.compile(r"""^(?=.*\bapiVersion["']?\s*:)(?=.*\bkind["']?\s*:)""", re.DOTALL)
+_PATCHING = (*PATCH_FIELDS, "patchesStrategicMerge")
+_YIELDING = (*RESOURCE_FIELDS, "helmCharts", "generators", "configMapGenerator", "secretGenerator")
 _PODS = re.compile(r"""\b(containers|helmCharts|jobTemplate|podTemplate)["']?\s*:""")
 
 
@@ -72,7 +81,9 @@ class Root:
         """Whether it is plainly of no use alone."""
         if self.kind == "chart" and self.path:
             return self.path.is_dir() and chart_definition(self.path).get("type") == "library"
-        return self.kind == "kustomization" and self.path is not None and is_component(read_kustomization(self.path))
+        fields = read_kustomization(self.path) if self.kind == "kustomization" and self.path else {}
+        only_patches = any(map(fields.get, _PATCHING)) and not any(map(fields.get, _YIELDING))
+        return is_component(fields) or (only_patches and not self.entry.is_named)
 
     @cached_property
     def is_aside(self) -> bool:

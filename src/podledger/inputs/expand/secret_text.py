@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 from podledger.inputs.expand.kustomization import PATCH_FIELDS, PLUGIN_FIELDS, Reach, generator_files
@@ -13,6 +14,7 @@ from podledger.model.source import descend
 
 _SECRET = re.compile(r"""kind["']?\s*:\s*["']?Secret(Generator)?\b|\bstringData\b""")
 _KEY = re.compile(r"\s*(?:- )?([\w.-]+)\s*(?::(?=\s|$)|=(?=[^=]))")
+_OWN_NAME = re.compile(r"^metadata:(\n +(name|namespace): .*)+", re.MULTILINE)
 _SHORTEST = 4
 """A shorter word would hide parts of every message."""
 
@@ -40,9 +42,30 @@ def secret_documents(text: str) -> list[str]:
     return [document for document in re.split(r"^---", text, flags=re.MULTILINE) if _SECRET.search(document)]
 
 
-def without_secrets(said: str, texts: list[str]) -> str:
+def without_secrets(said: str, texts: list[str], paths: Collection[str] = ()) -> str:
+    """`paths` are the repository's own and stay readable, though a Secret may have a word of one."""
+    whole = sorted((path for path in paths if "\n" not in path and not path.lstrip().startswith("{")), key=len)
+    pieces = (
+        re.split(f"({'|'.join(map(re.escape, reversed(whole)))})", _unquoted(said, texts))
+        if whole
+        else [_unquoted(said, texts)]
+    )
+    words = _words_of(texts)
+    for index in range(0, len(pieces), 2):
+        for word in words:
+            pieces[index] = pieces[index].replace(word, "(hidden)")
+    return "".join(pieces)
+
+
+def _unquoted(said: str, texts: list[str]) -> str:
+    """A YAML error quotes the first characters of a value, which no word would match."""
+    return re.sub(r"`[^`]*`", "`...`", said) if texts else said
+
+
+def _words_of(texts: list[str]) -> list[str]:
+    """Longest first."""
     words: set[str] = set()
-    for line in (line for text in texts for line in text.splitlines()):
+    for line in (line for text in texts for line in _OWN_NAME.sub("metadata:", text).splitlines()):
         key = _KEY.match(line)
         if key is None or key[1] not in ("apiVersion", "kind"):
             value = line[key.end() if key else 0 :]
@@ -52,9 +75,4 @@ def without_secrets(said: str, texts: list[str]) -> str:
         words.add(base64.b64encode(word.encode(errors="replace")).decode() if len(word) >= _SHORTEST else "")
         with suppress(ValueError):
             words.update(base64.b64decode(word, validate=True).decode().split())
-    # A YAML error quotes the first characters of a value, which no word would match.
-    said = re.sub(r"`[^`]*`", "`...`", said) if texts else said
-    for word in sorted(words, key=len, reverse=True):
-        if len(word) >= _SHORTEST:
-            said = said.replace(word, "(hidden)")
-    return said
+    return sorted((word for word in words if len(word) >= _SHORTEST), key=len, reverse=True)
