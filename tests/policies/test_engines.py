@@ -1,8 +1,11 @@
 """Kyverno and Gatekeeper, as far as neither program is needed. tests/conformance runs the real ones."""
 
+import json
+
 import pytest
 
 from tests.policies.builders import (
+    API,
     NEEDS_LIMIT,
     WEB,
     cluster_policy,
@@ -17,6 +20,7 @@ from tests.support import container, kube_object, limit_range, pod, report, run,
 
 REGO = 'package sized\nviolation[{"msg": "no"}] { input.review.object.spec.containers[_].resources }'
 CEL = {"validations": [{"expression": "variables.anyObject.spec.containers.all(c, has(c.resources.limits))"}]}
+NOT_DEFAULT = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "other"}}}
 LIMITS = "spec.containers[name:*].resources.limits"
 
 
@@ -93,6 +97,21 @@ def test_a_program_that_gives_no_answer_decides_nothing(state, program, script, 
             ),
         ],
         constrained(REGO)[:1],
+        [
+            cluster_policy(NEEDS_LIMIT),
+            kube_object(
+                "v1", "ConfigMap", "kyverno", data={"resourceFilters": "", "webhooks": json.dumps(NOT_DEFAULT)}
+            ),
+        ],
+        [
+            *constrained(REGO),
+            kube_object(
+                f"{API}/v1",
+                "ValidatingWebhookConfiguration",
+                "gatekeeper",
+                webhooks=[{"name": "validation.gatekeeper.sh"} | NOT_DEFAULT],
+            ),
+        ],
     ],
 )
 def test_a_policy_that_cannot_refuse_the_subject_leaves_the_report_complete(state):

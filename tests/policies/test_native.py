@@ -161,8 +161,10 @@ def test_every_refusal_is_reported_and_each_action_has_its_severity():
         ("object.spec", "neither true nor false"),
         ("(" * 5000 + "true" + ")" * 5000, "does not compile"),
         ("lists.range(9000).all(a, lists.range(9000).all(b, lists.range(9000).all(c, true)))", "runs too long"),
+        ("lists.range(9000).all(a, size(lists.range(900000)) > 0)", "runs too long"),
+        ("size('aa'" + ".replace('a', 'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa')" * 9 + ") > 0", "runs too long"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_bad_expression_names_its_policy_and_line_and_stops_nothing_else(expression, why, tmp_path):
     policy, line = written(tmp_path, "policy.yaml", [*validating(expression, name="bad"), *validating(HAS_LIMITS)])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from podledger.kube.policies.parameters import Parameters
 from podledger.model.admission_policies import AUXILIARY, CONSTRAINTS, NATIVE, AdmissionPolicy
+from podledger.model.coverage.admission import AdmissionHook
 from podledger.model.source import descend
 from podledger.platforms.policies.batch import Batch
 from podledger.platforms.policies.policy_set import PolicySet
@@ -34,7 +35,8 @@ def policy_set(scenario: Scenario, policies: Sequence[AdmissionPolicy], batch: B
 
     parameters = Parameters(scenario.objects.values(), scenario.complete, scenario.is_from_snapshot)
     result = PolicySet(parameters, batch or Batch(scenario.programs), is_self_contained)
-    result.load(policies, f"ValidatingAdmissionPolicy.{NATIVE}" in scenario.complete)
+    webhooks = [webhook for hook in scenario.of(AdmissionHook) for webhook in hook.webhooks or ()]
+    result.load(policies, webhooks, f"ValidatingAdmissionPolicy.{NATIVE}" in scenario.complete)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from podledger.analysis.admission.policies.verdicts import with_place
 from podledger.analysis.diff import policy_changes
@@ -17,9 +18,9 @@ from podledger.model.workload import Workload
 
 def judge(then: Scenario, now: Scenario, selection: Selection) -> tuple[list[Finding], list[Assumption]]:
     """`then` is the input before the change, or the state alone."""
-    if not policy_changes.policies_differ(then, now):
-        return [], []
-    workloads = [*policy_changes.left_running(then, now), *_unchanged(then, now)]
+    workloads = policy_changes.within_reach(
+        then, now, chain(policy_changes.left_running(then, now), _unchanged(then, now))
+    )
     shown = [owner for owner in workloads if selection.shows(owner.namespace, owner.metadata.labels)]
     findings: list[Finding] = []
     assumptions: list[Assumption] = []

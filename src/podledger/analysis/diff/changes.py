@@ -283,8 +283,8 @@ def _affected_by_policies(then: Scenario, now: Scenario) -> set[Key]:
         return set()
     from podledger.analysis.diff import policy_changes
 
-    running = policy_changes.left_running(then, now) if policy_changes.policies_differ(then, now) else []
-    return {effect.after.owner.key for effect in policy_changes.effects(then, now, running)} if running else set()
+    running = policy_changes.within_reach(then, now, policy_changes.left_running(then, now))
+    return {effect.after.owner.key for effect in policy_changes.effects(then, now, running)}
 
 
 def _admitted_as(owner: Workload, entries: Entries) -> list[tuple[object, ...]]:

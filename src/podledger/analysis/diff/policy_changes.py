@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from podledger.analysis.scenario import Scenario
 from podledger.kube import controllers
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.finding import Assumption
+from podledger.model.meta import LAST_APPLIED, Object
 from podledger.model.policy import Namespace
 from podledger.model.policy_parameters import references
 from podledger.model.workload import Workload
@@ -34,15 +35,24 @@ class Effect(NamedTuple):
         return [doubt for doubt in doubts if doubt not in self.before.assumptions]
 
 
-def policies_differ(then: Scenario, now: Scenario) -> bool:
-    """Returns whether a policy differs, or something that policies read."""
-    return bool(then.admission_policies or now.admission_policies) and _as_read(then) != _as_read(now)
+def within_reach(then: Scenario, now: Scenario, workloads: Iterable[Workload]) -> list[Workload]:
+    """Returns those for which a policy differs, or a parameter, or the Namespace that policies read."""
+    if _as_read(then) != _as_read(now):
+        return list(workloads)
+    relabelled = {one.name for one in now.of(Namespace) if _marks(then.objects.get(one.key)) != _marks(one)}
+    return [owner for owner in workloads if owner.namespace in relabelled]
+
+
+def _marks(namespace: Object | None) -> object:
+    if namespace is None:
+        return None
+    annotations = {key: text for key, text in namespace.metadata.annotations.items() if key != LAST_APPLIED}
+    return namespace.metadata.labels, annotations
 
 
 def _as_read(scenario: Scenario) -> dict[object, object]:
     policies = scenario.of(AdmissionPolicy)
     read: dict[object, object] = {policy.key: without_defaults(policy.spec) for policy in policies}
-    read |= {one.key: (one.metadata.labels, one.metadata.annotations) for one in scenario.of(Namespace)}
     if parameters := references(policies):
         for item in scenario.objects.values():
             if any(reference.covers(item) for reference in parameters):
@@ -63,6 +73,8 @@ def left_running(then: Scenario, now: Scenario) -> list[Workload]:
 
 def effects(then: Scenario, now: Scenario, workloads: Sequence[Workload]) -> Iterator[Effect]:
     """Yields one for each of their templates that fares differently. A rollout starts by updating the workload."""
+    if not workloads:
+        return
     before, after = Entries(_applying(then, workloads)), Entries(_applying(now, workloads))
     for owner in workloads:
         for old, new in zip(_next_pods(before, owner), _next_pods(after, owner), strict=False):

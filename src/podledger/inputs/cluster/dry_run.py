@@ -41,7 +41,7 @@ _OF_APPLY = re.compile(
 )
 """What `kubectl apply` puts before the server's words. Its patch has the whole manifest in it."""
 _PREFACE = re.compile(
-    r'^(Error from server( \(\w+\))?: )?(pods (".*?" )?is forbidden: |The \w+ ".*?" is invalid:[ :\n]*)?'
+    r'^(Error from server( \(\w+\))?: )?([\w.]+ (".*?" )?is forbidden: |The \w+ ".*?" is invalid:[ :\n]*)?'
 )
 
 

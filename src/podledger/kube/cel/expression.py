@@ -19,6 +19,7 @@ Given: TypeAlias = Callable[[str], Any]
 GIVEN = ("oldObject", "params", "namespaceObject", "request", "authorizer", USER, NAMESPACE)
 MOST_CHARACTERS = 100_000
 """Upstream's parser takes no longer expression."""
+_MOST_MADE = 1_000_000
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _MISSING_INDEX = re.compile(r"Index error: index=(-?[0-9]+)")
 _AS_UPSTREAM = {
@@ -49,6 +50,8 @@ class _Evaluation(threading.local):
 
     given: Given
     unknown: Unknown | None = None
+    made = 0
+    """How many items and characters it has made so far."""
 
 
 _current = _Evaluation()
@@ -63,9 +66,32 @@ def _given(name: str) -> Any:
         raise
 
 
+def _count(size: int) -> None:
+    """The runtime ends an evaluation after 10,000 iterations, but does not bound what one step makes."""
+    _current.made += size
+    if _current.made > _MOST_MADE:
+        _current.unknown = Unknown("too-long")
+        raise _current.unknown
+
+
+def _range(count: int) -> list[int]:
+    _count(10 * count)
+    return list(range(count))
+
+
+def _replace(text: str, old: str, new: str, times: int = -1) -> str:
+    _count(len(text) + text.count(old) * len(new))
+    return text.replace(old, new, times)
+
+
 @cache
 def _environment() -> Any:
-    return new_environment(["object"], [declare("given", ("string", _given))])
+    functions = [
+        declare("given", ("string", _given)),
+        declare("lists.countedRange", ("int", _range)),
+        declare("countedReplace", (".string string string", _replace), (".string string string int", _replace)),
+    ]
+    return new_environment(["object"], functions)
 
 
 class Subject:
@@ -115,6 +141,9 @@ class Expression:
         if len(self.text) > MOST_CHARACTERS:
             self.fault = f"it is longer than {MOST_CHARACTERS:,} characters"
             return
+        if _written_out_length(self.text, variables) > _MOST_MADE:
+            self.fault = "its variables repeat one another so often that it would run too long"
+            return
         text, names, wanted = rewrite(self.text)
         # A binding is evaluated only if it is used, as a policy's variable is.
         for index, (name, definition) in reversed(list(enumerate(variables))):
@@ -141,7 +170,7 @@ class Expression:
         """Raises Failed or Unknown."""
         if self.fault:
             raise Unknown("does-not-compile", self.fault)
-        _current.given, _current.unknown = given, None
+        _current.given, _current.unknown, _current.made = given, None, 0
         try:
             result = self._program.eval(subject.activation(self._paths))
             value = result.plain_value()
@@ -165,6 +194,16 @@ class Expression:
             except Unknown:
                 continue
         return Failed(words)
+
+
+def _written_out_length(text: str, variables: Variables) -> int:
+    """Returns its length with each variable's expression in that variable's place."""
+    lengths: dict[str, int] = {}
+    for name, expression in (*variables, ("", text)):
+        lengths[name] = len(expression) + sum(
+            lengths.get(used, 0) for used in re.findall(r"variables\.(\w+)", expression)
+        )
+    return lengths[""]
 
 
 def _compile(text: str) -> Any:

@@ -17,6 +17,8 @@ _TOKEN = re.compile(
 )
 _TYPES = ("Object", "JSONPatch")
 _SELECTS = (".", ".?")
+_RENAMED = RENAMED | {"range": "countedRange", "replace": "countedReplace"}
+"""The last two can make far more than they are given, so `expression` counts what they make."""
 USER = "requestingUser"
 """What stands for `request.userInfo`."""
 NAMESPACE = "requestNamespace"
@@ -80,7 +82,7 @@ def rewrite(expression: str) -> Rewritten:
         elif brackets[-1:] == ["object"] and following[:1] == [":"] and _starts_field(written):
             token = repr(token)
         elif is_selected:
-            token = RENAMED.get(token, token) if following[:1] == ["("] else token
+            token = _RENAMED.get(token, token) if following[:1] == ["("] else token
         elif token == "variables" and len(following) > 1 and following[0] == ".":
             variables.append(following[1])
             token, step = variable_name(following[1]), 3

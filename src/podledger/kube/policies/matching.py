@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from podledger.kube.cel.expression import Unknown
 from podledger.kube.policies.review import NAME_LABEL, Review
 from podledger.kube.selectors import selects
-from podledger.model.coverage.admission import AdmissionRule
+from podledger.model.coverage.admission import AdmissionRule, Webhook
 from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.meta import LabelSelector, Record
 
@@ -102,6 +102,13 @@ def _matches_rule(rule: ResourceRule, match: MatchResources, review: Review) -> 
     if match.match_policy == "Equivalent" and has_other_versions:
         return Unknown("unsupported", "it is written for another version of the object's API")
     return False
+
+
+def is_passed_over(webhook: Webhook, review: Review) -> bool:
+    """Returns whether a webhook's selectors are known to leave a request out."""
+    return not (
+        selects_namespace(webhook.namespace_selector, review) and selects_object(webhook.object_selector, review)
+    )
 
 
 def selects_namespace(selector: LabelSelector | None, review: Review) -> Match:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,7 +15,8 @@ from podledger.kube.policies.stored import Json, as_stored
 from podledger.kube.quota import plural
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.meta import ObjectMeta
-from podledger.model.source import FieldPath, Source
+from podledger.model.source import FieldPath, Source, descend
+from podledger.model.traits import traits_of
 
 Action: TypeAlias = Literal["deny", "warn", "audit"]
 NAME_LABEL = "kubernetes.io/metadata.name"
@@ -93,6 +95,8 @@ class Review:
         ):
             raise Unknown("unsupported", "its result is another kind of object")
         mutated = as_stored(mutated, self.object)
+        for path in dict.fromkeys([(), traits_of(self.kind).template_path]):
+            _require_metadata(descend(mutated, path), descend(self.object, path))
         if mutated != self.object:
             self._accept(mutated, by)
 
@@ -158,3 +162,12 @@ class Review:
             | named
             | {"namespace": self.namespace, "operation": self.operation, "dryRun": False, "options": options}
         )
+
+
+def _require_metadata(holder: Any, earlier: Any) -> None:
+    """`holder` is an object or its Pod template."""
+    if holder is not earlier and descend(holder, ("metadata",)) is not descend(earlier, ("metadata",)):
+        try:
+            msgspec.convert(descend(holder, ("metadata",)) or {}, ObjectMeta)
+        except msgspec.ValidationError as error:
+            raise Unknown("unsupported", f"its result has no valid metadata: {str(error).replace('`', '')}") from None

@@ -9,11 +9,12 @@ from msgspec import field
 
 from podledger.kube.cel.expression import Failed, Unknown
 from podledger.kube.policies.fields import SIZE_AND_PLACEMENT, words_in
-from podledger.kube.policies.matching import doubt_of
+from podledger.kube.policies.matching import doubt_of, is_passed_over
 from podledger.kube.policies.parameters import Parameters
 from podledger.kube.policies.review import Action, Review, Verdict
 from podledger.kube.policies.specs import Fault, Unreadable, read_part
 from podledger.model.admission_policies import CONSTRAINTS, EXPANSION, MUTATIONS, TEMPLATES, AdmissionPolicy
+from podledger.model.coverage.admission import Webhook
 from podledger.model.meta import Record
 from podledger.model.source import descend
 from podledger.platforms.policies.batch import Batch
@@ -23,6 +24,8 @@ from podledger.platforms.policies.gatekeeper_templates import Template
 
 _ACTIONS: dict[str, Action] = {"deny": "deny", "warn": "warn", "dryrun": "audit"}
 _AT_ADMISSION = ("*", "validation.gatekeeper.sh", "vap.k8s.io")
+_PROCESSES = {"validation.gatekeeper.sh": "webhook", "mutation.gatekeeper.sh": "mutation-webhook"}
+"""What its Config calls each of its webhooks."""
 _IGNORE_LABEL = "admission.gatekeeper.sh/ignore"
 
 
@@ -73,7 +76,8 @@ class _Constraint(NamedTuple):
 
 
 class Gatekeeper:
-    def __init__(self, parameters: Parameters, batch: Batch) -> None:
+    def __init__(self, parameters: Parameters, batch: Batch, webhooks: Sequence[Webhook]) -> None:
+        self._webhooks = {_PROCESSES[webhook.name]: webhook for webhook in webhooks if webhook.name in _PROCESSES}
         self._parameters = parameters
         self._batch = batch
         self.templates: dict[str, Template] = {}
@@ -108,6 +112,8 @@ class Gatekeeper:
 
     def _passes_over(self, review: Review, process: str) -> bool:
         if review.namespace_metadata and _IGNORE_LABEL in review.namespace_metadata.labels:
+            return True
+        if process in self._webhooks and is_passed_over(self._webhooks[process], review):
             return True
         exclusions = (one for one in self._exclusions if process in one.processes or "*" in one.processes)
         return any(is_like(review.namespace, exclusion.excluded_namespaces) for exclusion in exclusions)

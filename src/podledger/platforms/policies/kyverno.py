@@ -11,13 +11,14 @@ import msgspec
 
 from podledger.kube.cel.expression import Unknown
 from podledger.kube.policies.fields import SIZE_AND_PLACEMENT, words_in
-from podledger.kube.policies.matching import Match, all_of, any_of, doubt_of, negated
+from podledger.kube.policies.matching import Match, all_of, any_of, doubt_of, is_passed_over, negated
 from podledger.kube.policies.parameters import Parameters
 from podledger.kube.policies.program import Evaluation, Failure, Program
 from podledger.kube.policies.review import GENERATED_SUFFIX, NAME_LABEL, Action, Review, Verdict
 from podledger.kube.policies.specs import Fault, PolicySpec, Unreadable, read_part
 from podledger.kube.policies.stored import Json
 from podledger.model.admission_policies import AUTOGEN, KYVERNO, AdmissionPolicy
+from podledger.model.coverage.admission import Webhook
 from podledger.model.meta import Object, Record
 from podledger.model.policy_parameters import KYVERNO_SETTINGS
 from podledger.model.policy_programs import Answer, KyvernoSetup, KyvernoSubject, Question, Result
@@ -77,16 +78,24 @@ class Kyverno:
                 self.unreadable.append(error.fault)
 
     @cached_property
-    def _filters(self) -> str:
+    def _settings(self) -> tuple[str, Webhook]:
+        """Returns the `resourceFilters` and the webhooks' selectors, from its ConfigMap or else its chart."""
         try:
-            written = [descend(one, ("data", "resourceFilters")) for one in self._parameters.find(KYVERNO_SETTINGS)]
+            written = [one.get("data") for one in self._parameters.find(KYVERNO_SETTINGS)]
         except Unknown:
             written = []
-        return next((text for text in written if isinstance(text, str)), DEFAULT_FILTERS)
+        data = next((one for one in written if isinstance(one, dict) and "resourceFilters" in one), {})
+        try:
+            selectors = msgspec.json.decode(str(data.get("webhooks", "{}")), type=Webhook | list[Webhook])
+        except msgspec.DecodeError:
+            selectors = []
+        webhook = next(iter(selectors), Webhook()) if isinstance(selectors, list) else selectors
+        return str(data.get("resourceFilters", DEFAULT_FILTERS)), webhook
 
     def called(self, verb: Verb, review: Review) -> dict[Rule, Match]:
         """Returns the rules that may be called for a request."""
-        if kyverno_matching.is_filtered(self._filters, review):
+        filters, webhook = self._settings
+        if kyverno_matching.is_filtered(filters, review) or is_passed_over(webhook, review):
             return {}
         called = {}
         for rule in self.rules:
@@ -238,7 +247,8 @@ class Kyverno:
         results = self.results_of(rule, answer)
         if doubt and not any(result.outcome == "pass" for result in results):
             raise doubt
-        if not results and "matchConditions" not in rule.body:
+        # It reports even a skip, except of a loop over nothing and of a condition in CEL.
+        if not results and rule.words.isdisjoint({"foreach", "matchConditions", "celPreconditions"}):
             raise Unknown("program-failed", "kyverno gave no result for it")
         failures = [result for result in results if _is_failure(result, rule)]
         if failures and rule.allows_existing_violations and (stored := review.old_object()):

@@ -13,6 +13,7 @@ from podledger.kube.policies.parameters import Parameters
 from podledger.kube.policies.review import Review, Verdict
 from podledger.kube.policies.specs import Fault
 from podledger.model.admission_policies import AUXILIARY, KYVERNO, KYVERNO_CEL, NATIVE, AdmissionPolicy
+from podledger.model.coverage.admission import Webhook
 from podledger.platforms.policies.batch import Batch
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ class PolicySet:
         self.prepared: set[bool] = set()
         """For which workloads the batch was filled ahead: the reported ones, and the others."""
 
-    def load(self, policies: Sequence[AdmissionPolicy], has_every_native_policy: bool) -> None:
+    def load(
+        self, policies: Sequence[AdmissionPolicy], webhooks: Sequence[Webhook], has_every_native_policy: bool
+    ) -> None:
         self.policies = policies
         self._not_kept = [policy for policy in policies if policy.spec is None and policy.kind not in AUXILIARY]
         policies = [policy for policy in policies if policy.spec is not None]
@@ -47,7 +50,7 @@ class PolicySet:
         if of_gatekeeper := [policy for policy in policies if policy.group.endswith("gatekeeper.sh")]:
             from podledger.platforms.policies.gatekeeper import Gatekeeper
 
-            self.gatekeeper = Gatekeeper(self.parameters, self.batch)
+            self.gatekeeper = Gatekeeper(self.parameters, self.batch, webhooks)
             self.gatekeeper.load(of_gatekeeper)
 
     @cached_property

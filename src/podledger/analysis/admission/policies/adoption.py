@@ -86,8 +86,8 @@ def adopt(draft: Draft, before: Json, after: Json, by: str) -> None:
     changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     marks = {part: _marks(getattr(draft.metadata, part), before, after, part) for part in ("labels", "annotations")}
     if changed:
-        _require_known_fields(old, new)
         record = _record({key: new[key] for key in changed if key in new}, PodSpec)
+        _require_known_fields(old, new)
         security = draft.spec.security and _security(draft, new)
         for key in changed:
             if key in _LISTS:

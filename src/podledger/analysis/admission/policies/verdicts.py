@@ -145,7 +145,7 @@ def _container_field(verdict: Verdict, spec: PodSpec, name: str) -> FieldPath:
 def _mutated(trial: Trial) -> Json | None:
     """Returns the fields of the Pod's spec that policies changed, as they left them. None stands for a removed one."""
     changes = [*trial.workload.mutations, *(trial.review.changes if trial.review else ())]
-    if not changes:
+    if trial.failure or not changes:
         return None
     fields: Json = {}
     for _, before, after in changes:
