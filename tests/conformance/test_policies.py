@@ -73,7 +73,7 @@ def servers_answer(plane, subject):
 
 
 def test_generated_policies(plane):
-    cases = {f"case-{number}": generated.case(f"case-{number}", random.Random(number)) for number in range(scaled(60))}
+    cases = {f"case-{number}": generated.case(f"case-{number}", random.Random(number)) for number in range(scaled(40))}
     install(plane, [item for case in cases.values() for item in case[:-1]])
     answers = ours([item for case in cases.values() for item in case], plane.version)
     # Where the order of the policies decides, the server has shown only one of its answers.

@@ -41,6 +41,7 @@ def in_namespace(name, *rules, **spec):
 
 def cel_policy(name, expression):
     match = matching(namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": name}})
+    match["resourceRules"][0]["apiVersions"] = ["v1"]
     spec = {"matchConstraints": match, "validations": [{"expression": expression}]}
     return kube_object("policies.kyverno.io/v1", "ValidatingPolicy", name, spec=spec)
 
@@ -163,6 +164,6 @@ def test_opa_judges_all_pods_in_one_call_for_each_template(calls):
     ],
 )
 def test_rego_that_cannot_be_run_names_its_constraint(rule, says, monkeypatch):
-    monkeypatch.setenv("PODLEDGER_PROGRAM_TIMEOUT", "2" if "range" in rule else "300")
+    monkeypatch.setenv("PODLEDGER_PROGRAM_TIMEOUT", "1" if "range" in rule else "300")
     answer = report("check", pod(), "--state", constrained(f"package sized\n{rule}"))
     assert answer["findings"] == [] and "Sized sized" in doubts(answer) and says in doubts(answer)

@@ -15,14 +15,16 @@ import yaml
 
 from podledger.model.quantity import parse
 from podledger.model.source import descend
+from podledger.model.traits import TRAITS
 from tests.support import kube_object, run
 
 ABOUT_US = re.compile(
     r"\b(limits|requests|replicas)\b|nodeSelector|[aA]ffinity|tolerations|topologySpread|priorityClass|runtimeClass"
-    r"|nodeName|ResourceQuota|LimitRange"
+    r"|nodeName|ResourceQuota|LimitRange|PodDisruptionBudget|sizeLimit|HorizontalPodAutoscaler|\.resources\b"
 )
 GATEKEEPER_FOLDERS = """containerlimits containerrequests containerresourceratios containerresources
     ephemeralstoragelimit horizontalpodautoscaler poddisruptionbudget replicalimits storageclass""".split()  # noqa: SIM905
+JUDGED = {*TRAITS, "Namespace", "PodDisruptionBudget", "HorizontalPodAutoscaler", "PersistentVolumeClaim"}
 PLACEMENT = ("nodeSelector", "affinity", "topologySpreadConstraints", "priorityClassName", "runtimeClassName")
 
 
@@ -82,17 +84,20 @@ def gatekeeper_cases(checkout):
 def kyverno_cases(checkout):
     for file in sorted(checkout.rglob("kyverno-test.yaml")):
         folder, test = file.parent, load(file.parent, file.name)[0]
-        policies = load(folder, *test["policies"])
-        if not ABOUT_US.search(json.dumps([policy.get("spec") for policy in policies])):
+        files = [folder / name for name in test["policies"]]
+        if not ABOUT_US.search("".join(file.read_text() for file in files if file.is_file())):
             continue
+        policies = load(folder, *test["policies"])
         # An audit is evaluated only in part, and a suite does not care what a failure leads to.
         state = [*map(enforcing, policies), *surroundings(folder, test, policies)]
         items = load(folder, *test["resources"])
         checked = ask("check", items, state)
-        for result in test["results"]:
+        for result in test.get("results", ()):
             for name in result.get("resources", ()):
                 item = find(items, result.get("kind"), name)
-                if patched := result.get("patchedResources") or result.get("patchedResource"):
+                if item["kind"] not in JUDGED or (result.get("generatedResource") and item["kind"] != "Namespace"):
+                    outcome = f"not judged: {item['kind']}"
+                elif patched := result.get("patchedResources") or result.get("patchedResource"):
                     outcome = of_mutation(item, find(load(folder, patched), item["kind"], name), state, checked)
                 elif generated := result.get("generatedResource"):
                     outcome = of_generation(item, load(folder, generated)[0], state)

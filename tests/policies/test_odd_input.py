@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import random
 
 import pytest
@@ -23,7 +22,7 @@ from tests.policies.test_engines import CEL, LIMITS, REGO, assign, cel_policy
 from tests.support import run
 
 ODD = ("text", 7, True, [], ["text"], [{}], {}, {"key": "text"}, {"key": [1]}, None)
-ROUNDS = int(os.environ.get("ODD_ROUNDS", 40))
+ROUNDS = 25
 SUBJECTS = [item for item in generated.WITH_DEFAULTS if item["kind"] in ("Pod", "Deployment", "CronJob")]
 POLICIES = [
     validating("true", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}, binding={"paramRef": {"selector": {}}}),

@@ -166,7 +166,8 @@ class CelRule(Rule):
     def _autogen_controllers(self) -> tuple[str, ...]:
         """Follows `CanAutoGen` of the CEL kinds."""
         match = self._match
-        is_for_pods = [rule.resources for rule in match.resource_rules] == [("pods",)]
+        kinds = [(rule.api_groups, rule.api_versions, rule.resources) for rule in match.resource_rules]
+        is_for_pods = kinds == [(("",), ("v1",), ("pods",))]
         if not is_for_pods or match.looks_at_object or match.exclude_resource_rules or self.verb == "generate":
             return ()
         named = descend(self.body, ("autogen", "podControllers", "controllers"))
