@@ -59,7 +59,12 @@ def disagreements(world, said, seen):
         verdict = (changes[name]["rollout"] or {}).get("verdict")
         if verdict == "stalls" and not said["check"]["failed"]:
             yield f"{name}: it stalls in diff, and check passes"
-        if never_run and admitted[name]["runs"] == "always" and verdict != "stalls":
+        # `admitted` is of the first Pod against the state, and diff goes on to when room has been given back.
+        gets_in_later = any(
+            each["object"]["name"] == name and each["message"].startswith("at first")
+            for each in said["diff"]["findings"]
+        )
+        if never_run and admitted[name]["runs"] == "always" and verdict != "stalls" and not gets_in_later:
             yield f"{name}: not all its Pods run, and diff says {verdict}"
         is_same_fix = fixes_of(said["check"], name) == fixes_of(said["diff"], name) >= fixes_of(said["show"], name)
         if changes[name]["change"] != "unchanged" and not is_same_fix:

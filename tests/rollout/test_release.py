@@ -178,3 +178,12 @@ def test_a_quota_that_is_lowered_below_an_unchanged_workload_fails_the_change_th
     ample, lowered = ([app(), resource_quota({"cpu": hard})] for hard in ("4", "1"))
     assert findings("diff", ample, lowered) == [("quota-exceeded", "error", "web")]
     assert findings("diff", lowered, lowered) == []
+
+
+def test_a_workload_that_gets_the_room_of_a_cut_is_only_refused_at_first():
+    # The quota is full. `web` gives back 1 as it is recreated, and `added` needs just that.
+    old, new = (app(cpu, 1, strategy={"type": "Recreate"}) for cpu in ("2", "1"))
+    given = [new, app("1", 1, name="added")], "--state", [old, resource_quota({"cpu": "2"})]
+    assert (findings("diff", *given), run("diff", *given).code) == ([("pod-refused", "warning", "added")], 0)
+    given[0][1] = app("1100m", 1, name="added")
+    assert ("pod-refused", "error", "added") in findings("diff", *given)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from podledger.analysis.checks.baseline import new_findings
 from podledger.analysis.checks.failures import Failure, RolloutHindered
 from podledger.analysis.checks.gate import judge_as_written, kept_findings, with_doubts
@@ -90,7 +92,26 @@ class ChangeGate:
                 is_brought = id(finding) in new or is_lasting or finding.object in self._changed
             if is_brought:
                 brought.append(finding)
-        return self._shortfalls.with_whole_fixes(brought)
+        return map(self._unless_room_is_made, self._shortfalls.with_whole_fixes(brought))
+
+    def _unless_room_is_made(self, finding: Finding) -> Finding:
+        """The ledger judges a first Pod against the state. The steps know what the change and Jobs give back."""
+        if finding.rule != "pod-refused" or finding.object not in self._admitted_later:
+            return finding
+        message = f"at first {finding.message}; they get in once room has been given back"
+        return replace(finding, severity="warning", message=message)
+
+    @cached_property
+    def _admitted_later(self) -> set[Ref]:
+        releases = self.diff.rollouts.releases
+        admitted, refused = set(), set()
+        for change in self.diff.changes:
+            entry = change.after
+            if entry and entry.rejection:
+                lacks_room = entry.rejection.remedies and not entry.admission.rejection
+                is_stepped = change.change != "unchanged" and releases.of_change(entry.key) is not None
+                (admitted if lacks_room and is_stepped and not change.is_stopped else refused).add(entry.ref)
+        return admitted - refused
 
     def _failures(self) -> Iterator[Failure]:
         diff, shortfalls = self.diff, self._shortfalls

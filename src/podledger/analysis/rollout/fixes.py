@@ -25,7 +25,8 @@ from podledger.model.remedy import Edit, Remedy
 
 _MOST_NODES = 64
 _CROWD = 20
-"""In a release of more rollouts than this, nodes are added in powers of two, so that all share a few trials."""
+"""A release of more rollouts than this shares a few trials: nodes are added in powers of two, and a rollout that is
+merely slow gets no fix of its own."""
 _MOST_DOMAINS = 3
 """A node is tried in so many of the domains over which the Pods must spread."""
 _REQUEST_STEPS = {"cpu": 1, "memory": MI}
@@ -154,6 +155,8 @@ class Fixer:
         plan, entry = self._plan, self._plan.entry
         path = entry.traits.surge_path
         if not (plan.replaces and plan.update.method == "rolling" and path and entry.controller is entry.owner):
+            return None
+        if self._is_slow and self._is_in_crowd:
             return None
         down = len(self._run.block.down_nodes) if self._run.block else 0
 
