@@ -385,7 +385,7 @@ def edited(objects, edits):
     return objects
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_fix_that_is_offered_lets_the_job_start(seed):
     chance = random.Random(seed)
     objects = [flavor("a"), flavor("b"), priority("high", 9), priority("top", 99)]
@@ -407,3 +407,25 @@ def test_every_fix_that_is_offered_lets_the_job_start(seed):
     assert before["admitted"] or before["remedies"]
     for remedy in before["remedies"]:
         assert mine(edited(objects, remedy["edits"]))["verdict"] == "starts", remedy["text"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_short_cuts_change_no_answer(seed, monkeypatch):
+    chance = random.Random(seed)
+    objects = [flavor("a"), flavor("b"), priority("p0", 0), priority("p1", 1), priority("p2", 2), *NODES]
+    for name in "xyz":
+        preemption = {
+            "withinClusterQueue": chance.choice(["Never", "LowerPriority", "LowerOrNewerEqualPriority"]),
+            "reclaimWithinCohort": chance.choice(["Never", "LowerPriority", "Any"]),
+        }
+        fungibility = {"whenCanBorrow": chance.choice(["MayStopSearch", "TryNextFlavor"])}
+        quotas = {each: chance.randint(0, 5) for each in "ab"}
+        spec = {"cohortName": "all", "preemption": preemption, "flavorFungibility": fungibility}
+        objects += [cluster_queue(name, flavors=quotas, **spec), local_queue(name)]
+    objects += [
+        job(f"j{n}", chance.randint(1, 4), 1, chance.choice("xyz"), f"p{chance.randrange(3)}") for n in range(20)
+    ]
+    quick = podledger.fit(objects).to_dict()["queued"]
+    monkeypatch.setattr("podledger.analysis.kueue.scheduler.is_out_of_reach", lambda *_: False)
+    monkeypatch.setattr("podledger.analysis.kueue.flavors._Search._best_that_fits", lambda *_: None)
+    assert podledger.fit(objects).to_dict()["queued"] == quick

@@ -183,7 +183,7 @@ class KueueAdmission:
             own = self._stored.get(outcomes[0].owner.key, [])
             for outcome in outcomes if own else ():
                 workload = outcome.workload
-                stored = next((stored for stored in own if _asks_the_same(stored.workload, workload)), None)
+                stored = next((stored for stored in own if _asks_the_same(stored.workload.read(), workload)), None)
                 if stored is None:
                     break
                 own.remove(stored)

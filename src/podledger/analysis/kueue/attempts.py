@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from podledger.analysis.kueue.flavors import Assignment, SearchStarts, assign
-from podledger.analysis.kueue.preemption import Victim, victims_of, without
+from podledger.analysis.kueue.preemption import Victim, reach, victims_of, without
 from podledger.analysis.kueue.quota_tree import QueueNode
 from podledger.analysis.kueue.workloads import FlavorResource, QueuedWorkload
 
@@ -35,6 +35,22 @@ def attempt(queue: QueueNode, workload: QueuedWorkload) -> Attempt:
         if starts in tried:
             return result._replace(never_rests=True)
         tried.append(starts)
+
+
+def is_out_of_reach(queue: QueueNode, workload: QueuedWorkload) -> bool:
+    """A quick test for one that is tried again: no flavor holds its first pod set, even if it preempts all it may."""
+    if not workload.pod_sets:
+        return False
+    pod_set = workload.pod_sets[0]
+    count = min(pod_set.count, pod_set.min_count or pod_set.count)
+    for resource, milli in pod_set.requests.items():
+        if group := queue.group_of.get(resource):
+            for flavor in group.flavors:
+                if milli * count <= reach(queue, workload, FlavorResource(flavor.name, resource)):
+                    break
+            else:
+                return True
+    return False
 
 
 def never_fits(queue: QueueNode, workload: QueuedWorkload) -> bool:

@@ -38,6 +38,19 @@ def victims_of(
     return []
 
 
+def reach(queue: QueueNode, newcomer: QueuedWorkload, key: FlavorResource) -> int:
+    """Returns an upper bound on what the newcomer could get, with any victims."""
+    policies, room = queue.spec.preemption, queue.free(key)
+    if policies.reclaim_within_cohort != "Never":
+        if policies.borrow_within_cohort.policy != "Never" or queue.root.height > 1:
+            return queue.most(key)
+        room = max(room, queue.total[key] - queue.used[key])
+    if policies.within_cluster_queue != "Never":
+        for _, reservation in _preemptible(queue, newcomer, policies.within_cluster_queue, (key,)):
+            room += reservation.usage[key]
+    return room
+
+
 @contextmanager
 def without(victims: Sequence[Victim]) -> Iterator[None]:
     """Leaves their usage out of the tree for a while."""

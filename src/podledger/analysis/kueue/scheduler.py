@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from itertools import count
 from typing import NamedTuple
 
-from podledger.analysis.kueue.attempts import Attempt, attempt, lacking
+from podledger.analysis.kueue.attempts import Attempt, attempt, is_out_of_reach, lacking
 from podledger.analysis.kueue.quota_tree import QueueNode, QuotaNode, queues_below
 from podledger.analysis.kueue.workloads import (
     FUTURE,
@@ -158,7 +158,7 @@ class Scheduler:
         return result
 
     def enqueue(self, workload: QueuedWorkload) -> None:
-        if workload.fault is None or workload.fault.kind in _QUEUEABLE_FAULTS:
+        if workload.read().fault is None or workload.fault.kind in _QUEUEABLE_FAULTS:
             queue = self.queues[workload.cluster_queue]
             insort(self._lines[queue].active, workload, key=lambda waiting: waiting.turn)
             self._wake(queue)
@@ -193,6 +193,10 @@ class Scheduler:
             return None
         if workload.fault:
             self._turn_down(queue, workload, workload.fault, stays=queue.is_strict)
+            return None
+        earlier = self._causes.get(workload)
+        if isinstance(earlier, NoFlavor) and not queue.is_strict and is_out_of_reach(queue, workload):
+            self._turn_down(queue, workload, earlier, stays=False)
             return None
         result = self.attempt(queue, workload)
         nomination = _Nomination(queue, workload, result)

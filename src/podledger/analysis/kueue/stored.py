@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from podledger.analysis.kueue.catalogue import Catalogue, PodSetTemplate
@@ -96,24 +97,31 @@ def reserved_by_status(queue: ClusterQueue, scenario: Scenario) -> Usage:
 
 
 def _as_queued(given: KueueWorkload, owner: Object, catalogue: Catalogue) -> QueuedWorkload:
+    admission = given.status.admission
+    workload = QueuedWorkload(
+        owner=owner.ref,
+        local_queue=given.spec.queue_name,
+        cluster_queue=admission.cluster_queue if admission else "",
+        priority=given.spec.priority,
+        pod_sets=(),
+        created=_seconds(given.metadata.creation_timestamp) or FUTURE,
+        uid=given.metadata.uid or given.name,
+        is_lasting=is_lasting(owner),
+        unread=partial(_read_request, given, catalogue),
+    )
+    return workload if admission else workload.read()
+
+
+def _read_request(given: KueueWorkload, catalogue: Catalogue, workload: QueuedWorkload) -> None:
     reclaimed = {pods.name: pods.count for pods in given.status.reclaimable_pods}
     templates = [
         PodSetTemplate(own.name, max(0, own.count - reclaimed.get(own.name, 0)), own.template.spec, own.min_count)
         for own in given.spec.pod_sets
     ]
     request = catalogue.request(given.namespace, given.spec.queue_name, templates)
-    admission = given.status.admission
-    return QueuedWorkload(
-        owner=owner.ref,
-        local_queue=given.spec.queue_name,
-        cluster_queue=admission.cluster_queue if admission else request.cluster_queue,
-        priority=given.spec.priority,
-        pod_sets=request.pod_sets,
-        created=_seconds(given.metadata.creation_timestamp) or FUTURE,
-        uid=given.metadata.uid or given.name,
-        fault=request.fault if given.spec.active else Fault("deactivated", given.name),
-        is_lasting=is_lasting(owner),
-    )
+    workload.cluster_queue = workload.cluster_queue or request.cluster_queue
+    workload.pod_sets = request.pod_sets
+    workload.fault = request.fault if given.spec.active else Fault("deactivated", given.name)
 
 
 def _reservation(given: KueueWorkload) -> Reservation | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -89,6 +89,14 @@ class QueuedWorkload(Struct, eq=False, kw_only=True):
     fault: Fault | None = None
     is_lasting: bool = False
     """Its Pods never finish, so it does not give its quota back."""
+    unread: Callable[[QueuedWorkload], None] | None = None
+    """It fills in `pod_sets` and `fault`. Those of one that is running matter only if it must queue again."""
+
+    def read(self) -> QueuedWorkload:
+        if self.unread:
+            self.unread(self)
+            self.unread = None
+        return self
 
     @property
     def turn(self) -> tuple[int, float, str]:
