@@ -106,6 +106,19 @@ def test_diff_shows_what_a_new_schedule_does_to_the_peak():
     assert (namespace["before"]["peak"]["requests"]["cpu"], namespace["after"]["peak"]["requests"]["cpu"]) == (2, 3)
 
 
+def test_a_schedule_that_an_older_snapshot_lacks_is_no_change():
+    stored = cron_job("a", "* * * * *", None, policy="Allow")
+    del stored["spec"]["schedule"]
+    [change] = report("diff", [cron_job("a", "* * * * *", policy="Allow")], "--state", [stored])["changes"]
+    assert change["change"] == "unchanged"
+
+
+def test_diff_says_what_its_peak_rests_on():
+    other = cron_job("b", "0 4 * * *", None)
+    answer = report("diff", [cron_job("a", "0 1 * * *"), other], [cron_job("a", "0 4 * * *"), other])
+    assert "cronjob-length" in {assumed["id"] for assumed in answer["assumptions"]}
+
+
 def test_a_cron_job_costs_the_share_of_the_time_that_it_runs():
     answer = report("show", [cron_job("a", "0 * * * *", 15), WEB], "--price", "cpu=1,memory=0")
     costs = {entry["name"]: entry["monthlyCost"] for entry in answer["workloads"]}

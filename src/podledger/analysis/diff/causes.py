@@ -61,15 +61,15 @@ def count_causes(before: Entry, after: Entry) -> Iterator[str]:
         yield f"{'nodes' if after.traits.is_per_node else 'replicas'} {old.steady} to {new.steady}"
     elif old.most != new.most:
         yield f"most replicas {old.most} to {new.most}"
-    elif old.peak != new.peak and after.is_scheduled:
-        yield f"Pods at once {old.peak} to {new.peak}"
-    elif old.peak != new.peak:
+    elif old.peak != new.peak and not after.is_scheduled:
         yield f"surge {old.peak - old.most} to {new.peak - new.most}"
-    # An older snapshot has no schedule, which is no change.
+    # An older snapshot has neither schedule nor deadline, which is no change.
     if old.cron and new.cron and old.cron.written and new.cron.written:
         if old.cron.written != new.cron.written:
             yield f'schedule "{old.cron.written}" to "{new.cron.written}"'
-        elif old.cron.runs.by_days != new.cron.runs.by_days and old.peak == new.peak:
+        elif old.cron.runs.most_jobs != new.cron.runs.most_jobs:
+            yield f"Jobs at once {old.cron.runs.most_jobs} to {new.cron.runs.most_jobs}"
+        elif old.cron.runs.by_days != new.cron.runs.by_days:
             yield "its Jobs run at other times"
 
 

@@ -224,6 +224,8 @@ class Diff:
 
     def _assumptions(self) -> Iterator[Assumption]:
         shown = {change.entry.ref for change in self.changes}
+        if any(change.entry.is_scheduled and change.change != "unchanged" for change in self.changes):
+            yield from self.applied.ledger.peak_assumptions
         yield from (assumption for assumption in self._assumed if assumption.object in shown)
         for entry in (entry for entry in self._unseen if entry.ref in shown):
             outcome = self.rollouts.upcoming(entry)
