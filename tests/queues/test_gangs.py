@@ -159,6 +159,12 @@ def test_without_volcanos_queues_the_report_is_incomplete():
     assert placed(answer) == [(2, 0)] and not answer["complete"]
 
 
+def test_without_nodes_a_queue_is_not_passed_in_silence():
+    assert not report("check", [volcano_job("train", ("worker", 2, 2)), volcano_queue(capability={"cpu": 1})])[
+        "complete"
+    ]
+
+
 def test_kueue_admits_a_gang_that_the_nodes_do_not_hold():
     subject = [pod_group(least=3), job(cpu=2, pods=3, spec={"schedulingGroup": {"podGroupName": "gang"}})]
     answer = report("fit", subject, "--state", [*NODES, *queues(6)], *GANGS_ON)

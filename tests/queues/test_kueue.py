@@ -125,6 +125,8 @@ def test_partial_admission_places_fewer_pods():
     subject["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "2"}
     result = run("fit", subject, "--state", [*NODES, *queues()])
     assert result.code == 0 and "starts with 4 of its 9 Pods" in result.out
+    (finding,) = report("check", subject, "--state", [*NODES, *queues(), *running(cpu=3)])["findings"]
+    assert "it needs 2 cpu of flavor any, which has 1 free; it waits for Job default/old" in finding["message"]
 
 
 def test_gated_pods_count_in_a_resource_quota_and_a_suspended_job_does_not():

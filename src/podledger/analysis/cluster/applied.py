@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from podledger.analysis.cluster.assumptions import of_autoscalers, of_pod_placement
 from podledger.analysis.cluster.creation import Creation
 from podledger.analysis.cluster.placement import OnPending, Placement
-from podledger.analysis.cluster.queueing import gang_scheduler, run_kueue, stop_evicted
+from podledger.analysis.cluster.queueing import gang_scheduler, of_unjudged_gangs, run_kueue, stop_evicted
 from podledger.analysis.cluster.refusals import AdmissionRefusal, GangRefusal, Gated, NoController, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.running import LivePods
@@ -354,6 +354,7 @@ class Applied:
         """Of the ledger, of the count of quota, and of the placement of the templates that are shown."""
         assumed = [*self.ledger.assumptions, *quota_assumptions(self.ledger, self.state.quotas)]
         assumed += self.kueue.assumptions() if self.kueue else ()
+        assumed += of_unjudged_gangs(self.ledger)
         if self.cron_moment:
             assumed += self.ledger.peak_assumptions
         if self.state.has_nodes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from podledger.analysis.cluster.replicas import Replicas
@@ -11,8 +11,10 @@ from podledger.analysis.cluster.state import ClusterState
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.ledger.quota_tracker import add_cost
 from podledger.analysis.workloads.queue_membership import COMPONENT, queue_metadata
+from podledger.model.finding import Assumption, assume
 from podledger.model.meta import Key
-from podledger.model.queueing import KUEUE, QUEUE_LABEL, VOLCANO_SCHEDULER
+from podledger.model.pod import PodSpec
+from podledger.model.queueing import KUEUE, QUEUE_LABEL, VOLCANO, VOLCANO_SCHEDULER
 
 if TYPE_CHECKING:
     from podledger.analysis.cluster.gangs.scheduler import GangScheduler
@@ -32,14 +34,23 @@ def run_kueue(ledger: Ledger) -> KueueAdmission | None:
 
 def gang_scheduler(state: ClusterState, live_pods: LivePods, workloads: Collection[Replicas]) -> GangScheduler | None:
     """Returns None unless some Pod names Volcano or a PodGroup."""
-    specs = (replicas.entry.spec for replicas in workloads)
-    if not (
-        state.has_nodes and any(spec.scheduling_group or spec.scheduler_name == VOLCANO_SCHEDULER for spec in specs)
-    ):
+    if not (state.has_nodes and any(_may_be_in_gang(replicas.entry.spec) for replicas in workloads)):
         return None
     from podledger.analysis.cluster.gangs.scheduler import GangScheduler
 
     return GangScheduler(state, live_pods, workloads)
+
+
+def of_unjudged_gangs(ledger: Ledger) -> Iterator[Assumption]:
+    """Without Nodes no Pod is placed, and so nothing tries a gang against its PodGroup or its Queue."""
+    scenario = ledger.scenario
+    in_gangs = [] if scenario.nodes else [entry for entry in ledger.entries if _may_be_in_gang(entry.spec)]
+    if in_gangs and any(group == VOLCANO or kind == "PodGroup" for group, kind, _, _ in scenario.objects):
+        yield from (assume("gang/no-nodes", entry.ref) for entry in in_gangs if not entry.is_live)
+
+
+def _may_be_in_gang(spec: PodSpec) -> bool:
+    return spec.scheduling_group is not None or spec.scheduler_name == VOLCANO_SCHEDULER
 
 
 def _mentions_kueue(ledger: Ledger) -> bool:

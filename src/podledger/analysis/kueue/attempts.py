@@ -42,11 +42,10 @@ def is_out_of_reach(queue: QueueNode, workload: QueuedWorkload) -> bool:
     if not workload.pod_sets:
         return False
     pod_set = workload.pod_sets[0]
-    count = min(pod_set.count, pod_set.min_count or pod_set.count)
     for resource, milli in pod_set.requests.items():
         if group := queue.group_of.get(resource):
             for flavor in group.flavors:
-                if milli * count <= reach(queue, workload, FlavorResource(flavor.name, resource)):
+                if milli * pod_set.fewest <= reach(queue, workload, FlavorResource(flavor.name, resource)):
                     break
             else:
                 return True
@@ -72,14 +71,14 @@ def _with_fewer_pods(queue: QueueNode, workload: QueuedWorkload, starts: SearchS
     full = _at(queue, workload, counts, starts)
     if full.passes or not any(pod_set.min_count for pod_set in workload.pod_sets):
         return full
-    spare = [max(0, pod_set.count - (pod_set.min_count or pod_set.count)) for pod_set in workload.pod_sets]
+    spare = [pod_set.count - pod_set.fewest for pod_set in workload.pod_sets]
     steps = sum(spare)
 
     def reduced(step: int) -> Attempt:
         fewer = [count - most * step // steps for count, most in zip(counts, spare, strict=True)]
         return _at(queue, workload, fewer, starts)
 
-    first = bisect_left(range(steps + 1), True, key=lambda step: reduced(step).passes) if steps else 1
+    first = bisect_left(range(steps + 1), True, key=lambda step: reduced(step).passes)
     return reduced(first) if first <= steps else full
 
 

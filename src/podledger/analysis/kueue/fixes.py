@@ -160,7 +160,7 @@ def _shortfall(queue: QueueNode, workloads: list[QueuedWorkload]) -> Usage:
         return {}
     usage: Usage = {}
     for pod_set in (pod_set for workload in workloads for pod_set in workload.pod_sets):
-        requests = requests_of(queue, pod_set, min(pod_set.count, pod_set.min_count or pod_set.count))
+        requests = requests_of(queue, pod_set, pod_set.fewest)
         if any(milli and resource not in queue.group_of for resource, milli in requests.items()):
             return {}
         for group in queue.spec.resource_groups:

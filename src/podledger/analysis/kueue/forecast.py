@@ -16,6 +16,8 @@ from podledger.analysis.kueue.workloads import Cause, NoFlavor, NoLongerFits, Qu
 def forecast(waiting: Sequence[Outcome], scheduler: Scheduler, unlisted: Mapping[str, Usage]) -> None:
     """Each is tried with every Workload finished that does finish. Those that last then keep what they get."""
     names = {outcome.workload.cluster_queue for outcome in waiting if not outcome.workload.fault}
+    for outcome in waiting:
+        outcome.at_fewest_pods = _at_fewest_pods(outcome, scheduler)
     with scheduler.journal.fork():
         for root in {scheduler.queues[name].root for name in names}:
             for queue in queues_below(root):
@@ -28,6 +30,16 @@ def forecast(waiting: Sequence[Outcome], scheduler: Scheduler, unlisted: Mapping
             outcome.at_best = _standing(outcome.workload, scheduler)
             outcome.verdict = "waits" if isinstance(outcome.at_best, Reservation) else "never"
     scheduler.forget_failures()
+
+
+def _at_fewest_pods(outcome: Outcome, scheduler: Scheduler) -> NoFlavor | None:
+    """Kueue's message is about the full count, which may be more than the queue ever has."""
+    workload = outcome.workload
+    if not (isinstance(outcome.last, NoFlavor) and any(pod_set.min_count for pod_set in workload.pod_sets)):
+        return None
+    fewest = [replace(pod_set, count=pod_set.fewest, min_count=None) for pod_set in workload.pod_sets]
+    reasons = attempt(scheduler.queues[workload.cluster_queue], replace(workload, pod_sets=fewest)).assignment.reasons
+    return NoFlavor(reasons) if reasons else None
 
 
 def _standing(workload: QueuedWorkload, scheduler: Scheduler) -> Reservation | Cause:

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from podledger.analysis.kueue.submissions import Submission
-from podledger.analysis.kueue.workloads import Cause, QueuedWorkload, Reservation
+from podledger.analysis.kueue.workloads import Cause, NoFlavor, QueuedWorkload, Reservation
 from podledger.model.meta import Object
 
 Verdict: TypeAlias = Literal["starts", "waits", "never"]
@@ -33,6 +33,8 @@ class Outcome(Struct, eq=False, kw_only=True):
     preempted_by: QueuedWorkload | None = None
     at_best: Reservation | Cause | None = None
     """For one that does not start now: how it would stand with every Workload finished that does finish."""
+    at_fewest_pods: NoFlavor | None = None
+    """For one that may be admitted in part: why even its fewest Pods wait."""
 
     @property
     def reservation(self) -> Reservation | None:
@@ -41,5 +43,5 @@ class Outcome(Struct, eq=False, kw_only=True):
     @property
     def cause(self) -> Cause | None:
         """Why it does not start. For one that never does, this is what remains when all else has finished."""
-        standing = self.at_best if self.verdict == "never" else self.last
+        standing = self.at_best if self.verdict == "never" else self.at_fewest_pods or self.last
         return None if isinstance(standing, Reservation) else standing

@@ -73,6 +73,11 @@ class PodSetRequest(Struct, frozen=True):
     """The flavors of its ClusterQueue that its selector or tolerations rule out."""
     min_count: int | None = None
 
+    @property
+    def fewest(self) -> int:
+        """The fewest Pods with which it may be admitted."""
+        return min(self.count, self.min_count or self.count)
+
 
 class QueuedWorkload(Struct, eq=False, kw_only=True):
     """It is hashed by identity."""

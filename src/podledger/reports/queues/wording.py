@@ -108,13 +108,14 @@ def _no_flavor(cause: NoFlavor, queue: str, is_waiting: bool) -> str:
     name, reasons = list(cause.reasons.items())[-1]
     if is_waiting:
         reasons = [reason for reason in reasons if reason.kind == "in-use"] or reasons
-    subject = "it" if name == "main" else f"its pod set {name}"
-    texts = [_reason(reason, subject if position == 0 else "it") for position, reason in enumerate(reasons)]
+    texts = [_reason(reason, name) for reason in reasons]
     more = f"; and {len(texts) - _MOST_REASONS} more" if len(texts) > _MOST_REASONS else ""
     return f"in ClusterQueue {queue}, {'; '.join(texts[:_MOST_REASONS])}{more}"
 
 
-def _reason(reason: Reason, subject: str) -> str:
+def _reason(reason: Reason, pod_set: str) -> str:
+    is_only_pod_set = pod_set == "main"
+    subject = "it" if is_only_pod_set else f"its pod set {pod_set}"
     resource, flavor = reason.resource, reason.flavor
     if reason.kind == "uncovered":
         return f"{subject} asks for {resource}, for which there is no quota"
@@ -122,9 +123,8 @@ def _reason(reason: Reason, subject: str) -> str:
         return f"{subject} does not tolerate {taint_text(reason.taint)} of flavor {flavor}"
     if reason.kind == "affinity":
         return f"{subject} selects other nodes than those of flavor {flavor}"
-    needs = f"{subject} needs {human(resource, reason.request)} {resource} of flavor {flavor}"
-    if reason.earlier:
-        needs += f" beside {human(resource, reason.earlier)} for its other Pods"
+    total = human(resource, reason.earlier + reason.request)
+    needs = f"it needs {'' if is_only_pod_set else 'at least '}{total} {resource} of flavor {flavor}"
     limit = human(resource, reason.limit)
     return (
         f"{needs}, which allows at most {limit}" if reason.kind == "too-large" else f"{needs}, which has {limit} free"
