@@ -3,7 +3,7 @@
 import json
 
 from benchmarks import generate
-from benchmarks.timing import PODLEDGER, ratio, side_by_side
+from benchmarks.timing import PODLEDGER, Figure, ratio, side_by_side
 
 ZONE = "topology.kubernetes.io/zone"
 PODS, BUDGETS = 30_000, 500
@@ -38,4 +38,7 @@ def run(folder):
 
     fit = [PODLEDGER, "fit", *state]
     one, each = side_by_side([*fit, "--drain", f"{ZONE}=zone-0"], [*fit, "--lose-each", ZONE])
-    yield ratio("fit --lose-each over three zones, against one fit --drain", each, one, 2)
+    detail = f"{each.cpu_seconds:.2f} s against {one.cpu_seconds:.2f} s of CPU"
+    yield Figure(
+        "fit --lose-each over three zones, against one fit --drain", each.cpu_seconds / one.cpu_seconds, 2, detail
+    )

@@ -117,6 +117,9 @@ class Plan:
         by_limit = np.max([count / np.maximum(rules.most[group], 1) for group, count in pods.items()], axis=0)
         nodes = np.ceil(np.maximum((total / np.maximum(rules.rooms, 1)).max(axis=1), by_limit)) + self.spares
         names = np.array([offer.name for offer in rules.offers], object)
+        # Each further pool and zone leaves about half a node empty.
+        places = Counter(offer.name for offer in rules.offers)
+        nodes += [(places[name] - 1) / 2 for name in names]
         found = {}
         for index in np.argsort(nodes * [float(offer.price) for offer in rules.offers], kind="stable"):
             if (name := names[index]) not in found and name not in self.unfit_alone:
@@ -162,7 +165,8 @@ class Plan:
             yield assume("plan-replaces")
         for name in dict.fromkeys([*(offer.name for offer in used), *self.singles]):
             yield from self._offers.assumptions[name]
-        if any(offer.labels[ARCH] != "amd64" for offer in used):
+        known = {"amd64", *(node.metadata.labels.get(ARCH) for node in self.demand.scenario.nodes)}
+        if any(offer.labels[ARCH] not in known for offer in used):
             yield assume("machine-details/not-amd64")
         for rule in self.rules.topology_rules:
             if rule.kind == "anti-affinity" and any(rule.key not in offer.labels for offer in used):
