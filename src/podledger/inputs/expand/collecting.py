@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from podledger.inputs.expand.argo import IN_CLUSTER
 from podledger.inputs.expand.hints import tops_of
 from podledger.inputs.expand.output import Manifest, Output, is_unrendered
 from podledger.inputs.expand.parts import Part
-from podledger.inputs.expand.render_cache import SecretWithheld, is_withheld
+from podledger.inputs.expand.render_cache import with_secret_data
 from podledger.inputs.expand.roots import Tree
 from podledger.inputs.expand.workspace import Workspace, as_yaml
 from podledger.inputs.folders import folder_files
@@ -50,6 +51,7 @@ class Collection:
     def inventory(self) -> Inventory:
         part, collector = self._part, self._collector
         own = [output for _, output in part.outputs() if output.cluster not in part.other_clusters]
+        _fill_repeated_secrets(own)
         joined = with_namespaces_joined(manifest for output in own for manifest in output.manifests)
         helm_versions = {output.helm_version for output in own if output.helm_version}
         collector.remark((), [assume("helm-version", version=version) for version in helm_versions])
@@ -78,14 +80,12 @@ class Collection:
             return
         collector.add(manifest.raw, manifest.source, manifest.in_folder)
         origin = manifest.source.document.origin
-        if origin is None and manifest.kind != "Secret":
+        if origin is None:
             return
         key = manifest.key
         earlier, self._applied[key] = self._applied.get(key), manifest
         if earlier is None or not manifest.name:
             return
-        if any(is_withheld(each.raw, even_if_encrypted=True) for each in (earlier, manifest)):
-            raise SecretWithheld  # whether the two differ lies in their data
         # Two pointers that fight over a workload in one cluster take turns, and only the last one's is judged.
         if origin and origin.declared_by and manifest.has_pods and earlier.raw.get("spec") != manifest.raw.get("spec"):
             collector.remark((), [assume("applied-twice", manifest.ref, file=earlier.source.file)])
@@ -134,9 +134,8 @@ class Collection:
     def _inputs(self, tree: Tree, output: Output) -> Iterable[bytes]:
         """All that it would be rendered from. It is the same in another checkout, unless a change touches it."""
         manifests = filter(None, [output.pointer, *output.consulted])
-        yield from (
-            as_yaml([manifest.raw.get(key) for key in ("spec", "data", "stringData")]) for manifest in manifests
-        )
+        for raw in (with_secret_data(manifest.raw, even_if_encrypted=True) for manifest in manifests):
+            yield as_yaml([raw.get(key) for key in ("spec", "data", "stringData")])
         paths = {
             *output.used,
             *(path for path in output.may_use if path.is_dir()),
@@ -166,6 +165,15 @@ class Collection:
                     shown = str(checkout.shown(top))
                     text = re.sub(rf"(?<![\w.]){re.escape(str(top))}(/|(?![\w.-]))", partial(_as_shown, shown), text)
         return text
+
+
+def _fill_repeated_secrets(outputs: Iterable[Output]) -> None:
+    """Whether two of one name differ lies in the data that the cache has withheld."""
+    secrets = [manifest for output in outputs for manifest in output.referable if manifest.kind == "Secret"]
+    counts = Counter(manifest.key for manifest in secrets)
+    for manifest in (manifest for manifest in secrets if counts[manifest.key] > 1):
+        if (raw := with_secret_data(manifest.raw, even_if_encrypted=True)) is not manifest.raw:
+            manifest.rewrite(raw)
 
 
 def _as_shown(shown: str, match: re.Match[str]) -> str:

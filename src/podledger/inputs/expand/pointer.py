@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from podledger.inputs.decoding import decode
 from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.output import FLUX_CONTROLLERS, Manifest, listed
-from podledger.inputs.expand.render_cache import SecretWithheld, is_withheld
+from podledger.inputs.expand.render_cache import with_secret_data
 from podledger.inputs.expand.unknown import is_encrypted
 from podledger.inputs.expand.workspace import Context
 from podledger.model.errors import InputError, Problem
@@ -146,11 +146,10 @@ class Pointer(NamedTuple):
 
 def data_of(manifest: Manifest) -> dict[str, str | None]:
     """Of a ConfigMap or a Secret. A value that is encrypted, or is no text, is None."""
-    if is_withheld(manifest.raw):
-        raise SecretWithheld
+    raw = with_secret_data(manifest.raw)
     data: dict[str, str | None] = {}
     for field in ("data", "stringData"):
-        written = manifest.raw.get(field)
+        written = raw.get(field)
         for key, value in written.items() if isinstance(written, dict) else ():
             text = str(value).lower() if isinstance(value, bool) else str("" if value is None else value)
             if is_encrypted(text):

@@ -1,7 +1,7 @@
 """What helm and Kustomize printed, by a digest of all that they read. It is kept for one run, and on disk between runs.
 
-The disk never gets a Secret's data: each value is replaced by a mark. If a later run turns out to need such a value,
-`SecretWithheld` makes it render again.
+The disk never gets a Secret's data: each value is replaced by a mark that says where it stood. If a later run turns out
+to need such a value, `with_secret_data` renders that one output again.
 """
 
 from __future__ import annotations
@@ -15,18 +15,19 @@ import tempfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand.output import Output
 from podledger.model.source import Origin, descend
 
 MOST_BYTES = 256 << 20
-_FORMAT = b"1"
-_MARK = "podledgerWithheldSecretValue"
-"""It is valid base64 too."""
-_ENCRYPTED_MARK = f"ENC[AES256_GCM,data:{_MARK}"
+_FORMAT = b"2"
+_MARK = re.compile(r"(ENC\[AES256_GCM,data:)?podledgerWithheld([0-9a-f]+)x([0-9]+)")
+"""With the output's key, and the document's number in it."""
 _DATA_KEYS = ("data", "stringData")
 _SECRET_KIND = re.compile(r"""kind\\?["']?\s*:\s*\\?["']?Secret\b""")
 _DATA_KEY = re.compile(r"""(?<![\w/-])(data|stringData)\\?["']?\s*:|path\W+/(data|stringData)\b""")
@@ -38,23 +39,28 @@ _SHORTEST = 4
 """A shorter value is in every text."""
 
 
-class SecretWithheld(BaseException):
-    """It passes every handler of a failure to render."""
+_renderers: WeakValueDictionary[str, Callable[[], bytes]] = WeakValueDictionary()
+"""By key, for the runs that are going on."""
 
 
-def is_withheld(raw: Any, even_if_encrypted: bool = False) -> bool:
-    marks = (_MARK, _ENCRYPTED_MARK) if even_if_encrypted else (_MARK,)
+def with_secret_data(raw: Any, even_if_encrypted: bool = False) -> Any:
+    """A Secret from the cache, with its true values. What SOPS has encrypted is mostly as unknown as its mark."""
     parts = (descend(raw, (key,)) for key in _DATA_KEYS)
-    return any(str(value).startswith(marks) for data in parts if isinstance(data, dict) for value in data.values())
+    marks = (_MARK.match(str(value)) for data in parts if isinstance(data, dict) for value in data.values())
+    mark = next((mark for mark in marks if mark and (even_if_encrypted or not mark[1])), None)
+    if mark is None or mark[2] not in _renderers:
+        return raw
+    secret = _only_object(_documents(_renderers[mark[2]]().decode())[int(mark[3])])
+    return raw | {key: secret[key] for key in _DATA_KEYS if key in secret}
 
 
 class RenderCache:
     """Safe to use from several threads and several processes. An entry that is damaged counts as absent."""
 
-    def __init__(self, in_memory: dict[bytes, bytes], on_disk: bool, needs_secrets: bool = False) -> None:
+    def __init__(self, in_memory: dict[bytes, bytes], on_disk: bool) -> None:
         self._in_memory = in_memory
         self._folder = cache_folder("rendered") if on_disk else None
-        self._needs_secrets = needs_secrets
+        self._kept_alive: list[Callable[[], bytes]] = []
         self._has_written = False
 
     def __enter__(self) -> RenderCache:
@@ -76,11 +82,10 @@ class RenderCache:
             rendered = render()
             self._write(key, rendered)
         self._in_memory[key] = rendered
+        if b"podledgerWithheld" in rendered:
+            _renderers[key.hex()] = again = cache(render)
+            self._kept_alive.append(again)
         return rendered
-
-    def forget_what_lacks_secrets(self) -> None:
-        for key in [key for key, rendered in self._in_memory.items() if _MARK.encode() in rendered]:
-            del self._in_memory[key]
 
     def _read(self, key: bytes) -> bytes | None:
         if self._folder is None:
@@ -95,10 +100,10 @@ class RenderCache:
             return None
         with suppress(OSError):
             file.touch()
-        return None if self._needs_secrets and _MARK.encode() in rendered else rendered
+        return rendered
 
     def _write(self, key: bytes, rendered: bytes) -> None:
-        kept = None if self._folder is None else without_secret_data(rendered)
+        kept = None if self._folder is None else without_secret_data(rendered, key)
         if self._folder is None or kept is None:
             return
         packed = zlib.compress(kept, 1)
@@ -128,18 +133,24 @@ def _prune(folder: Path) -> None:
             Path(path).unlink(missing_ok=True)
 
 
-def without_secret_data(rendered: bytes) -> bytes | None:
+def _documents(text: str) -> list[str]:
+    return re.split(r"^(?=---)", text, flags=re.MULTILINE)
+
+
+def without_secret_data(rendered: bytes, key: bytes = b"0") -> bytes | None:
     """Every line keeps its number. None if the data cannot be taken out, or if that could change an answer."""
     if b"Secret" not in rendered:
         return rendered
     try:
-        pieces = re.split(r"^(?=---)", rendered.decode(), flags=re.MULTILINE)
+        pieces = _documents(rendered.decode())
     except UnicodeDecodeError:
         return None
     values: list[str] = []
     for index, piece in enumerate(pieces):
         if "Secret" in piece and _SECRET_KIND.search(_REFERENCE.sub("", piece)) and _DATA_KEY.search(piece):
-            marked = _marked(piece if piece.endswith("\n") else f"{piece}\n", values)
+            marked = _marked(
+                piece if piece.endswith("\n") else f"{piece}\n", f"podledgerWithheld{key.hex()}x{index}", values
+            )
             if marked is None:
                 return None
             pieces[index] = marked
@@ -147,7 +158,7 @@ def without_secret_data(rendered: bytes) -> bytes | None:
     return None if any(len(value) >= _SHORTEST and value in text for value in values) else text.encode()
 
 
-def _marked(piece: str, values: list[str]) -> str | None:
+def _marked(piece: str, mark: str, values: list[str]) -> str | None:
     """Adds the Secret's values to `values`, in the forms in which another object might repeat them."""
     secret = _only_object(piece)
     if descend(secret, ("kind",)) != "Secret" or "kubectl.kubernetes.io/last-applied" in piece:
@@ -158,7 +169,7 @@ def _marked(piece: str, values: list[str]) -> str | None:
         if data is not None and not (isinstance(data, dict) and all(isinstance(v, str | None) for v in data.values())):
             return None
         if key in secret:
-            marks[key] = data and {name: value and _mark_for(value) for name, value in data.items()}
+            marks[key] = data and {name: value and _mark_for(value, mark) for name, value in data.items()}
         for value in filter(None, (data or {}).values()):
             if "${" in value:  # Flux would fill in a variable, or refuse it
                 return None
@@ -171,10 +182,9 @@ def _marked(piece: str, values: list[str]) -> str | None:
     return marked if _only_object(marked) == secret | marks else None
 
 
-def _mark_for(value: str) -> str:
-    """What SOPS has encrypted is unknown either way, so no run needs it."""
+def _mark_for(value: str, mark: str) -> str:
     encrypted = _ENCRYPTED.fullmatch(value)
-    return f"{_ENCRYPTED_MARK},{encrypted[1]}]" if encrypted else _MARK
+    return f"ENC[AES256_GCM,data:{mark},{encrypted[1]}]" if encrypted else mark
 
 
 def _only_object(text: str) -> Any:

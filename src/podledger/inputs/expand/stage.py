@@ -17,7 +17,7 @@ from podledger.inputs.expand.focus import Focus
 from podledger.inputs.expand.following import Follower
 from podledger.inputs.expand.naming import is_a_guess
 from podledger.inputs.expand.parts import Part, parts_of
-from podledger.inputs.expand.render_cache import RenderCache, SecretWithheld
+from podledger.inputs.expand.render_cache import RenderCache
 from podledger.inputs.expand.replay import Replay
 from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.values_files import BARE
@@ -34,17 +34,7 @@ def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     for folder in options.charts:
         if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError([Problem("no such folder of charts", "check --charts", folder)])
-    with remembering_real_paths():
-        return _with_secrets_if_needed(entries, options)
-
-
-def _with_secrets_if_needed(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
-    with RenderCache(options.rendered, options.cache) as render_cache, Workspace(render_cache) as workspace:
-        try:
-            return _Expansion(entries, options, workspace).run()
-        except SecretWithheld:
-            render_cache.forget_what_lacks_secrets()
-    with RenderCache(options.rendered, options.cache, needs_secrets=True) as again, Workspace(again) as workspace:
+    with remembering_real_paths(), RenderCache(options.rendered, options.cache) as kept, Workspace(kept) as workspace:
         return _Expansion(entries, options, workspace).run()
 
 
