@@ -134,3 +134,8 @@ def test_the_library_takes_plain_objects():
 
 def test_an_unknown_version_is_refused():
     assert "known: 1.28" in run("diff", [PLAIN], "--to-kube-version", "1.99").err
+
+
+def test_a_cluster_that_the_version_does_not_touch_has_only_unchanged_workloads():
+    answer = upgrade("--state", [node("a"), *running("a")])
+    assert [(each["name"], each["change"]) for each in answer["changes"]] == [("web", "unchanged")]

@@ -120,7 +120,8 @@ class Diff:
         then, before = self._then, self.old_ledger
         entries = list(before.reported_entries) if then.has_subject else []
         listed = {entry.owner.key for entry in entries}
-        for key in {entry.owner.key: None for entry in ledger.reported_entries if entry.owner.key not in listed}:
+        applied = ledger.reported_entries if ledger.scenario.has_subject else ()
+        for key in {entry.owner.key: None for entry in applied if entry.owner.key not in listed}:
             owner = then.objects.get(key) or then.ownership.owners.get(key)
             if isinstance(owner, Workload | Pod):
                 entries += map(before.judged, before.all_entries.of(owner))
