@@ -288,3 +288,8 @@ def test_a_node_pool_launches_what_its_requirements_allow_and_names_the_prices(m
     answer = report("fit", WEB, "--state", [pool, node("full", "100m")], "--machines", "aws:eu-west-1", "--fetch")
     assert answer["workloads"][0]["pending"] == 0
     assert "list prices of aws:eu-west-1" in assumed(answer, "machine-prices")
+
+
+def test_a_missing_file_in_a_folder_named_for_a_cloud_is_no_download(mirror):
+    result = run("plan", WEB, "--machines", "aws/machines.csv", "--fetch")
+    assert ("aws/machines.csv: cannot be read" in result.err, mirror.requests) == (True, [])

@@ -1,5 +1,8 @@
 """What each change of a `diff` costs per month, and whether it needs a node."""
 
+import json
+import subprocess
+
 import pytest
 
 from tests.support import by_name, node, pod_spec, report, run, workload
@@ -78,4 +81,16 @@ def test_people_read_the_cost_and_its_rule(output):
     text = text.replace("\\", "")
     assert "The requests cost $100 a month more, and need no new node" in text
     assert "+$100" in text
+    assert "half for cpu and half for memory" in text
+
+
+def test_the_pull_requests_comment_has_the_cost_by_the_settings_machines(tmp_path):
+    (tmp_path / "podledger.toml").write_text('machines = "machines.csv"\n')
+    (tmp_path / "web.json").write_text(json.dumps(web(1)))
+    for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.invalid commit -qm start"):
+        subprocess.run(["git", *words.split()], check=True)
+    (tmp_path / "web.json").write_text(json.dumps(web(5)))
+    run("check", "web.json", "--base", "HEAD", "--state", NODES, "--comment", "comment.md")
+    text = (tmp_path / "comment.md").read_text().replace("\\", "")
+    assert "The requests cost $200 a month more, and 1 workload needs a new node" in text
     assert "half for cpu and half for memory" in text

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.autoscalers.pools import node_pool, requirement
 from tests.drain.clusters import live, running
-from tests.support import by_name, node, pod_spec, report, run, workload
+from tests.support import ROOT, by_name, node, pod_spec, report, run, workload
 from tests.what_if.clusters import ZONE, autoscaler, zoned
 
 NODES = zoned(a1="a", a2="a", b1="b")
@@ -73,3 +74,17 @@ def test_a_row_agrees_with_losing_that_zone_alone(placements):
     for zone, row in losses(state).items():
         alone = report("fit", "--state", state, "--drain", f"{ZONE}={zone}")
         assert row["pending"] == sum(each["pending"] for each in alone["workloads"])
+
+
+def test_a_pod_cannot_leave_the_zone_of_its_volume():
+    rows = by_name(report("fit", ROOT / "examples/volume.yaml", "--lose-each", "zone")["losses"])
+    assert "PersistentVolume's node affinity" in rows["a"]["workloads"][0]["reason"]
+    assert rows["b"]["pending"] == 0
+
+
+@pytest.mark.parametrize(("zones", "pending"), [(["a", "b"], 0), (["a"], 2)])
+def test_an_autoscaler_adds_nodes_only_outside_the_lost_zone(zones, pending, tmp_path):
+    (tmp_path / "machines.csv").write_text("name,cpu,memory,price\nbig,8,16Gi,1\n")
+    state = [*NODES, *running(["a1", "a2", "b1"], cpu="3"), node_pool("default", requirement(ZONE, "In", *zones))]
+    row = losses(state, "--machines", tmp_path / "machines.csv")["a"]
+    assert (row["pending"], bool(row["newNodes"])) == (pending, not pending)

@@ -44,7 +44,7 @@ class Choice(NamedTuple):
 
 def parse_choice(text: str) -> Choice:
     """A file of the whole name wins. A folder does not, since many repositories have one called `aws`."""
-    match = None if _is_file(text) else _CHOICE.fullmatch(text)
+    match = None if _is_file(text) or text.lower().endswith((".csv", ".json")) else _CHOICE.fullmatch(text)
     if match is None:
         return Choice(text)
     source = match["source"]

@@ -75,7 +75,11 @@ def keep(cloud: str, tables: Sequence[RegionTable]) -> None:
     contents = {}
     for table in tables:
         folder = _folder(cloud, table.is_spot)
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            fix = "set XDG_CACHE_HOME to a folder that may be written, or add --no-cache"
+            raise InputError([Problem(f"cannot be made: {error.strerror}", fix, str(folder))]) from None
         contents[str(folder / f"{'+'.join(table.names)}.csv")] = table.text.encode()
     replace_files(contents)
 

@@ -60,7 +60,8 @@ CASES = (
     Case("upgrade/steps", "a control plane moves one minor version at a time, so this takes {steps} upgrades"),
     Case(
         "upgrade/stored",
-        "a cluster does not show which apiVersion an object was written in, so only manifests are checked for that",
+        "a cluster shows neither the apiVersion that an object was written in, nor fields that its version dropped; "
+        "give the manifests too",
     ),
     Case(
         "upgrade/reservations",
