@@ -69,6 +69,7 @@ class Timetable:
     def _search(self, loads: Sequence[list[int]]) -> Busiest:
         """Adds up each day's loads one by one, and gives the day up once the rest could not make it the busiest."""
         highest = [max(load) for load in loads]
+        sums: dict[tuple[int, ...], tuple[list[int], int]]
         sums = {(index,): (load, highest[index]) for index, load in enumerate(loads)}
         best = Busiest(0, 0, 0)
         for day, sets in self._busy_days.items():
