@@ -1,5 +1,7 @@
 """Several rollouts at once, nodes that are down, and preemption. The expected values are derived in the comments."""
 
+import json
+
 import pytest
 
 from tests.drain.clusters import running
@@ -115,6 +117,15 @@ def test_both_fixes_for_a_node_that_is_down_work():
     assert rolled(owner, every, pods)["fixes"] == fixes
     assert rolled(owner, every[:2], pods[:2])["verdict"] == "completes"
     assert rolled(*with_down_nodes(4, 2, fields=budget(0, 3)))["verdict"] == "completes"
+
+
+@pytest.mark.parametrize(("joined", "verdict"), [("11:58", "completes"), ("11:30", "stalls")])
+def test_a_node_that_has_only_just_joined_is_not_down(joined, verdict):
+    owner, every, pods = with_down_nodes(3, 1, status="False")
+    every[2]["metadata"]["creationTimestamp"] = f"2026-03-01T{joined}:00Z"
+    header = {"formatVersion": 1, "takenAt": "2026-03-01T12:00:00Z"}
+    state = json.dumps({"apiVersion": "v1", "kind": "List", "podledger": header, "items": [*every, owner, *pods]})
+    assert report("diff", retagged(owner), "--state", "-", stdin=state)["changes"][0]["rollout"]["verdict"] == verdict
 
 
 def test_a_daemon_set_whose_pods_the_input_lacks_ran_on_the_node_that_is_down():

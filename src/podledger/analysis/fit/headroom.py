@@ -9,9 +9,12 @@ from msgspec.structs import replace
 
 from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.state import ClusterState
+from podledger.kube.scheduler.filters.pod_topology_spread import hard_constraints
 from podledger.kube.scheduler.framework import Reason
 from podledger.kube.scheduler.node_info import NodeInfo, PodInfo
+from podledger.kube.scheduler.node_table import Free, whole_units
 from podledger.kube.scheduler.shape import PodShape
+from podledger.model.machine_type import HOSTNAME
 
 
 class Growth(Struct, frozen=True):
@@ -53,7 +56,12 @@ def _growth(state: ClusterState, pod: PodInfo) -> Growth | None:
 def _on_present_nodes(state: ClusterState, shape: PodShape, next_ordinal: int | None) -> Headroom:
     if not state.scheduler.keeps_alike_apart(shape):
         return _by_division(state, PodInfo(shape, ordinal=next_ordinal))
+    if _has_only_rules_per_node(state, shape) and (room := _one_on_each(state, PodInfo(shape, ordinal=next_ordinal))):
+        return room
+    return _by_placing(state, shape, next_ordinal)
 
+
+def _by_placing(state: ClusterState, shape: PodShape, next_ordinal: int | None) -> Headroom:
     scheduler, added = state.scheduler, 0
     limits: Counter[str | Reason] = Counter()
     with state.fork():
@@ -63,6 +71,47 @@ def _on_present_nodes(state: ClusterState, shape: PodShape, next_ordinal: int | 
             limits[next(iter(node.shortfall(shape)), None) or scheduler.reasons(pod, node)[0]] += 1
         limits.update(_by_claims(state, pod))
     return Headroom(added, dict(limits.most_common()))
+
+
+def _has_only_rules_per_node(state: ClusterState, shape: PodShape) -> bool:
+    """Whether one such Pod bears on no node but its own, as with a host port or an anti-affinity by hostname."""
+    nodes = state.scheduler.nodes
+    if (
+        shape.affinity
+        or shape.spec.resource_claims
+        or hard_constraints(shape)
+        or state.scheduler.bindings.has_claims(shape)
+    ):
+        return False
+    is_each_a_domain = nodes.with_key(HOSTNAME) == nodes.all and len(nodes.by_value(HOSTNAME)) == len(nodes)
+    return all(term.topology_key == HOSTNAME and is_each_a_domain for term in shape.anti_affinity)
+
+
+def _one_on_each(state: ClusterState, pod: PodInfo) -> Headroom | None:
+    """Spares placing a Pod on every node that fits. None unless one of them keeps the next off its node."""
+    scheduler, shape = state.scheduler, pod.shape
+    fitting = scheduler.feasible(pod)
+    if not fitting:
+        return None
+    with state.fork():
+        sample = next(scheduler.nodes.members(fitting))
+        scheduler.bind(PodInfo(shape), sample)
+        kept_off = next(scheduler.refusals(pod, sample.bit, ("neighbours", "domains")), None)
+    if kept_off is None:
+        return None
+
+    limits: Counter[str | Reason] = Counter()
+    others = scheduler.feasible(pod, scopes=("node",)) & ~fitting
+    replicas = fitting.bit_count()
+    for resource, milli in shape.demand.items():
+        full = scheduler.table.below(fitting, Free(resource), whole_units(resource, 2 * milli))
+        full |= scheduler.table.below(others, Free(resource), whole_units(resource, milli))
+        limits[resource] += full.bit_count()
+        fitting, others = fitting & ~full, others & ~full
+    limits[kept_off[0]] += fitting.bit_count()
+    for reason, refused in scheduler.refusals(pod, others):
+        limits[reason] += refused.bit_count()
+    return Headroom(replicas, dict((+limits).most_common()))
 
 
 def _by_claims(state: ClusterState, pod: PodInfo) -> dict[str | Reason, int]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
@@ -26,6 +28,8 @@ from podledger.model.workload import Workload
 Start: TypeAlias = Literal["before", "after"]
 """Whether the old Pods are those that run before the subject is applied, or those that it leaves."""
 
+_TIME_TO_JOIN = timedelta(minutes=15)
+"""As long as node autoscalers wait for a new node."""
 _DOWN_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -39,8 +43,12 @@ def update_of(entry: Entry, features: Features, replaces: bool) -> Update | None
     return None if update.method == "none" or (replaces and is_held) else update
 
 
-def is_down(node: Node) -> bool:
-    """Whether the node is NotReady or unreachable."""
+def is_down(node: Node, now: str | None) -> bool:
+    """Whether the node is NotReady or unreachable, other than because it has only just joined."""
+    if now and node.metadata.creation_timestamp:
+        with suppress(ValueError, TypeError):
+            if datetime.fromisoformat(now) - datetime.fromisoformat(node.metadata.creation_timestamp) < _TIME_TO_JOIN:
+                return False
     if any(condition.type == "Ready" and condition.status != "True" for condition in node.status.conditions):
         return True
     return any(taint.key in _DOWN_TAINTS for taint in node.spec.taints)

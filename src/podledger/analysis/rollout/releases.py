@@ -151,7 +151,8 @@ class Releases:
 
     @cached_property
     def _down_nodes(self) -> frozenset[str]:
-        return frozenset(node.name for node in self.applied.scenario.nodes if self.state.has_nodes and is_down(node))
+        scenario = self.applied.scenario
+        return frozenset(node.name for node in scenario.nodes if self.state.has_nodes and is_down(node, scenario.now))
 
     def may_be_hindered(self, new: Entry) -> bool:
         if self.state.has_nodes or self.state.quotas.limits(new.owner.namespace) or new.admission.rejection:
