@@ -18,17 +18,17 @@ class Backlog:
         """Of objects, and of Pods that last."""
         self.waiting: Cost = {}
         """The part of that which gets in once Jobs have finished."""
-        self._of_jobs: Cost = {}
         self._by_workload: dict[Replicas, Cost] = {}
 
     def add(self, replicas: Replicas, cost: Cost) -> None:
-        self._by_workload[replicas] = cost
-        add_cost(self.lasting if replicas.entry.timing == "always" else self._of_jobs, cost)
+        if replicas.entry.timing == "always":
+            self._by_workload[replicas] = cost
+            add_cost(self.lasting, cost)
 
-    def beside(self, replicas: Replicas, limits: Iterable[QuotaLimit], *, with_jobs: bool = False) -> Cost:
-        """Under these keys, of all but this workload, which lasts."""
-        own, jobs = self._by_workload.get(replicas, {}), self._of_jobs if with_jobs else {}
-        return {limit: self.lasting.get(limit, 0) - own.get(limit, 0) + jobs.get(limit, 0) for limit in limits}
+    def beside(self, replicas: Replicas, limits: Iterable[QuotaLimit]) -> Cost:
+        """Under these keys, of all but this workload."""
+        own = self._by_workload.get(replicas, {})
+        return {limit: self.lasting.get(limit, 0) - own.get(limit, 0) for limit in limits}
 
     def after_jobs(self, limits: Iterable[QuotaLimit]) -> Cost:
         return {limit: self.lasting.get(limit, 0) - self.waiting.get(limit, 0) for limit in limits}

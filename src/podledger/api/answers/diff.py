@@ -19,6 +19,8 @@ class Rollout(Record, frozen=True):
     reason: str | None
     fixes: tuple[str, ...]
     remedies: tuple[Remedy, ...] = ()
+    depends_on_timing: bool = False
+    rivals: tuple[Reference, ...] = ()
 
 
 class Change(Record, frozen=True):
