@@ -119,7 +119,8 @@ def enforcing(policy):
 
 
 def surroundings(folder, test, policies):
-    """The Namespaces and the ConfigMaps for which the suite has stand-ins."""
+    """The Namespaces and the ConfigMaps for which the suite has stand-ins. A suite passes over no namespace."""
+    yield kube_object("v1", "ConfigMap", "kyverno", data={"resourceFilters": ""})
     for context in load(folder, test.get("context")):
         yield from context["spec"].get("resources", ())
     for values in load(folder, test.get("variables")):

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from tests import checkouts
 from tests.policies.builders import (
     HAS_LIMITS,
     SIZED,
@@ -279,6 +280,20 @@ def test_a_new_policy_names_the_running_workloads_that_it_refuses(policy):
     assert (change["name"], change["after"]["admitted"]) == ("web", False)
     assert run("diff", policy, "--state", RUNNING).code == 1
     assert report("check", policy, "--state", [*RUNNING, *policy])["findings"] == []
+
+
+def test_a_refusal_of_the_workload_itself_is_a_refused_update():
+    (finding,) = report("diff", [WEB], [WEB, *validating("false", match=DEPLOYMENTS)])["findings"]
+    assert finding["rule"] == "update-refused" and "(policy at " in finding["message"]
+
+
+def test_base_names_the_unchanged_workloads_that_a_policy_resizes(tmp_path, monkeypatch):
+    checkouts.enter_repository(tmp_path, monkeypatch)
+    checkouts.write("web.json", WEB)
+    checkouts.commit()
+    checkouts.write("policy.yaml", yaml.safe_dump_all(mutating(sets(CPU, "'2'"))))
+    (finding,) = report("check", ".", "--base", "HEAD")["findings"]
+    assert (finding["rule"], finding["source"]["file"]) == ("policy-resizes-running", "policy.yaml")
 
 
 def test_a_changed_parameter_is_a_change_of_policy():

@@ -14,6 +14,7 @@ from podledger.analysis.diff.causes import count_causes, placement_by_policy, po
 from podledger.analysis.diff.template import differences
 from podledger.analysis.diff.updates import UpdateRefusal, update_refusal
 from podledger.analysis.ledger.charges import Ledger
+from podledger.analysis.ledger.edits import path_in
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.releases import TemplateChange, TemplateKey
@@ -160,7 +161,8 @@ class Diff:
 
     def _updated(self, before: Entry, after: Entry) -> Change:
         change = self._compare(before, after)
-        if refusal := update_refusal(self.scenario, after.owner):
+        by_policy = _refusal_by_policy(change) if change.change == "changed" else None
+        if refusal := update_refusal(self.scenario, after.owner) or by_policy:
             self._template_changes.pop(after.key, None)
             causes = change.causes or [f"{field_name(refusal.path)} changed"]
             return Change("changed", before, after, causes, refusal=refusal)
@@ -279,6 +281,17 @@ def _touched(then: Scenario, now: Scenario, is_retargeted: bool) -> Iterator[Wor
             or (has_policy and _admitted_as(owner, before) != _admitted_as(owner, after))
         ):
             yield owner
+
+
+def _refusal_by_policy(change: Change) -> UpdateRefusal | None:
+    """A policy that refuses the workload itself stops the update before any Pod is made."""
+    entry, rejection = change.entry, change.entry.rejection
+    if rejection is None or rejection.policy is None or rejection.refused_kind != entry.owner.kind:
+        return None
+    from podledger.analysis.admission.policies.verdicts import with_place
+
+    field = path_in(entry.owner, rejection.place or entry.locate(*rejection.path))
+    return UpdateRefusal(with_place(rejection.cause, rejection.policy), field, rejection.fix)
 
 
 def _affected_by_policies(then: Scenario, now: Scenario) -> set[Key]:
