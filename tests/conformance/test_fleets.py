@@ -141,6 +141,18 @@ def test_base_renders_one_environment_and_the_old_side_of_one_application(render
     assert (run("check", ".", "--base", "HEAD", "--no-cache").code, len(renders)) == (0, 4 + 1)
 
 
+def test_base_sees_a_document_that_a_manifest_takes_in(renders):
+    write_fleet(".", "overlays", 1, ENVIRONMENTS)
+    generator = [{"name": "help", "files": ["../../../docs/help.md"]}]
+    trees.write({"apps/app0/base/kustomization.yaml": {"resources": ["app.yaml"], "configMapGenerator": generator}})
+    write("docs/help.md", "old")
+    commit()
+    write("README.md", "new")
+    assert ("nothing that is deployed" in run("check", ".", "--base", "HEAD").out, renders) == (True, [])
+    write("docs/help.md", "new")
+    assert len(report("check", ".", "--base", "HEAD")["environments"]) == 2
+
+
 def test_base_sees_a_manifest_that_git_ignores():
     write_fleet(".", "overlays", 1, ENVIRONMENTS)
     write(".gitignore", "generated/\n")

@@ -78,6 +78,13 @@ class Repository:
         )
         return [PurePosixPath(os.fsdecode(name)) for name in names.split(b"\0")[:-1]]
 
+    def mentions(self, names: Sequence[str]) -> bool:
+        """Whether a manifest or a template has one of the names outside a comment, or that cannot be told."""
+        pattern = "^[^#]*(" + "|".join(re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", name) for name in names) + ")"
+        files = [f":(glob)**/{glob}" for glob in ("*.yaml", "*.yml", "*.json", "Kustomization", "templates/**")]
+        found = self._run(self.root, "grep", "--untracked", "-qIE", "-e", pattern, "--", *files, ":(exclude,glob).*/**")
+        return found.returncode != 1
+
     def remote_urls(self) -> list[str]:
         """Without any login."""
         settings = self._run(self.root, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout

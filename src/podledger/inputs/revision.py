@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from podledger.inputs.feeds import small_text
+from podledger.inputs.folders import real
 from podledger.inputs.git import LINK, SUBMODULE, File, Repository
 from podledger.inputs.read_options import Change
 from podledger.inputs.renames import Renames
@@ -23,6 +24,7 @@ from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, Fact, assume
 from podledger.model.inventory import Inventory
 
+_PROSE = (".md", ".rst", ".adoc", ".png", ".jpg", ".svg")
 _REACH_OUT = ("Chart.yaml", *KUSTOMIZATIONS)
 _GITOPS_GROUP = re.compile(rb"toolkit\.fluxcd\.io/|argoproj\.io/")
 """Files of those names, and objects of these groups, may name any other file of the repository."""
@@ -96,6 +98,17 @@ class Revision:
         changed += [file.path for file in self._files if file.mode == SUBMODULE and any((root / file.path).glob("*"))]
         come_or_gone = [path for path in changed if path not in had or not (root / path).exists()]
         return Change([root / path for path in changed], frozenset(root / path for path in come_or_gone))
+
+    def is_only_prose(self, change: Change) -> bool:
+        """Whether it only edits documents that no chart holds, no link leads to and no manifest names."""
+        root, paths = self._repository.root, change.paths
+        if not paths or change.come_or_gone or any(path.suffix.lower() not in _PROSE for path in paths):
+            return False
+        folders = {folder for path in paths for folder in path.parents if folder.is_relative_to(root)}
+        linked = {real(root / file.path) for file in self._files if file.mode == LINK}
+        if any((folder / "Chart.yaml").exists() for folder in folders) or linked & {*paths, *folders}:
+            return False
+        return not self._repository.mentions(sorted({path.name for path in paths}))
 
     def _in_copy(self, change: Change) -> Change:
         moved = {path: self._copy / path.relative_to(self._repository.root) for path in change.paths}

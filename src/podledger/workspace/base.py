@@ -57,6 +57,12 @@ def read_both(
             return error
 
     change = _change(base, workspace)
+    options = workspace.options
+    reads_anything = options.allow_commands or options.values or options.set_files
+    if change and not reads_anything and all(map(os.path.isdir, sources)) and base.revision.is_only_prose(change):
+        untouched = Inventory()
+        untouched.is_partial = True
+        return copy(untouched), untouched
     new = new_side(change)
     if change is None or not new.is_partial:
         old = old_side(None)
