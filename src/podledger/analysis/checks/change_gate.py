@@ -41,6 +41,7 @@ class ChangeGate:
         upgrade: Upgrade | None = None,
     ) -> None:
         self.diff, self.upgrade = diff, upgrade
+        diff.find_fixes("slow")
         self._word = word
         self._shortfalls = Shortfalls(diff.rollouts)
         self._changed = {change.entry.ref for change in diff.changes if change.change != "unchanged"}

@@ -19,6 +19,7 @@ from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.rollout.releases import TemplateChange, TemplateKey
 from podledger.analysis.rollout.result import RolloutResult
+from podledger.analysis.rollout.steps import Verdict
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario, Selection
 from podledger.analysis.workloads.replicated import autoscaled, overridden_replicas
@@ -102,7 +103,8 @@ class Diff:
             if ledger.shows_entry(after):
                 compared.append(change)
         self.rollouts = Rollouts(applied, self._template_changes, before)
-        self.changes = self._with_fixes([self._with_rollout(change) for change in compared])
+        self.changes = [self._with_rollout(change) for change in compared]
+        self.find_fixes("stalls")
         removed = (entry for entries in left.values() for entry in entries if self._is_removed(entry, ledger))
         self.changes += (Change("removed", entry, None) for entry in removed)
         if self.is_retargeted and not (plain.has_subject or then.has_subject):
@@ -150,14 +152,11 @@ class Diff:
             return replace(change, rollout=outcome, is_deferred=False)
         return replace(change, rollout=self.rollouts.of_template(after)) if template_change else change
 
-    def _with_fixes(self, changes: list[Change]) -> list[Change]:
-        """The time for fixes is bounded, so the rollouts that stall get theirs first."""
-        fixed = list(changes)
-        for verdict in ("stalls", "slow"):
-            for position, change in enumerate(changes):
-                if change.rollout and change.rollout.verdict == verdict:
-                    fixed[position] = replace(change, rollout=self.rollouts.with_fixes(change.rollout))
-        return fixed
+    def find_fixes(self, verdict: Verdict) -> None:
+        """Rollouts that stall have theirs from the start. Those of slow ones take time, and `rightsize` shows none."""
+        for position, change in enumerate(self.changes):
+            if change.rollout and change.rollout.verdict == verdict:
+                self.changes[position] = replace(change, rollout=self.rollouts.with_fixes(change.rollout))
 
     def _updated(self, before: Entry, after: Entry) -> Change:
         change = self._compare(before, after)

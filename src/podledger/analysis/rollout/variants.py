@@ -24,8 +24,8 @@ from podledger.model.quantity import Milli
 AMPLE_QUOTA = 2**80
 """More than any workload holds."""
 _MOST_OBJECTS = 8000
-_LEAST_FOR_STALLS = 5
-"""Variants with more nodes are made until they have this many objects and Pods in all. Stalls get at least so many."""
+_MORE_FOR_STALLS = 5
+"""Variants with more nodes are made until they have this many objects and Pods in all. Stalls get so many more."""
 
 
 class Variants:
@@ -57,7 +57,7 @@ class Variants:
     def with_nodes(self, like: Node, count: int, *, is_for_stall: bool) -> Releases | None:
         """None if too many variants were made already."""
         if (like.name, count) not in self._with_nodes:
-            if len(self._with_nodes) >= max(self._most, _LEAST_FOR_STALLS * is_for_stall):
+            if len(self._with_nodes) >= self._most + _MORE_FOR_STALLS * is_for_stall:
                 return None
             releases = self._releases
             nodes = [copy_of(like, number) for number in range(count)]
