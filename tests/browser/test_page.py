@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from podledger.render.html import body
 from tests.html.commands import COMMANDS
-from tests.support import container, node, pod, pod_spec, resource_quota, workload
+from tests.support import ROOT, container, node, pod, pod_spec, resource_quota, workload
 
 MARKUP = "<img src=x onerror=alert(1)></script></noscript><!--&amp;"
 # As text, 900Mi would sort above 10Gi.
@@ -185,3 +185,44 @@ def test_control_and_direction_characters_are_shown_as_escapes(visit, command):
     page = visit(command, [workload(odd, pod_spec({"cpu": "1"}), namespace=odd), running], "--state", [node(odd)])
     assert not set(page.content()) & {"\x1b", "\u202e"}
     expect(page.locator("main")).to_contain_text("a\\x1b[2J\\u202eb")
+
+
+def test_a_reload_keeps_the_theme_until_the_systems_is_chosen_again(visit):
+    page = visit(*COMMANDS["check"], color_scheme="light")
+    for kept in ("dark", None):
+        page.get_by_label("Switch between light and dark").click()
+        page.reload()
+        assert page.locator("html").get_attribute("data-theme") == kept
+
+
+def test_the_theme_switches_where_storage_is_denied(visit):
+    page = visit(*COMMANDS["check"], color_scheme="light")
+    page.add_init_script("Object.defineProperty(window, 'localStorage', { get() { throw new DOMException(); } })")
+    page.reload()
+    page.get_by_label("Switch between light and dark").click()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("allocatable", "--platform", "eks", "--cpu", "4", "--memory", "32408800Ki", "--eni-pods", "58"),
+        ("explain", ROOT / "examples/serverless.yaml", "--platform", "acs"),
+        COMMANDS["drain"],
+    ],
+)
+def test_derivations_and_commands_wrap_on_a_phone(visit, command):
+    page = visit(*command, width=390)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")  # which shows every card
+    blocks = page.locator("pre:visible")
+    assert max(len(line) for text in blocks.all_inner_texts() for line in text.splitlines()) > 45
+    assert blocks.evaluate_all("(all) => all.filter((pre) => pre.scrollWidth > pre.clientWidth).length") == 0
+
+
+def test_a_title_that_the_chooser_cuts_off_is_written_out(visit):
+    names = [f"opentelemetry-collector-gateway-with-tail-sampling-{number}" for number in range(2)]
+    page = visit("show", [workload(name, pod_spec({"cpu": "1"})) for name in names], width=390)
+    title = page.locator(".current h2")
+    expect(title).to_have_css("clip-path", "none")
+    box = title.bounding_box()
+    assert box["x"] + box["width"] <= 390 and box["height"] > 40

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -184,6 +184,10 @@ class Report(ABC):
     def complete(self) -> bool:
         """Nothing that could change the answer was left out."""
         return not any(caveat.leaves_out for caveat in self.caveats)
+
+    def by_environment(self) -> Mapping[str, Report]:
+        """Returns the reports that this one joins, the one to look at first ahead of the others."""
+        return {}
 
     @abstractmethod
     def headline(self) -> Headline | None:

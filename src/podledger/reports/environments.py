@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from podledger.model.finding import Caveat, Finding
-from podledger.model.life import Life
-from podledger.model.report import Column, Group, Headline, Prose, Records, Section, Table, Tag, View
+from podledger.model.report import Cell, Column, Group, Headline, Prose, Records, Section, Table, Tag, View
 from podledger.model.target import target_data
 from podledger.reports.base import BaseReport
 from podledger.reports.words import listed
@@ -19,6 +18,7 @@ Remark = TypeVar("Remark", Finding, Caveat)
 _MOST_ROWS = 26
 _MOST_LINES = 60
 """Beyond this, a report that has a summary gives only that for each environment."""
+_URGENCY = {"bad": 0, "warn": 1}
 
 
 class JoinedReport(BaseReport):
@@ -38,6 +38,9 @@ class JoinedReport(BaseReport):
         super().move_findings(move)
         for report in self.reports.values():
             report.move_findings(move)
+
+    def by_environment(self) -> Mapping[str, BaseReport]:
+        return dict(sorted(self.reports.items(), key=lambda item: _urgency(item[1])))
 
     def verdict(self) -> Headline:
         count = len(self.reports)
@@ -92,7 +95,7 @@ class JoinedReport(BaseReport):
 
     def sections(self, view: View) -> Sequence[Section]:
         if view == "page":
-            return [self._overview(), *self._side_by_side()]
+            return [self._overview()]
         if view == "table" and (self.leads_with_findings or self._is_long()) and (table := self._summaries(_MOST_ROWS)):
             return [table]
         if self.leads_with_findings and (table := self._summaries(len(self.reports))):
@@ -129,25 +132,33 @@ class JoinedReport(BaseReport):
         return Table("", [Column(title) for title in ("Environment", *titles)], rows, notes=notes)
 
     def _overview(self) -> Table:
-        rows = []
-        for name, report in self.reports.items():
-            headline = report.headline()
-            rows.append([name, Tag(headline.sentence, headline.tone) if headline else None, report.target.kube_version])
-        return Table("Environments", [Column("Environment"), Column("Answer"), Column("Kubernetes")], rows)
+        """Returns a row for each environment, with its figures if it has a summary, and otherwise its answer."""
+        has_one_version = len({report.target.kube_version for report in self.reports.values()}) == 1
+        rows: list[dict[str, Cell]] = []
+        for name, report in self.by_environment().items():
+            headline, summary = report.headline() or Headline(""), report.summary()
+            row: dict[str, Cell] = {"Environment": name}
+            if summary:
+                row |= summary.cells
+            elif headline.verdict or headline.left_out:
+                row["Answer"] = Tag(headline.sentence, headline.tone)
+            if not has_one_version:
+                row["Kubernetes"] = report.target.kube_version
+            verdict = report.verdict()
+            if verdict and verdict.worst and verdict.tone in _URGENCY:
+                row["Look at first"] = Tag(verdict.worst, verdict.tone)
+            rows.append(row)
+        titles = list(dict.fromkeys(title for row in rows for title in row))
+        titles = [title for title in titles if any(row.get(title) for row in rows)]
+        cells = [[row.get(title, "") for title in titles] for row in rows]
+        return Table("Environments", [Column(title) for title in titles], cells)
 
-    def _side_by_side(self) -> Iterator[Section]:
-        """A page shows groups one at a time, so its sections are named and not grouped."""
-        for name, report in self.reports.items():
-            for section in report.sections("page"):
-                if isinstance(section, Table):
-                    details = [replace(group, title=f"{group.title} in {name}") for group in section.details]
-                    section = replace(section, details=details)
-                if isinstance(section, Prose) and not section.title:
-                    yield replace(section, lines=[f"In {name}: {line}" for line in section.lines])
-                elif isinstance(section, Life) or not section.title:
-                    yield section
-                else:
-                    yield replace(section, title=f"{section.title} in {name}")
+
+def _urgency(report: BaseReport) -> tuple[bool, int, bool, bool]:
+    """Sorts environments as the joined verdict chooses one, and then puts incomplete ones ahead of the rest."""
+    tone = (report.verdict() or Headline("")).tone
+    rank = 0 if report.has_failure else _URGENCY.get(tone, len(_URGENCY))
+    return not report.has_failure, rank, not report.failed, report.complete
 
 
 def named(remarks: Mapping[str, Sequence[Remark]]) -> list[Remark]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from podledger.analysis.nodes.fill import Fill, NodeFill
+from podledger.analysis.nodes.fill import Fill, NodeFill, summed
 from podledger.analysis.nodes.rows import NodeRows
 from podledger.kube.requests import CAPPED
-from podledger.model.quantity import human
 from podledger.model.report import Headline
 from podledger.reports.words import counted, cpu_and_memory, listed, total_of
 
-_NEARLY_FULL = 0.9
+NEARLY_FULL = 0.9
 
 
 def fullness(node: NodeFill) -> tuple[float, str]:
@@ -30,6 +29,11 @@ def nodes_headline(rows: NodeRows) -> Headline | None:
         return Headline(f"On {nodes}, the Pods that are known request {cpu_and_memory(total.requests)}")
     shares = listed([f"{_percent(total, name)} of {name}" for name in CAPPED if total.allocatable.get(name)])
     verdict = f"On {nodes}, Pods request {shares or 'nothing'}, which leaves {cpu_and_memory(total.free)} free"
+    closed = [node for node in rows.nodes if node.is_unschedulable]
+    if closed and len(rows.nodes) == 1:
+        verdict += f", but it is {listed(closed[0].status)}"
+    elif closed:
+        verdict += f" ({cpu_and_memory(summed(closed).free or {})} on cordoned or not ready nodes)"
 
     node = max(rows.nodes, key=lambda each: fullness(each)[0])
     share, resource = fullness(node)
@@ -41,10 +45,10 @@ def nodes_headline(rows: NodeRows) -> Headline | None:
     stranded = {name: milli for name, milli in (node.fill.stranded or {}).items() if name in CAPPED}
     if stranded:
         worst += f", and {cpu_and_memory(stranded)} there is free but stranded"
-    full = sum(fullness(each)[0] >= _NEARLY_FULL for each in rows.nodes)
+    full = sum(fullness(each)[0] >= NEARLY_FULL for each in rows.nodes)
     if not full:
         return Headline(verdict, worst=worst if len(rows.nodes) > 1 else "", details=node.name)
-    verdict = f"{counted(full, 'node')} {'is' if full == 1 else 'are'} {_NEARLY_FULL:.0%} full or more. {verdict}"
+    verdict = f"{counted(full, 'node')} {'is' if full == 1 else 'are'} {NEARLY_FULL:.0%} full or more. {verdict}"
     return Headline(verdict, "warn", worst, _relief(node, resource), details=node.name)
 
 
@@ -60,5 +64,5 @@ def _relief(node: NodeFill, resource: str) -> str:
         name = f"{pod.namespace}/{pod.name}"
         return f"lower the init containers' requests of Pod {name}, which still hold {total_of(resource, idle)}"
     pod, share = max(node.bound, key=lambda bound: bound[1].requests.get(resource, 0))
-    size = human(resource, share.requests.get(resource, 0))
-    return f"lower the requests of its largest Pod, {pod.namespace}/{pod.name} ({size} {resource}), or add a node"
+    size = total_of(resource, share.requests.get(resource, 0))
+    return f"lower the requests of its largest Pod by {resource}, {pod.namespace}/{pod.name} ({size}), or add a node"

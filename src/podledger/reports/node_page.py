@@ -1,4 +1,4 @@
-"""The page of `nodes`: the drawings first, and for each node its bars, its eviction order and its Pods."""
+"""The page of `nodes`: the drawings first, and for each node its bars, its Pods and its eviction order."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from podledger.model.errors import InputError
 from podledger.model.finding import Assumption
 from podledger.model.report import Bar, Bars, Group, Prose, Section
 from podledger.model.usage import Usage
-from podledger.reports.node_headline import fullness
+from podledger.reports.node_headline import NEARLY_FULL, fullness
 from podledger.reports.node_sections import NodeSections
 from podledger.reports.nodes import NodesReport
 from podledger.reports.pressure import PressureReport
@@ -37,9 +37,13 @@ def node_page(report: NodesReport) -> tuple[Sequence[Section], Sequence[Assumpti
     details = []
     for node in rows.nodes:
         own = Bars("", [replace(bar, label="") for bar in bars[node.name]], are_sums=True)
-        sections: list[Section] = [own, parts.resources_of(node), *orders.get(node.name, ())]
-        if has_pods and (pods := parts.pods_on(node, report._depth == "containers")).rows:
-            sections.append(pods)
+        if has_pods:
+            pods = parts.pods_on(node, report._depth == "containers")
+        else:
+            share, scarcest = fullness(node)
+            pods = parts.largest_pods_on(node, "memory" if scarcest == "memory" and share >= NEARLY_FULL else "cpu")
+        sections: list[Section] = [own, *([pods] if pods.rows else []), parts.resources_of(node)]
+        sections += orders.get(node.name, ())
         details.append(Group(node.name, sections))
 
     (overview,) = parts.overview()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podledger.analysis.nodes.fill import Fill, NodeFill
+from podledger.analysis.nodes.fill import Bound, Fill, NodeFill
 from podledger.analysis.nodes.rows import NodeRows
 from podledger.kube.requests import CAPPED
 from podledger.model.meta import Ref
@@ -32,6 +32,7 @@ from podledger.reports.ledger import cells
 from podledger.reports.words import amounts, counted, listed, short_name
 
 _TITLES = {"cpu": "CPU", "memory": "Memory"}
+_MOST_LARGEST = 8
 _MOST_DETAILED = 5
 """Named nodes that get sections of their own on a terminal."""
 
@@ -94,10 +95,11 @@ class NodeSections:
         yield Facts("", self._largest())
 
     def bars(self) -> Iterator[Bars]:
-        """One for each resource, whose bars are labelled with the nodes' names."""
+        """One for each resource, whose bars are labelled with the nodes' names. Pod slots count where they ran out."""
         if self._rows.total.free is None:
             return
-        for name in self._resources[:-1]:
+        lacks_slots = any("pods" in node.ran_out for node in self._rows.nodes)
+        for name in self._resources if lacks_slots else self._resources[:-1]:
             if fills := [(node.name, name, node.fill) for node in self._rows.nodes if node.fill.capacity.get(name)]:
                 yield _bars(f"{_TITLES.get(name, name)} of each node", fills)
 
@@ -229,9 +231,20 @@ class NodeSections:
         yield _without_empty(Table(title, columns + self._figure_columns(), body, subject=1))
 
     def pods_on(self, node: NodeFill, containers: bool) -> Table:
+        return self._pods_table(f"Pods on {node.name}", node, self._rows.pods_of(node), containers)
+
+    def largest_pods_on(self, node: NodeFill, resource: str) -> Table:
+        """Returns the few Pods that request the most of a resource."""
+        pods = self._rows.largest_pods_of(node, resource)
+        rest = len(pods) - _MOST_LARGEST
+        shown = [(bound, self._rows.fills.of_pods([bound])) for bound in pods[:_MOST_LARGEST]]
+        table = self._pods_table(f"Pods that hold its {resource}", node, shown, containers=False)
+        return replace(table, notes=[f"And {rest:,} more, which --pods lists."] if rest > 0 else [])
+
+    def _pods_table(self, title: str, node: NodeFill, pods: Sequence[tuple[Bound, Fill]], containers: bool) -> Table:
         body: list[list[Cell]] = []
         of_pods = set()
-        for (pod, share), fill in self._rows.pods_of(node):
+        for (pod, share), fill in pods:
             name: Cell = Tag(f"{pod.name} (terminating)", "warn") if pod.is_terminating else pod.name
             of_pods.add(len(body))
             body.append([pod.namespace, name, *self._figures(share.requests, share.limits, fill, node.fill)])
@@ -250,7 +263,7 @@ class NodeSections:
                 body.append(["", "- overhead", *self._figures(spec.overhead, {}, Fill())])
         columns = [Column("Namespace", 1), Column("Pod"), *self._figure_columns()]
         subrows = frozenset(range(len(body))) - of_pods
-        return _without_empty(Table(f"Pods on {node.name}", columns, body, subject=1, subrows=subrows))
+        return _without_empty(Table(title, columns, body, subject=1, subrows=subrows))
 
     def _figure_columns(self) -> list[Column]:
         columns = []
@@ -275,6 +288,8 @@ class NodeSections:
             least = {name: milli for name, milli in rows.fills.typical.items() if name in CAPPED and milli > 1}
             yield "Stranded is free on a node where something else has run out: it has no Pod slot, or less than"
             yield f"the median Pod's {' or '.join(f'{human(n, m)} {n}' for n, m in least.items()) or 'request'}."
+        if rows.total.unschedulable:
+            yield "Unschedulable is free on a node that is cordoned or not ready."
         if rows.fills.waiting:
             yield f"Not counted: {counted(rows.fills.waiting, 'Pod')} with no node; see podledger fit."
         if self._view == "table" and not rows.is_named:

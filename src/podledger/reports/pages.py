@@ -24,7 +24,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
-from podledger.reports.base import BaseReport
+from podledger.reports.base import BaseReport, Summary
 from podledger.reports.environments import JoinedReport
 from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport
@@ -45,6 +45,9 @@ class _Page(BaseReport):
 
     def verdict(self) -> Headline | None:
         return self._report.verdict()
+
+    def summary(self) -> Summary | None:
+        return self._report.summary()
 
     def headline(self) -> Headline | None:
         return self._report.headline()

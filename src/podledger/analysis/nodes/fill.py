@@ -58,6 +58,8 @@ class Fill(Struct, kw_only=True):
     finished_init: dict[str, int] = {}
     free: dict[str, int] | None = None
     stranded: dict[str, int] | None = None
+    unschedulable: dict[str, int] | None = None
+    """What is free, and not stranded, on nodes that are cordoned or not ready."""
     used: dict[str, int] | None = None
     used_is_partial: bool = False
 
@@ -71,9 +73,11 @@ class Fill(Struct, kw_only=True):
 
     def parts(self, resource: str) -> dict[str, int]:
         """They add up to the capacity, or to more if requests exceed what is allocatable."""
-        overhead, daemons, init, stranded, free = (
-            (part or _NOTHING).get(resource, 0)
-            for part in (self.overhead, self.daemon_sets, self.finished_init, self.stranded, self.free)
+        overhead, daemons, init = (
+            part.get(resource, 0) for part in (self.overhead, self.daemon_sets, self.finished_init)
+        )
+        stranded, unschedulable, free = (
+            (part or _NOTHING).get(resource, 0) for part in (self.stranded, self.unschedulable, self.free)
         )
         return {
             "reserved": max(0, self.capacity.get(resource, 0) - self.allocatable.get(resource, 0)),
@@ -82,7 +86,8 @@ class Fill(Struct, kw_only=True):
             "finished init": init,
             "Pods": self.requested(resource) - overhead - daemons - init,
             "stranded": stranded,
-            "free": free - stranded,
+            "unschedulable": unschedulable,
+            "free": free - stranded - unschedulable,
         }
 
 
@@ -107,6 +112,11 @@ class NodeFill(Struct, kw_only=True):
         down = any(found.type == "Ready" and found.status != "True" for found in self.node.status.conditions)
         said = ["not ready"] * down + ["cordoned"] * spec.unschedulable
         return said or ["tainted"] * bool(spec.taints and untolerated(spec.taints, ()))
+
+    @property
+    def is_unschedulable(self) -> bool:
+        """Whether it is cordoned or not ready. Other taints keep a node for the Pods that it is meant for."""
+        return self.status not in ([], ["tainted"])
 
     @property
     def largest_pod(self) -> Amounts | None:
@@ -233,6 +243,8 @@ class NodeFills:
             node.ran_out = tuple([name for name, least in self.typical.items() if free.get(name, 0) < least])
             left = free.items() if node.ran_out else ()
             node.fill.stranded = {name: milli for name, milli in left if milli and name not in ("pods", *node.ran_out)}
+            if node.is_unschedulable:
+                node.fill.unschedulable = {name: free[name] for name in free if name not in node.fill.stranded}
 
     def _assumed(self, bound: dict[str, list[Bound]], known: Collection[str]) -> Iterator[Assumption]:
         scenario = self.scenario
@@ -288,7 +300,7 @@ def summed(nodes: Iterable[NodeFill]) -> Fill:
         total.pods += fill.pods
         for name in ("capacity", "allocatable", "requests", "limits", "overhead", "daemon_sets", "finished_init"):
             add(getattr(total, name), getattr(fill, name))
-        for name in ("free", "stranded", "used"):
+        for name in ("free", "stranded", "unschedulable", "used"):
             if (part := getattr(fill, name)) is not None:
                 setattr(total, name, add(getattr(total, name) or {}, part))
         total.used_is_partial |= fill.lacks_usage

@@ -63,6 +63,9 @@ class NodeRows:
         by_name = sorted(self._selected(node), key=lambda found: (found[0].namespace, found[0].name))
         return sorted(((found, self.fills.of_pods([found])) for found in by_name), key=lambda row: self._rank(row[1]))
 
+    def largest_pods_of(self, node: NodeFill, resource: str) -> list[Bound]:
+        return sorted(self._selected(node), key=lambda bound: -bound[1].requests.get(resource, 0))
+
     @cached_property
     def groups(self) -> list[FillGroup]:
         if (label := self.group_by) is None:

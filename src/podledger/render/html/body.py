@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -26,6 +26,7 @@ WRITTEN_OUT = 1_000_000
 """Details are plain markup up to this many characters in all. The rest go into the pool, and need the script."""
 _MOST_STACKED = 6
 _MOST_COLUMNS_BESIDE = 3
+_LEAD = re.compile(r" *\S+ {2,}| +")
 Kind: TypeAlias = Literal["panel", "cards", "remark"]
 
 
@@ -38,21 +39,43 @@ class Part(NamedTuple):
     html: Markup
 
 
-class Body:
-    def __init__(self, sections: Sequence[Section], opens_on: str = "") -> None:
-        """`opens_on` is the title of the group to show first."""
-        self._opens_on = opens_on
+class Sheet:
+    """What all the bodies of one page share: ids, colours, the pool, and the room for plain markup."""
+
+    def __init__(self) -> None:
         self.pool = Pool()
-        self._sections = sections
-        self._palette = charts.Palette()
+        self.palette = charts.Palette()
+        self.room = WRITTEN_OUT
         self._taken = {"findings", "assumptions", "pool", "main"}
-        self._room = WRITTEN_OUT
+
+    def new_id(self, title: str) -> str:
+        """Makes an id from the title, so that a link still works in a later report."""
+        base = unique = re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")[:120] or "part"
+        count = 1
+        while unique in self._taken:
+            count += 1
+            unique = f"{base}-{count}"
+        self._taken.add(unique)
+        return unique
+
+
+class Body:
+    """The sections of a report, or of one of its environments."""
+
+    def __init__(self, sheet: Sheet, sections: Sequence[Section], opens_on: str = "", environment: str = "") -> None:
+        """`opens_on` is the title of the group to show first."""
+        self._sheet = sheet
+        self._sections = sections
+        self._opens_on = opens_on
+        self._environment = environment
         tables = [section for section in sections if isinstance(section, Table)]
         self._last_tables = {id(group): table for table in tables for group in table.details}
         details = _distinct(group for table in tables for group in table.details)
         self._ids = {id(group): self._new_id(group.title) for group in details}
         self.links = {group.title: self._ids[id(group)] for group in details}
         """From a title to its place in the page. It is complete once the parts are made."""
+        self.row_links: Mapping[str, str] = {}
+        """Where the rows of a table without details lead, by their names."""
 
     def parts(self) -> list[Part]:
         """A section with no title goes on with the one before it, unless it is a remark."""
@@ -65,6 +88,10 @@ class Body:
                 if title == self._opens_on and title:
                     self.links.setdefault(title, parts[-1].id)
         return parts
+
+    def titled(self, title: str) -> str:
+        """Adds the environment, so that no figure is taken for another's."""
+        return f"{title} in {self._environment}" if title and self._environment else title
 
     def _pieces(self) -> Iterator[tuple[Kind, str, Markup]]:
         for are_groups, run in groupby(self._sections, lambda section: isinstance(section, Group)):
@@ -84,31 +111,25 @@ class Body:
         return [group for group in _distinct(table.details) if self._last_tables[id(group)] is table]
 
     def _new_id(self, title: str) -> str:
-        """From the title, so that a link still works in a later report."""
-        base = found = re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")[:120] or "part"
-        count = 1
-        while found in self._taken:
-            count += 1
-            found = f"{base}-{count}"
-        self._taken.add(found)
-        return found
+        return self._sheet.new_id(self.titled(title))
 
     def _deck(self, groups: Sequence[Group]) -> Markup:
         """Groups that are shown one at a time, starting with the headline's, or else the first that has a life."""
         first = next((group for group in groups if group.title == self._opens_on), None)
         first = first or next(filter(_has_life, groups), groups[0])
-        written = []
+        sheet, written = self._sheet, []
         cards: list[tuple[str, str, int | None]] = []
         for group in groups:
             name = self._ids.get(id(group)) or self._new_id(group.title)
             self.links.setdefault(group.title, name)
-            if self._room > 0 or group is first:
+            if sheet.room > 0 or group is first:
                 written.append((name, self._section(group, 2), group is first))
-                self._room -= len(written[-1][1])
-                cards.append((name, group.title, None))
+                sheet.room -= len(written[-1][1])
+                cards.append((name, self.titled(group.title), None))
             else:
-                cards.append((name, group.title, self.pool.add_html(self._section(group, 2, pooled=True))))
-        return Markup(macros("sections").deck(self.pool.add(cards), written, len(cards)))
+                folded = sheet.pool.add_html(self._section(group, 2, pooled=True))
+                cards.append((name, self.titled(group.title), folded))
+        return Markup(macros("sections").deck(sheet.pool.add(cards), written, len(cards)))
 
     def _section(self, section: Section, level: int, pooled: bool = False, narrow: bool = False) -> Markup:
         draw = macros("sections")
@@ -116,15 +137,15 @@ class Body:
             case Table() if narrow and len(section.columns) > _MOST_COLUMNS_BESIDE:
                 inner = records(section)
             case Table():
-                inner = table(section, [self._ids[id(group)] for group in section.details])
+                inner = table(section, self._links_of(section))
             case Facts():
                 inner = draw.facts([(name, content(cell)) for name, cell in section.items])
             case Prose():
                 inner = draw.prose(section.lines, section.tone)
             case Code():
-                inner = draw.code(section.text.rstrip("\n").split("\n"))
+                inner = draw.code([(line, _hang(line)) for line in section.text.rstrip("\n").split("\n")])
             case Bars():
-                inner = charts.bars(section, self._palette, self.pool, self.links)
+                inner = charts.bars(section, self._sheet.palette, self._sheet.pool, self.links)
             case Timeline():
                 inner = charts.timeline(section)
             case UsageChart():
@@ -135,13 +156,19 @@ class Body:
                 inner = self._life(section, pooled)
             case Group():
                 inner = self._group(section, level + 1, pooled)
-        return Markup(draw.section(type(section).__name__.lower(), section.title, min(level, 6), inner))
+        title = self.titled(section.title) if level == 2 else section.title
+        return Markup(draw.section(type(section).__name__.lower(), title, min(level, 6), inner))
+
+    def _links_of(self, table: Table) -> list[str]:
+        if self.row_links and not table.details:
+            return [self.row_links.get(str(row[table.subject]), "") for row in table.rows]
+        return [self._ids[id(group)] for group in table.details]
 
     def _life(self, life: Life, pooled: bool) -> Markup:
         if not life.charts:
             return Markup()
         still = [] if pooled else [(found := chart_table(c), table(found), c.steps) for c in life.charts]
-        return Markup(macros("sections").life(self.pool.add(life_value(life)), still))
+        return Markup(macros("sections").life(self._sheet.pool.add(life_value(life)), still))
 
     def _group(self, group: Group, level: int, pooled: bool) -> Markup:
         """A life takes the stage, with figures beside it and words below."""
@@ -152,6 +179,12 @@ class Body:
             place = "stage" if isinstance(section, Life) else "beside" if is_beside else "below"
             places[place].append(self._section(section, level, pooled, is_beside))
         return Markup(macros("sections").group(**places))
+
+
+def _hang(line: str) -> int:
+    """Returns how far in a wrapped line goes on, in steps of four characters: past its indent and a leading figure."""
+    lead = _LEAD.match(line)
+    return min(lead.end() // 4 + 1, 4) if lead else 1
 
 
 def _distinct(groups: Iterable[Group]) -> list[Group]:

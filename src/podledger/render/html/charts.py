@@ -22,6 +22,8 @@ _COLOURS = 7
 _USUAL = {"Pods": 0, "finished init": 1, "DaemonSets": 2, "overhead": 4, "reserved": 6, "others": 6}
 """So that what runs is blue and an init container amber, as in a Pod's life, and what is not the user's is grey."""
 _HEAT_STEPS = (25, 50, 75, 90)
+_UNUSABLE = ("stranded", "unschedulable")
+"""The parts of a bar that are free, but that no new Pod gets."""
 
 
 class Palette:
@@ -29,7 +31,7 @@ class Palette:
 
     def __init__(self) -> None:
         self._fills = {name: f"c{index}" for name, index in _USUAL.items()} | dict.fromkeys(HOLLOW, "hollow")
-        self._fills["stranded"] = "stranded"
+        self._fills |= {name: name for name in _UNUSABLE}
 
     def of(self, bars: Bars) -> dict[str, str]:
         names = part_names(bars)
@@ -57,9 +59,9 @@ def bars(found: Bars, palette: Palette, pool: Pool, links: Mapping[str, str]) ->
     if len(drawn) <= MOST_BAR_LABELS:
         return Markup("").join(drawn.values())
     folded = {label: pool.add_html(html) for label, html in drawn.items()}
-    maps: dict[str, list[tuple[int, int]]] = {}
+    maps: dict[str, list[tuple[int, bool, int]]] = {}
     for bar in found.bars:
-        maps.setdefault(bar.resource, []).append((_heat(_share(bar)), folded[_label(bar)]))
+        maps.setdefault(bar.resource, []).append((_heat(_share(bar)), _has_unusable_room(bar), folded[_label(bar)]))
     hottest = _label(max(found.bars, key=_share))
     figures = table(replace(bars_table(found), title=""))
     return Markup(macros("charts").heat(maps, _HEAT_STEPS, drawn[hottest], folded[hottest], figures))
@@ -71,16 +73,20 @@ def _label(bar: Bar) -> str:
 
 
 def _key(bar: Bar) -> list[tuple[str, str, int]]:
-    """The parts worth naming, each with its words. Stranded room is free room, so it is never set beside `free 0`."""
-    if not dict(bar.parts).get("stranded"):
+    """The parts worth naming, each with its words. Unusable room is free room, so it is never set beside `free 0`."""
+    if not _has_unusable_room(bar):
         return [(name, name, milli) for name, milli in bar.parts if milli or name in HOLLOW]
-    words = {"stranded": "free but stranded", "free": "free and usable"}
+    words = {name: f"free but {name}" for name in _UNUSABLE} | {"free": "otherwise free"}
     return [(name, words.get(name, name), milli) for name, milli in bar.parts if milli]
+
+
+def _has_unusable_room(bar: Bar) -> bool:
+    return any(milli for name, milli in bar.parts if name in _UNUSABLE)
 
 
 def _share(bar: Bar) -> float:
     """As the tables have it: what is requested, of what Pods may have."""
-    taken = sum(milli for name, milli in bar.parts if name not in (*HOLLOW, "stranded", "reserved"))
+    taken = sum(milli for name, milli in bar.parts if name not in (*HOLLOW, *_UNUSABLE, "reserved"))
     return 100 * taken / max(1, bar.whole - dict(bar.parts).get("reserved", 0))
 
 

@@ -4,56 +4,90 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from collections import Counter
+from collections.abc import Mapping
 from hashlib import sha256
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from podledger.model.report import Facts, Report
-from podledger.render.cells import by_severity, cell_text, grouped
-from podledger.render.html.body import Body
+from podledger.model.report import Facts, Headline, Report
+from podledger.render.cells import cell_text, grouped
+from podledger.render.html import tables
+from podledger.render.html.body import Body, Part, Sheet
 from podledger.render.html.environment import HERE, templates
-from podledger.render.html.tables import PAGE_ROWS, content
+from podledger.render.html.findings import findings_table
 
 _STYLES = ("base", "tables", "charts", "life", "usage", "week")
-_SCRIPTS = ("pool", "tables", "heat", "plot", "life", "decks", "address", "print", "main")
+_SCRIPTS = ("pool", "tables", "heat", "plot", "life", "decks", "environments", "theme", "address", "print", "main")
 # A page on disk cannot import modules, so they are joined into one scope.
 _MODULE_SYNTAX = re.compile(r"^import .*\n|^export ", re.MULTILINE)
 _FINDINGS_ABOVE_DETAILS = 5
 
 
+class Content(NamedTuple):
+    """What the page says of a report, or of one of its environments."""
+
+    answer: Headline | None
+    worst_link: str | None
+    """The id of the details that the answer is about."""
+    tiles_title: str
+    tiles: list[tuple[str, Markup, int]]
+    """Each has a name, a value, and the length of the value's text."""
+    findings: Markup
+    parts: list[Part]
+
+
 def page(report: Report) -> str:
-    sections = list(report.sections("page"))
-    headline = sections[0] if sections and isinstance(sections[0], Facts) else None
-    answer = report.headline()
-    worst = answer.details if answer else ""
-    body = Body(sections[1:] if headline else sections, worst)
-    parts = body.parts()
+    sheet = Sheet()
+    reports = report.by_environment()
+    ids = {name: sheet.new_id(f"environment {name}") for name in reports}
+    content = _content(sheet, report, row_links=ids)
+    environments = [(name, ids[name], _content(sheet, own, environment=name)) for name, own in reports.items()]
+    if environments:
+        _, first_id, first = environments[0]
+        content = content._replace(worst_link=first.worst_link or first_id)
     style = _joined("styles", _STYLES, "css")
     script = '(() => {\n"use strict";\n' + _MODULE_SYNTAX.sub("", _joined("scripts", _SCRIPTS, "js")) + "})();"
-    findings = by_severity(report.findings)
     return (
         templates()
         .get_template("page.html")
         .render(
             title=report.title,
             target=report.target,
-            answer=answer,
-            worst_link=body.links.get(worst),
-            headline=headline,
-            tiles=[(name, content(cell), len(cell_text(cell))) for name, cell in headline.items] if headline else [],
-            findings=findings,
-            severities=Counter(finding.severity for finding in findings),
-            findings_shown=_FINDINGS_ABOVE_DETAILS if any(part.kind == "cards" for part in parts) else PAGE_ROWS,
+            content=content,
+            environments=environments,
             assumptions=grouped(report.caveats, len(report.caveats)),
-            parts=parts,
-            pool=body.pool.json(),
+            pool=sheet.pool.json(),
             style=Markup(style),
             script=Markup(script),
             style_hash=_hash(style),
             script_hash=_hash(script),
         )
     )
+
+
+def _content(
+    sheet: Sheet, report: Report, environment: str = "", row_links: Mapping[str, str] | None = None
+) -> Content:
+    sections = list(report.sections("page"))
+    tiles_title, tiles = "", []
+    if sections and isinstance(facts := sections[0], Facts):
+        del sections[0]
+        tiles_title = facts.title or ("Totals" if environment else "")
+        tiles = [(name, tables.content(cell), len(cell_text(cell))) for name, cell in facts.items]
+    answer = report.headline()
+    worst = answer.details if answer else ""
+    body = Body(sheet, sections, worst, environment)
+    body.row_links = row_links or {}
+    parts = body.parts()
+
+    # The findings of all environments stand at the top. One repeats its own only where they are its answer.
+    findings = report.findings if report.leads_with_findings or not environment else ()
+    is_fleet = bool(environment or row_links)
+    has_details = any(part.kind == "cards" for part in parts) or (is_fleet and not report.leads_with_findings)
+    rows_shown = _FINDINGS_ABOVE_DETAILS if has_details else tables.PAGE_ROWS
+    table = findings_table(body.titled("Findings"), findings, rows_shown, is_grouped=is_fleet)
+    return Content(answer, body.links.get(worst), body.titled(tiles_title), tiles, table, parts)
 
 
 def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:

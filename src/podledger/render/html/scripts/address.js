@@ -1,8 +1,8 @@
-// The address says what is on show: `#place?details=card&resource=cpu&side=requests&step=5`.
+// The address says what is on show: `#place?details=card&resource=cpu&side=requests&step=5&map=each-node&tile=n1`.
 import { make } from "./pool.js";
 
 export class Address {
-  /** `state` gives the id of the details on show, and its chart's query. Either is empty while it is as it opened. */
+  /** `state(place)` gives the id of the details on show, and a query for the rest. Both are empty as the page opens. */
   constructor(state) {
     this.state = state;
     this.place = "";
@@ -17,8 +17,8 @@ export class Address {
   }
 
   get link() {
-    const [details, chart] = this.state();
-    const query = new URLSearchParams({ ...(details && details !== this.place ? { details } : {}), ...chart });
+    const [details, rest] = this.state(this.place);
+    const query = new URLSearchParams({ ...(details && details !== this.place ? { details } : {}), ...rest });
     return `#${this.place}${query.size ? "?" : ""}${query}`;
   }
 

@@ -1,6 +1,9 @@
 // A deck shows one of many cards. A card is made, and brought to life, only when it is first shown.
 import { button, count, make, setUsable, unfold, unpack } from "./pool.js";
 
+/** Characters of a title that the chooser is sure to have room for. A longer one is written out below it. */
+const WIDEST = { phone: 12, desk: 64 };
+
 export class Deck {
   /** `onShow` is called with each card that comes into view, and `onPick` if the reader chose it here. */
   constructor(holder, onShow, onPick) {
@@ -52,6 +55,7 @@ export class Deck {
     this.holder.querySelector(".current").classList.remove("current");
     card.classList.add("current");
     this.at = index;
+    this.holder.dataset.title = title.length > WIDEST.desk ? "long" : title.length > WIDEST.phone ? "medium" : "short";
     if (this.list) {
       if (this.list.length === this.cards.length) this.list.selectedIndex = index;
       else this.list.replaceChildren(new Option(title));

@@ -4,7 +4,13 @@ import { hasModifier, make, unfold } from "./pool.js";
 /** Pixels between the chosen tile and the readout. */
 const CLEAR = 24;
 
-export function heatMap(holder) {
+function nameOf(tile) {
+  tile.title ||= unfold(tile.dataset.bars).querySelector("p").textContent;
+  return tile.title;
+}
+
+/** Calls `onChoose` with the name of each tile that the reader chooses. Returns a function that shows one by name. */
+export function heatMap(holder, onChoose) {
   const readout = holder.querySelector(".readout");
 
   function mark(index) {
@@ -12,10 +18,15 @@ export function heatMap(holder) {
     for (const tile of holder.querySelectorAll(`[data-bars="${index}"]`)) tile.classList.add("chosen");
   }
 
-  function choose(tile) {
-    if (!tile?.dataset.bars) return;
+  function show(tile) {
     mark(tile.dataset.bars);
     readout.replaceChildren(unfold(tile.dataset.bars));
+  }
+
+  function choose(tile) {
+    if (!tile?.dataset.bars) return;
+    show(tile);
+    onChoose(nameOf(tile));
     // From now on the readout stays at the foot of the screen, and must not cover the tile.
     readout.classList.add("pinned");
     const covered = tile.getBoundingClientRect().bottom + CLEAR - (innerHeight - readout.offsetHeight);
@@ -28,7 +39,7 @@ export function heatMap(holder) {
     map.ariaLabel = `Heat map of ${map.dataset.resource}. The arrow keys choose a tile.`;
     map.onclick = (event) => choose(event.target);
     map.onpointerover = ({ target }) => {
-      if (target.dataset.bars) target.title ||= unfold(target.dataset.bars).querySelector("p").textContent;
+      if (target.dataset.bars) nameOf(target);
     };
     map.onkeydown = (event) => {
       const across = getComputedStyle(map).gridTemplateColumns.split(" ").length;
@@ -41,4 +52,9 @@ export function heatMap(holder) {
   }
   mark(holder.dataset.chosen);
   holder.querySelector(".key").append(make("li", { className: "hint" }, "Choose a tile to see its bars."));
+  return (name) => {
+    const tile = [...holder.querySelectorAll(".tiles i")].find((each) => nameOf(each) === name);
+    if (tile) show(tile);
+    return Boolean(tile);
+  };
 }

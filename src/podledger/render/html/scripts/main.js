@@ -1,28 +1,45 @@
 // Brings the page to life, and follows its links.
 import { Address } from "./address.js";
 import { Deck } from "./decks.js";
+import { environmentQuery, openEnvironment } from "./environments.js";
 import { heatMap } from "./heat.js";
 import { Player } from "./life.js";
 import { hasModifier } from "./pool.js";
 import { prepareForPaper } from "./print.js";
 import { Rows } from "./tables.js";
+import { restoreTheme, switchTheme } from "./theme.js";
 
-const ASLEEP = ".card:not(.current, .printed), details:not([open]), .unscripted";
+const ASLEEP = ".card:not(.current, .printed), .environment:not(.open, .printed), details:not([open]), .unscripted";
 const page = document.documentElement;
 const awake = new WeakSet();
 const players = [];
 const tables = [];
 const decks = [];
+/** For each heat map, the function that chooses a tile by its name. */
+const heatMaps = new Map();
 const address = new Address(onShow);
 
 /** The id of the details that the reader last turned to. */
 let viewed = "";
 
-function onShow() {
+/** The query for the tile that the reader last chose. */
+let chosenTile = {};
+
+function onShow(place) {
   const deck = decks.find((each) => each.indexOf(viewed) >= 0);
   const player = players.find(({ id }) => id === viewed);
-  if (player && !player.isAsItOpened) return [viewed, player.query(player.step)];
-  return [deck && deck.at !== deck.opening ? viewed : "", {}];
+  const around = { ...environmentQuery(place), ...chosenTile };
+  if (player && !player.isAsItOpened) return [viewed, { ...player.query(player.step), ...around }];
+  return [deck && deck.at !== deck.opening ? viewed : "", around];
+}
+
+function startHeatMap(holder) {
+  const map = holder.closest("[id]").id;
+  const onChoose = (tile) => {
+    chosenTile = { map, tile };
+    address.write(map);
+  };
+  heatMaps.set(map, heatMap(holder, onChoose));
 }
 
 function turnTo(id) {
@@ -40,7 +57,7 @@ function wake(root) {
     }
   };
   each(".rows", (element) => tables.push(new Rows(element)));
-  each(".heat", heatMap);
+  each(".heat", startHeatMap);
   each(".player", (element) => players.push(new Player(element, turnTo)));
   fitTables();
 }
@@ -59,6 +76,10 @@ function followLink() {
   const { place } = address;
   const deck = decks.find((each) => each.indexOf(details) >= 0);
   deck?.show(deck.indexOf(details));
+  for (const id of [query.get("environment"), place]) openEnvironment(document.getElementById(id || null));
+  wake(document);
+  const [map, tile] = [query.get("map"), query.get("tile")];
+  if (heatMaps.get(map)?.(tile)) chosenTile = { map, tile };
   const player = players.find(({ id }) => id === details);
   if (deck || player) viewed = details;
   if (["resource", "side", "step"].some((key) => query.has(key))) player?.follow(query);
@@ -87,15 +108,11 @@ function stepByKey(event) {
   player.go(player.step + move);
 }
 
-function switchTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  page.dataset.theme = (page.dataset.theme ?? system) === "dark" ? "light" : "dark";
-}
-
+restoreTheme();
 page.classList.add("scripted");
 addEventListener("DOMContentLoaded", () => {
   for (const holder of document.querySelectorAll(".deck")) decks.push(new Deck(holder, showCard, turnTo));
-  wake(document);
+  openEnvironment(document.querySelector(".environment"));
   document.addEventListener("toggle", (event) => wake(event.target), true);
   document.addEventListener("keydown", stepByKey);
   document.querySelector(".theme").onclick = switchTheme;

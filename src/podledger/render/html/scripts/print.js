@@ -1,4 +1,5 @@
-// Paper has no buttons, so it gets every card, every row that was searched for, and each chart's last step.
+// Paper has no buttons, so it gets every environment and card, every row that was searched for,
+// and each chart's last step.
 import { count, make } from "./pool.js";
 
 /** Beyond so many, drawing the cards would stall the browser, and nobody prints as many pages. */
@@ -8,6 +9,14 @@ export function prepareForPaper(decks, players, tables, wake) {
   let undo = [];
   addEventListener("beforeprint", () => {
     if (undo.length) return;
+    for (const folded of document.querySelectorAll(".findings details:not([open])")) {
+      folded.open = true;
+      undo.push(() => folded.removeAttribute("open"));
+    }
+    for (const environment of document.querySelectorAll(".environment")) {
+      environment.classList.add("printed");
+      undo.push(() => environment.classList.remove("printed"));
+    }
     for (const deck of decks) {
       const indexes = [...deck.cards.keys()].slice(0, MOST_CARDS);
       for (const index of indexes) {
