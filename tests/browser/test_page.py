@@ -226,3 +226,12 @@ def test_a_title_that_the_chooser_cuts_off_is_written_out(visit):
     expect(title).to_have_css("clip-path", "none")
     box = title.bounding_box()
     assert box["x"] + box["width"] <= 390 and box["height"] > 40
+
+
+def test_a_long_name_wraps_before_a_desk_gets_stacked_rows(visit):
+    name = "content-publisher-send-scheduled-publishing-reminders-to-editors"
+    page = visit(
+        "show", workload(name, pod_spec({"cpu": "1", "memory": "1Gi"}, {"cpu": "2", "memory": "2Gi"})), width=1100
+    )
+    expect(page.locator("#workloads .rows")).to_have_class("rows wrapped")
+    expect(page.locator("#workloads thead")).to_be_visible()

@@ -11,6 +11,7 @@ from podledger.api.answers.rightsize import RightsizeResult, rightsize
 from podledger.api.ledger import Ledger, WorkloadCharge, charge
 from podledger.api.machine import Allocatable, allocatable
 from podledger.api.objects import Objects, load
+from podledger.api.own_rules import KubernetesObject
 from podledger.api.quantity import Quantity
 from podledger.api.records import Finding
 from podledger.model.errors import InputError
@@ -24,6 +25,7 @@ __all__ = [
     "Finding",
     "FitResult",
     "InputError",
+    "KubernetesObject",
     "Ledger",
     "NodesResult",
     "Objects",

@@ -7,9 +7,11 @@ from typing import Any, Unpack
 from podledger.analysis.ledger import charges as analysis
 from podledger.analysis.ledger.entry import Entry
 from podledger.api.arguments import Shared, options_of
+from podledger.api.own_rules import Field, field_path, placed
 from podledger.api.quantity import Quantity, quantities
-from podledger.api.records import Location, decoded
+from podledger.api.records import Finding, Location, decoded
 from podledger.inputs.authorship import at_written_lines
+from podledger.model import finding as model
 from podledger.model.errors import InputError, unknown
 from podledger.questions.environments import for_each
 from podledger.questions.show import ledgers
@@ -57,6 +59,14 @@ class WorkloadCharge:
     def stored_pod(self) -> dict[str, Any] | None:
         """The Pod that `podledger admit` prints, or None if it is refused."""
         return stored_pod(self._entry) if self.admitted else None
+
+    def finding(
+        self, rule: str, message: str, *, at: Field = (), severity: model.Severity = "error", fix: str = ""
+    ) -> Finding:
+        """Returns a finding about this workload. `at` is a field below the `spec` of `stored_pod()`."""
+        entry = self._entry
+        source = entry.locate(*field_path(at)) if at else entry.owner.source
+        return placed(model.Finding(rule, severity, message, entry.ref, source, fix, environment=self.environment))
 
     def to_dict(self) -> dict[str, Any]:
         """Its item of `workloads[]` in the JSON report."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from podledger.api.own_rules import KubernetesObject
 from podledger.inputs.mappings import as_feed, is_client_model
 from podledger.inputs.settings import KIND_PATTERN
 from podledger.model.errors import InputError
@@ -28,6 +29,12 @@ class Objects:
 
     def __len__(self) -> int:
         return len(self._inventory)
+
+    def __iter__(self) -> Iterator[KubernetesObject]:
+        """Yields each object in input order, once for each environment that has it."""
+        for environment, inventory in self._inventory.by_environment().items():
+            for read in inventory.objects.values():
+                yield KubernetesObject(read, environment)
 
     def __repr__(self) -> str:
         return f"<{len(self)} Kubernetes objects>"
@@ -132,6 +139,11 @@ def as_sources(given: Any) -> Sequence[Any]:
         elif isinstance(source, Mapping) or is_client_model(source):
             count += 1
             sources.append(as_feed(source, f"<object {count}>"))
+        elif isinstance(source, Objects | KubernetesObject):
+            # Taken apart, Objects would lose what was left out of them, and a gate would pass on the rest.
+            raise InputError(
+                "what load has read cannot be loaded again", "pass it whole, or load all the sources at once"
+            )
         elif isinstance(source, Iterable) and not isinstance(source, bytes):
             pending += reversed([part for part in source if part is not None])
         else:

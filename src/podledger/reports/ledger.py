@@ -178,10 +178,10 @@ class LedgerReport(BaseReport):
     def sections(self, view: View, details: Sequence[Group] = ()) -> Sequence[Section]:
         """On a page, each entry's row opens its `details`."""
         if not self.entries:
-            return [
-                Prose("", ["No workload to charge: nothing that was selected has a Pod template."]),
-                *self._classes(),
-            ]
+            why = "nothing that was selected has a Pod template"
+            if self.ledger.scenario.subject.unrendered:
+                why = "not all of the input could be rendered"
+            return [Prose("", [f"No workload to charge: {why}."]), *self._classes()]
         grouped = self.ledger.by_namespace()
         namespaces = sorted({*grouped, *(ref.namespace or "" for ref in self.uncounted)})
         sections: list[Section] = [self._tiles()] if view == "page" else []

@@ -47,7 +47,7 @@ def ledger_headline(
         worst = f"{entry_title(entry)} wastes the most: {cpu_and_memory(waste)} billed and not asked for"
     else:
         entry, requests = _largest([(entry, entry.steady.requests) for entry in entries])
-        worst = f"The largest is {entry_title(entry)}, with {cpu_and_memory(requests)}"
+        worst = f"The largest by {_measure(requests, entries)} is {entry_title(entry)}, with {cpu_and_memory(requests)}"
         if len(entries) == 1 or not any(requests.values()):
             worst = ""
     return replace(headline, worst=worst, fix=_fix(entry, features), details=entry_title(entry))
@@ -90,10 +90,19 @@ def _largest(sizes: Sequence[tuple[Entry, Amounts]]) -> tuple[Entry, Amounts]:
     return max(sizes, key=lambda pair: sum(pair[1].get(name, 0) / whole[name] for name in CAPPED))
 
 
+def _measure(requests: Amounts, entries: Sequence[Entry]) -> str:
+    """Names the resources of which no workload requests more."""
+    most = {name: max(entry.steady.requests.get(name, 0) for entry in entries) for name in CAPPED}
+    leading = [name for name in CAPPED if 0 < most[name] == requests.get(name)]
+    return f"{listed(leading)} requests" if leading else "its combined share of cpu and memory"
+
+
 def _fix(entry: Entry, features: Features) -> str:
     if entry.bill and entry.bill.trim:
         return f"ask for {amounts(entry.bill.trim)} less, and each Pod is billed {amounts(entry.bill.trimmed_size)}"
     for saving in savings_of(entry, features):
+        if saving.edit == "drop-overhead":
+            continue  # a sandbox is there for safety, so giving it up is no fix
         text = saving_text(saving, entry).removesuffix(".")
         return text[0].lower() + text[1:]
     return ""

@@ -185,9 +185,16 @@ def require_objects(inventory: Inventory, sources: Sequence[Any]) -> Inventory:
     paths = [source for source in sources if isinstance(source, str)]
     for name, part in inventory.by_environment().items():
         if not part:
-            reasons = [caveat.message for caveat in caveats(part.assumptions) if caveat.leaves_out]
-            fix = "; ".join(reasons[:3]) or "give manifests; in a folder only .yaml, .yml and .json files are read"
-            if not reasons and any(Path(path).is_dir() for path in paths):
-                fix += ", and a library chart or a Component yields nothing alone"
-            raise InputError([Problem("no Kubernetes object was found", fix, name or ", ".join(paths) or None)])
+            raise InputError(_why_empty(part, paths, name or ", ".join(paths) or None))
     return inventory
+
+
+def _why_empty(inventory: Inventory, paths: Sequence[str], place: str | None) -> list[Problem]:
+    """What was left out is the cause, if anything was."""
+    reasons = [caveat.message for caveat in caveats(inventory.assumptions) if caveat.leaves_out]
+    if reasons:
+        return [Problem(cause, fix, place) for cause, _, fix in (reason.partition("; ") for reason in reasons)]
+    fix = "give manifests; in a folder only .yaml, .yml and .json files are read"
+    if any(Path(path).is_dir() for path in paths):
+        fix += ", and a library chart or a Component yields nothing alone"
+    return [Problem("no Kubernetes object was found", fix, place)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from podledger.analysis.scenario import Scenario
     from podledger.platforms.serverless.platform import Platform
 
+_SENDS_TO_ACS = "alibabacloud.com/acs"
+_READ_BY_ACS = ("alibabacloud.com/compute-class", "alibabacloud.com/compute-qos")
+
 
 def adjust(request: Request, draft: Draft) -> None:
     """A platform that rewrites resources does so in a webhook, so validation and quota judge the adjusted Pod."""
@@ -30,6 +33,15 @@ def adjust(request: Request, draft: Draft) -> None:
             draft.record(bill.changes)
         draft.annotations |= bill.annotations
         draft.assumptions += bill.assumptions
+    elif label := _acs_label(request.pod_set.template.metadata.labels):
+        draft.assumptions.append(assume("platform-not-named", label=label))
+
+
+def _acs_label(labels: Mapping[str, str]) -> str | None:
+    """Returns the label, if any, that shows a Pod to be meant for Alibaba Cloud ACS."""
+    if sent := labels.get(_SENDS_TO_ACS):
+        return _SENDS_TO_ACS if sent == "true" else None
+    return next((key for key in _READ_BY_ACS if key in labels), None)
 
 
 def live_bill(request: Request, spec: PodSpec, charges: Sequence[Charge]) -> Bill | None:

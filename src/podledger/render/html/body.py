@@ -91,7 +91,10 @@ class Body:
 
     def titled(self, title: str) -> str:
         """Adds the environment, so that no figure is taken for another's."""
-        return f"{title} in {self._environment}" if title and self._environment else title
+        if not (title and self._environment):
+            return title
+        subject, comma, remark = title.partition(", ")
+        return f"{subject} in {self._environment}{comma}{remark}"
 
     def _pieces(self) -> Iterator[tuple[Kind, str, Markup]]:
         for are_groups, run in groupby(self._sections, lambda section: isinstance(section, Group)):

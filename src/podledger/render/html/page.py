@@ -33,7 +33,6 @@ class Content(NamedTuple):
     tiles_title: str
     tiles: list[tuple[str, Markup, int]]
     """Each has a name, a value, and the length of the value's text."""
-    findings: Markup
     parts: list[Part]
 
 
@@ -86,8 +85,12 @@ def _content(
     is_fleet = bool(environment or row_links)
     has_details = any(part.kind == "cards" for part in parts) or (is_fleet and not report.leads_with_findings)
     rows_shown = _FINDINGS_ABOVE_DETAILS if has_details else tables.PAGE_ROWS
-    table = findings_table(body.titled("Findings"), findings, rows_shown, is_grouped=is_fleet)
-    return Content(answer, body.links.get(worst), body.titled(tiles_title), tiles, table, parts)
+    if findings:
+        table = findings_table(body.titled("Findings"), findings, rows_shown, is_grouped=is_fleet)
+        part = Part(sheet.new_id(body.titled("Findings")) if environment else "findings", "panel", "Findings", table)
+        is_after_environments = bool(row_links) and not report.leads_with_findings
+        parts.insert(len(parts) if is_after_environments else 0, part)
+    return Content(answer, body.links.get(worst), body.titled(tiles_title), tiles, parts)
 
 
 def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:

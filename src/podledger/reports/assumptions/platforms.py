@@ -36,6 +36,11 @@ CASES = (
         "serverless-cgroups",
         "the platform runs its own nodes; cgroups are shown as an ordinary kubelet would write them",
     ),
+    Case(
+        "platform-not-named",
+        "its Pods have the label {label}, but are charged as on an ordinary node; ACS rounds them up to its own sizes, "
+        "which --platform acs shows",
+    ),
     Case("serverless-mixed-sizes", "its running Pods differ, and all are billed as the newest"),
     Case(
         "serverless-size-unrecorded/sized",

@@ -5,6 +5,8 @@ import { button, count, make, parsed, setUsable } from "./pool.js";
 const FEWEST_TO_SEARCH = 8;
 /** Characters of a title and its value that fit in half of a stacked row. */
 const HALF_A_ROW = 26;
+/** Pixels. In less room, names that wrap are harder to read than stacked rows. */
+const NARROWEST_TO_WRAP = 720;
 
 function rowsOf(table) {
   const rows = [];
@@ -155,13 +157,16 @@ export class Rows {
     return () => Object.assign(this, { start, size }).show();
   }
 
-  /** A table that is too wide for its place is stacked, so that no column is off the edge. */
+  /** A table that is too wide for its place has its names wrapped, or is stacked, so that no column is off the edge. */
   fit() {
     const frame = this.table.parentNode;
     if (!frame.clientWidth) return;
-    this.holder.classList.remove("stacked");
-    if (frame.scrollWidth <= frame.clientWidth + 1) return;
-    this.holder.classList.add("stacked");
+    const fits = () => frame.scrollWidth <= frame.clientWidth + 1;
+    this.holder.classList.remove("stacked", "wrapped");
+    if (fits()) return;
+    this.holder.classList.add("wrapped");
+    if (frame.clientWidth >= NARROWEST_TO_WRAP && fits()) return;
+    this.holder.classList.replace("wrapped", "stacked");
     for (const cell of this.table.querySelectorAll("td:not([data-title])")) {
       const title = this.heads[cell.cellIndex].textContent;
       const text = cell.textContent.trim();
