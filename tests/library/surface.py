@@ -65,6 +65,7 @@ def _library():
     instances = [
         ledger,
         ledger.workloads[0],
+        next(iter(podledger.load(EXAMPLES / "shop.yaml"))),
         podledger.allocatable(cpu=4, memory="8Gi"),
         podledger.Quantity(1),
         podledger.Target(),
