@@ -83,7 +83,8 @@ class Fixer:
     def _fewer_pods(self, outcome: Outcome) -> Iterator[FewerPods]:
         workload, integration = outcome.workload, integration_of(outcome.owner)
         if outcome.submission and outcome.submission.copies > 1:
-            if started := sum(bool(sibling.reservation) for sibling in self._siblings(outcome)):
+            started = sum(bool(sibling.reservation) for sibling in self._siblings(outcome))
+            if started and integration:  # another kind, such as a DaemonSet, may have no count to lower
                 yield FewerPods(started)
             return
         is_resizable = integration and integration.framework in ("batch/job", "statefulset")

@@ -158,7 +158,8 @@ class Scheduler:
         return result
 
     def enqueue(self, workload: QueuedWorkload) -> None:
-        if workload.read().fault is None or workload.fault.kind in _QUEUEABLE_FAULTS:
+        fault = workload.read().fault
+        if fault is None or fault.kind in _QUEUEABLE_FAULTS:
             queue = self.queues[workload.cluster_queue]
             insort(self._lines[queue].active, workload, key=lambda waiting: waiting.turn)
             self._wake(queue)
