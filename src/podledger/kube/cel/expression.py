@@ -132,6 +132,7 @@ class Expression:
         self.fault = ""
         self.used: list[tuple[str, Variables, str]] = []
         """The variables that it needs, last first: each one's name, the variables before it, and its expression."""
+        self.is_alike_in_a_namespace = False
         self.rewritten = ""
         """As the runtime takes it, with its variables bound."""
         self._program: Any = None
@@ -152,6 +153,7 @@ class Expression:
                 self.used.append((name, variables[:index], definition))
                 text = f"cel.bind({variable_name(name)}, dyn({own.text}), {text})"
                 names, wanted = names | own.names, wanted + own.variables
+        self.is_alike_in_a_namespace = names.isdisjoint({"object", *GIVEN} - {NAMESPACE})
         for name in GIVEN:
             if name in names:
                 text = f"cel.bind({name}, given('{name}'), {text})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from podledger.kube.cel.library import RENAMED
+from podledger.kube.cel.library import RENAMED, quantity
 
 _TOKEN = re.compile(
     r"""//[^\n]*
@@ -15,6 +15,8 @@ _TOKEN = re.compile(
     | \w+ | \.\? | && | \|\| | [<>=!]= | \S""",
     re.VERBOSE | re.DOTALL,
 )
+_CONSTANT_QUANTITY = re.compile(r"""\((['"])([0-9]{1,6}(?:[mkMG]|[KMG]i)?)\1\)""")
+"""Such a one is parsed once, and not at each evaluation."""
 _TYPES = ("Object", "JSONPatch")
 _SELECTS = (".", ".?")
 _RENAMED = RENAMED | {"range": "countedRange", "replace": "countedReplace"}
@@ -83,6 +85,8 @@ def rewrite(expression: str) -> Rewritten:
             token = repr(token)
         elif is_selected:
             token = _RENAMED.get(token, token) if following[:1] == ["("] else token
+        elif token == "quantity" and (constant := _CONSTANT_QUANTITY.fullmatch("".join(following[:3]))):
+            token, step = f"dyn({quantity(constant[2])!r})", 4
         elif token == "variables" and len(following) > 1 and following[0] == ".":
             variables.append(following[1])
             token, step = variable_name(following[1]), 3

@@ -69,6 +69,7 @@ class Dispatcher:
         self.programs: list[Program] = []
         self.unreadable: list[Fault] = []
         self._bindings: list[Binding] = []
+        self._resources: set[str] = set()
         self._joined: dict[tuple[Binding, ...], Code] = {}
         self._by_kind: dict[tuple[object, ...], list[tuple[Binding, Match]]] = {}
 
@@ -85,6 +86,9 @@ class Dispatcher:
             except Unreadable as error:
                 self.unreadable.append(error.fault)
         self._bindings.sort(key=lambda binding: binding.spec.policy_name)
+        for binding in self._bindings:
+            named = [resource for rule in binding.matches[0].resource_rules for resource in rule.resources]
+            self._resources.update(resource.partition("/")[0] for resource in named or ["*"])
 
     def _load_policy(self, policy: AdmissionPolicy) -> Program:
         spec = read_part(policy, policy.spec, PolicySpec)
@@ -113,8 +117,8 @@ class Dispatcher:
             self._by_kind[key] = [(binding, match) for binding, match in matched if match]
         return self._by_kind[key]
 
-    def is_called_for(self, review: Review) -> bool:
-        return bool(self._bindings_for(review, is_mutating=True) or self._bindings_for(review, is_mutating=False))
+    def may_name(self, resource: str) -> bool:
+        return not self._resources.isdisjoint(("*", resource))
 
     def _invocations(self, review: Review, bindings: Iterable[tuple[Binding, Match]]) -> Iterator[Invocation]:
         for binding, match in bindings:

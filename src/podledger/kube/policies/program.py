@@ -88,6 +88,8 @@ class Program:
         self._source = policy.source.at(*at)
         self._variables = (*first, *((variable.name, variable.expression) for variable in spec.variables))
         self._first = first
+        self._patches: dict[tuple[int, str], Any] = {}
+        """Those that depend on nothing but the namespace, by their index and that."""
 
     def _code(self, text: str, variables: Variables, *path: str | int) -> Code:
         expression = compiled(text, variables)
@@ -217,8 +219,14 @@ class Program:
 
     def patched(self, index: int, evaluation: Evaluation) -> Json:
         """Returns the object after one of its mutations. Raises Failed or Unknown."""
+        code, review = self.mutations[index], evaluation.review
+        if not code.expression.is_alike_in_a_namespace:
+            patch = evaluation.value_of(code)
+        elif (patch := self._patches.get((index, review.namespace))) is None or review.unknown_among(code.words):
+            patch = self._patches[index, review.namespace] = evaluation.value_of(code)
+        review.mentioned |= code.words
         apply = patches.json_patch if self.spec.mutations[index].json_patch else patches.apply_configuration
-        return apply(evaluation.review.object, evaluation.value_of(self.mutations[index]))
+        return apply(review.object, patch)
 
 
 def _conjunction(codes: Iterable[Code]) -> str:

@@ -27,6 +27,8 @@ _SET_BY_PLUGINS = (
     *("resources", "overhead", "runtimeClassName", "priorityClassName", "priority", "preemptionPolicy", "nodeName"),
     *("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "schedulerName", "schedulingGates"),
 )
+_whole_tolerations = lru_cache(maxsize=256)(plain)
+"""Nearly every Pod has the same two."""
 _text = lru_cache(maxsize=4096, typed=True)(str)
 
 
@@ -74,7 +76,9 @@ def write_fields(spec: Json, record: PodSpec, earlier: PodSpec) -> None:
         value = getattr(record, attribute)
         if value is getattr(earlier, attribute):
             continue
-        if value or value == 0:
+        if key == "tolerations" and value:
+            spec[key] = _whole_tolerations(value)
+        elif value or value == 0:
             spec[key] = value if isinstance(value, str | int) else plain(value)
         else:
             spec.pop(key, None)
@@ -104,7 +108,7 @@ def _marks(own: dict[str, str], before: Json, after: Json, part: str) -> dict[st
     if old == new:
         return own
     kept = {key: value for key, value in own.items() if key in new or key not in old}
-    return kept | _record({key: value for key, value in new.items() if old.get(key) != value}, dict[str, str])
+    return kept | {key: value for key, value in new.items() if old.get(key) != value}
 
 
 def _require_known_fields(old: Json, new: Json) -> None:

@@ -73,7 +73,7 @@ class WorkloadAdmission:
             self._review_operators(pod_set.controller)
         elif is_as_written and traits.child and traits.child[1] != "ControllerRevision":
             self.pod_owner = *traits.child, f"{owner.name}-{_HASH}"
-            if is_applied or traits.repeats:
+            if (is_applied or traits.repeats) and self._policies.may_name(traits.child[1]):
                 self._review_child()
 
     def _review_owner(self, owner: Workload, template: PodTemplate, is_as_written: bool) -> None:
@@ -153,7 +153,7 @@ class WorkloadAdmission:
 
     def _review(self, review: Review) -> Review:
         review.unsettled = self.unsettled
-        if self._policies.may_be_called_for(review):
+        if self._policies.may_name(review.kind):
             self._policies.mutate(review, self._is_reversed)
             self._policies.validate(review)
         self.reviews.append(review)
