@@ -71,8 +71,7 @@ class States:
         unneeded = [
             kind
             for kind in state.gaps
-            if (kind not in self._needs.kinds and ("." not in kind or OPERATED_WITH not in self._needs.kinds))
-            or (options.dry_run and (kind in HOOKS or is_policy(kind.partition(".")[2], kind.partition(".")[0])))
+            if _listed_with(kind) not in self._needs.kinds or (options.dry_run and _listed_with(kind) in HOOKS)
         ]
         if unneeded:
             state = copy(state)
@@ -151,6 +150,14 @@ class States:
         if isinstance(result, InputError):
             raise result
         return result
+
+
+def _listed_with(name: str) -> str:
+    """Returns the kind that a question asks for to get this one. A policy's or an operator's is named `Kind.group`."""
+    kind, _, group = name.partition(".")
+    if not group:
+        return kind
+    return HOOKS[0] if is_policy(group, kind) else OPERATED_WITH
 
 
 def kubectl_for(connection: Connection) -> Kubectl:
