@@ -247,8 +247,13 @@ class Kyverno:
         results = self.results_of(rule, answer)
         if doubt and not any(result.outcome == "pass" for result in results):
             raise doubt
-        # It reports even a skip, except of a loop over nothing and of a condition in CEL.
-        if not results and rule.words.isdisjoint({"foreach", "matchConditions", "celPreconditions"}):
+        # It reports even a skip, except of a loop over nothing and of a condition in CEL. Autogen varies by release.
+        may_be_silent = review.kind in rule.controllers or rule.words & {
+            "foreach",
+            "matchConditions",
+            "celPreconditions",
+        }
+        if not (results or may_be_silent):
             raise Unknown("program-failed", "kyverno gave no result for it")
         failures = [result for result in results if _is_failure(result, rule)]
         if failures and rule.allows_existing_violations and (stored := review.old_object()):
