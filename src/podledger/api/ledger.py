@@ -10,7 +10,7 @@ from podledger.api.arguments import Shared, options_of
 from podledger.api.own_rules import Field, field_path, placed
 from podledger.api.quantity import Quantity, quantities
 from podledger.api.records import Finding, Location, decoded
-from podledger.inputs.authorship import at_written_lines
+from podledger.inputs.authorship import WrittenLines
 from podledger.model import finding as model
 from podledger.model.errors import InputError, unknown
 from podledger.questions.environments import for_each
@@ -84,7 +84,7 @@ class Ledger:
             WorkloadCharge(ledger, entry, name) for name, ledger in ledgers.items() for entry in ledger.entries
         ]
         self._report = for_each(ledgers, LedgerReport)
-        self._report.move_findings(at_written_lines)
+        self._report.move_findings(WrittenLines())
         self.complete: bool = self._report.complete
         self.findings: list[dict[str, Any]] = [finding.data() for finding in self._report.findings]
         self.assumptions: list[dict[str, Any]] = [caveat.data() for caveat in self._report.caveats]

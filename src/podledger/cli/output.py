@@ -10,7 +10,7 @@ from typing import TextIO
 import click
 
 from podledger.cli.streams import terminal_width
-from podledger.inputs.authorship import at_written_lines
+from podledger.inputs.authorship import WrittenLines, at_written_lines
 from podledger.model.errors import InputError
 from podledger.model.finding import Assumption, Finding
 from podledger.model.report import Report
@@ -25,7 +25,7 @@ _MOST_PROBLEMS = 200
 
 def emit(report: BaseReport, name: str) -> None:
     """Print the report, and exit with 1 if its answer is a failure."""
-    report.move_findings(at_written_lines)
+    report.move_findings(WrittenLines())
     shown: Report = report
     if name == "html":
         from podledger.reports.pages import as_page

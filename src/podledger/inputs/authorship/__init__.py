@@ -7,20 +7,34 @@ Nothing here changes a figure, and a field that is not found is given its templa
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from podledger.model.finding import Finding
 
-
-def at_written_lines(findings: Sequence[Finding]) -> Sequence[Finding]:
-    if not any(finding.source and finding.source.document.origin for finding in findings):
-        return findings
+if TYPE_CHECKING:
     from podledger.inputs.authorship.tracer import Tracer
 
-    tracer = Tracer()
-    moved = []
-    for finding in findings:
-        written = finding.source and tracer.place_of(finding.source)
-        moved.append(replace(finding, source=written) if written else finding)
-    return moved
+
+class WrittenLines:
+    """Moves findings to the lines that a person would edit. It reads each file once, however often it is called."""
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        from podledger.inputs.authorship.tracer import Tracer
+
+        return Tracer()
+
+    def __call__(self, findings: Sequence[Finding]) -> Sequence[Finding]:
+        return [self._moved(finding) for finding in findings]
+
+    def _moved(self, finding: Finding) -> Finding:
+        if finding.source is None or finding.source.document.origin is None:
+            return finding
+        return replace(finding, source=self._tracer.place_of(finding.source))
+
+
+def at_written_lines(findings: Sequence[Finding]) -> Sequence[Finding]:
+    return WrittenLines()(findings)

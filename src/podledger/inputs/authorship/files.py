@@ -74,6 +74,8 @@ def is_same(written: Any, rendered: Any) -> bool:
     """A template may add or drop quotes."""
     if written is None or rendered is None:
         return False
+    if isinstance(written, dict | list) or isinstance(rendered, dict | list):
+        return bool(written == rendered)
     return bool(written == rendered) or str(written) == str(rendered)
 
 

@@ -46,6 +46,7 @@ class Charts:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._values: dict[tuple[Origin, FieldPath], dict[FieldPath, _Entry]] = {}
+        self._file_entries: dict[tuple[Path, FieldPath], dict[FieldPath, _Entry]] = {}
 
     def written_at(
         self, field: Field, origin: Origin, template_name: str, is_own: bool, guesses: bool = True
@@ -60,7 +61,8 @@ class Charts:
         entry, evidence = _best_entry(field, self._values[origin, template.scope], template)
         if not is_own:
             return entry
-        literal = _only_line(template, _literal(field)) if field.path else None
+        is_scalar = bool(field.path) and not isinstance(field.value, dict | list)
+        literal = _only_line(template, _literal(field)) if is_scalar else None
         if entry and (evidence.is_referenced or not literal):
             return entry
         return literal or (_nearest_line(field, template) if guesses else None)
@@ -81,26 +83,37 @@ class Charts:
         entries: dict[FieldPath, _Entry] = {}
         for depth in range(len(template.scope), -1, -1) if is_own else ():
             chart = Path(origin.path, *(f"charts/{name}" for name in template.scope[:depth]))
-            for document in self._files.documents(chart / "values.yaml"):
-                entries.update(_flattened(document, document.value(), template.scope[:depth]))
+            entries.update(self._entries_of(chart / "values.yaml", template.scope[:depth]))
         for given in origin.values:
             entries.update(self._overrides(given))
         depth = len(template.scope)
+        if depth == 0:
+            return entries
         scoped = {path[depth:]: entry for path, entry in entries.items() if path[:depth] == template.scope}
         return scoped | {path: entry for path, entry in entries.items() if path[0] == "global"}
 
-    def _overrides(self, given: str | Source) -> Iterator[tuple[FieldPath, _Entry]]:
+    def _entries_of(self, file: Path, scope: FieldPath) -> dict[FieldPath, _Entry]:
+        if (file, scope) not in self._file_entries:
+            self._file_entries[file, scope] = _entries_in(self._files.documents(file), scope)
+        return self._file_entries[file, scope]
+
+    def _overrides(self, given: str | Source) -> dict[FieldPath, _Entry]:
         if isinstance(given, str):
-            documents = self._files.documents(Path(given))
-        elif isinstance(given.value(), list):  # Argo CD's parameters
-            for parameter in items(given):
-                value = parameter.at("value")
-                yield tuple(text_at(parameter, "name").split(".")), _Entry(value.value(), value)
-            return
-        else:
-            documents = embedded(given) or [given]
-        for document in documents:
-            yield from _flattened(document, document.value(), ())
+            return self._entries_of(Path(given), ())
+        if not isinstance(given.value(), list):
+            return _entries_in(embedded(given) or [given], ())
+        entries: dict[FieldPath, _Entry] = {}
+        for parameter in items(given):  # Argo CD's parameters
+            value = parameter.at("value")
+            entries[tuple(text_at(parameter, "name").split("."))] = _Entry(value.value(), value)
+        return entries
+
+
+def _entries_in(documents: list[Source], scope: FieldPath) -> dict[FieldPath, _Entry]:
+    entries: dict[FieldPath, _Entry] = {}
+    for document in documents:
+        entries.update(_flattened(document, document.value(), scope))
+    return entries
 
 
 def _flattened(source: Source, value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, _Entry]]:
@@ -112,10 +125,12 @@ def _flattened(source: Source, value: Any, path: FieldPath) -> Iterator[tuple[Fi
 
 def _best_entry(field: Field, entries: dict[FieldPath, _Entry], template: _Template) -> tuple[Source | None, _Evidence]:
     nothing = _Evidence(False, False, False, 0, 0)
+    if not field.path:
+        return None, nothing
     rendered = field.value
     ranked: dict[_Evidence, list[Source]] = {}
     for path, entry in entries.items():
-        if field.path and path and is_same(entry.value, rendered):
+        if is_same(entry.value, rendered):
             evidence = _evidence(path, field, template, entries)
             if evidence.is_on_its_line or evidence.shared_keys:
                 ranked.setdefault(evidence, []).append(entry.source)
@@ -154,7 +169,8 @@ def _literal(field: Field) -> str:
 
 
 def _only_line(template: _Template, pattern: str) -> Source | None:
-    numbers = [number for number, line in enumerate(template.lines, 1) if re.search(pattern, line)]
+    search = re.compile(pattern).search
+    numbers = [number for number, line in enumerate(template.lines, 1) if search(line)]
     return Source(Plain(str(template.file), line=numbers[0])) if len(numbers) == 1 else None
 
 

@@ -12,7 +12,7 @@ from podledger.inputs.authorship.helm import Charts
 from podledger.inputs.authorship.kustomize import Kustomizations
 from podledger.inputs.authorship.patches import Field, Layer, patched_at
 from podledger.inputs.repository import kustomization_in, repository_root
-from podledger.model.source import Origin, Rewritten, Source, WrittenLine
+from podledger.model.source import Document, FieldPath, Origin, Rewritten, Source, WrittenLine
 
 _BLOCK_SCALAR = re.compile(r"\|[-+0-9]*\s*(#.*)?$")
 _VARIABLE = re.compile(r"\$\{(\w+)")
@@ -23,12 +23,19 @@ class Tracer:
         self._files = Files()
         self._charts = Charts(self._files)
         self._kustomizations = Kustomizations(self._files)
+        self._places: dict[tuple[Document, FieldPath], Source] = {}
 
-    def place_of(self, rendered: Source) -> Source | None:
-        """None if it was not rendered. A field that is not found gets its file, and no line of a program's output."""
+    def place_of(self, rendered: Source) -> Source:
+        """A field that is not found gets its file, and no line of a program's output."""
+        key = (rendered.document, rendered.path)
+        if key not in self._places:
+            self._places[key] = self._traced(rendered)
+        return self._places[key]
+
+    def _traced(self, rendered: Source) -> Source:
         origin, template = rendered.document.origin, rendered.document.template
         if origin is None:
-            return None
+            return rendered
         if written := self._written(rendered):
             return Source(WrittenLine(written.file, None, written.line, template))
         file = Path(origin.path, *PurePosixPath(template or "").parts[1:])
