@@ -105,7 +105,8 @@ class ChangeGate:
     @cached_property
     def _admitted_later(self) -> set[Ref]:
         releases = self.diff.rollouts.releases
-        admitted, refused = set(), set()
+        admitted: set[Ref] = set()
+        refused: set[Ref] = set()
         for change in self.diff.changes:
             entry = change.after
             if entry and entry.rejection:
