@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podledger.kube.releases import features
-from podledger.kube.requests import charge, resized
+from podledger.kube.requests import charge
+from podledger.kube.resize import resized
 from podledger.model.pod import PodStatus
 from tests.cgroups.reading import app, kubelet
 from tests.kube.helpers import charged, record

@@ -3,7 +3,8 @@
 import pytest
 
 from podledger.kube.releases import features
-from podledger.kube.requests import charge, resized
+from podledger.kube.requests import charge
+from podledger.kube.resize import resized
 from podledger.model.pod import PodStatus
 from tests.kube.helpers import record
 from tests.support import container, pod_spec, sidecar

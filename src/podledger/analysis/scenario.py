@@ -25,7 +25,8 @@ from podledger.analysis.namespace_updates import as_applied
 from podledger.analysis.ownership import Ownership
 from podledger.kube import disruption, limit_range, quota, releases, workload_validation
 from podledger.kube.admission import Policies
-from podledger.kube.requests import charge, resized
+from podledger.kube.requests import charge
+from podledger.kube.resize import resized
 from podledger.kube.selectors import selects
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.charge import Charge

@@ -9,9 +9,9 @@ from __future__ import annotations
 from podledger.analysis.admission import hook_order, project_selector
 from podledger.analysis.admission.injectors.catalogue import KEYS as INJECTION_KEYS
 from podledger.analysis.checks.replica_counts import KEDA_TAKES_OVER
-from podledger.kube import pod_security
 from podledger.kube.kubectl_drain import MIRROR
 from podledger.kube.optional_plugins import PLUGIN_OF_ANNOTATION
+from podledger.kube.pod_security.annotations import APP_ARMOR_ANNOTATION, SECCOMP_ANNOTATIONS
 from podledger.model import node_autoscalers, queueing
 from podledger.model.admission_policies import AUTOGEN, SYNC_DATA, AdmissionPolicy
 from podledger.model.devices import POD_CLAIM_NAME
@@ -24,7 +24,7 @@ from podledger.model.workload import KEDA_PAUSED
 from podledger.platforms.serverless import acs, autopilot, fargate
 
 _KNATIVE_QUEUE = "queue.sidecar.serving.knative.dev/"
-_SECCOMP_OF_POD, _SECCOMP_OF_CONTAINER = pod_security.SECCOMP_ANNOTATIONS
+_SECCOMP_OF_POD, _SECCOMP_OF_CONTAINER = SECCOMP_ANNOTATIONS
 
 KEPT = frozenset(
     {
@@ -85,7 +85,7 @@ KEPT = frozenset(
         fargate.PROVISIONED,
     }
 )
-KEPT_PREFIXES = (pod_security.APP_ARMOR_ANNOTATION, _SECCOMP_OF_CONTAINER)
+KEPT_PREFIXES = (APP_ARMOR_ANNOTATION, _SECCOMP_OF_CONTAINER)
 """Only for keys that end in a container's name. A vendor's prefix would also keep what no rule reads."""
 
 

@@ -17,7 +17,8 @@ from podledger.analysis.workloads import adapter_of
 from podledger.analysis.workloads.adapter import Counts
 from podledger.analysis.workloads.timing import HOOK_TIMINGS, timing_of
 from podledger.kube.qos import qos
-from podledger.kube.requests import CAPPED, charge, resized, uncapping
+from podledger.kube.requests import CAPPED, charge, uncapping
+from podledger.kube.resize import resized
 from podledger.model.charge import Admission, Totals
 from podledger.model.finding import assume
 from podledger.model.meta import Key, Object

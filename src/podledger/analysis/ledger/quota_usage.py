@@ -17,7 +17,7 @@ from podledger.analysis.workloads import adapter_of
 from podledger.kube import quota
 from podledger.kube.controllers import first_ordinal
 from podledger.kube.releases import Features
-from podledger.kube.requests import resized
+from podledger.kube.resize import resized
 from podledger.model.devices import RESOURCE_CLAIM, ResourceClaim, ResourceClaimSpec
 from podledger.model.meta import Key, Object
 from podledger.model.pod import ClaimSpec, Pod, PodSpec, PodStatus

@@ -12,7 +12,8 @@ from podledger.analysis.ledger.charges import findings_of
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.scenario import Scenario
 from podledger.kube.releases import Features
-from podledger.kube.requests import CAPPED, charge, held_by_init, resized, scheduled
+from podledger.kube.requests import CAPPED, charge, held_by_init, scheduled
+from podledger.kube.resize import resized
 from podledger.kube.selectors import untolerated
 from podledger.model.devices import ResourceSlice
 from podledger.model.finding import Assumption, assume

@@ -6,31 +6,9 @@ What differs by a plain fact is in `model.traits`. What takes code is here.
 from __future__ import annotations
 
 from podledger.analysis.workloads.adapter import Adapter
-from podledger.analysis.workloads.batch import CronJobAdapter, JobAdapter
-from podledger.analysis.workloads.custom import CustomAdapter
-from podledger.analysis.workloads.daemon_set import DaemonSetAdapter
-from podledger.analysis.workloads.replicated import (
-    ArgoRolloutAdapter,
-    DeploymentAdapter,
-    ReplicaSetAdapter,
-    StatefulSetAdapter,
-)
+from podledger.analysis.workloads.built_in import built_in_adapter
 from podledger.model.meta import Object
 from podledger.model.workload import Workload
-
-_ADAPTERS: dict[tuple[str, str], Adapter] = {
-    ("", "Pod"): Adapter(),
-    ("", "ReplicationController"): ReplicaSetAdapter(),
-    ("apps", "ReplicaSet"): ReplicaSetAdapter(),
-    ("apps", "Deployment"): DeploymentAdapter(),
-    ("apps", "StatefulSet"): StatefulSetAdapter(),
-    ("apps", "DaemonSet"): DaemonSetAdapter(),
-    ("batch", "Job"): JobAdapter(),
-    ("batch", "CronJob"): CronJobAdapter(),
-    ("apps.openshift.io", "DeploymentConfig"): DeploymentAdapter(),
-    ("argoproj.io", "Rollout"): ArgoRolloutAdapter(),
-}
-_CUSTOM = CustomAdapter()
 
 
 def adapter_of(owner: Object) -> Adapter:
@@ -38,4 +16,4 @@ def adapter_of(owner: Object) -> Adapter:
         from podledger.analysis.workloads.operators import OPERATOR_ADAPTER
 
         return OPERATOR_ADAPTER
-    return _ADAPTERS.get((owner.group, owner.kind), _CUSTOM)
+    return built_in_adapter(owner)

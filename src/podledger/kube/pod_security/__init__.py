@@ -15,8 +15,6 @@ from podledger.model.finding import assume
 from podledger.model.meta import ObjectMeta
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
-APP_ARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
-SECCOMP_ANNOTATIONS = ("seccomp.security.alpha.kubernetes.io/pod", "container.seccomp.security.alpha.kubernetes.io/")
 
 
 class Policy(NamedTuple):

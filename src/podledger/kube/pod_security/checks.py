@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from podledger.kube.pod_security import APP_ARMOR_ANNOTATION, SECCOMP_ANNOTATIONS
+from podledger.kube.pod_security.annotations import APP_ARMOR_ANNOTATION, SECCOMP_ANNOTATIONS
 from podledger.kube.pod_security.subject import Setter, Subject
 from podledger.model.source import FieldPath
 

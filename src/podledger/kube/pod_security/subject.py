@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.kube.pod_security import APP_ARMOR_ANNOTATION
+from podledger.kube.pod_security.annotations import APP_ARMOR_ANNOTATION
 from podledger.kube.releases import Features
 from podledger.model.meta import ObjectMeta
 from podledger.model.pod import PodSpec

@@ -13,8 +13,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from podledger.analysis.scenario import Scenario
-from podledger.analysis.workloads import adapter_of
 from podledger.analysis.workloads.adapter import Adapter, Counts, Encode
+from podledger.analysis.workloads.built_in import built_in_adapter
 from podledger.analysis.workloads.operators import described
 from podledger.analysis.workloads.operators.context import Context
 from podledger.analysis.workloads.replicated import autoscaled
@@ -69,7 +69,7 @@ class OperatorAdapter(Adapter):
             steady, most, reason = autoscaled(scaler, steady)
         surge = assembly.surge
         if surge is None:
-            surge = min(adapter_of(controller).update(controller, most, scenario.features).surge, most)
+            surge = min(built_in_adapter(controller).update(controller, most, scenario.features).surge, most)
             reason += f", and a surge of {surge}" if surge else ""
         return Counts(steady, most, most + surge, reason, assumed)
 
