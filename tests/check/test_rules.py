@@ -47,7 +47,7 @@ def test_every_rule_has_a_case():
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/rules.md").read_text() == page(), "run make docs"
+    assert (ROOT / "docs/reference/rules.md").read_text() == page(), "run make docs"
 
 
 @pytest.mark.parametrize("rule", CASES)

@@ -186,7 +186,7 @@ def test_odd_values_never_crash(odd):
 
 def test_the_gate_pages_line_saves_a_snapshot(kubectl, tmp_path, monkeypatch):
     (folder, words), *_ = re.findall(
-        r"^mkdir -p (\S+) && podledger (snapshot .*)", (ROOT / "docs/gate.md").read_text(), re.M
+        r"^mkdir -p (\S+) && podledger (snapshot .*)", (ROOT / "docs/start/gate.md").read_text(), re.M
     )
     monkeypatch.chdir(tmp_path)
     Path(folder).mkdir()

@@ -60,5 +60,5 @@ def command_reference():
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/commands.md").write_text(command_reference())
-    (ROOT / "docs/rules.md").write_text(rule_reference.page())
+    (ROOT / "docs/reference/commands.md").write_text(command_reference())
+    (ROOT / "docs/reference/rules.md").write_text(rule_reference.page())

@@ -1,4 +1,4 @@
-"""docs/rules.md, from the catalogue of rules."""
+"""docs/reference/rules.md, from the catalogue of rules."""
 
 from textwrap import fill
 
@@ -11,7 +11,7 @@ HEAD = """\
 
 Each finding names one of these rules, and an id keeps its meaning from release to release. `podledger check` looks for
 all of them, except where a rule names another command. Other commands show those that they meet on their way.
-[Gate a pull request](gate.md) says how to fail on a rule, and how to ignore one.
+[Gate a pull request](../start/gate.md) says how to fail on a rule, and how to ignore one.
 """
 
 

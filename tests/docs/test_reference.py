@@ -5,9 +5,9 @@ from tests.support import ROOT
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text() == command_reference(), "run make docs"
+    assert (ROOT / "docs/reference/commands.md").read_text() == command_reference(), "run make docs"
 
 
 def test_the_readme_lists_every_page():
-    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
-    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
+    linked = set(re.findall(r"\(docs/\w+/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in (ROOT / "docs").rglob("*.md")}

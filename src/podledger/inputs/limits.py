@@ -1,4 +1,4 @@
-"""What every reader refuses. Real manifests stay far below the bounds, which docs/input.md states."""
+"""What every reader refuses. Real manifests stay far below the bounds, which docs/reference/input.md states."""
 
 from __future__ import annotations
 

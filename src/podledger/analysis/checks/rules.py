@@ -111,7 +111,7 @@ _RULES = (
         "error",
         "Kueue can never admit it",
         "Its queue is missing or stopped, no flavor suits it, or it asks for more than its ClusterQueue has once every "
-        "Job has finished. The apply succeeds, and the workload then waits for good. See [queues](queues.md).",
+        "Job has finished. The apply succeeds, and the workload then waits for good.",
         "name a queue that has the quota for it, or ask for less",
     ),
     Rule(
