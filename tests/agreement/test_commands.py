@@ -83,9 +83,16 @@ def test_the_commands_agree():
         assert list(disagreements(world, said, seen)) == [], seed
 
         assumed = {command: {each["id"] for each in answer["assumptions"]} for command, answer in said.items()}
-        assert assumed["show"] <= assumed["quota"] <= assumed["fit"] <= assumed["check"], seed
+        assert assumed["show"] <= assumed["quota"], seed
+        # How long a CronJob runs bears on the peak alone, which fit does not report.
+        assert assumed["quota"] - {"cronjob-length"} <= assumed["fit"] <= assumed["check"], seed
         assert assumed["fit"] <= assumed["diff"], seed
     assert {*CANNOT_RUN, "rollout-stalls", "stalls", "slow", "completes", "waiting"} <= set(seen)
+
+
+def test_a_stateful_set_may_lose_the_room_for_its_next_claim():
+    world = World(209)
+    assert list(disagreements(world, answers(world, world.dump), Counter())) == []
 
 
 def verdicts(said):

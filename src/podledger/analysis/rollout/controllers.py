@@ -192,6 +192,8 @@ class StatefulSet:
 
     def _create(self, ordinal: int) -> bool:
         simulation, plan = self._simulation, self._simulation.plan
+        if not simulation.may_create:
+            return False
         if ordinal not in self._claimed and not simulation.create_object(CLAIM, plan.claims):
             return False
         self._claimed.add(ordinal)
