@@ -1,6 +1,6 @@
 """`python -m benchmarks [NAME...]`: runs the named benchmarks, or all. Exit status 1 if a figure misses its goal.
 
-With RECORD=1 in the environment, the figures also go into docs/performance.md.
+With RECORD=1 in the environment, the figures also go into docs/project/performance.md.
 """
 
 import compileall

@@ -1,7 +1,7 @@
 """The policies of `rightsize` against krr's rule on real usage: advised from seven days, and judged on the next two.
 
 $TRACES names a gzipped CSV file with a row for each job and resource: `job`, `resource` (cpu or memory), and then nine
-days of samples, five minutes apart. docs/performance.md says where ours comes from.
+days of samples, five minutes apart. docs/project/performance.md says where ours comes from.
 """
 
 import csv

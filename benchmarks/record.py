@@ -1,9 +1,9 @@
-"""Puts a benchmark's figures into its table in docs/performance.md."""
+"""Puts a benchmark's figures into its table in docs/project/performance.md."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs" / "project" / "performance.md"
 _HEADING = "| Figure | Measured | Goal, at most | Detail |\n|---|---|---|---|\n"
 
 

@@ -1,4 +1,4 @@
-"""docs/performance.md has a table for each benchmark, and a recorded run replaces that table alone."""
+"""docs/project/performance.md has a table for each benchmark, and a recorded run replaces that table alone."""
 
 import re
 from pathlib import Path
