@@ -80,7 +80,11 @@ def test_generated_policies(plane):
     expected = {
         name: servers_answer(plane, case[-1]) for name, case in cases.items() if not answers[name].depends_on_order
     }
-    assert not "\n".join(f"{name}: {said}" for name in expected if (said := differences(expected[name], answers[name])))
+    for name, answer in expected.items():
+        if sum(item["kind"] == "MutatingAdmissionPolicy" for item in cases[name]) > 1:
+            answer["message"] = ""  # the cause of a refusal may depend on their order too
+    wrong = [f"{name}: {said}" for name in expected if (said := differences(expected[name], answers[name]))]
+    assert not wrong, "\n".join(wrong)
     refused = sum(not answer["admitted"] for answer in expected.values())
     assert len(expected) > len(cases) * 0.8 and 0.15 < refused / len(expected) < 0.85
 

@@ -42,8 +42,6 @@ def differences(expected, answer):
     if not expected["admitted"]:
         # The server gives one refusal of several, and names a controller's Pod at random.
         cause = re.sub(r"^\S+ \S+ is (forbidden|invalid): ", "", expected["message"])
-        if "must be less than or equal" in cause:
-            cause = "must be less than or equal"  # its figures may depend on the order of the policies
         said = [answer.workload["rejection"], *answer.messages]
         return [] if any(cause in text for text in said) else [f"want {cause}; got {said}"]
     stored, spec = expected["stored"], answer.pod

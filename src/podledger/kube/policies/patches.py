@@ -100,9 +100,8 @@ def json_patch(target: Json, operations: Any) -> Json:
             origin = str(operation.get("from", ""))
             value = _read(patched, origin, verb)
             if verb == "move" and value is None:
-                key = _steps(origin)[-1]
-                cause = f"Unable to remove nonexistent key: {key}: missing value"
-                raise Failed(f"JSON Patch: error in move for path: '{key}': {cause}")
+                key = origin.rpartition("/")[2]
+                raise _no_key(verb, key, key)
             if verb == "move":
                 patched = _edit(patched, _steps(origin), "remove", None, origin)
         elif verb not in ("add", "remove", "replace"):
@@ -146,7 +145,7 @@ def _edit(parent: Any, steps: list[str], verb: str, value: Any, path: str) -> An
         value = _edit(child, steps[1:], verb, value, path)
     elif verb == "remove" or (verb == "replace" and isinstance(edited, list)):
         if child is _MISSING:
-            raise _does_not_apply(verb, path)
+            raise _does_not_apply(verb, path) if isinstance(parent, list) else _no_key(verb, path, step)
         if verb == "remove":
             del edited[place]
             return edited
@@ -160,7 +159,16 @@ def _edit(parent: Any, steps: list[str], verb: str, value: Any, path: str) -> An
     return edited
 
 
+def _no_key(verb: str, path: str, key: str) -> Failed:
+    cause = f"Unable to remove nonexistent key: {key}: missing value"
+    return Failed(f"JSON Patch: error in {verb} for path: '{path}': {cause}")
+
+
 def _does_not_apply(verb: str, path: str) -> Failed:
-    if verb == "replace":
-        return Failed(f"JSON Patch: replace operation does not apply: doc is missing path: {path}: missing value")
-    return Failed(f'JSON Patch: {verb} operation does not apply: doc is missing path: "{path}": missing value')
+    missing = {
+        "replace": f"doc is missing path: {path}",
+        "test": f"is missing path: {path}",
+        "copy": f"doc is missing from path: {path}",
+        "move": f"doc is missing from path: {path}",
+    }.get(verb, f'doc is missing path: "{path}"')
+    return Failed(f"JSON Patch: {verb} operation does not apply: {missing}: missing value")
