@@ -13,23 +13,22 @@ SHARED_NAMES = frozenset({"base", "common", "shared", "global", "globals", "all"
 _ASIDES = frozenset(
     {"docs", "doc", "examples", "samples", "starters", "extras", "contrib", "tests", "testdata", "fixtures", "archive"}
 )
-_STAGE = re.compile(
-    r"(^|[-_.])(prod|production|prd|stag(e|ing)|stg|dev|development|test|qa|uat|preprod|sandbox)($|[-_.0-9])"
-)
-_API_VERSION = re.compile(r"""^\{?\s?["']?apiVersion["']?\s*:\s*["']?([^\s"',]+)""", re.MULTILINE)
-_TOOL_API = re.compile(
+# Patterns are compiled at their first use, since a run on one named file needs none.
+_STAGE = r"(^|[-_.])(prod|production|prd|stag(e|ing)|stg|dev|development|test|qa|uat|preprod|sandbox)($|[-_.0-9])"
+_API_VERSION = r"""(?m)^\{?\s?["']?apiVersion["']?\s*:\s*["']?([^\s"',]+)"""
+_TOOL_API = (
     r"skaffold/|v1(alpha|beta)\d+$|v2$|"
     r"(kind\.x-k8s\.io|k3d\.io|eksctl\.io|kubeadm\.k8s\.io|audit\.k8s\.io|backstage\.io|kpt\.dev|kuttl\.dev"
     r"|(cli|chainsaw)\.kyverno\.io|test\.gatekeeper\.sh|(apiserver|kubescheduler|kubeproxy)\.config\.k8s\.io)/"
 )
-_BUILT_IN_KIND = re.compile(r"^kind:\s*(Pod|Deployment|\w+Set|\w*Job|ResourceQuota|LimitRange)\s*$", re.MULTILINE)
-_KUBECONFIG = re.compile(r"""^\s{0,4}["']?kind["']?\s*:\s*["']?Config\b""", re.MULTILINE)
-_JINJA_STATEMENT = re.compile(r"^\s*\{%-?\s*(if|for|set|include|raw|macro)\b", re.MULTILINE)
+_BUILT_IN_KIND = r"(?m)^kind:\s*(Pod|Deployment|\w+Set|\w*Job|ResourceQuota|LimitRange)\s*$"
+_KUBECONFIG = r"""(?m)^\s{0,4}["']?kind["']?\s*:\s*["']?Config\b"""
+_JINJA_STATEMENT = r"(?m)^\s*\{%-?\s*(if|for|set|include|raw|macro)\b"
 
 
 def is_stage(name: str) -> bool:
     """Whether it names a step on the way to production."""
-    return _STAGE.search(name.lower()) is not None
+    return re.search(_STAGE, name.lower()) is not None
 
 
 def is_aside(folders: Sequence[str]) -> bool:
@@ -43,9 +42,13 @@ def is_of_other_tool(folders: Sequence[str], text: str) -> bool:
         return False
     if "{{" in text and ("templates" in folders or "roles" in folders or any("{{" in name for name in folders)):
         return "roles" in folders or "ansible" in folders or "templates" not in folders or ".Values" not in text
-    if "{%" in text and _JINJA_STATEMENT.search(text) and not re.search(r":\s*[|>][-+0-9]*\s*$", text, re.MULTILINE):
+    if (
+        "{%" in text
+        and re.search(_JINJA_STATEMENT, text)
+        and not re.search(r":\s*[|>][-+0-9]*\s*$", text, re.MULTILINE)
+    ):
         return True
-    versions = _API_VERSION.findall(text)
+    versions = re.findall(_API_VERSION, text)
     if versions == ["v1"] or not versions:
-        return bool(_KUBECONFIG.search(text)) and "contexts" in text
-    return all(_TOOL_API.match(version) for version in versions) and not _BUILT_IN_KIND.search(text)
+        return bool(re.search(_KUBECONFIG, text)) and "contexts" in text
+    return all(re.match(_TOOL_API, version) for version in versions) and not re.search(_BUILT_IN_KIND, text)

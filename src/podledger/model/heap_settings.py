@@ -10,7 +10,10 @@ from podledger.model.heap import GO, JVM, NODE, Heap
 from podledger.model.quantity import MI
 from podledger.model.source import FieldPath, descend
 
-_HINTS = r"-X|max[-_]old[-_]space|java|JAVA|JVM|JDK|HEAP|NODE_OPTIONS|GOMEMLIMIT|jdk|jre|temurin|corretto"
+_HINTS = (
+    *("-X", "java", "JAVA", "JVM", "JDK", "HEAP", "jdk", "jre", "temurin", "corretto"),
+    *("max-old", "max_old", "NODE_OPTIONS", "GOMEMLIMIT"),
+)
 """Most containers have none of these anywhere, and need no closer look."""
 _START = r"(?<![\w-])"
 _JVM_SIZE = r"(?:(?P<count>[0-9]{1,15})(?P<unit>[kKmMgGtT]?)\b|\$)"
@@ -48,8 +51,8 @@ def heaps_in(pod_spec: Any) -> tuple[Heap, ...]:
         for index, container in enumerate(_items(descend(pod_spec, (field,)))):
             if not isinstance(container, dict):
                 continue
-            fields = [container.get(key) for key in ("image", "command", "args", "env")]
-            if re.search(_HINTS, str(fields)):
+            written = str([container.get(key) for key in ("image", "command", "args", "env")])
+            if any(hint in written for hint in _HINTS):
                 name = str(container.get("name") or f"container-{index}")
                 texts = sorted(_texts(container), key=lambda text: text.order)
                 heap = _of_jvm(name, texts) or _of_node(name, texts) or _of_go(name, texts)

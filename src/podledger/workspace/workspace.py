@@ -16,7 +16,6 @@ from podledger.inputs.settings import Settings, find_settings
 from podledger.inputs.sources import read
 from podledger.model.errors import InputError, Problem
 from podledger.model.inventory import Inventory
-from podledger.model.machine_type import REGION, Catalogue
 from podledger.model.node import Node
 from podledger.reports import not_rendered
 from podledger.workspace.environments import ByEnvironment, chosen
@@ -27,6 +26,7 @@ from podledger.workspace.state import States, kubectl_for, require_objects
 
 if TYPE_CHECKING:
     from podledger.inputs.revision import Revision
+    from podledger.model.machine_type import Catalogue
 
 
 def open_workspace(options: Options, needs: Needs) -> Workspace:
@@ -110,6 +110,8 @@ class Workspace:
         """The Nodes of `inventories` give the region, if the user names a cloud alone."""
         if options.machines is None or not self.needs.machines:
             return None
+        from podledger.model.machine_type import REGION
+
         labels = (node.metadata.labels for inventory in inventories for node in inventory.of(Node))
         catalogue = self._states.catalogues(options).read(
             options.machines, {own[REGION] for own in labels if REGION in own}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,6 +19,8 @@ class PolicyPrograms:
 
     def is_installed(self, program: ProgramName) -> bool:
         if program not in self._paths:
+            import shutil
+
             self._paths[program] = shutil.which(program)
         return self._paths[program] is not None
 
