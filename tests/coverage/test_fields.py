@@ -22,6 +22,7 @@ def left_out(answer):
 
 def snapshot(tmp_path, *sources):
     path = tmp_path / "snapshot.json"
+    path.unlink(missing_ok=True)
     assert run("snapshot", *sources, "--to", path).code == 0
     return path
 
