@@ -23,7 +23,7 @@ PROMETHEUS_BIN ?= $(abspath .tools/prometheus/usr/bin)
 export PROMETHEUS_BIN
 BIOME_VERSION := 2.6.11
 
-.PHONY: example test lint action conformance conformance-oldest recordings browser benchmark docs kubernetes prometheus
+.PHONY: example test lint action conformance conformance-oldest recordings browser benchmark docs site kubernetes prometheus
 
 example: $(VENV)/.ready
 	@$(BIN)/podledger examples/shop.yaml
@@ -31,7 +31,7 @@ example: $(VENV)/.ready
 test: $(VENV)/.ready
 	$(BIN)/pytest -q -n auto
 
-lint: $(VENV)/.ready
+lint: $(VENV)/.ready site
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -63,6 +63,9 @@ benchmark: $(VENV)/.ready kubernetes prometheus
 
 docs: $(VENV)/.ready
 	$(BIN)/python -m tests.docs.generate
+
+site: $(VENV)/.ready
+	$(BIN)/python -m mkdocs build --strict
 
 kubernetes: $(KUBE_DIR)/bin/kube-apiserver
 

@@ -8,6 +8,6 @@ def test_the_command_reference_is_current():
     assert (ROOT / "docs/reference/commands.md").read_text() == command_reference(), "run make docs"
 
 
-def test_the_readme_lists_every_page():
-    linked = set(re.findall(r"\(docs/\w+/([\w-]+\.md)", (ROOT / "README.md").read_text()))
-    assert linked == {page.name for page in (ROOT / "docs").rglob("*.md")}
+def test_the_contents_list_every_page():
+    linked = set(re.findall(r"\((\w+/[\w-]+\.md)", (ROOT / "docs/README.md").read_text()))
+    assert linked == {f"{page.parent.name}/{page.name}" for page in (ROOT / "docs").glob("*/*.md")}
