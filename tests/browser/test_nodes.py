@@ -29,6 +29,7 @@ def test_room_that_no_pod_can_use_is_not_drawn_as_room(visit_in_both, size):
     assert page.evaluate(marked, "[data-resource=pods] .h4") == [3]
     for number, word in ((2, "unschedulable"), (3, "unschedulable"), (4, "stranded")):
         page.click(f"[data-resource=cpu] i:nth-child({number})")
+        assert texts(page, ".readout .label") == [f"n{number - 1:02}"]
         assert texts(page, ".readout .bar:first-child li") == ["Pods 500m", f"free but {word} 3.5 cores"]
     assert "(7 cores and 32Gi of memory on cordoned or not ready nodes)" in texts(page, ".answer")[0]
     # 64 cores, less 5.5 requested, 3.5 stranded and 7 unschedulable.
@@ -36,7 +37,7 @@ def test_room_that_no_pod_can_use_is_not_drawn_as_room(visit_in_both, size):
 
 
 def test_the_default_page_shows_which_pods_hold_the_cpu(visit):
-    page = visit("nodes", "--state", cluster())
+    page = visit("nodes", "--state", cluster(), link="#n04")
     names = texts(page, ".current [aria-label='Pods that hold its cpu'] tbody td:nth-child(2)")
     assert (names[:2], len(names)) == (["n04-9", "n04-10"], 8)
     assert "And 3 more, which --pods lists." in texts(page, ".current .note")

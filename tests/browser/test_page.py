@@ -208,7 +208,7 @@ def test_the_theme_switches_where_storage_is_denied(visit):
     [
         ("allocatable", "--platform", "eks", "--cpu", "4", "--memory", "32408800Ki", "--eni-pods", "58"),
         ("explain", ROOT / "examples/serverless.yaml", "--platform", "acs"),
-        COMMANDS["drain"],
+        ("drain", "--state", [node(f"ip-10-0-{n}-103.eu-west-1.compute.internal") for n in range(2)]),
     ],
 )
 def test_derivations_and_commands_wrap_on_a_phone(visit, command):
