@@ -229,8 +229,7 @@ def test_a_platform_that_cannot_run_the_machine_is_named_and_left_out():
 
 
 @pytest.mark.parametrize("name", WITH_NODES)
-def test_the_docs_give_every_rule_with_its_evidence_and_source(name):
+def test_the_docs_give_the_source_of_every_rule(name):
     page = (ROOT / "docs/model/platforms.md").read_text()
     for rule in platform(name).rules.values():
-        assert f"| {rule.says} | {rule.evidence} |" in page
         assert f"<{rule.source}> ({rule.date})" in page

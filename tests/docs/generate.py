@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+from collections import defaultdict
 
 import click
 
@@ -28,10 +29,24 @@ def _rows(options):
     return ["| Option | Meaning |", "|---|---|", *map(row, options), ""] if options else []
 
 
+def _names(options):
+    return ", ".join(f"`{name}`" for name in options)
+
+
+def _shared_sentence(shared, options, own):
+    lacking = [name for name in shared if name not in options]
+    if len(lacking) <= len(shared) / 2:
+        return f"It takes the shared options, except {_names(lacking)}." if lacking else ""
+    taken = [name for name in shared if name in options and name not in own]
+    return f"Of the shared options it takes {_names(taken)}." if taken else ""
+
+
 def command_reference():
     every = commands()
     shared = {
-        name: found for name, found in options_of(every["fit"]).items() if not found.expose_value and name != "--output"
+        name: option
+        for name, option in options_of(every["fit"]).items()
+        if not option.expose_value and name != "--output"
     }
     lines = [
         "# Commands",
@@ -43,19 +58,21 @@ def command_reference():
         "",
         *_rows(shared.values()),
     ]
+    described_under = {}
     for name, command in every.items():
         text, _, example = inspect.cleandoc(command.help).partition("\b\n")
         usage = " ".join(command.collect_usage_pieces(click.Context(command)))
         options = options_of(command)
-        own = [found for key, found in options.items() if key not in shared or found.help != shared[key].help]
-        lacking = [key for key in shared if key not in options]
+        own = {key: option for key, option in options.items() if key not in shared or option.help != shared[key].help}
+        by_command = defaultdict(list)
+        for key, option in own.items():
+            by_command[described_under.setdefault((key, meaning(option)), name)].append(key)
         lines += [f"## {name}", "", f"`podledger {name} {usage}`", "", text.strip(), ""]
-        lines += ["```sh", textwrap.dedent(example.partition("\n")[2]), "```", "", *_rows(own)]
-        if len(lacking) > len(shared) / 2:
-            taken = [key for key in shared if key in options and options[key] not in own]
-            lines += [f"Of the shared options it takes {', '.join(f'`{key}`' for key in taken)}.", ""] * bool(taken)
-        elif lacking:
-            lines += [f"It takes the shared options, except {', '.join(f'`{key}`' for key in lacking)}.", ""]
+        lines += ["```sh", textwrap.dedent(example.partition("\n")[2]), "```", ""]
+        lines += _rows([own[key] for key in by_command.pop(name, [])])
+        sentences = [f"As for [{other}](#{other}): {_names(keys)}." for other, keys in by_command.items()]
+        if closing := " ".join([*sentences, _shared_sentence(shared, options, own)]).strip():
+            lines += [textwrap.fill(closing, 120, break_on_hyphens=False), ""]
     return "\n".join(lines)
 
 

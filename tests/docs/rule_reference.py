@@ -16,9 +16,7 @@ all of them, except where a rule names another command. Other commands show thos
 
 
 def page():
-    rows = ["| Rule | Severity | Finds |", "|---|---|---|"]
-    rows += (f"| [`{rule.id}`](#{rule.id}) | {rule.severity} | {rule.summary} |" for rule in RULES.values())
-    blocks = [HEAD.rstrip(), "\n".join(rows)]
+    blocks = [HEAD.rstrip()]
     for rule in RULES.values():
         origin = "" if rule.command == "check" else f" of `podledger {rule.command}`"
         text = f"**{rule.severity.title()}{origin}.** {rule.summary}. {rule.why}"

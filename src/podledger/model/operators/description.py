@@ -24,7 +24,7 @@ class Claim(Struct, rename="kebab", frozen=True, forbid_unknown_fields=True):
 
 
 class Description(Struct, rename="kebab", frozen=True, forbid_unknown_fields=True):
-    """One Pod template of a kind. The keys are a promise; docs/model/operators.md explains them."""
+    """One Pod template of a kind. The keys are a promise; docs/reference/settings.md explains them."""
 
     kind: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9]*(\.[-a-z0-9]+){2,}$")]
     name: Name | None = None
