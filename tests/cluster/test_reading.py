@@ -156,6 +156,7 @@ def test_a_time_out_is_met_with_smaller_pages(kubectl):
 def test_a_silent_server_is_given_up_on(kubectl):
     kubectl.always("/apis", "exec sleep 600")
     assert "no whole answer came within 0.1 s" in failed("--request-timeout", "100ms")
+    assert "no whole answer came within 0.1 s" in failed("--request-timeout", "0m0.1s")
     assert "write it like 30s" in failed("--request-timeout", "soon")
 
 

@@ -44,7 +44,7 @@ def rules(found):
 
 @pytest.mark.parametrize("text", [CLEAN, AS_JSON], ids=["yaml", "json"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
 def test_encodings_and_line_ends(text, newline, encoding):
     assert report(stdin=text.replace("\n", newline).encode(encoding))["total"]["steady"] == STEADY
 

@@ -31,7 +31,7 @@ spec:
 """
 LIBRARIES = """
 yaml json tomllib csv html shutil tempfile subprocess concurrent logging dataclasses fractions difflib hashlib ssl http
-numpy highspy
+numpy highspy rich urllib3 durationpy
 """
 OUR_PARTS = """
 api analysis.plan analysis.fit analysis.rightsize analysis.rollout analysis.cluster analysis.checks.rules kube.scheduler

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from podledger.kube.quota import plural
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.coverage import ON_NEW_PODS, ON_PLACEMENT, REPORTED, Bearing
 from podledger.model.coverage.admission import AdmissionHook, Webhook
@@ -19,6 +18,7 @@ from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.pod import Pod, PodSpec
 from podledger.model.queueing import KUEUE
 from podledger.model.snapshot import POLICIES
+from podledger.model.traits import resource_of
 from podledger.model.workload import Workload
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ class _Objects:
         """The groups and resources that pass admission on the way to a Pod."""
         resources = {("", "pods"), ("", "pods/binding")}
         for item in self._to_be_applied:
-            resources.add((item.group, plural(item.kind)))
+            resources.add((item.group, resource_of(item.kind)))
             if item.kind in _CHILDREN:
                 resources.add(_CHILDREN[item.kind])
         return resources

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from podledger.inputs.collector import Collector
-from podledger.inputs.files import encoding_of, read_stream
+from podledger.inputs.files import read_stream, text_of
 from podledger.inputs.limits import STREAM_BYTES
 from podledger.model.errors import InputError, Problem
 from podledger.model.source import Plain, Source, descend
@@ -70,7 +70,7 @@ class PipeFeed:
             collector.problems.append(Problem("no Kubernetes object came in", fix, self.name))
 
     def text(self) -> str | None:
-        return _decoded(self._stream.getvalue()) if isinstance(self._stream, io.BytesIO) else None
+        return text_of(self._stream.getvalue()) if isinstance(self._stream, io.BytesIO) else None
 
     def close(self) -> None:
         self._stream.close()
@@ -113,13 +113,9 @@ def small_text(path: Path) -> str | None:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or status.st_size > STREAM_BYTES:
             return None
-        return _decoded(path.read_bytes())
+        return text_of(path.read_bytes())
     except (OSError, ValueError):
         return None
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode(encoding_of(data), "replace")
 
 
 def gitops_kinds(text: str | None) -> set[str]:

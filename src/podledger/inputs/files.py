@@ -12,22 +12,21 @@ from podledger.inputs.limits import STREAM_BYTES
 from podledger.model.errors import BrokenYaml, Problem
 from podledger.model.source import Plain, Source
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")
 
 
 def encoding_of(head: bytes) -> str:
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    if len(head) >= 4 and head[:4].count(0) == 2:
-        return "utf-16-le" if head[0] else "utf-16-be"
-    return "utf-8-sig"
+    """Returns the UTF-8, UTF-16 or UTF-32 codec for a file that starts so. YAML and JSON tell it by the same rule."""
+    if head[:2].isascii() and 0 not in head[:2]:  # an ordinary manifest starts faster without the import
+        return "utf-8"
+    from json import detect_encoding
+
+    return detect_encoding(head)
+
+
+def text_of(data: bytes) -> str:
+    """Returns a file's text without its byte order mark. A byte that is not valid becomes a placeholder."""
+    return data.decode(encoding_of(data), "replace")
 
 
 def read_stream(stream: BinaryIO, file: str, into: Collector, lenient: bool = False) -> None:
@@ -55,19 +54,17 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
     if head.startswith(_ARCHIVES):
         into.problems.append(Problem("this is a compressed file", "unpack it, or pipe it through zcat", file))
         return
-    encoding = encoding_of(head)
-    start = head[:4096].decode(encoding, "replace").lstrip()
+    if not encoding_of(head).startswith("utf-8"):
+        stream.seek(0)
+        as_utf_8 = text_of(stream.read()).encode()
+        stream, head = io.BytesIO(as_utf_8), as_utf_8[: STREAM_BYTES + 1]
+    start = head[:4096].decode("utf-8-sig", "replace").lstrip()
     json_problem = None
-    if start.startswith(("{", "[")) and not start.startswith("{{") and not _has_separator(head, encoding):
+    if start.startswith(("{", "[")) and not start.startswith("{{") and not _has_separator(head):
         from podledger.inputs.json_documents import JsonError, read_json
 
-        if encoding == "utf-8-sig":
-            data = _mapped(stream)
-        else:
-            stream.seek(0)
-            data = stream.read().decode(encoding, "replace").encode()
         try:
-            read_json(data, file, into, lenient)
+            read_json(_mapped(stream), file, into, lenient)
             return
         except JsonError as error:
             if not error.at_start:
@@ -77,11 +74,10 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
 
     from podledger.inputs.yaml_documents import read_yaml
 
-    if encoding == "utf-8-sig":
-        _warn_of_other_bytes(head, file, into)
+    _warn_of_other_bytes(head, file, into)
     before = len(into.problems)
     stream.seek(0)
-    text = io.TextIOWrapper(stream, encoding, errors="replace")
+    text = io.TextIOWrapper(stream, "utf-8-sig", errors="replace")
     try:
         read_yaml(text, file, into, lenient)
     finally:
@@ -90,10 +86,9 @@ def _read_seekable(stream: IO[bytes], head: bytes, file: str, into: Collector, l
         into.problems[before:] = [json_problem]
 
 
-def _has_separator(head: bytes, encoding: str) -> bool:
+def _has_separator(head: bytes) -> bool:
     """JSON documents with `---` between them are YAML."""
-    data = head if encoding == "utf-8-sig" else head.decode(encoding, "replace").encode()
-    return b"\n---" in data or codecs.BOM_UTF8 + b"---" in data
+    return b"\n---" in head or codecs.BOM_UTF8 + b"---" in head
 
 
 def _mapped(stream: IO[bytes]) -> bytes | mmap.mmap:

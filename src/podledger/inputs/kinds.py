@@ -125,14 +125,6 @@ _CLUSTER_SCOPED = frozenset(
 )
 
 
-def plural(kind: str) -> str:
-    """The name of a listed kind in the API's paths and in RBAC."""
-    name = kind.removesuffix("Metrics").lower()
-    if name.endswith("y"):
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith("s") else f"{name}s"
-
-
 def is_cluster_scoped(group: str, kind: str, namespace: str) -> bool:
     """Offline, a custom kind's scope can only be told from its name."""
     if is_policy(group, kind):

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from podledger.inputs.decoding import decode
-from podledger.inputs.files import encoding_of
+from podledger.inputs.files import text_of
 from podledger.inputs.sources import ReadOptions, read
 from podledger.model.inventory import Inventory
 from podledger.model.node import KubeletConfiguration
@@ -34,8 +34,7 @@ def _configz(source: str) -> dict[str, Any] | None:
     """The kubelet wraps its settings in one key, and gives them no kind."""
     with suppress(OSError, ValueError, RecursionError):  # the ordinary reader says what is wrong
         if (path := Path(source)).is_file() and path.stat().st_size <= _LARGEST:
-            data = path.read_bytes()
-            found = msgspec.json.decode(data.decode(encoding_of(data)))
+            found = msgspec.json.decode(text_of(path.read_bytes()))
             if isinstance(found, dict) and isinstance(found.get("kubeletconfig"), dict):
                 return found
     return None

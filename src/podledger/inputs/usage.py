@@ -15,7 +15,7 @@ from msgspec import Meta, field
 
 from podledger.inputs.collector import Collector
 from podledger.inputs.decoding import decode
-from podledger.inputs.files import encoding_of, read_stream
+from podledger.inputs.files import read_stream, text_of
 from podledger.inputs.top import is_top, read_top
 from podledger.model.errors import InputError, Problem
 from podledger.model.meta import Record
@@ -103,7 +103,7 @@ def is_usage(source: str) -> bool:
         elif Path(source).is_file():
             with Path(source).open("rb") as file:
                 head = file.read(_HEAD)
-    text = head.decode(encoding_of(head), "replace")
+    text = text_of(head)
     return bool(_SUMMARY.match(text)) or is_top(text)
 
 
@@ -141,7 +141,7 @@ def read_usage(source: str, into: Usage, pods: Collection[tuple[str, str]], name
         data = (sys.stdin.buffer.read() if sys.stdin else b"") if source == "-" else Path(source).read_bytes()
     except OSError as error:
         raise InputError([Problem(f"cannot be read: {error.strerror}", "name a file", file)]) from None
-    text = data.decode(encoding_of(data), "replace")
+    text = text_of(data)
     if _SUMMARY.match(text):
         for place in _documents(text, file):
             _add_summary(decode(place.value(), _Summary, place), into)

@@ -11,20 +11,28 @@ from pathlib import Path
 from podledger.model.errors import InputError, Problem
 
 
-def replace_files(contents: Mapping[str, bytes]) -> None:
-    """All are written beside their places before any takes its place, so a full disk changes none. Links stay links."""
+def replace_files(contents: Mapping[str, bytes], *, is_cache: bool = False) -> None:
+    """Writes all files beside their places before any takes its place, so that a full disk changes none.
+
+    A user's file keeps its access, and a link to it stays a link. A cache's file is private, replaces a link, and is
+    not waited for until it is on the disk.
+    """
     staged: dict[str, tuple[Path, Path]] = {}
     name = ""
     try:
         for name, data in contents.items():
-            path = Path(os.path.realpath(name))
+            path = Path(name if is_cache else os.path.realpath(name))
             unfinished = path.with_name(f".podledger-{secrets.token_hex(8)}")
             staged[name] = (unfinished, path)
             with unfinished.open("xb") as file:
-                _copy_access(path, unfinished)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+                if is_cache:
+                    unfinished.chmod(0o600)
+                    file.write(data)
+                else:
+                    _copy_access(path, unfinished)
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
         for name in staged:
             unfinished, path = staged[name]
             unfinished.replace(path)

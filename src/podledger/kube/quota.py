@@ -30,6 +30,7 @@ from podledger.model.policy import PersistentVolumeClaim, ResourceQuota, ScopeRe
 from podledger.model.quantity import Amounts, BinaryMilli, Milli, add, is_bytes, whole
 from podledger.model.remedy import Edit, Remedy, raise_quota
 from podledger.model.source import FieldPath
+from podledger.model.traits import resource_of
 
 ONE = 1000
 """A count of one, in thousandths."""
@@ -101,18 +102,8 @@ def holds_quota(pod: Pod, now: str | None) -> bool:
         return True
 
 
-def plural(kind: str) -> str:
-    """The resource name that a kind has by convention."""
-    name = kind.lower()
-    if name == "endpoints":
-        return name
-    if name.endswith("y") and name[-2:-1] not in "aeiou":
-        return name[:-1] + "ies"
-    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
-
-
 def count_key(group: str, kind: str) -> str:
-    return f"count/{plural(kind)}.{group}" if group else f"count/{plural(kind)}"
+    return f"count/{resource_of(kind)}.{group}" if group else f"count/{resource_of(kind)}"
 
 
 def object_usage(found: Object, features: Features) -> dict[str, int]:
@@ -123,8 +114,8 @@ def object_usage(found: Object, features: Features) -> dict[str, int]:
     if isinstance(found, ResourceClaim) and found.spec:
         return resource_claim_usage(found.spec)
     usage = {count_key(found.group, found.kind): ONE}
-    if not found.group and plural(found.kind) in COUNTED_KINDS:
-        usage[plural(found.kind)] = ONE
+    if not found.group and resource_of(found.kind) in COUNTED_KINDS:
+        usage[resource_of(found.kind)] = ONE
     if isinstance(found, Service) and found.spec.type in ("NodePort", "LoadBalancer"):
         spec = found.spec
         balanced = spec.type == "LoadBalancer"

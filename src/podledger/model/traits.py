@@ -98,3 +98,20 @@ _OF_OTHER_KINDS = Traits()
 def traits_of(kind: str) -> Traits:
     """By name alone: a custom kind that borrows one, as OpenKruise's DaemonSet does, behaves alike."""
     return TRAITS.get(kind, _OF_OTHER_KINDS)
+
+
+def plural(noun: str) -> str:
+    """Returns the plural of a kind or of a regular English noun, as in `NetworkPolicies` or `Gateways`."""
+    if noun in ("Endpoints", "PodMetrics", "NodeMetrics"):
+        return noun
+    lower = noun.lower()
+    if lower.endswith("y") and lower[-2:-1] not in "aeiou":
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if lower.endswith(("s", "x", "ch", "sh")) else f"{noun}s"
+
+
+def resource_of(kind: str) -> str:
+    """Returns the name that a kind has by convention in the API's paths, in RBAC and in a quota."""
+    if kind in ("PodMetrics", "NodeMetrics"):
+        kind = kind.removesuffix("Metrics")
+    return plural(kind).lower()

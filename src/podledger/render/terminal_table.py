@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from textwrap import wrap
-from unicodedata import combining, east_asian_width
 
 from podledger.model.report import Cell, Gauge, Table, Tag
 from podledger.render.cells import cell_text, is_numeric, printable
@@ -17,9 +16,12 @@ _GAUGE = 8
 
 
 def width_of(text: str) -> int:
+    """Returns how many columns of a terminal the text takes."""
     if text.isascii():
         return len(text)
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _text(cell: Cell, in_full: bool) -> str:

@@ -22,6 +22,7 @@ from podledger.kube import quota
 from podledger.kube.quota import Excess
 from podledger.kube.releases import Features
 from podledger.model.quantity import human
+from podledger.model.traits import resource_of
 from podledger.reports import autoscalers
 from podledger.reports.queues.gangs import gang_text
 
@@ -35,7 +36,7 @@ def refusal_text(refusal: Refusal, name: str, features: Features) -> str:
     # The excesses are a whole replica's, and the API server sees its Pod and its claims one at a time.
     own = [each for each in refusal.excesses if quota.is_pod_key(each.key) == (refusal.kind == "Pod")]
     cause = quota.too_much(own or refusal.excesses, refusal.pod, features).cause
-    return f'{quota.plural(refusal.kind)} "{name}" is forbidden: {cause}'
+    return f'{resource_of(refusal.kind)} "{name}" is forbidden: {cause}'
 
 
 def node_refusal_text(refusal: NodeRefusal) -> str:

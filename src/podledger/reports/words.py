@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from podledger.model.quantity import Amounts, human, in_order, is_cpu, spoken
-from podledger.model.traits import traits_of
+from podledger.model.traits import plural, traits_of
 
 
 def short_name(kind: str, name: str) -> str:
@@ -21,7 +21,7 @@ def listed(words: Sequence[str], most: int = 6) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
 def amounts(found: Amounts) -> str:

@@ -29,7 +29,6 @@ from podledger.inputs.kinds import (
     OPERATED_WITH,
     OTHER_VERSION,
     is_cluster_scoped,
-    plural,
 )
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.coverage.admission import AdmissionHook
@@ -39,6 +38,7 @@ from podledger.model.inventory import Gap, Inventory
 from podledger.model.meta import Key, Object, api_group
 from podledger.model.node_autoscalers import STATUS_NAME
 from podledger.model.policy_parameters import Reference, references
+from podledger.model.traits import resource_of
 
 if TYPE_CHECKING:
     from podledger.model.operators.description import Description
@@ -226,7 +226,7 @@ class _Reader:
         if kind in self.operated:
             return self.operated[kind]
         api_version = KINDS[kind][0]
-        return Resource(api_version, kind, plural(kind), is_cluster_scoped(api_group(api_version), kind, ""))
+        return Resource(api_version, kind, resource_of(kind), is_cluster_scoped(api_group(api_version), kind, ""))
 
     def resources(self, api_version: str) -> ApiResources | None:
         with suppress(Failure):
@@ -278,7 +278,7 @@ class _Reader:
             if (kind in DEVICES or kind in self.operated) and failure.reason == "NotFound":
                 return absent
             if not add_on:
-                raise _error(plural(kind), failure) from None
+                raise _error(resource_of(kind), failure) from None
             return absent if failure.reason == "NotFound" else _Listing([], Gap("unavailable"))
 
     def listing_from(self, together: Future[dict[str, bytes]], kind: str) -> _Listing:

@@ -9,6 +9,7 @@ from podledger.model.coverage.built_in_kinds import is_built_in
 from podledger.model.meta import Record
 from podledger.model.operators import OPERATED_KINDS
 from podledger.model.queueing import QUEUE_KINDS
+from podledger.model.traits import resource_of
 
 _KNOWN = {name: (kind.version, kind.plural) for name, kind in OPERATED_KINDS.items()}
 _KNOWN["KubeVirt.kubevirt.io"] = ("v1", "kubevirts")
@@ -86,7 +87,7 @@ def _discovered(
     for version in versions or ("v1",):
         answer = discover(f"{group}/{version}")
         if answer is None:
-            return Resource(f"{group}/{version}", kind, f"{kind.lower()}{'es' if kind.endswith('s') else 's'}")
+            return Resource(f"{group}/{version}", kind, resource_of(kind))
         for resource in answer.resources or ():
             if resource.kind == kind and "/" not in resource.name:
                 return Resource(f"{group}/{version}", kind, resource.name)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote, urlencode
 
 from podledger.inputs.cluster.operator_kinds import ApiResources, Resource
-from podledger.inputs.kinds import plural
 from podledger.model.admission_policies import (
     EXPANSION,
     MUTATIONS,
@@ -18,6 +17,7 @@ from podledger.model.admission_policies import (
 )
 from podledger.model.meta import LabelSelector
 from podledger.model.policy_parameters import Reference
+from podledger.model.traits import resource_of
 
 Discover = Callable[[str], ApiResources | None]
 _AT_ONCE = 4
@@ -35,7 +35,7 @@ def policy_resources(served: Mapping[str, Sequence[str]] | None, discover: Disco
     for api_version, answer in zip(versions, answers, strict=True):
         group = api_version.partition("/")[0]
         # Where discovery does not answer, every kind is tried, so that a refusal reaches the report.
-        usual = [(kind, _plural(group, kind)) for kind in POLICY_KINDS[group] or ["Constraint"]]
+        usual = [(kind, _usual_name(group, kind)) for kind in POLICY_KINDS[group] or ["Constraint"]]
         listed = answer.resources if answer else None
         for kind, name in [(one.kind, one.name) for one in listed] if listed is not None else usual:
             if is_policy(group, kind) and "/" not in name:
@@ -45,13 +45,13 @@ def policy_resources(served: Mapping[str, Sequence[str]] | None, discover: Disco
     return resources
 
 
-def _plural(group: str, kind: str) -> str:
-    return kind.lower() if group in (MUTATIONS, EXPANSION) else plural(kind)
+def _usual_name(group: str, kind: str) -> str:
+    return kind.lower() if group in (MUTATIONS, EXPANSION) else resource_of(kind)
 
 
 def parameters_path(reference: Reference, discover: Discover) -> str | None:
     """Returns the path that lists just these objects, or None if the cluster does not say what their kind is called."""
-    name: str | None = plural(reference.kind)
+    name: str | None = resource_of(reference.kind)
     if "/" in reference.api_version:
         answer = discover(reference.api_version)
         listed = (one.name for one in (answer and answer.resources) or () if one.kind == reference.kind)

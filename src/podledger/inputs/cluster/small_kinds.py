@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
-from podledger.inputs.kinds import KINDS, plural
+from podledger.inputs.kinds import KINDS
+from podledger.model.traits import resource_of
 
 _SMALL = """Namespace LimitRange ResourceQuota RuntimeClass PriorityClass MutatingWebhookConfiguration
     StatefulSet DaemonSet ReplicationController CronJob HorizontalPodAutoscaler PodDisruptionBudget StorageClass
@@ -61,4 +62,4 @@ def list_together(kubectl: Kubectl, kinds: Sequence[str], page_size: int) -> dic
 def _resource(kind: str) -> str:
     """`resource.version.group`, which no custom resource of the same name can stand in for."""
     group, _, version = KINDS[kind][0].rpartition("/")
-    return f"{plural(kind)}.{version}.{group}"
+    return f"{resource_of(kind)}.{version}.{group}"

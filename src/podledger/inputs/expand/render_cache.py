@@ -11,7 +11,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +21,8 @@ from weakref import WeakValueDictionary
 
 from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand.output import Output
+from podledger.inputs.whole_files import replace_files
+from podledger.model.errors import InputError
 from podledger.model.source import Origin, descend
 
 MOST_BYTES = 256 << 20
@@ -108,11 +109,9 @@ class RenderCache:
             return
         packed = zlib.compress(kept, 1)
         # A cache that cannot be written only costs time. Another run must never see half an entry.
-        with suppress(OSError):
+        with suppress(OSError, InputError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self._folder, prefix=".", delete=False) as file:
-                file.write(_checksum(key, packed) + packed)
-            Path(file.name).replace(self._folder / key.hex())
+            replace_files({str(self._folder / key.hex()): _checksum(key, packed) + packed}, is_cache=True)
             self._has_written = True
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from podledger.inputs.files import encoding_of
+from podledger.inputs.files import text_of
 from podledger.inputs.whole_files import replace_files
 from podledger.model.errors import InputError, Problem
 from podledger.model.history import (
@@ -124,16 +124,11 @@ def _check_destination(name: str) -> None:
     try:
         if not path.resolve().parent.is_dir():
             raise InputError([Problem("its folder does not exist", "create the folder first", name)])
-        if path.exists() and not (path.is_file() and _version_of(_text_of(path))):
+        if path.exists() and not (path.is_file() and _version_of(text_of(path.read_bytes()))):
             message = "this exists and is no saved history, so it is left alone"
             raise InputError([Problem(message, "name a new file", name)])
     except OSError as error:
         raise InputError([Problem(f"cannot be written: {error.strerror}", "check the path", name)]) from None
-
-
-def _text_of(path: Path) -> str:
-    data = path.read_bytes()
-    return data.decode(encoding_of(data), "replace")
 
 
 def _version_of(text: str) -> int | None:
@@ -228,7 +223,7 @@ def _packed(by_resource: dict[str, Series]) -> dict[str, msgspec.Raw]:
 def load_history(name: str) -> History:
     fix = "give a file that podledger rightsize --save wrote"
     try:
-        text = _text_of(Path(name))
+        text = text_of(Path(name).read_bytes())
     except OSError as error:
         raise InputError([Problem(f"cannot be read: {error.strerror}", fix, name)]) from None
     version = _version_of(text)

@@ -16,7 +16,7 @@ from urllib3.exceptions import DecodeError, HTTPError, MaxRetryError, ProtocolEr
 
 from podledger.inputs import http
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
-from podledger.inputs.files import encoding_of
+from podledger.inputs.files import text_of
 from podledger.inputs.history import TOKEN_VARIABLE
 from podledger.model.errors import InputError, Problem
 
@@ -209,7 +209,7 @@ def read_token(file: str) -> str:
     except OSError as error:
         # The name is not quoted: it may be the token itself, given by mistake.
         raise InputError(f"the --token-file cannot be read: {error.strerror}", "name a file with the token") from None
-    token = data.decode(encoding_of(data), "replace").strip().removeprefix("Bearer ")
+    token = text_of(data).strip().removeprefix("Bearer ")
     if not token:
         raise InputError([Problem("the token file is empty", "write the token into it", file)])
     return token

@@ -12,11 +12,10 @@ from msgspec.structs import replace
 from podledger.kube.cel.expression import Subject, Unknown
 from podledger.kube.policies.fields import FIELDS
 from podledger.kube.policies.stored import Json, as_stored
-from podledger.kube.quota import plural
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.meta import ObjectMeta
 from podledger.model.source import FieldPath, Source, descend
-from podledger.model.traits import traits_of
+from podledger.model.traits import resource_of, traits_of
 
 Action: TypeAlias = Literal["deny", "warn", "audit"]
 NAME_LABEL = "kubernetes.io/metadata.name"
@@ -53,7 +52,7 @@ class Review:
         self.object = subject
         self.kind: str = subject["kind"]
         self.group, _, self.version = str(subject["apiVersion"]).rpartition("/")
-        self.resource = plural(self.kind)
+        self.resource = resource_of(self.kind)
         self.name: str = subject["metadata"].get("name", "")
         self.namespace: str = subject["metadata"]["namespace"]
         self.namespace_metadata: ObjectMeta | None = None

@@ -20,11 +20,11 @@ from podledger.kube.policies.parameters import Parameters
 from podledger.kube.policies.review import Action, Review
 from podledger.kube.policies.specs import Unreadable, read_part
 from podledger.kube.policies.stored import Json, without_nulls
-from podledger.kube.quota import plural
 from podledger.model.admission_policies import AUTOGEN, KYVERNO, AdmissionPolicy
 from podledger.model.meta import LabelSelector, Record
 from podledger.model.policy_parameters import CONFIG_MAP_LOOKUP, config_map_of_entry, config_maps_of
 from podledger.model.source import FieldPath, descend
+from podledger.model.traits import resource_of
 from podledger.platforms.policies import kyverno_matching
 from podledger.platforms.policies.kyverno_matching import CONTROLLERS, Selection
 
@@ -171,7 +171,7 @@ class CelRule(Rule):
         if not is_for_pods or match.looks_at_object or match.exclude_resource_rules or self.verb == "generate":
             return ()
         named = descend(self.body, ("autogen", "podControllers", "controllers"))
-        return tuple(kind for kind in CONTROLLERS if not isinstance(named, list) or plural(kind) in named)
+        return tuple(kind for kind in CONTROLLERS if not isinstance(named, list) or resource_of(kind) in named)
 
     def matches(self, review: Review) -> Match:
         match = self._match

@@ -12,9 +12,9 @@ from podledger.kube.policies.fields import words_in
 from podledger.kube.policies.parameters import Parameters
 from podledger.kube.policies.review import Review, Verdict
 from podledger.kube.policies.specs import Fault
-from podledger.kube.quota import plural
 from podledger.model.admission_policies import AUXILIARY, KYVERNO, KYVERNO_CEL, NATIVE, AdmissionPolicy
 from podledger.model.coverage.admission import Webhook
+from podledger.model.traits import resource_of
 from podledger.platforms.policies.batch import Batch
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class PolicySet:
 
     def may_name(self, kind: str) -> bool:
         """Returns False if no policy can be called for objects of this kind."""
-        return bool(self.kyverno or self.gatekeeper) or self.native.may_name(plural(kind))
+        return bool(self.kyverno or self.gatekeeper) or self.native.may_name(resource_of(kind))
 
     def mutate(self, review: Review, is_reversed: bool = False) -> None:
         """Runs every mutation of an object that no plugin and no injector changes in between."""

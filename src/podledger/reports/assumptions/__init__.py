@@ -13,6 +13,7 @@ from importlib import import_module
 
 from podledger.model.finding import Assumption, Caveat, Fact
 from podledger.model.quantity import Amount, human
+from podledger.model.traits import plural
 from podledger.reports.assumptions.case import Case
 from podledger.reports.words import counted, listed
 
@@ -91,7 +92,7 @@ def left_out(assumptions: Sequence[Assumption]) -> str:
 
     clauses = []
     if kinds:
-        clauses.append(f"{listed([_plural(kind) for kind in kinds], 4)} could not be listed")
+        clauses.append(f"{listed([_kind_in_words(kind) for kind in kinds], 4)} could not be listed")
     if counts.pop("history", 0):
         clauses.append("part of the history is missing")
     partly = counts.pop("part", 0)
@@ -103,15 +104,9 @@ def left_out(assumptions: Sequence[Assumption]) -> str:
     return listed(clauses)
 
 
-def _plural(kind: str) -> str:
-    name, dot, group = kind.partition(".")
-    if dot:
-        return f"{_plural(name)} of {group}"
-    if kind.endswith("Metrics"):
-        return kind
-    if kind.endswith("y"):
-        return f"{kind[:-1]}ies"
-    return f"{kind}es" if kind.endswith(("s", "ch")) else f"{kind}s"
+def _kind_in_words(kind: str) -> str:
+    name, _, group = kind.partition(".")
+    return f"{plural(name)} of {group}" if group else plural(name)
 
 
 def _was(count: int) -> str:
