@@ -65,3 +65,11 @@ def test_it_needs_a_base_and_replaces_no_other_file():
     before = Path("web.yaml").read_text()
     result = run("check", ".", "--base", "HEAD", "--comment", "web.yaml")
     assert (result.code, Path("web.yaml").read_text()) == (2, before)
+
+
+def test_a_change_that_could_not_be_rendered_is_not_called_no_change():
+    source = {"repoURL": "https://charts.example.invalid", "chart": "cache", "targetRevision": "1.0.0"}
+    spec = {"source": source, "destination": {"namespace": "shop"}}
+    write("cache.yaml", kube_object("argoproj.io/v1alpha1", "Application", "cache", "argocd", spec=spec))
+    code, comment = review()
+    assert (code, "could not be rendered" in comment, "No workload changes" in comment) == (1, True, False)

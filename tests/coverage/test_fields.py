@@ -7,7 +7,7 @@ import pytest
 
 from podledger.inputs.sources import ReadOptions, read
 from podledger.model.pod import Pod
-from tests.support import container, node, pod, pod_spec, report, run, workload
+from tests.support import container, kube_object, node, pod, pod_spec, report, run, workload
 
 SMALL = {"cpu": "100m", "memory": "64Mi"}
 GANG = {"schedulingGroup": {"podGroupName": "g"}}
@@ -114,3 +114,12 @@ def test_a_large_dump_keeps_each_pods_fields(seed, tmp_path):
     assert len({each.spec for each in got}) == len(set(expected))
     assert {type(each) for each in got} == {Pod}
     assert {type(each.spec).__module__ for each in got} == {Pod.__module__}
+
+
+def test_several_unknown_kinds_are_one_line_that_names_them():
+    kinds = ("Gadget", "Gizmo", "Widget")
+    objects = [kube_object("example.com/v1", kind, "one", "shop", spec={"replicas": 2}) for kind in kinds]
+    text = " ".join(run("check", objects).out.split())
+    assert text.count("may make or change Pods") == 1
+    assert "Gadget.example.com, Gizmo.example.com, Widget.example.com" in text
+    assert len([each for each in report("check", objects)["assumptions"] if each["id"] == "unknown-kind"]) == 3

@@ -117,6 +117,9 @@ class Caveat(Struct, frozen=True):
     """The message with only the first few of each list."""
     is_prominent: bool = False
     """A report that is cut short still shows it."""
+    together: str = ""
+    """What is said once of several that differ only in their `kind`."""
+    kind: str = ""
 
     def __post_init__(self) -> None:
         hide_credentials(self, "message", "brief")

@@ -77,11 +77,21 @@ def caveats_to_show(report: Report) -> list[Caveat]:
 
 def in_brief(caveats: Sequence[Caveat], broadly: bool = False) -> list[tuple[str, str]]:
     """Each short message once, with what it is about. `broadly` joins all of one id."""
+    kinds: dict[str, dict[str, None]] = {}
+    for caveat in caveats:
+        kinds.setdefault(caveat.together, {})[caveat.kind] = None
     groups: dict[str, list[Caveat]] = {}
     for caveat in sorted(caveats, key=lambda caveat: not caveat.is_prominent):
-        groups.setdefault(caveat.id if broadly and not caveat.is_prominent else caveat.brief, []).append(caveat)
+        if len(kinds[caveat.together]) >= _NAMED:
+            key = caveat.together
+        else:
+            key = caveat.id if broadly and not caveat.is_prominent else caveat.brief
+        groups.setdefault(key, []).append(caveat)
     lines = []
-    for alike in groups.values():
+    for key, alike in groups.items():
+        if key == alike[0].together:
+            lines.append((key, some_of(list(kinds[key]), 5 if broadly else 20)))
+            continue
         others = len({caveat.brief for caveat in alike}) - 1
         own = [caveat for caveat in alike if caveat.brief == alike[0].brief]
         about = some_of(list(dict.fromkeys(str(caveat.object) for caveat in own if caveat.object)), 2 if broadly else 4)

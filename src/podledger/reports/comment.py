@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from podledger.analysis.diff.changes import Change
-from podledger.model.finding import SEVERITIES, Assumption
+from podledger.model.finding import NOT_RENDERED, SEVERITIES, Assumption
 from podledger.model.report import Group, Headline, Prose, Records, Section, View
 from podledger.reports.base import BaseReport
 from podledger.reports.diff import DiffReport
@@ -45,6 +45,8 @@ class CommentReport(BaseReport):
         verdicts = [report.verdict() for report in self._changed.values()]
         if not self._environments:
             headline = Headline("There is nothing to compare with", "warn")
+        elif not verdicts and any(finding.rule == NOT_RENDERED for finding in self._new):
+            headline = Headline("What changes could not be rendered")
         elif not verdicts:
             headline = Headline("No workload changes")
         elif self._environments == 1:

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from podledger.model.finding import Assumption, Caveat, Fact
 from podledger.model.quantity import Amount, human
 from podledger.model.traits import plural
@@ -60,7 +62,10 @@ def caveats(assumptions: Iterable[Assumption]) -> list[Caveat]:
         message = case.wording.format_map({name: _text(fact) for name, fact in assumption.facts})
         brief = case.wording.format_map({name: _text(fact, _NAMED_IN_BRIEF) for name, fact in assumption.facts})
         leaves_out = case.leaves_out is not None
-        worded.append(Caveat(assumption.id, message, assumption.object, leaves_out, None, brief, case.is_prominent))
+        caveat = Caveat(assumption.id, message, assumption.object, leaves_out, None, brief, case.is_prominent)
+        if case.together:
+            caveat = replace(caveat, together=case.together, kind=str(dict(assumption.facts)["kind"]))
+        worded.append(caveat)
     return sorted(dict.fromkeys(worded), key=lambda caveat: not caveat.leaves_out)
 
 

@@ -16,3 +16,5 @@ class Case(NamedTuple):
     """
     is_prominent: bool = False
     """Whether it says which of the input the report is about, and so is shown however short that is cut."""
+    together: str = ""
+    """The wording for several that differ in their fact `kind`. A list of the kinds follows it."""

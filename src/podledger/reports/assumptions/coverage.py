@@ -8,6 +8,8 @@ CASES = (
         "{kind} may make or change Pods, and was not evaluated: {objects}; if it does neither, add it to "
         "kinds-without-pods in podledger.toml",
         leaves_out="object",
+        together="these kinds may make or change Pods, and were not evaluated; add those that do neither to "
+        "kinds-without-pods in podledger.toml",
     ),
     Case(
         "not-evaluated/kind",
