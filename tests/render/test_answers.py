@@ -75,7 +75,7 @@ def test_wide_and_the_data_formats_keep_totals_exact():
 
 def test_show_marks_a_unit_slip_and_nothing_else():
     text = run("show", [pod("slip", {"memory": "512m"}), pod("fine", {"cpu": "512m", "memory": "512Mi"})]).out
-    assert re.findall(r"(\S+) \(unit slip\)", text) == ["pod/slip"]
+    assert re.findall(r"(\S+) \(unit mistake\)", text) == ["pod/slip"]
 
 
 def test_show_lists_what_it_did_not_count_and_leads_with_a_refusal():

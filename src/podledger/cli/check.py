@@ -26,7 +26,7 @@ from podledger.workspace.options import Options
 def command(options: Options, output_format: str, comment: str | None) -> None:
     """Is anything wrong? The CI gate.
 
-    Finds Pods that admission refuses, replicas that quota or the nodes won't hold, rollouts that stall and unit slips.
+    Finds Pods that admission refuses, replicas that quota or the nodes won't hold, stalled rollouts and unit mistakes.
     To leave out one object's finding, annotate it with podledger/ignore: RULE. Exits with 1 if a
     finding is an error; see --fail-on.
 

@@ -118,7 +118,7 @@ class Collector:
         self._inventory.assumptions.append(assume(SKIPPED_PODS, place=str(source)))
 
     def repeated_key(self, key: str, source: Source, document: Any) -> None:
-        # With a slip in its quotes or indentation, a part of a Secret's value becomes a key.
+        # With a mistake in its quotes or indentation, a part of a Secret's value becomes a key.
         named = "a key" if _holds_secret(document) else f"the key {key}"
         message = f"{named} is repeated: the last one wins and the earlier value is lost"
         self.warn("duplicate-key", message, source, "keep one, or merge the two")
@@ -178,7 +178,7 @@ class Collector:
         keys = raw.keys() if isinstance(raw, dict) else ()
         lacking = [key for key in ("apiVersion", "kind") if key not in keys or raw[key] is None]
         if lacking:
-            # One of the two beside metadata is a manifest with a slip, which must not drop out of a total.
+            # One of the two beside metadata is a manifest with a mistake, which must not drop out of a total.
             meant = "metadata" in keys and (len(lacking) == 1 or "spec" in keys)
             if lenient and not meant:
                 self.skip(source, "it is no Kubernetes object", may_hold_pods(raw))

@@ -214,7 +214,7 @@ def _resize_rule(minor: int) -> ResizeRule:
 def _enabled(minor: int, gates: Mapping[str, bool]) -> set[str]:
     for name, value in gates.items():
         if name not in GATES:
-            # A cluster's whole list of gates may be pasted in, so only a near miss is taken for a slip.
+            # A cluster's whole list of gates may be pasted in, so only a near miss is taken for a mistake.
             if nearest(name, GATES, cutoff=0.93):
                 raise unknown("feature gate", name, GATES)
             continue

@@ -70,7 +70,7 @@ def _within(report: Report, size: int, ending: str) -> str:
 
 
 def _merged_across_environments(findings: Sequence[Finding]) -> list[Finding]:
-    """A slip in a base would otherwise use up one annotation for each overlay."""
+    """A mistake in a base would otherwise use up one annotation for each overlay."""
     alike: dict[tuple[str, str, str], list[Finding]] = {}
     for finding in findings:
         words = replace(finding, environment=None).text

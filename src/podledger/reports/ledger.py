@@ -114,7 +114,9 @@ class LedgerReport(BaseReport):
         self._is_sorted = sort_by is not None
 
     def verdict(self) -> Headline | None:
-        return ledger_headline(self.entries, [*self.findings, *self.slips], self.ledger.scenario.features, self.prices)
+        return ledger_headline(
+            self.entries, [*self.findings, *self.unit_mistakes], self.ledger.scenario.features, self.prices
+        )
 
     def summary(self) -> Summary:
         steady, _ = totals(self.entries)
@@ -127,10 +129,10 @@ class LedgerReport(BaseReport):
 
     def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
         super().move_findings(move)
-        self.slips = list(move(self.slips))
+        self.unit_mistakes = list(move(self.unit_mistakes))
 
     @cached_property
-    def slips(self) -> list[Finding]:
+    def unit_mistakes(self) -> list[Finding]:
         """Quantities such as `memory: 512m`, which are charged as written and are hardly meant."""
         return [finding for finding in units.findings(self.entries, ()) if finding.rule == "unit-slip"]
 
@@ -200,8 +202,9 @@ class LedgerReport(BaseReport):
             if details:
                 workloads = replace(workloads, details=[*details, *map(self._why_uncounted, self.uncounted)])
             sections.append(workloads)
-        if self.slips:
-            sections.append(Prose("Unit slips", [f"{slip.source}: {slip.text}" for slip in self.slips], "warn"))
+        if self.unit_mistakes:
+            lines = [f"{mistake.source}: {mistake.text}" for mistake in self.unit_mistakes]
+            sections.append(Prose("Unit mistakes", lines, "warn"))
         if others := self._other_resources():
             sections.append(self._others(others, len(grouped) > 1))
         if len(grouped) > 1:
@@ -245,7 +248,7 @@ class LedgerReport(BaseReport):
     def _workloads(
         self, title: str, entries: Sequence[Entry], uncounted: Sequence[Ref], view: View, with_namespace: bool
     ) -> Table:
-        slipped = {slip.object for slip in self.slips}
+        mistaken = {mistake.object for mistake in self.unit_mistakes}
         columns = [Column("Namespace"), Column("Workload"), Column("QoS", 1), Column("Pod CPU"), Column("Pod memory")]
         columns += [
             Column("CPU limit", 2),
@@ -263,8 +266,8 @@ class LedgerReport(BaseReport):
                 for name in CAPPED
             ]
             label = entry_label(entry)
-            if entry.ref in slipped and not entry.rejection:
-                label = Tag(f"{short_name(entry.owner.kind, entry.name)} (unit slip)", "warn")
+            if entry.ref in mistaken and not entry.rejection:
+                label = Tag(f"{short_name(entry.owner.kind, entry.name)} (unit mistake)", "warn")
             row = [entry.owner.namespace, label, entry.qos.name, *cells(entry.charge.requests), *caps]
             rows.append([*row, *_summed(entry.steady), *_summed(entry.peak)])
         steady, peak = totals(entries)

@@ -31,15 +31,15 @@ def entry_title(entry: Entry) -> str:
 def ledger_headline(
     entries: Sequence[Entry], findings: Sequence[Finding], features: Features, prices: Prices | None
 ) -> Headline | None:
-    """A refusal or a slip among the `findings` comes first, then the most waste, then the largest workload."""
+    """A refusal or a mistake among the `findings` comes first, then the most waste, then the largest workload."""
     if not entries:
         return None
     headline = Headline(_charge(entries, prices))
     if refused := sum(entry.rejection is not None for entry in entries):
         verdict = f"{counted(refused, 'workload')} {'is' if refused == 1 else 'are'} refused. {headline.verdict}"
         return about_finding(Headline(verdict, "bad"), findings)
-    if slips := [finding for finding in findings if finding.rule == "unit-slip"]:
-        return about_finding(replace(headline, tone="warn"), slips)
+    if mistakes := [finding for finding in findings if finding.rule == "unit-slip"]:
+        return about_finding(replace(headline, tone="warn"), mistakes)
 
     wastes = [(entry, _steady_waste(entry)) for entry in entries]
     if any(milli for _, waste in wastes for milli in waste.values()):

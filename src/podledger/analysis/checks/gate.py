@@ -59,7 +59,7 @@ class Gate:
             then = before or scenario.varied(subject=Inventory())
             affected, doubts = policy_changes.judge(then, scenario, ledger.selection)
             every, assumptions = [*every, *affected], [*assumptions, *doubts]
-        every += ignores.slips(_shown(ledger))
+        every += ignores.mistakes(_shown(ledger))
         self.findings = kept_findings(every, ignores)
         self.ignored = len(every) - len(self.findings)
         self.assumptions = list(dict.fromkeys(assumptions))

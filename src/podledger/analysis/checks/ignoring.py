@@ -36,7 +36,7 @@ class Ignores:
             ref = self._around(found.source)
         return ref is not None and found.rule in self._by_object.get(ref, ())
 
-    def slips(self, objects: Iterable[Object]) -> Iterator[Finding]:
+    def mistakes(self, objects: Iterable[Object]) -> Iterator[Finding]:
         for owner in objects:
             for rule, source in _annotated(owner, self._scenario):
                 if rule not in RULES:

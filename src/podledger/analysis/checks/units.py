@@ -77,13 +77,13 @@ def _doubtful(amounts: ResourceList) -> Iterator[tuple[str, Milli]]:
 
 
 def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, is_ceiling: bool) -> Iterator[Finding]:
-    from podledger.analysis.checks.rules import finding  # `show` needs the catalogue only for a slip
+    from podledger.analysis.checks.rules import finding  # `show` needs the catalogue only for a mistake
 
     written = source.value()
     text = str(milli if written is None else written).strip()
     digits, unit = parts.groups() if (parts := _PARTS.fullmatch(text)) else (str(number(milli)), "")
 
-    def mend(meant: str) -> tuple[str, Sequence[Remedy]]:
+    def fix_to(meant: str) -> tuple[str, Sequence[Remedy]]:
         fix = f"write {meant}"
         if not is_within(holder, source):
             return fix, []
@@ -91,15 +91,15 @@ def _judged(name: str, milli: Milli, holder: Object, ref: Ref, source: Source, i
 
     if is_cpu(name):
         meant = digits if unit.startswith("G") else f"{digits}m"
-        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} cores", ref, source, *mend(meant))
+        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} cores", ref, source, *fix_to(meant))
     elif milli < MI and (
         unit == "m" or (not unit and milli != 1000 and milli <= 64 * KI) or (is_ceiling and name == "memory")
     ):
         meant = f"{digits}Gi" if not unit and milli <= 16_000 else f"{digits}Mi"
         why = ": m is a thousandth" if unit == "m" else ""
-        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", ref, source, *mend(meant))
+        yield finding("unit-slip", f"{name}: {text} is {number(milli):,} bytes{why}", ref, source, *fix_to(meant))
     elif milli % 1000:
         step = MI if milli >= 16 * MI else KI
         stored = "" if text == str(milli) else f", and is stored as {milli}"
         message = f"{name}: {text} is not a whole number of bytes{stored}"
-        yield finding("fractional-bytes", message, ref, source, *mend(exact(name, -(-milli // step) * step)))
+        yield finding("fractional-bytes", message, ref, source, *fix_to(exact(name, -(-milli // step) * step)))
