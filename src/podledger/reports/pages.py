@@ -30,7 +30,8 @@ from podledger.reports.explain import ExplainReport
 from podledger.reports.ledger import LedgerReport
 from podledger.reports.node_page import node_page
 from podledger.reports.nodes import NodesReport
-from podledger.reports.quota import QuotaReport, in_key_order
+from podledger.reports.quota import QuotaReport
+from podledger.reports.quota_sections import in_key_order
 
 
 class _Page(BaseReport):

@@ -1,4 +1,4 @@
-"""The report of `quota`."""
+"""The report of `quota` sets what each namespace needs against its ResourceQuotas."""
 
 from __future__ import annotations
 
@@ -11,54 +11,29 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.quota.namespaces import Admitted, Balance, NamespaceQuota, namespace_quotas
 from podledger.analysis.quota.needs import Needs
-from podledger.analysis.quota.sizing import is_capacity, sized
-from podledger.analysis.workloads.timing import Timing
+from podledger.analysis.quota.sizing import sized
 from podledger.model.finding import Assumption
-from podledger.model.policy import ScopeRequirement
-from podledger.model.quantity import Amounts, exact, human, number
+from podledger.model.policy import ResourceQuota, ScopeRequirement
+from podledger.model.quantity import Amounts, exact, number
 from podledger.model.report import (
-    Amount,
-    Bar,
-    Bars,
     Cell,
-    Column,
     Facts,
-    Gauge,
     Group,
     Headline,
     Prose,
     Records,
     Section,
-    Table,
     Tag,
     View,
 )
 from podledger.reports.base import BaseReport
 from podledger.reports.headlines import about_finding
 from podledger.reports.quota_headline import namespace_table, namespace_title, quota_headline
-from podledger.reports.words import counted, listed, short_name
+from podledger.reports.quota_sections import LEVELS, in_key_order, sections_of
+from podledger.reports.words import counted
 
 if TYPE_CHECKING:
     from podledger.reports.queues.quota import ClusterQueuesPart
-
-_FIRST = ("requests.cpu", "cpu", "requests.memory", "memory", "limits.cpu", "limits.memory", "pods")
-_LEVELS = ("steady", "autoscaled", "peak")
-_WHEN: dict[Timing, str] = {
-    "job": "counted as running at once, in every column",
-    "hook-alone": "run by Helm with none of the release there; the peak is at least the largest such hook",
-    "hook-beside": "run by Helm beside the release's Pods, one hook at a time; the peak has room for the largest",
-    "hook-rolling": "run by Helm while the release may still roll; the peak adds the largest such hook to the surge",
-}
-
-
-def in_key_order(keys: Iterable[str]) -> list[str]:
-    return sorted(keys, key=lambda key: (_FIRST.index(key) if key in _FIRST else 9, not is_capacity(key), key))
-
-
-def scope_text(scope: ScopeRequirement) -> str:
-    if scope.operator == "Exists":
-        return scope.scope_name
-    return " ".join(filter(None, (scope.scope_name, scope.operator, ",".join(scope.values))))
 
 
 class QuotaReport(BaseReport):
@@ -82,13 +57,17 @@ class QuotaReport(BaseReport):
             self._queues = ClusterQueuesPart(applied.kueue)
 
     def verdict(self) -> Headline | None:
+        """Leads with a quota that is too small, else with a refused workload, and else with Kueue's queues."""
         if not self.namespaces:
             return None
         headline = quota_headline(self.namespaces)
+        if headline.worst:
+            return headline
         refusals = [finding for finding in self.findings if finding.rule == "pod-refused"]
-        if refusals and not headline.worst:
+        if refusals:
             return about_finding(Headline("A workload is refused, whatever the quota's size", "bad"), refusals)
-        return (self._queues and not headline.worst and self._queues.headline()) or headline
+        queues_headline = self._queues.headline() if self._queues else None
+        return queues_headline or headline
 
     def data(self) -> dict[str, Any]:
         return {
@@ -106,33 +85,41 @@ class QuotaReport(BaseReport):
                 for key in in_key_order(hard):
                     amounts = (number(part.get(key, 0)) for part in (*balance.needs, balance.others, hard))
                     rows.append([namespace.name, balance.quota.name, key, *amounts])
-        return Records(["namespace", "quota", "key", *_LEVELS, "others", "hard"], rows)
+        return Records(["namespace", "quota", "key", *LEVELS, "others", "hard"], rows)
 
     def manifests(self, margin: Fraction) -> tuple[list[dict[str, Any]], list[Assumption]]:
-        """ResourceQuotas under which everything deploys and rolls, and what that rests on."""
-        manifests, assumed = [], []
-        for found in (found for namespace in self.namespaces for found in sized(namespace, margin)):
-            meta, spec = found.quota.metadata, found.quota.spec
-            body: dict[str, Any] = {"hard": {key: exact(key, found.hard[key]) for key in in_key_order(found.hard)}}
-            if spec.scopes:
-                body["scopes"] = list(spec.scopes)
-            if spec.scope_selector:
-                body["scopeSelector"] = {"matchExpressions": _scope_data(spec.scope_selector.match_expressions)}
-            metadata = {"name": found.quota.name, "namespace": meta.namespace} | (
-                {"labels": meta.labels} if meta.labels else {}
-            )
-            manifests.append({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": body})
-            assumed += found.assumptions
-        return manifests, list(dict.fromkeys(assumed))
+        """Returns ResourceQuotas under which everything deploys and rolls, and the assumptions that they rest on."""
+        manifests, assumptions = [], []
+        for namespace in self.namespaces:
+            for sizing in sized(namespace, margin):
+                manifests.append(_manifest(sizing.quota, sizing.hard))
+                assumptions += sizing.assumptions
+        return manifests, list(dict.fromkeys(assumptions))
 
     def sections(self, view: View) -> Sequence[Section]:
         queues = list(self._queues.sections(view)) if self._queues else []
-        return [*self._namespace_sections(view), *queues] if self.namespaces or not queues else queues
+        if self.namespaces:
+            return [*self._namespace_sections(view), *queues]
+        return queues or [Prose("", ["Nothing that was selected is in a namespace, so nothing needs quota."])]
 
     def _namespace_sections(self, view: View) -> Sequence[Section]:
-        if not self.namespaces:
-            return [Prose("", ["Nothing that was selected is in a namespace, so nothing needs quota."])]
-        groups = [Group(namespace_title(namespace), list(_namespace(namespace, view))) for namespace in self.namespaces]
+        """Returns a group for each namespace. A page has a summary first, and puts several groups in one table."""
+        groups = []
+        for namespace in self.namespaces:
+            groups.append(Group(namespace_title(namespace), list(sections_of(namespace, view))))
+        legend = Prose("", [self._legend(view)], "dim")
+        if view != "page":
+            return [*groups, legend]
+        if len(groups) > 1:
+            return [self._summary(), namespace_table(self.namespaces, groups), legend]
+        return [self._summary(), *groups, legend]
+
+    def _balances(self) -> Iterator[Balance]:
+        for namespace in self.namespaces:
+            yield from namespace.balances
+
+    def _legend(self, view: View) -> str:
+        """Explains the columns that the tables have."""
         rolling = "every workload" if self._max_rollouts is None else counted(self._max_rollouts, "workload")
         legend = (
             f"Autoscaled is every autoscaler at its maximum. Peak adds the surge of {rolling} rolling at once. "
@@ -140,21 +127,36 @@ class QuotaReport(BaseReport):
         )
         if any(namespace.cron_jobs for namespace in self.namespaces):
             legend += " CronJobs count only at the peak."
-        if any(any(balance.others.values()) for namespace in self.namespaces for balance in namespace.balances):
+        if any(any(balance.others.values()) for balance in self._balances()):
             legend += " Others is what the rest of the namespace holds, and comes on top of each."
         if view == "table":
             legend += " See -o wide for object counts and scopes, and -o resourcequota for a quota that fits."
-        if view == "page" and len(groups) > 1:
-            return [self._headline(), namespace_table(self.namespaces, groups), Prose("", [legend], "dim")]
-        return [*([self._headline()] if view == "page" else []), *groups, Prose("", [legend], "dim")]
+        return legend
 
-    def _headline(self) -> Facts:
-        balances = [balance for namespace in self.namespaces for balance in namespace.balances]
+    def _summary(self) -> Facts:
+        """Counts the namespaces, their ResourceQuotas, and those that are too small."""
+        balances = list(self._balances())
         items: list[tuple[str, Cell]] = [("Namespaces", len(self.namespaces)), ("ResourceQuotas", len(balances))]
-        for name, level in (("Too small when steady", 0), ("Too small at the peak", 2)) if balances else ():
-            short = sum(bool(balance.short(balance.needs[level])) for balance in balances)
-            items.append((name, Tag(str(short), "good" if not short else "warn" if level else "bad")))
+        if balances:
+            when_steady = sum(bool(balance.short(balance.needs.steady)) for balance in balances)
+            at_peak = sum(bool(balance.short(balance.needs.peak)) for balance in balances)
+            items.append(("Too small when steady", Tag(str(when_steady), "bad" if when_steady else "good")))
+            items.append(("Too small at the peak", Tag(str(at_peak), "warn" if at_peak else "good")))
         return Facts("Quota", items)
+
+
+def _manifest(quota: ResourceQuota, hard: Amounts) -> dict[str, Any]:
+    """Returns the ResourceQuota with new hard limits, and with its own name, labels and scopes."""
+    metadata: dict[str, Any] = {"name": quota.name, "namespace": quota.metadata.namespace}
+    if quota.metadata.labels:
+        metadata["labels"] = quota.metadata.labels
+    spec: dict[str, Any] = {"hard": {key: exact(key, hard[key]) for key in in_key_order(hard)}}
+    if quota.spec.scopes:
+        spec["scopes"] = list(quota.spec.scopes)
+    if quota.spec.scope_selector:
+        expressions = quota.spec.scope_selector.match_expressions
+        spec["scopeSelector"] = {"matchExpressions": [_scope_data(scope) for scope in expressions]}
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}
 
 
 def _numbers(amounts: Amounts, keys: Iterable[str] | None = None) -> dict[str, int | float]:
@@ -162,15 +164,26 @@ def _numbers(amounts: Amounts, keys: Iterable[str] | None = None) -> dict[str, i
 
 
 def _needs_data(needs: Needs, keys: Iterable[str] | None = None) -> dict[str, Any]:
-    return {name: _numbers(level, keys) for name, level in zip(_LEVELS, needs, strict=True)}
+    return {name: _numbers(level, keys) for name, level in zip(LEVELS, needs, strict=True)}
 
 
-def _scope_data(scopes: Iterable[ScopeRequirement]) -> list[dict[str, Any]]:
-    return [
-        {"scopeName": scope.scope_name, "operator": scope.operator}
-        | ({"values": list(scope.values)} if scope.values else {})
-        for scope in scopes
-    ]
+def _scope_data(scope: ScopeRequirement) -> dict[str, Any]:
+    data: dict[str, Any] = {"scopeName": scope.scope_name, "operator": scope.operator}
+    if scope.values:
+        data["values"] = list(scope.values)
+    return data
+
+
+def _balance_data(balance: Balance) -> dict[str, Any]:
+    hard = balance.quota.spec.hard
+    return {
+        "name": balance.quota.name,
+        "scopes": [_scope_data(scope) for scope in balance.quota.scopes],
+        "hard": _numbers(hard),
+        "others": _numbers(balance.others, hard),
+        "needs": _needs_data(balance.needs, hard),
+        "short": _needs_data(Needs(*map(balance.short, balance.needs))),
+    }
 
 
 def _admitted_data(row: Admitted) -> dict[str, Any]:
@@ -188,19 +201,9 @@ def _admitted_data(row: Admitted) -> dict[str, Any]:
 
 
 def _namespace_data(namespace: NamespaceQuota) -> dict[str, Any]:
-    quotas = [
-        {
-            "name": balance.quota.name,
-            "scopes": _scope_data(balance.quota.scopes),
-            "hard": _numbers(balance.quota.spec.hard),
-            "others": _numbers(balance.others, balance.quota.spec.hard),
-            "needs": _needs_data(balance.needs, balance.quota.spec.hard),
-            "short": _needs_data(Needs(*map(balance.short, balance.needs))),
-        }
-        for balance in namespace.balances
-    ]
+    quotas = [_balance_data(balance) for balance in namespace.balances]
     workloads = [_admitted_data(row) for row in namespace.admitted()]
-    scopes = [{**_scope_data([scope])[0], "needs": _needs_data(needs)} for scope, needs in namespace.by_scope()]
+    scopes = [{**_scope_data(scope), "needs": _needs_data(needs)} for scope, needs in namespace.by_scope()]
     cron_jobs = None
     if namespace.cron_jobs:
         from podledger.reports.cron_jobs import cron_data
@@ -214,114 +217,3 @@ def _namespace_data(namespace: NamespaceQuota) -> dict[str, Any]:
         "workloads": workloads,
         "cronJobs": cron_jobs,
     }
-
-
-def _namespace(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
-    for balance in namespace.balances:
-        scopes = listed([scope_text(scope) for scope in balance.quota.scopes])
-        title = f"{balance.quota.kind} {balance.quota.name}" + (f", for {scopes}" if scopes else "")
-        if view == "page" and balance.quota.spec.hard:
-            yield Bars(title, [_bar(key, balance.needs, balance) for key in in_key_order(balance.quota.spec.hard)])
-        yield _balance_table(title if view != "page" else "", balance, view)
-    if namespace.quotas:
-        yield from _cron_sections(namespace, view)
-    if namespace.quotas and (rows := list(namespace.admitted())):
-        yield _admitted_table(rows)
-
-    needs = namespace.needs
-    limited = {key for policy in namespace.quotas if not policy.scopes for key in policy.spec.hard}
-    limited |= {f"requests.{key}" for key in limited}
-    keys = [key for key in in_key_order(needs.peak) if needs.peak[key] and key not in limited]
-    costly = [key for key in keys if is_capacity(key)]
-    title = _needs_title(namespace)
-    if view == "page" and costly and not namespace.quotas:
-        yield Bars(title, [_bar(key, needs) for key in costly])
-        title = ""
-    if view != "table" or not (costly or namespace.quotas):
-        costly += [key for key in keys if key.startswith("count/")]
-    if costly:
-        yield Table(title, _columns("Key"), [[key, *_levels(key, needs)] for key in costly])
-    if not namespace.quotas:
-        yield from _cron_sections(namespace, view)
-    if view != "table" and (scoped := list(namespace.by_scope())):
-        cells: list[list[Cell]] = [
-            [scope_text(scope), key, *_levels(key, levels)]
-            for scope, levels in scoped
-            for key in in_key_order(filter(is_capacity, levels.peak))
-        ]
-        yield Table("Needs by scope", _columns("Scope", "Key"), cells)
-    if lines := list(_timings(namespace)):
-        yield Prose("Pods that come and go", lines)
-
-
-def _cron_sections(namespace: NamespaceQuota, view: View) -> Iterator[Section]:
-    if namespace.cron_jobs:
-        from podledger.reports.cron_jobs import cron_sections
-
-        yield from cron_sections(namespace, namespace.cron_jobs, view)
-
-
-def _needs_title(namespace: NamespaceQuota) -> str:
-    if namespace.quotas:
-        return "Needs that no quota of the whole namespace limits"
-    if not namespace.ledger.scenario.could_list("ResourceQuota", namespace.name):
-        return "Needs (its ResourceQuotas could not be listed)"
-    return "Needs (there is no ResourceQuota)"
-
-
-def _columns(*first: str) -> list[Column]:
-    return [Column(title) for title in (*first, *map(str.title, _LEVELS))]
-
-
-def _levels(key: str, needs: Needs) -> list[Cell]:
-    return [Amount(key, level.get(key, 0)) for level in needs]
-
-
-def _bar(key: str, needs: Needs, balance: Balance | None = None) -> Bar:
-    steady, autoscaled, peak = (level.get(key, 0) for level in needs)
-    parts = [("steady", steady), ("autoscaling", autoscaled - steady), ("more at the peak", peak - autoscaled)]
-    if balance is None:
-        return Bar(key, key, peak, parts)
-    hard, others = balance.quota.spec.hard[key], balance.others.get(key, 0)
-    return Bar(key, key, hard, [*[("others", others)] * bool(others), *parts, ("free", max(0, hard - others - peak))])
-
-
-def _balance_table(title: str, balance: Balance, view: View) -> Table:
-    hard = balance.quota.spec.hard
-    shorts = [balance.short(level) for level in balance.needs]
-    rows: list[list[Cell]] = []
-    for key in in_key_order(hard):
-        verdicts = (
-            Tag(f"{human(key, short[key])} short {when}", "bad" if short is shorts[0] else "warn")
-            for short, when in zip(shorts, ("when steady", "autoscaled", "at the peak"), strict=True)
-            if key in short
-        )
-        row = [key, Amount(key, hard[key]), Amount(key, balance.others.get(key, 0)), *_levels(key, balance.needs)]
-        gauge = [Gauge(balance.total(balance.needs.peak, key), hard[key])] * (view != "table")
-        rows.append([*row, *gauge, next(verdicts, Tag("fits", "good"))])
-    columns = [*_columns("Key", "Hard", "Others"), *[Column("Peak use")] * (view != "table"), Column("Verdict")]
-    if not any(balance.others.get(key) for key in hard):
-        columns, rows = columns[:2] + columns[3:], [row[:2] + row[3:] for row in rows]
-    return Table(title, columns, rows)
-
-
-def _admitted_table(rows: Sequence[Admitted]) -> Table:
-    cells: list[list[Cell]] = []
-    for row in rows:
-        why = listed([f"{excess.key} of {excess.quota.name}" for excess in row.limiting], 3) or None
-        if row.is_queued:
-            why = "its queue in Kueue"
-        if row.rejection:
-            why = "refused: see the findings"
-        got = Tag(f"{row.admitted} of {row.wanted}", "good" if row.admitted == row.wanted else "bad")
-        cells.append([short_name(row.owner.kind, (row.entry or row.owner).name), got, row.room, why])
-    titles = ("Workload", "Admitted", "Room for more", "Limiting key")
-    return Table("Replicas", [Column(title) for title in titles], cells)
-
-
-def _timings(namespace: NamespaceQuota) -> Iterator[str]:
-    for timing, how in _WHEN.items():
-        entries = [entry for entry in namespace.entries if entry.timing == timing and entry.counts.steady]
-        entries = [entry for entry in entries if not entry.is_scheduled]
-        if names := [short_name(entry.owner.kind, entry.name) for entry in entries]:
-            yield f"{listed(names)}: {how}."
