@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from podledger.inputs.limits import STREAM_BYTES
+from podledger.inputs.formats.limits import STREAM_BYTES
 
 
 class Case(NamedTuple):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podledger.inputs import api_schema
+from podledger.inputs.objects import api_schema
 from tests.check.refused_objects import CHANGES, VALID, WRITTEN, edited
 from tests.support import kube_object, pod, priority_class, report, resource_quota, run, workload
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks import generate
-from podledger.inputs import files, json_documents, yaml_documents
-from podledger.inputs.collector import Collector
+from podledger.inputs.formats import files, json_documents, yaml_documents
+from podledger.inputs.objects.collector import Collector
 from podledger.model.errors import InputError
 from podledger.model.source import NOWHERE
 from podledger.model.workload import Workload

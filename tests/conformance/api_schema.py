@@ -1,4 +1,4 @@
-"""`python -m tests.conformance.api_schema` writes `inputs/api_schema.json` from a real API server's OpenAPI."""
+"""`python -m tests.conformance.api_schema` writes `inputs/objects/api_schema.json` from a real API server's OpenAPI."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 from tests.conformance.control_plane import ControlPlane
 from tests.support import ROOT
 
-FILE = ROOT / "src/podledger/inputs/api_schema.json"
+FILE = ROOT / "src/podledger/inputs/objects/api_schema.json"
 EVERYTHING_ON = {"feature_gates": "AllAlpha=true,AllBeta=true", "api_server_flags": ["--runtime-config=api/all=true"]}
 NOT_IN_MANIFESTS = re.compile(r".*(List|Review|Options|Event|Status)|Binding|Eviction|Scale|TokenRequest")
 LEFT_OUT = {"CustomResourceDefinition", "Node", "Lease", "ControllerRevision", "CertificateSigningRequest"}

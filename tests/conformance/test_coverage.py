@@ -3,7 +3,7 @@
 import pytest
 
 from podledger.inputs.api_versions import lasting_versions
-from podledger.inputs.kinds import is_cluster_scoped
+from podledger.inputs.objects.kinds import is_cluster_scoped
 from podledger.kube.removed_apis import SPANS, unserved
 from podledger.model import pod
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS

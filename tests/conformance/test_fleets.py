@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from podledger.inputs import programs
-from podledger.inputs.cache_folder import cache_folder
+from podledger.inputs.system import programs
+from podledger.inputs.system.cache_folder import cache_folder
 from podledger.workspace import base
 from tests.checkouts import commit, enter_repository, git, write
 from tests.expand import trees

@@ -4,9 +4,9 @@ import base64
 
 import pytest
 
-from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand import render_cache
 from podledger.inputs.expand.render_cache import RenderCache, without_secret_data
+from podledger.inputs.system.cache_folder import cache_folder
 
 PASSWORD = "correct-horse"
 ENCODED = base64.b64encode(PASSWORD.encode()).decode()

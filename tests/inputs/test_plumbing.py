@@ -2,7 +2,7 @@
 
 import pytest
 
-from podledger.inputs.whole_files import replace_files
+from podledger.inputs.system.whole_files import replace_files
 from podledger.model.traits import resource_of
 from podledger.render.terminal_table import width_of
 from podledger.reports.words import counted

@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podledger.inputs.yaml_values import YamlError, build, lines
+from podledger.inputs.formats.yaml_values import YamlError, build, lines
 from podledger.render.data import to_yaml
 from tests.inputs.samples import DOCUMENTS, SCALARS
 

@@ -5,9 +5,9 @@ import random
 import pytest
 import yaml
 
-from podledger.inputs.limits import MAX_DEPTH
-from podledger.inputs.yaml_regular import read_regular
-from podledger.inputs.yaml_values import from_events
+from podledger.inputs.formats.limits import MAX_DEPTH
+from podledger.inputs.formats.yaml_regular import read_regular
+from podledger.inputs.formats.yaml_values import from_events
 
 MANIFEST = """
 # Source: shop/templates/web.yaml

@@ -2,7 +2,7 @@
 
 import podledger
 from podledger.api.objects import inventory
-from podledger.inputs.decoding import decode
+from podledger.inputs.objects.decoding import decode
 from podledger.kube.releases import features
 from podledger.model.pod import PodSpec
 from podledger.model.quantity import parse

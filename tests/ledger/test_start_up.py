@@ -35,7 +35,7 @@ numpy highspy rich urllib3 durationpy
 """
 OUR_PARTS = """
 api analysis.plan analysis.fit analysis.rightsize analysis.rollout analysis.cluster analysis.checks.rules kube.scheduler
-inputs.cluster inputs.expand inputs.history inputs.json_documents platforms.prices render.html reports.pages
+inputs.cluster inputs.expand inputs.history inputs.formats.json_documents platforms.prices render.html reports.pages
 """
 
 

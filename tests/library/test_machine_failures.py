@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from podledger.inputs.limits import STREAM_BYTES
+from podledger.inputs.formats.limits import STREAM_BYTES
 from tests.support import ROOT, pod, run
 
 PODLEDGER = [sys.executable, "-m", "podledger"]

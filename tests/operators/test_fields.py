@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from podledger.inputs.operator_fields import fields_of_no_bearing
+from podledger.inputs.objects.operator_fields import fields_of_no_bearing
 from tests.operators.objects import admitted, asks, custom, names, requests
 from tests.support import MI, node, report, resource_quota, run
 

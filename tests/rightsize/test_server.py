@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import podledger
-from podledger.inputs import http
 from podledger.inputs.history.owners import Owners
+from podledger.inputs.system import http
 from podledger.model.history import Scope
 from podledger.model.meta import Ref
 from tests.rightsize.histories import assumed, containers, recommended

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podledger.inputs.yaml_editing import NotEditable, set_fields
+from podledger.inputs.editing.yaml_editing import NotEditable, set_fields
 
 CPU = ("app", "resources", "requests", "cpu")
 

@@ -9,8 +9,8 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rollout.verdict import Rollouts
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.collector import Collector
-from podledger.inputs.mappings import as_feed
+from podledger.inputs.formats.mappings import as_feed
+from podledger.inputs.objects.collector import Collector
 from podledger.model.inventory import Inventory
 from podledger.model.quantity import parse
 from podledger.model.target import Target

@@ -12,7 +12,7 @@ from podledger import __version__
 from podledger.analysis.checks.rules import RULES
 from podledger.cli.output import write
 from podledger.inputs.authorship import at_written_lines
-from podledger.inputs.repository import place_of, repository_root
+from podledger.inputs.git.repository import place_of, repository_root
 from podledger.model.errors import InputError, Problem
 from podledger.model.report import Report
 from podledger.render.github import github, step_summary

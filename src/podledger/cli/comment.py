@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from podledger.inputs.authorship import at_written_lines
-from podledger.inputs.whole_files import replace_files
+from podledger.inputs.system.whole_files import replace_files
 from podledger.model.errors import InputError, Problem
 from podledger.render.github import comment
 from podledger.reports.comment import CommentReport

@@ -60,7 +60,7 @@ def command(
       podledger rightsize manifests/ --load history.json --write
     """
     # These import numpy, which takes long.
-    from podledger.inputs.manifest_editing import ManifestEditor
+    from podledger.inputs.editing.manifest_editing import ManifestEditor
     from podledger.questions.rightsize import rightsize
 
     if writes and not options.sources:

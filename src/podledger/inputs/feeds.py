@@ -6,9 +6,9 @@ import stat
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
-from podledger.inputs.collector import Collector
-from podledger.inputs.files import read_stream, text_of
-from podledger.inputs.limits import STREAM_BYTES
+from podledger.inputs.formats.files import read_stream, text_of
+from podledger.inputs.formats.limits import STREAM_BYTES
+from podledger.inputs.objects.collector import Collector
 from podledger.model.errors import InputError, Problem
 from podledger.model.source import Plain, Source, descend
 
@@ -52,7 +52,7 @@ class PipeFeed:
             import shutil
             import tempfile
 
-            from podledger.inputs.scratch import writing_to_scratch
+            from podledger.inputs.system.scratch import writing_to_scratch
 
             with writing_to_scratch(name):
                 self._stream = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)

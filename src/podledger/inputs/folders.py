@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from podledger.inputs.feeds import Feed, FileFeed
-from podledger.inputs.repository import KUSTOMIZATIONS, kustomization_in
+from podledger.inputs.git.repository import KUSTOMIZATIONS, kustomization_in
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _DEEPEST = 100

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from podledger.inputs.decoding import decode
-from podledger.inputs.files import text_of
+from podledger.inputs.formats.files import text_of
+from podledger.inputs.objects.decoding import decode
 from podledger.inputs.sources import ReadOptions, read
 from podledger.model.inventory import Inventory
 from podledger.model.node import KubeletConfiguration

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.inputs.collector import Collector
+from podledger.inputs.objects.collector import Collector
 from podledger.inputs.settings import ArgoCluster, RenderCommand
 from podledger.model.inventory import Inventory
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from podledger.inputs.installations import as_setting
-from podledger.inputs.repository import repository_root
+from podledger.inputs.git.repository import repository_root
+from podledger.inputs.objects.installations import as_setting
 from podledger.model.components import COMPONENTS
 from podledger.model.errors import InputError, Problem, nearest
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from podledger.analysis.cluster.replacement import replacements_of, with_replaced_nodes
 from podledger.analysis.fit.outcomes import Fit
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
+from podledger.inputs.objects.kinds import AUTOSCALERS, DEVICES, NODE_AUTOSCALERS, POLICIES, VOLUMES, WORKLOADS
 from podledger.kube.scheduler.scoring import Strategy
 from podledger.model.errors import InputError
 from podledger.platforms.names import SERVERLESS

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from podledger.analysis.nodes.fill import NodeFills
 from podledger.analysis.nodes.rows import NodeRows
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.kinds import DEVICES, METRICS, POLICIES, WORKLOADS
+from podledger.inputs.objects.kinds import DEVICES, METRICS, POLICIES, WORKLOADS
 from podledger.model.usage import Usage
 from podledger.questions.environments import for_each
 from podledger.reports.base import BaseReport

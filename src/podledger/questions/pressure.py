@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from podledger.analysis.allocatable.kubelet_settings import cluster_settings, given_settings
 from podledger.analysis.pressure.nodes import Pressure
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.kinds import METRICS
 from podledger.inputs.kubelet_config import read_kubelet_config
+from podledger.inputs.objects.kinds import METRICS
 from podledger.model.usage import Usage
 from podledger.questions.environments import for_each
 from podledger.reports.base import BaseReport

@@ -10,7 +10,7 @@ from podledger.analysis.rightsize.policies import DEFAULT_POLICY, POLICIES
 from podledger.analysis.rightsize.trial import Planning
 from podledger.analysis.rightsize.usage import scope_of
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.kinds import METRICS
+from podledger.inputs.objects.kinds import METRICS
 from podledger.model.errors import InputError, unknown
 from podledger.model.finding import assume
 from podledger.model.history import History, Scope

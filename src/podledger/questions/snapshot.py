@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podledger.inputs.kinds import LISTED
+from podledger.inputs.objects.kinds import LISTED
 from podledger.model.finding import Assumption, Finding
 from podledger.model.inventory import Inventory
 from podledger.workspace.needs import Needs

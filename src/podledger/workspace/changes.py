@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from podledger.analysis.scenario import Scenario
-from podledger.inputs.repository import has_chart
-from podledger.inputs.revision import UnreadableRevision
+from podledger.inputs.git.repository import has_chart
+from podledger.inputs.git.revision import UnreadableRevision
 from podledger.kube import releases
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import Assumption, assume

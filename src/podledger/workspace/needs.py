@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from podledger.inputs.kinds import LISTED, METRICS, NODE_AUTOSCALERS, VOLUMES
+from podledger.inputs.objects.kinds import LISTED, METRICS, NODE_AUTOSCALERS, VOLUMES
 
 
 class Needs(NamedTuple):

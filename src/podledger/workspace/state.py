@@ -7,7 +7,7 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from podledger.inputs.kinds import HOOKS, OPERATED_WITH
+from podledger.inputs.objects.kinds import HOOKS, OPERATED_WITH
 from podledger.inputs.policies import PolicyPrograms
 from podledger.inputs.read_options import ReadOptions
 from podledger.inputs.sources import read
@@ -20,8 +20,8 @@ from podledger.workspace.options import Connection, Options
 
 if TYPE_CHECKING:
     from podledger.inputs.cluster.kubectl import Kubectl
+    from podledger.inputs.git.revision import Revision
     from podledger.inputs.machines.catalogue import Catalogues
-    from podledger.inputs.revision import Revision
 
 
 class States:

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from podledger.analysis import cluster_quotas, coverage
 from podledger.analysis.admission import (
     applied,
     hook_order,
@@ -20,6 +19,7 @@ from podledger.analysis.admission import (
 )
 from podledger.analysis.admission.request import Request
 from podledger.analysis.gaps import unseen_policies
+from podledger.analysis.scenario import cluster_quotas, coverage
 from podledger.kube import admission
 from podledger.kube.draft import Draft
 from podledger.model.charge import Admission

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from podledger.analysis import coverage
 from podledger.analysis.admission.injectors.catalogue import INJECTORS, Injector
 from podledger.analysis.admission.request import Request
-from podledger.analysis.coverage import is_kueues
-from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario import Scenario, coverage
+from podledger.analysis.scenario.coverage import is_kueues
 from podledger.kube.selectors import selects
 from podledger.model.coverage.admission import AdmissionHook, Webhook
 from podledger.model.meta import LabelSelector, ObjectMeta

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec.structs import replace
 
-from podledger.analysis import feature_gates
 from podledger.analysis.checks import (
     autoscalers,
     budgets,
@@ -31,7 +30,7 @@ from podledger.analysis.cluster.applied import Applied
 from podledger.analysis.diff import updates
 from podledger.analysis.ledger.charges import Ledger
 from podledger.analysis.rollout import shared_claims
-from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario import Scenario, feature_gates
 from podledger.model.finding import SEVERITIES, Assumption, Finding
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Object

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from podledger.analysis import policy_namespaces
 from podledger.analysis.admission.policies import objects, verdicts
-from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario import Scenario, policy_namespaces
 from podledger.kube.cel.expression import Unknown
 from podledger.kube.policies.review import Review
 from podledger.kube.policies.undecided import undecided

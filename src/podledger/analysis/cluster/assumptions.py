@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from podledger.analysis.cluster.refusals import Unschedulable
 from podledger.analysis.cluster.volume_assumptions import of_volumes
-from podledger.analysis.coverage import of_placement
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario.coverage import of_placement
 from podledger.kube.validation import is_extended
 from podledger.kube.volumes.storage import has_claims
 from podledger.model.finding import Assumption, assume

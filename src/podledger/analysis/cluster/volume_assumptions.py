@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from podledger.analysis.cluster.shapes import first_ordinal
 from podledger.analysis.ledger.entry import Entry
 from podledger.analysis.scenario import Scenario
-from podledger.analysis.storage import is_listed
+from podledger.analysis.scenario.storage import is_listed
 from podledger.kube.volumes.claim import Claim
 from podledger.kube.volumes.storage import has_claims
 from podledger.model.finding import Assumption, assume

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from podledger.analysis.ledger.entries import Entries
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.policy_sets import without_defaults
 from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario.policy_sets import without_defaults
 from podledger.kube import controllers
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.finding import Assumption

@@ -9,8 +9,8 @@ from podledger.analysis.diff.changes import Diff
 from podledger.analysis.diff.reservations import ReservationChange, reservation_changes
 from podledger.analysis.ledger.cgroups import Cgroups, NodeOptions, PodCgroups
 from podledger.analysis.ledger.entry import Entry
-from podledger.analysis.refused_objects import of_version
 from podledger.analysis.scenario import Scenario
+from podledger.analysis.scenario.refused_objects import of_version
 from podledger.kube.releases import minor_of
 from podledger.kube.removed_apis import unserved
 from podledger.model.finding import Assumption, assume

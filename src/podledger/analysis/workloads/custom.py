@@ -15,7 +15,7 @@ _ABOVE_TEMPLATES = {
     **dict.fromkeys(("replicas", "minReplicas", "maxReplicas", "parallelism", "completions", "numOfHosts"), int),
     **dict.fromkeys(("name", "groupName"), str),
 }
-"""What `inputs.custom` reads of a custom resource."""
+"""What `inputs.objects.custom` reads of a custom resource."""
 
 
 class CustomAdapter(ReplicaSetAdapter):

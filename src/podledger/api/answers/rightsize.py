@@ -88,7 +88,7 @@ def rightsize(
 ) -> RightsizeResult:
     """What should the requests be? As `podledger rightsize`; `save` and `load` are files."""
     # numpy takes long to import.
-    from podledger.inputs.manifest_editing import ManifestEditor
+    from podledger.inputs.editing.manifest_editing import ManifestEditor
     from podledger.questions import rightsize as question
 
     if not time_limit >= 0:

@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from podledger.inputs.files import encoding_of
-from podledger.inputs.yaml_documents import YamlDocument, _pieces
-from podledger.inputs.yaml_values import YamlError
+from podledger.inputs.formats.files import encoding_of
+from podledger.inputs.formats.yaml_documents import YamlDocument, _pieces
+from podledger.inputs.formats.yaml_values import YamlError
 from podledger.model.source import FieldPath, Origin, Source
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from podledger.inputs.authorship.files import Files, items, text_at
 from podledger.inputs.authorship.patches import Field, Layer, patched_at
-from podledger.inputs.repository import kustomization_in
+from podledger.inputs.git.repository import kustomization_in
 from podledger.model.source import Plain, Source
 
 

@@ -11,7 +11,7 @@ from podledger.inputs.authorship.files import Embedded, Files, items, text_at
 from podledger.inputs.authorship.helm import Charts
 from podledger.inputs.authorship.kustomize import Kustomizations
 from podledger.inputs.authorship.patches import Field, Layer, patched_at
-from podledger.inputs.repository import kustomization_in, repository_root
+from podledger.inputs.git.repository import kustomization_in, repository_root
 from podledger.model.source import Document, FieldPath, Origin, Rewritten, Source, WrittenLine
 
 _BLOCK_SCALAR = re.compile(r"\|[-+0-9]*\s*(#.*)?$")

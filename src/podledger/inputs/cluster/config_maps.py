@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from podledger.inputs.installations import config_maps
+from podledger.inputs.objects.installations import config_maps
 from podledger.model.components import COMPONENTS
 from podledger.model.meta import Object
 from podledger.model.node_autoscalers import STATUS_NAME

@@ -11,7 +11,7 @@ from typing import Any
 
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.cluster.listing import PAUSES
-from podledger.inputs.collector import Collector
+from podledger.inputs.objects.collector import Collector
 from podledger.model.dry_run import Attempt, Cause, DryRun, Refusal
 from podledger.model.errors import InputError
 from podledger.model.pod import Pod, PodTemplate, ResourceList

@@ -11,7 +11,7 @@ from typing import Any
 
 from podledger.inputs.cluster.dry_run import AT_ONCE, refusal_of
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
-from podledger.inputs.collector import Collector
+from podledger.inputs.objects.collector import Collector
 from podledger.model.dry_run import Refusal
 from podledger.model.errors import InputError
 from podledger.model.source import Plain, Source

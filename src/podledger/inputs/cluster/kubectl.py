@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from typing import IO
 from urllib.parse import quote
 
-from podledger.inputs.limits import STREAM_BYTES
+from podledger.inputs.formats.limits import STREAM_BYTES
 from podledger.model.errors import InputError
 
 _REASON = re.compile(r"^Error from server \((\w+)\)", re.MULTILINE)

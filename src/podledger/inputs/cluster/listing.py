@@ -19,9 +19,9 @@ from podledger.inputs.cluster.kubectl import Failure, Kubectl
 from podledger.inputs.cluster.operator_kinds import ApiResources, Resource, operator_resources
 from podledger.inputs.cluster.policies import parameters_path, policy_resources
 from podledger.inputs.cluster.small_kinds import list_together, small_kinds
-from podledger.inputs.collector import Collector
-from podledger.inputs.json_documents import Data, JsonError, decode_whole, read_page
-from podledger.inputs.kinds import (
+from podledger.inputs.formats.json_documents import Data, JsonError, decode_whole, read_page
+from podledger.inputs.objects.collector import Collector
+from podledger.inputs.objects.kinds import (
     DEVICES,
     HOOKS,
     KINDS,

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
-from podledger.inputs.kinds import KINDS
+from podledger.inputs.objects.kinds import KINDS
 from podledger.model.traits import resource_of
 
 _SMALL = """Namespace LimitRange ResourceQuota RuntimeClass PriorityClass MutatingWebhookConfiguration

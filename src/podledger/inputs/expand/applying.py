@@ -8,7 +8,7 @@ from typing import Any
 
 from podledger.inputs.expand.helm_values import with_value
 from podledger.inputs.expand.output import POINTER_KINDS, Manifest, Output
-from podledger.inputs.kinds import is_cluster_scoped
+from podledger.inputs.objects.kinds import is_cluster_scoped
 from podledger.model.coverage.built_in_kinds import BUILT_IN_KINDS
 from podledger.model.inventory import Inventory
 from podledger.model.meta import Record

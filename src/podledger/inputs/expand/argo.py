@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from podledger.inputs.decoding import decode
 from podledger.inputs.expand import argo_clusters, argo_sync, commands, helm, kustomize
 from podledger.inputs.expand.argo_directory import read_directory
 from podledger.inputs.expand.argo_spec import (
@@ -27,7 +26,8 @@ from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
 from podledger.inputs.expand.pointer import Name, Pointer
 from podledger.inputs.expand.unknown import PLACEHOLDER
 from podledger.inputs.folders import is_chart, real
-from podledger.inputs.repository import kustomization_in
+from podledger.inputs.git.repository import kustomization_in
+from podledger.inputs.objects.decoding import decode
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.source import Origin, Source, descend

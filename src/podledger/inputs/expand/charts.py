@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
-from podledger.inputs import programs
-from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand import versions
 from podledger.inputs.expand.checkout import without_login
 from podledger.inputs.expand.output import NotFollowed, Output, first_mapping
-from podledger.inputs.expand.workspace import Context, Workspace
+from podledger.inputs.expand.workspace import Context, RenderWorkspace
 from podledger.inputs.folders import folder_files, real
+from podledger.inputs.system import programs
+from podledger.inputs.system.cache_folder import cache_folder
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 
@@ -122,7 +122,7 @@ def archive_files(archive: Path, content: BinaryIO | None = None) -> Iterator[tu
         raise InputError([problem]) from None
 
 
-def copied(chart: Path, workspace: Workspace) -> Path:
+def copied(chart: Path, workspace: RenderWorkspace) -> Path:
     """As a folder that may be changed."""
     copy = workspace.new_folder() / "chart"
     if chart.is_dir():
@@ -136,7 +136,7 @@ def copied(chart: Path, workspace: Workspace) -> Path:
     return copy
 
 
-def as_folder(chart: Path, workspace: Workspace) -> Path:
+def as_folder(chart: Path, workspace: RenderWorkspace) -> Path:
     return real(chart) if chart.is_dir() else workspace.once(("unpacked", chart), lambda: copied(chart, workspace))
 
 

@@ -19,10 +19,10 @@ from podledger.inputs.expand.output import Manifest, Output, is_unrendered
 from podledger.inputs.expand.parts import Part
 from podledger.inputs.expand.render_cache import with_secret_data
 from podledger.inputs.expand.roots import Tree
-from podledger.inputs.expand.workspace import Workspace, as_yaml
+from podledger.inputs.expand.workspace import RenderWorkspace, as_yaml
 from podledger.inputs.folders import folder_files
+from podledger.inputs.git.repository import kustomization_in
 from podledger.inputs.read_options import ReadOptions
-from podledger.inputs.repository import kustomization_in
 from podledger.model.errors import Problem
 from podledger.model.finding import Assumption, assume
 from podledger.model.inventory import Inventory, Unrendered
@@ -37,7 +37,7 @@ _NOISE = re.compile(
 
 
 class Collection:
-    def __init__(self, part: Part, options: ReadOptions, workspace: Workspace) -> None:
+    def __init__(self, part: Part, options: ReadOptions, workspace: RenderWorkspace) -> None:
         self.problems: list[Problem] = []
         """Those that end the run: of the state, or of a file, chart or kustomization that the user named."""
         self.tolerated: list[Problem] = []

@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from podledger.inputs import programs
 from podledger.inputs.expand.output import NotFollowed, Output
 from podledger.inputs.expand.workspace import Context
 from podledger.inputs.folders import Entry, real
 from podledger.inputs.read_options import ReadOptions
 from podledger.inputs.settings import RenderCommand
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Origin, Source

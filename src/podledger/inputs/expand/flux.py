@@ -19,8 +19,8 @@ from podledger.inputs.expand.pointer import Name, Pointer, Reference
 from podledger.inputs.expand.unknown import settle
 from podledger.inputs.feeds import FileFeed
 from podledger.inputs.folders import is_chart, real
-from podledger.inputs.kinds import is_cluster_scoped
-from podledger.inputs.repository import kustomization_in
+from podledger.inputs.git.repository import kustomization_in
+from podledger.inputs.objects.kinds import is_cluster_scoped
 from podledger.model.errors import InputError, Problem
 from podledger.model.meta import Key, Record
 from podledger.model.source import Origin, descend

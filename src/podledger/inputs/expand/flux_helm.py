@@ -10,7 +10,6 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from podledger.inputs import programs
 from podledger.inputs.expand import helm, kustomize
 from podledger.inputs.expand.applying import Metadata, add_metadata, annotate
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
@@ -24,7 +23,8 @@ from podledger.inputs.expand.secret_text import secret_documents, without_secret
 from podledger.inputs.expand.unknown import PLACEHOLDER, may_be_shown, placeholder, what_bears, without_secret_text
 from podledger.inputs.expand.workspace import as_yaml
 from podledger.inputs.folders import is_chart
-from podledger.inputs.yaml_values import YamlError, build
+from podledger.inputs.formats.yaml_values import YamlError, build
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.hooks import HELM_HOOK, TEST_EVENTS

@@ -10,7 +10,6 @@ from typing import Any
 
 import msgspec
 
-from podledger.inputs import programs
 from podledger.inputs.expand import flux, go_templates, kustomize
 from podledger.inputs.expand.applying import Metadata, add_metadata, annotate, is_marked, metadata_of
 from podledger.inputs.expand.flux_apply import require_namespaces
@@ -22,6 +21,7 @@ from podledger.inputs.expand.pointer import OPERATOR_GROUP, Name, Pointer
 from podledger.inputs.expand.substitution import reparsed
 from podledger.inputs.expand.unknown import settle
 from podledger.inputs.expand.workspace import as_yaml
+from podledger.inputs.system import programs
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_FORCE
 from podledger.model.meta import Key, Record

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from podledger.inputs.decoding import decode
 from podledger.inputs.expand.applying import is_marked
 from podledger.inputs.expand.flux_release import refuses_unset_variables
 from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.pointer import Name, Pointer, data_of
 from podledger.inputs.expand.substitution import Variables
 from podledger.inputs.expand.unknown import may_bear, placeholder, settle
+from podledger.inputs.objects.decoding import decode
 from podledger.model.errors import Problem
 from podledger.model.finding import assume
 from podledger.model.hooks import FLUX_APPLY, IF_NOT_PRESENT

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from podledger.inputs import programs
 from podledger.inputs.expand import application_sets, argo, commands, flux, flux_helm, flux_operator, helm, helmfile
 from podledger.inputs.expand.environments import grouped
 from podledger.inputs.expand.hints import located, paths_in, tops_of
@@ -21,6 +20,7 @@ from podledger.inputs.expand.pointer import Known, Name, Pointer
 from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.workspace import Context, as_yaml
 from podledger.inputs.feeds import unreadable
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError, Problem
 from podledger.model.source import descend
 

@@ -7,9 +7,9 @@ import re
 import shutil
 from pathlib import Path
 
-from podledger.inputs import programs
 from podledger.inputs.expand import versions
 from podledger.inputs.expand.checkout import DownloadFailed, Remote
+from podledger.inputs.system import programs
 
 _VARIABLES = {
     # A manifest names the URL, so it may not name a local folder or a program.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from podledger.inputs import programs
 from podledger.inputs.expand.output import NotFollowed, first_mapping
 from podledger.inputs.expand.pointer import Pointer
 from podledger.inputs.expand.workspace import as_yaml
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.source import descend

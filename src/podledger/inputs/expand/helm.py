@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podledger.inputs import api_versions, programs
+from podledger.inputs import api_versions
 from podledger.inputs.expand.chart_questions import Questions, file_prefixes, is_repeatable, questions_of
 from podledger.inputs.expand.charts import Chart, copied
 from podledger.inputs.expand.dependencies import Supplied, with_dependencies
@@ -23,6 +23,7 @@ from podledger.inputs.expand.unknown import PLACEHOLDER, may_bear, settle, unkno
 from podledger.inputs.expand.workspace import Context, as_yaml
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import folder_files, real
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError
 from podledger.model.finding import assume
 from podledger.model.inventory import Inventory

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import msgspec
 
-from podledger.inputs import programs
 from podledger.inputs.expand import helm
 from podledger.inputs.expand.output import NotFollowed, Output
 from podledger.inputs.expand.values_files import Variant
 from podledger.inputs.expand.workspace import Context
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Origin

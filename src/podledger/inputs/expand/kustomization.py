@@ -12,7 +12,7 @@ from typing import Any
 from podledger.inputs.expand.output import documents, first_mapping, listed
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import real
-from podledger.inputs.repository import kustomization_in
+from podledger.inputs.git.repository import kustomization_in
 from podledger.model.source import descend
 
 RESOURCE_FIELDS = ("resources", "bases", "components")

@@ -13,7 +13,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from podledger.inputs import programs
 from podledger.inputs.expand import helm
 from podledger.inputs.expand.charts import Chart, Wanted, as_folder, obtain
 from podledger.inputs.expand.checkout import Checkout, without_login
@@ -31,9 +30,10 @@ from podledger.inputs.expand.kustomization import (
 )
 from podledger.inputs.expand.output import NotFollowed, Output, documents, listed
 from podledger.inputs.expand.secret_text import secret_texts, without_secrets
-from podledger.inputs.expand.workspace import Context, Workspace, as_yaml
+from podledger.inputs.expand.workspace import Context, RenderWorkspace, as_yaml
 from podledger.inputs.folders import is_chart, real
-from podledger.inputs.repository import KUSTOMIZATIONS, kustomization_in
+from podledger.inputs.git.repository import KUSTOMIZATIONS, kustomization_in
+from podledger.inputs.system import programs
 from podledger.model.errors import InputError, Problem
 from podledger.model.finding import assume
 from podledger.model.source import Origin, descend
@@ -123,7 +123,7 @@ def _may_wait(reach: Reach, context: Context) -> bool:
     return context.leaves.include([*own, *map(context.workspace.text, reach.files)])
 
 
-def _key(top: Path, kustomizations: dict[Path, dict[str, Any]], workspace: Workspace, shown: str) -> bytes | None:
+def _key(top: Path, kustomizations: dict[Path, dict[str, Any]], workspace: RenderWorkspace, shown: str) -> bytes | None:
     """A digest of all that a build reads, wherever it lies. None if some of that would be downloaded or is missing."""
 
     @cache
@@ -147,7 +147,7 @@ def _key(top: Path, kustomizations: dict[Path, dict[str, Any]], workspace: Works
         return None
 
 
-def _versioned(inputs: bytes, workspace: Workspace, shown: str) -> bytes | None:
+def _versioned(inputs: bytes, workspace: RenderWorkspace, shown: str) -> bytes | None:
     try:
         version = workspace.once("kustomize version", partial(programs.kustomize_version, shown))
     except programs.ProgramFailed:
@@ -175,7 +175,7 @@ def with_changes(fields: dict[str, Any], changes: dict[str, Any]) -> dict[str, A
     return changed
 
 
-def patch(rendered: bytes, fields: dict[str, Any], workspace: Workspace, shown: str) -> bytes:
+def patch(rendered: bytes, fields: dict[str, Any], workspace: RenderWorkspace, shown: str) -> bytes:
     """Objects that a tool printed, through a kustomization with these fields. Raises ProgramFailed."""
     if not documents(rendered):
         return rendered
@@ -313,7 +313,9 @@ def _needs_a_program(plugin: dict[str, Any]) -> bool:
     return plugin.get("apiVersion") != "builtin" or plugin.get("kind") == "HelmChartInflationGenerator"
 
 
-def _run(folder: Path, reach: Reach, changed: dict[Path, dict[str, Any]], workspace: Workspace, shown: str) -> bytes:
+def _run(
+    folder: Path, reach: Reach, changed: dict[Path, dict[str, Any]], workspace: RenderWorkspace, shown: str
+) -> bytes:
     if not changed:
         return programs.kustomize([_ANY_FILE, str(folder)], shown)
     top = Path(os.path.commonpath([*reach.kustomizations, *(file.parent for file in reach.files), *_steps(reach)]))

@@ -18,11 +18,11 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-from podledger.inputs import http, programs
 from podledger.inputs.expand import versions
 from podledger.inputs.expand.checkout import DownloadFailed, Remote
 from podledger.inputs.expand.output import listed
 from podledger.inputs.feeds import small_text
+from podledger.inputs.system import http, programs
 from podledger.model.source import descend
 
 _MANIFEST_TYPES = "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"

@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from podledger.inputs.collector import Collector
 from podledger.inputs.feeds import Feed, small_text
-from podledger.inputs.files import read_stream
-from podledger.inputs.kinds import KINDS, is_cluster_scoped
+from podledger.inputs.formats.files import read_stream
+from podledger.inputs.objects.collector import Collector
+from podledger.inputs.objects.kinds import KINDS, is_cluster_scoped
 from podledger.model.errors import Problem
 from podledger.model.finding import NOT_RENDERED_IDS, Assumption, Finding
 from podledger.model.meta import Key, Ref, api_group

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from podledger.inputs.decoding import decode
 from podledger.inputs.expand.checkout import Checkout
 from podledger.inputs.expand.output import FLUX_CONTROLLERS, Manifest, listed
 from podledger.inputs.expand.render_cache import with_secret_data
 from podledger.inputs.expand.unknown import is_encrypted
 from podledger.inputs.expand.workspace import Context
+from podledger.inputs.objects.decoding import decode
 from podledger.model.errors import InputError, Problem
 from podledger.model.meta import Record
 from podledger.model.source import Source, descend, field_name

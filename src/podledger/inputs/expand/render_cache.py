@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from podledger.inputs.cache_folder import cache_folder
 from podledger.inputs.expand.output import Output
-from podledger.inputs.whole_files import replace_files
+from podledger.inputs.system.cache_folder import cache_folder
+from podledger.inputs.system.whole_files import replace_files
 from podledger.model.errors import InputError
 from podledger.model.source import Origin, descend
 

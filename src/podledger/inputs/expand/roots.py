@@ -24,10 +24,10 @@ from podledger.inputs.expand.kustomization import (
 )
 from podledger.inputs.expand.output import Manifest, Output
 from podledger.inputs.expand.values_files import Variant, variants_of
-from podledger.inputs.expand.workspace import Workspace
+from podledger.inputs.expand.workspace import RenderWorkspace
 from podledger.inputs.folders import Entry, folder_files, real
+from podledger.inputs.git.repository import kustomization_in
 from podledger.inputs.read_options import DeclaredEnvironment
-from podledger.inputs.repository import kustomization_in
 
 _OBJECT = re.compile(r"""^(?=.*\bapiVersion["']?\s*:)(?=.*\bkind["']?\s*:)""", re.DOTALL)
 _PATCHING = (*PATCH_FIELDS, "patchesStrategicMerge")
@@ -38,7 +38,7 @@ _PODS = re.compile(r"""\b(containers|helmCharts|jobTemplate|podTemplate)["']?\s*
 class Root:
     """What can be said of an entry before anything is run."""
 
-    def __init__(self, entry: Entry, checkout: Checkout, workspace: Workspace) -> None:
+    def __init__(self, entry: Entry, checkout: Checkout, workspace: RenderWorkspace) -> None:
         self.entry = entry
         self.checkout = checkout
         self.path = real(entry.path) if entry.path else None

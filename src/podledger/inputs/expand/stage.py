@@ -21,7 +21,7 @@ from podledger.inputs.expand.render_cache import RenderCache
 from podledger.inputs.expand.replay import Replay
 from podledger.inputs.expand.roots import Root, Tree
 from podledger.inputs.expand.values_files import BARE
-from podledger.inputs.expand.workspace import Context, Workspace
+from podledger.inputs.expand.workspace import Context, RenderWorkspace
 from podledger.inputs.folders import Entry, from_sources, real, remembering_real_paths
 from podledger.inputs.read_options import ReadOptions
 from podledger.model.errors import InputError, Problem
@@ -34,12 +34,16 @@ def expand(entries: Sequence[Entry], options: ReadOptions) -> Inventory:
     for folder in options.charts:
         if not os.path.exists(folder):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError([Problem("no such folder of charts", "check --charts", folder)])
-    with remembering_real_paths(), RenderCache(options.rendered, options.cache) as kept, Workspace(kept) as workspace:
+    with (
+        remembering_real_paths(),
+        RenderCache(options.rendered, options.cache) as kept,
+        RenderWorkspace(kept) as workspace,
+    ):
         return _Expansion(entries, options, workspace).run()
 
 
 class _Expansion:
-    def __init__(self, entries: Sequence[Entry], options: ReadOptions, workspace: Workspace) -> None:
+    def __init__(self, entries: Sequence[Entry], options: ReadOptions, workspace: RenderWorkspace) -> None:
         self._entries = [*entries, *commands.entries(options)]
         self._options = options
         self._workspace = workspace

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from podledger.inputs.expand.unknown import PLACEHOLDER, may_be_shown, placeholder
-from podledger.inputs.yaml_values import YamlError, build
+from podledger.inputs.formats.yaml_values import YamlError, build
 from podledger.model.source import FieldPath
 
 _START = re.compile(r"\$\$|\$\{")

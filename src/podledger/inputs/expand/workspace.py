@@ -17,7 +17,7 @@ from podledger.inputs.expand.render_cache import RenderCache
 from podledger.inputs.feeds import small_text
 from podledger.inputs.folders import folder_files, real
 from podledger.inputs.read_options import ReadOptions
-from podledger.inputs.scratch import writing_to_scratch
+from podledger.inputs.system.scratch import writing_to_scratch
 from podledger.model.inventory import Inventory
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Workspace:
+class RenderWorkspace:
     """A temporary folder, since nothing is written into the user's tree, and results that are worked out once.
 
     Safe to use from several threads.
@@ -40,7 +40,7 @@ class Workspace:
         self._results: dict[Hashable, Future[Any]] = {}
         self._lock = Lock()
 
-    def __enter__(self) -> Workspace:
+    def __enter__(self) -> RenderWorkspace:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -113,7 +113,7 @@ def as_yaml(value: Any) -> bytes:
 class Context(NamedTuple):
     """What one root is rendered with."""
 
-    workspace: Workspace
+    workspace: RenderWorkspace
     options: ReadOptions
     state: Inventory
     is_excluded: Callable[[Path, Path], bool]

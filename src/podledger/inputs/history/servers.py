@@ -14,10 +14,10 @@ import msgspec
 import urllib3
 from urllib3.exceptions import DecodeError, HTTPError, MaxRetryError, ProtocolError, ReadTimeoutError
 
-from podledger.inputs import http
 from podledger.inputs.cluster.kubectl import Failure, Kubectl
-from podledger.inputs.files import text_of
+from podledger.inputs.formats.files import text_of
 from podledger.inputs.history import TOKEN_VARIABLE
+from podledger.inputs.system import http
 from podledger.model.errors import InputError, Problem
 
 Trouble: TypeAlias = Literal["too-large", "unreachable", "invalid", "refused"]

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 
 from podledger.inputs.machines.price_list import RegionTable, region_tables
-from podledger.inputs.whole_files import replace_files
+from podledger.inputs.system.whole_files import replace_files
 from podledger.model.errors import InputError, Problem
 
 MIRROR_VARIABLE = "PODLEDGER_MACHINES_URL"
@@ -44,7 +44,7 @@ def _get(url: str, login: str, progress: Callable[[str], None]) -> tuple[bytes, 
     """Returns the body, and the day on which it last changed. A mirror's copy may be much older than today."""
     import urllib3
 
-    from podledger.inputs.http import connect, why_unreachable
+    from podledger.inputs.system.http import connect, why_unreachable
 
     def failure(cause: str) -> InputError:
         return InputError([Problem(f"the price list could not be downloaded: {cause}", _FIX, url)])

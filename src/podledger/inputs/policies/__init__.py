@@ -25,7 +25,7 @@ class PolicyPrograms:
         return self._paths[program] is not None
 
     def ask(self, questions: Iterable[Question]) -> None:
-        from podledger.inputs.programs import side_by_side
+        from podledger.inputs.system.programs import side_by_side
 
         calls: dict[tuple[ProgramName, bytes], list[Question]] = {}
         for question in questions:

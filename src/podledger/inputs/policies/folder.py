@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from podledger.inputs.programs import run
-from podledger.inputs.scratch import writing_to_scratch
+from podledger.inputs.system.programs import run
+from podledger.inputs.system.scratch import writing_to_scratch
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MOST_SAID = 300

@@ -15,9 +15,9 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from podledger.inputs.collector import Collector
+from podledger.inputs.formats.yaml_values import build
+from podledger.inputs.objects.collector import Collector
 from podledger.inputs.policies.folder import in_short, run_in, scratch_folder
-from podledger.inputs.yaml_values import build
 from podledger.model.meta import Object
 from podledger.model.policy_programs import Answer, KyvernoSetup, KyvernoSubject, Result
 from podledger.model.source import Plain, Source, descend

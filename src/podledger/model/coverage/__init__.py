@@ -1,8 +1,8 @@
 """How each field of a Pod spec and each kind bears on an answer. Whatever has no class here is reported.
 
 `pod_fields`, `built_in_kinds` and `custom_kinds.toml` are the tables. The reader notes a Pod's reported fields on its
-spec, and `analysis.coverage` turns those and the reported kinds into assumptions. Once a rule evaluates something,
-change its one line to `EVALUATED`.
+spec, and `analysis.scenario.coverage` turns those and the reported kinds into assumptions. Once a rule evaluates
+something, change its one line to `EVALUATED`.
 """
 
 from __future__ import annotations

@@ -1,0 +1,8 @@
+"""The subject laid over the state, for one target. Every analysis starts from a `Scenario`.
+
+The other modules here are the steps that make one.
+"""
+
+from podledger.analysis.scenario.scenario import Scenario, Selection
+
+__all__ = ["Scenario", "Selection"]

@@ -1,0 +1,40 @@
+"""OpenShift's ClusterResourceQuota: one ResourceQuota that several namespaces share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from podledger.kube.selectors import selects
+from podledger.model.finding import Assumption, assume
+from podledger.model.meta import ObjectMeta
+from podledger.model.policy import ClusterResourceQuota, Namespace
+
+if TYPE_CHECKING:
+    from podledger.analysis.scenario.scenario import Scenario
+
+
+def members(shared: ClusterResourceQuota, namespaces: Iterable[Namespace]) -> list[str]:
+    """Those that its selector matches, and those that only its status knows of."""
+    known = {namespace.name: namespace.metadata for namespace in namespaces}
+    selected = [name for name, metadata in known.items() if _selects(shared, metadata)]
+    return selected + [each.namespace for each in shared.status.namespaces if each.namespace not in known]
+
+
+def _selects(shared: ClusterResourceQuota, namespace: ObjectMeta) -> bool:
+    """Follows `GetObjectMatcher`: the labels and the annotations must both match."""
+    selector = shared.spec.selector
+    if selector.labels is None and not selector.annotations:
+        return False
+    labels = namespace.labels | {"kubernetes.io/metadata.name": namespace.name}
+    has_labels = selector.labels is None or selects(selector.labels, labels)
+    return has_labels and selector.annotations.items() <= namespace.annotations.items()
+
+
+def unknown_membership(scenario: Scenario, namespace: str) -> Iterator[Assumption]:
+    """For a Pod of that namespace."""
+    for shared in scenario.of(ClusterResourceQuota):
+        if not shared.spec.quota.hard and scenario.is_from_snapshot(shared):
+            yield assume("cluster-quota/not-kept", name=shared.name)
+        elif scenario.policies(namespace).namespace is None and not shared.status.namespaces:
+            yield assume("cluster-quota/namespace-unknown", name=shared.name)

@@ -1,0 +1,448 @@
+"""The subject laid over the state, for one target. Every analysis starts from here."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podledger.analysis import gaps
+from podledger.analysis.ownership import Ownership
+from podledger.analysis.scenario import (
+    cluster_quotas,
+    cluster_version,
+    coverage,
+    feature_gates,
+    refused_objects,
+    snapshot_age,
+)
+from podledger.analysis.scenario.kept_objects import with_kept_objects
+from podledger.analysis.scenario.namespace_updates import as_applied
+from podledger.kube import disruption, limit_range, quota, releases, workload_validation
+from podledger.kube.admission import Policies
+from podledger.kube.requests import charge
+from podledger.kube.resize import resized
+from podledger.kube.selectors import selects
+from podledger.model.admission_policies import AdmissionPolicy
+from podledger.model.charge import Charge
+from podledger.model.disruption import PodDisruptionBudget
+from podledger.model.errors import InputError, Problem, unknown
+from podledger.model.finding import Assumption, Finding, assume
+from podledger.model.hooks import is_helm_test
+from podledger.model.inventory import Inventory
+from podledger.model.meta import Installation, LabelSelector, Object
+from podledger.model.mutators import VerticalPodAutoscaler
+from podledger.model.node import Node
+from podledger.model.pod import Pod, PodSpec, PodStatus
+from podledger.model.policy import (
+    ClusterResourceQuota,
+    LimitRange,
+    Namespace,
+    PriorityClass,
+    ResourceQuota,
+    RuntimeClass,
+)
+from podledger.model.source import FieldPath, field_name
+from podledger.model.target import Size, Target
+from podledger.model.workload import Autoscaler, Workload
+from podledger.platforms.names import PLATFORMS
+
+if TYPE_CHECKING:
+    from podledger.kube.dra.catalogue import DeviceCatalogue
+    from podledger.kube.volumes.storage import Storage
+    from podledger.model.dry_run import DryRun, TemplateKey
+    from podledger.model.machine_type import Catalogue
+    from podledger.model.policy_programs import Programs
+    from podledger.platforms.admission import PlatformAdmission
+    from podledger.platforms.policies.policy_set import PolicySet
+
+T = TypeVar("T", bound=Object)
+
+
+class Selection(Struct, frozen=True):
+    """Which rows a report shows. Node load, quota use and placement count every Pod all the same."""
+
+    namespace: str | None = None
+    labels: LabelSelector | None = None
+
+    def shows(self, namespace: str, *labels: dict[str, str]) -> bool:
+        """`labels` are the object's own and its Pods'; either may match."""
+        if self.namespace not in (None, namespace):
+            return False
+        return self.labels is None or any(selects(self.labels, found) for found in labels)
+
+
+class Scenario:
+    def __init__(
+        self,
+        subject: Inventory,
+        state: Inventory,
+        target: Target,
+        node_count: int | None = None,
+        *,
+        include_tests: bool = False,
+        configured: Mapping[str, Mapping[str, str]] | None = None,
+        earlier: Inventory | None = None,
+        machines: Catalogue | None = None,
+        programs: Programs | None = None,
+        size: Size = "steady",
+    ) -> None:
+        self.size = size
+        """At which the workloads are placed."""
+        self.deleted_nodes: frozenset[str] = frozenset()
+        """Those that have given way to others. Their Pods are still in the input, and need a node."""
+        self.machines = machines
+        """What node autoscalers may choose from."""
+        self.programs = programs
+        """What evaluates the policies of Kyverno and Gatekeeper."""
+        self.configured = configured or {}
+        """What podledger.toml says of injectors and operators. Rules ask `analysis.installed`."""
+        self.dry_runs: Mapping[TemplateKey, DryRun] = {}
+        """What the API server made of each template. The command line sets this before any question is asked."""
+        self._given = subject, state, target
+        self._include_tests = include_tests
+        self.node_count = node_count
+        """How many nodes a DaemonSet runs on when the input has no Node."""
+        self.earlier = Inventory() if earlier is None else earlier
+        """What the subject was before a change, if that is known."""
+        self.has_subject = bool(subject)
+        self.findings: list[Finding] = [*subject.findings]
+        self.findings += refused_objects.not_applied(state.findings) if subject else state.findings
+        self.assumptions: list[Assumption] = [*subject.assumptions, *state.assumptions]
+        if not include_tests:
+            subject, state = (self._without_tests(subject), state) if subject else (subject, self._without_tests(state))
+        subject, assumed = with_kept_objects(subject, state, self.earlier)
+        self.assumptions += assumed
+        if subject and state:
+            subject, assumed = as_applied(subject, state, self.earlier)
+            self.assumptions += assumed
+        self.subject = subject
+        self.state = state
+        if target.platform not in PLATFORMS:
+            raise unknown("platform", target.platform, PLATFORMS)
+        self.complete = frozenset(subject.complete | state.complete)
+        self.gaps = subject.gaps | state.gaps
+        """Kinds that a cluster did not list in full."""
+        self.assumptions += gaps.assumptions(gaps.still_missing(self.gaps, (subject, state)))
+        self.now = state.taken_at or subject.taken_at
+        self.objects = state.objects | subject.objects if subject and state else (subject or state).objects
+
+        self._by_type: defaultdict[type, list[Object]] = defaultdict(list)
+        for found in self.objects.values():
+            self._by_type[type(found)].append(found)
+        self.nodes = self.of(Node)
+        self._settle_target(target)
+        if self.admission_policies:
+            self._admit_namespaces(self.admission_policies)
+        self.runtime_classes = {found.name: found for found in self.of(RuntimeClass)}
+        self.priority_classes = {found.name: found for found in self.of(PriorityClass)}
+        self.limit_ranges = self._valid(LimitRange, limit_range.faults)
+        self.quotas = self._valid(ResourceQuota, quota.faults)
+        """By namespace. A ClusterResourceQuota is one object, which stands in the list of each of its namespaces."""
+        self._share_cluster_quotas()
+        self.budgets = self._with_operators_budgets(self._valid(PodDisruptionBudget, disruption.faults))
+        self._valid_autoscalers = self._valid(Autoscaler, self._autoscaler_faults)
+        self._check_strategies()
+        self._policies: dict[str, Policies] = {}
+        self._charged: dict[tuple[PodSpec, PodStatus], Charge] = {}
+        self.assumptions += coverage.of_input(self)
+        self.findings += refused_objects.findings(self)
+        stated_age, staleness = snapshot_age.age_of(state if state.taken_at else subject)
+        self.assumptions += stated_age
+        self.findings += staleness
+
+    def _admit_namespaces(self, policies: PolicySet) -> None:
+        """Takes the Namespaces as policies leave them. What is generated for them counts as part of the state."""
+        from podledger.analysis.scenario.policy_namespaces import NamespaceAdmission
+
+        admission = NamespaceAdmission(self, policies)
+        admission.run()
+        self.assumptions += admission.assumptions
+        if not admission.objects:
+            return
+        self.subject, self.state = copy(self.subject), copy(self.state)
+        applied = {key: item for key, item in admission.objects.items() if key in self.subject.objects}
+        others = {key: item for key, item in admission.objects.items() if key not in applied}
+        self.subject.objects, self.state.objects = self.subject.objects | applied, self.state.objects | others
+        self.objects = self.objects | admission.objects
+        for kind in {type(item) for item in admission.objects.values()}:
+            self._by_type[kind] = [item for item in self.objects.values() if type(item) is kind]
+
+    def _without_tests(self, inventory: Inventory) -> Inventory:
+        """What `helm test` creates is no part of an install, unless it is there already."""
+        tests = [key for key, each in inventory.objects.items() if is_helm_test(each.metadata) and not _exists(each)]
+        if not tests:
+            return inventory
+        kept = copy(inventory)
+        kept.objects = dict(inventory.objects)
+        self.assumptions += (assume("helm-tests", kept.objects.pop(key).ref) for key in tests)
+        return kept
+
+    def _settle_target(self, target: Target) -> None:
+        """Sets the version and the features, from what the user states or else from what the input shows."""
+        version = target.kube_version
+        if version is None:
+            version, assumed = cluster_version.shown_version(self._server_version, self.nodes)
+            self.assumptions += assumed
+        self.is_version_known = version is not None
+        self.features = releases.features(version or releases.DEFAULT_VERSION, target.feature_gates)
+        self.target = replace(target, kube_version=self.features.version)
+
+        gated = feature_gates.refused_without_gate(self)
+        self.assumed_gates = {field.gate: True for field in gated}
+        if gated:
+            self.features = releases.features(self.features.version, self.assumed_gates)
+            self.findings += feature_gates.warnings(self, gated)
+
+    @property
+    def _server_version(self) -> str | None:
+        return self.state.server_version or self.subject.server_version
+
+    @cached_property
+    def platform(self) -> str:
+        """The target's or, if the target names none, the one that the input shows."""
+        return cluster_version.shown_platform(self.target.platform, self._server_version, self.nodes)
+
+    def _valid(self, kind: type[T], faults: Callable[[T], Iterable[tuple[FieldPath, str]]]) -> dict[str, list[T]]:
+        """By namespace. A policy that the API server would refuse never takes effect."""
+        valid: dict[str, list[T]] = {}
+        for policy in self.of(kind):
+            if fault := next(iter(faults(policy)), None):
+                message = f"the API server refuses it, so it is not applied: {field_name(fault[0])}: {fault[1]}"
+                place = policy.source.at(*fault[0])
+                self.findings.append(
+                    Finding("invalid-policy", "error", message, policy.ref, place, "correct that field")
+                )
+            else:
+                valid.setdefault(policy.namespace, []).append(policy)
+        return valid
+
+    def _with_operators_budgets(
+        self, given: dict[str, list[PodDisruptionBudget]]
+    ) -> dict[str, list[PodDisruptionBudget]]:
+        is_any_owned = any(budget.metadata.owner_references for budget in self.of(PodDisruptionBudget))
+        if not (is_any_owned or any(workload.custom for workload in self.of(Workload))):
+            return given
+        from podledger.analysis.scenario.operator_budgets import with_operators
+
+        return with_operators(self, given)
+
+    def _share_cluster_quotas(self) -> None:
+        for shared in self._valid(ClusterResourceQuota, _cluster_quota_faults).get("", ()):
+            policy = shared.as_quota()
+            for namespace in cluster_quotas.members(shared, self.of(Namespace)):
+                self.quotas.setdefault(namespace, []).append(policy)
+
+    def namespaces_of(self, policy: ResourceQuota) -> list[str]:
+        """Those whose objects it counts."""
+        if policy.namespace:
+            return [policy.namespace]
+        return [name for name, policies in self.quotas.items() if any(each is policy for each in policies)]
+
+    def is_from_snapshot(self, item: Object) -> bool:
+        """Such an object has lost the fields that no rule read when it was saved."""
+        return any(item.source.file in inventory.snapshots for inventory in (self.state, self.subject, self.earlier))
+
+    def is_stored(self, item: Object) -> bool:
+        """Whether this version of the object was read from a cluster."""
+        return bool(item.metadata.uid) or self.is_from_snapshot(item)
+
+    def _is_accepted(self, item: Object) -> bool:
+        """Whether a server has stored it, under gates of its own, or it is what a change starts from."""
+        return self.is_stored(item) or self.earlier.objects.get(item.key) is item
+
+    def _autoscaler_faults(self, scaler: Autoscaler) -> Iterable[tuple[FieldPath, str]]:
+        if scaler.is_keda or self._is_accepted(scaler):
+            return ()
+        stored = self.state.objects.get(scaler.key)
+        # An update may keep a minimum of 0, whatever the gate is now.
+        if isinstance(stored, Autoscaler) and stored.spec.min_replicas == 0 and self.is_stored(stored):
+            return workload_validation.autoscaler_faults(scaler, replace(self.features, autoscaler_scales_to_zero=True))
+        return workload_validation.autoscaler_faults(scaler, self.features)
+
+    def _check_strategies(self) -> None:
+        """No count or rollout means anything under a strategy that the API server refuses."""
+        problems = []
+        for workload in self.of(Workload):
+            if not (workload.spec.strategy or workload.spec.update_strategy) or self._is_accepted(workload):
+                continue
+            for path, message, fix in workload_validation.strategy_faults(workload, self.features):
+                problems.append(Problem.at(workload.source.at(*path), message, fix, field_name(path)))
+            if workload_validation.is_max_unavailable_unconfirmed(workload, self.features):
+                self.assumptions.append(assume("unconfirmed-release/max-unavailable", workload.ref))
+        if problems:
+            raise InputError(problems)
+
+    def is_about(self, subject: Inventory) -> bool:
+        """Whether it was made from that inventory. `self.subject` may be an edited copy."""
+        return self._given[0] is subject
+
+    def varied(
+        self,
+        *,
+        subject: Inventory | None = None,
+        state: Inventory | None = None,
+        target: Target | None = None,
+        earlier: Inventory | None = None,
+    ) -> Scenario:
+        """The same question about another subject, state or target."""
+        own_subject, own_state, own_target = self._given
+        other = Scenario(
+            own_subject if subject is None else subject,
+            own_state if state is None else state,
+            target or own_target,
+            self.node_count,
+            include_tests=self._include_tests,
+            configured=self.configured,
+            earlier=self.earlier if earlier is None else earlier,
+            machines=self.machines,
+            programs=self.programs,
+            size=self.size,
+        )
+        other.deleted_nodes = self.deleted_nodes
+        other.dry_runs = self.dry_runs
+        return other
+
+    def could_list(self, kind: str, namespace: str = "") -> bool:
+        """False if a cluster would not say which of this kind it has there."""
+        return kind not in self.gaps or namespace in self.gaps[kind].namespaces
+
+    def of(self, kind: type[T]) -> list[T]:
+        """The objects of exactly this record type, in input order."""
+        return self._by_type[kind]  # type: ignore[return-value]
+
+    def in_subject(self, found: Object) -> bool:
+        return self.subject.objects.get(found.key) is found or (
+            not found.metadata.name and any(other is found for other in self.subject.objects.values())
+        )
+
+    def is_reported(self, found: Object) -> bool:
+        """A report is about the subject, or about the state if there is no subject."""
+        return not self.has_subject or self.in_subject(found)
+
+    def stored(self, found: Object) -> Object | None:
+        """The version of it that is in the cluster now, as far as the input shows."""
+        if found.key in self.state.objects:
+            return self.state.objects[found.key]
+        return found if found.metadata.uid else self.earlier.objects.get(found.key)
+
+    def autoscaler_of(self, workload: Object) -> Autoscaler | None:
+        scalers = self.autoscalers_by_target.get((workload.namespace, workload.kind, workload.name))
+        return scalers[-1] if scalers else None
+
+    @cached_property
+    def autoscalers_by_target(self) -> dict[tuple[str, str, str], list[Autoscaler]]:
+        """By namespace, kind and name. KEDA runs an HPA of its own, so the ScaledObject goes last and wins."""
+        by_target: dict[tuple[str, str, str], list[Autoscaler]] = {}
+        valid = [scaler for scalers in self._valid_autoscalers.values() for scaler in scalers]
+        for scaler in sorted(valid, key=lambda each: each.is_keda):
+            target = scaler.spec.scale_target_ref
+            by_target.setdefault((scaler.namespace, target.kind or "Deployment", target.name), []).append(scaler)
+        return by_target
+
+    @cached_property
+    def installations(self) -> list[tuple[Object, Installation]]:
+        """The subject's come last, and so win."""
+        holders = [each for each in (*self.of(Object), *self.of(Workload)) if each.installation]
+        return [(each, each.installation) for each in sorted(holders, key=self.in_subject) if each.installation]
+
+    @cached_property
+    def components(self) -> set[str]:
+        """The injectors and operators of which the input or podledger.toml says anything."""
+        return {*self.configured, *(installation.component for _, installation in self.installations)}
+
+    @cached_property
+    def vertical_autoscalers(self) -> dict[tuple[str, str, str], list[VerticalPodAutoscaler]]:
+        """By the namespace, kind and name of their target."""
+        by_target: dict[tuple[str, str, str], list[VerticalPodAutoscaler]] = {}
+        for scaler in self.of(VerticalPodAutoscaler):
+            if target := scaler.spec.target_ref:
+                by_target.setdefault((scaler.namespace, target.kind, target.name), []).append(scaler)
+        return by_target
+
+    @cached_property
+    def subject_has_live_pods(self) -> bool:
+        return any(pod.is_live for pod in self.subject.of(Pod))
+
+    @cached_property
+    def live_pods(self) -> list[Pod]:
+        """Pods that have a phase, finished ones too, from either role."""
+        return [pod for pod in self.of(Pod) if pod.status.phase]
+
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.objects, self.live_pods, self.of(Workload))
+
+    @cached_property
+    def storage(self) -> Storage:
+        from podledger.analysis.scenario.storage import storage_of
+
+        return storage_of(self)
+
+    @cached_property
+    def devices(self) -> DeviceCatalogue:
+        from podledger.kube.dra.catalogue import DeviceCatalogue
+
+        return DeviceCatalogue(self)
+
+    @cached_property
+    def platform_admission(self) -> PlatformAdmission | None:
+        if self.platform == "upstream":
+            return None
+        from podledger.platforms.admission import admission_of
+
+        return admission_of(self.platform)
+
+    @cached_property
+    def admission_policies(self) -> PolicySet | None:
+        if not self.of(AdmissionPolicy):
+            return None
+        from podledger.analysis.scenario.policy_sets import policy_set
+
+        return policy_set(self, self.of(AdmissionPolicy))
+
+    @cached_property
+    def changed_policies(self) -> PolicySet | None:
+        """Those that the subject adds to the state's, or changes."""
+        if self.admission_policies is None:
+            return None
+        from podledger.analysis.scenario.policy_sets import changed_policy_set
+
+        return changed_policy_set(self, self.admission_policies)
+
+    def policies(self, namespace: str) -> Policies:
+        if namespace not in self._policies:
+            described = self.objects.get(("", "Namespace", "", namespace))
+            self._policies[namespace] = Policies(
+                namespace=described.metadata if described else None,
+                limit_ranges=self.limit_ranges.get(namespace, ()),
+                runtime_classes=self.runtime_classes,
+                priority_classes=self.priority_classes,
+                complete=self.complete,
+                plugins=self.platform_admission.plugins if self.platform_admission else frozenset(),
+            )
+        return self._policies[namespace]
+
+    def live_charge(self, pod: Pod) -> Charge:
+        """As the scheduler sees a Pod that exists."""
+        return self.charge_of(pod.spec, pod.status)
+
+    def charge_of(self, spec: PodSpec, status: PodStatus) -> Charge:
+        """Worked out once for each shape."""
+        charged = self._charged.get((spec, status))
+        if charged is None:
+            charged = self._charged[spec, status] = charge(resized(spec, status, self.features), self.features)
+        return charged
+
+
+def _cluster_quota_faults(shared: ClusterResourceQuota) -> Iterable[tuple[FieldPath, str]]:
+    return [(("spec", "quota", *path[1:]), text) for path, text in quota.faults(shared.as_quota())]
+
+
+def _exists(found: Object) -> bool:
+    return bool(found.metadata.uid) or (isinstance(found, Pod) and found.is_live)

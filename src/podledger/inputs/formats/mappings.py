@@ -1,0 +1,41 @@
+"""Objects that a Python program hands over: plain mappings, and the models of the official client."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from podledger.inputs.feeds import MappingFeed
+from podledger.inputs.formats.limits import MAX_DEPTH, TOO_DEEP
+from podledger.inputs.objects.kinds import KINDS
+from podledger.model.errors import InputError
+
+
+def is_client_model(value: object) -> bool:
+    return isinstance(getattr(value, "attribute_map", None), dict)
+
+
+def as_feed(value: object, name: str) -> MappingFeed:
+    return MappingFeed(name, _plain(value, 0))
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise InputError(*TOO_DEEP)
+    if is_client_model(value):
+        fields = {key: getattr(value, attribute) for attribute, key in value.attribute_map.items()}
+        found = {key: _plain(part, depth + 1) for key, part in fields.items() if part is not None}
+        # The client leaves these two unset on the items of a list, and people do on the objects they build.
+        kind = re.sub(r"^V\d+((alpha|beta)\d+)?", "", type(value).__name__)
+        if {"kind", "metadata"} <= fields.keys() and kind.removesuffix("List") in KINDS:
+            found = {"apiVersion": KINDS[kind.removesuffix("List")][0], "kind": kind} | found
+        return found
+    if isinstance(value, Mapping):
+        return {str(key): _plain(part, depth + 1) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part, depth + 1) for part in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if value is None or isinstance(value, str | int | float) else str(value)

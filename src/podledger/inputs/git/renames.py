@@ -1,0 +1,104 @@
+"""Where a file or a folder of the working tree was at a revision, whether or not git has been told of the move."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from podledger.inputs.git.commands import LINK, SUBMODULE, File, Repository
+from podledger.inputs.git.repository import KUSTOMIZATIONS
+from podledger.inputs.system.scratch import writing_to_scratch
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".tgz")
+_BUILT_FROM = ("Chart.yaml", *KUSTOMIZATIONS)
+"""A folder with one of these is read as a whole."""
+
+
+class Renames:
+    def __init__(self, repository: Repository, files: Sequence[File], scratch: Path) -> None:
+        self._repository = repository
+        self._files = files
+        self._scratch = scratch
+        self._moves: dict[PurePosixPath, PurePosixPath] = {}
+        """Old file to new, of all that was asked about."""
+
+    def former_paths(self, path: PurePosixPath) -> list[PurePosixPath]:
+        """What to read in place of a path that the revision lacks. Empty if it is new."""
+        moves = self._moves_into(path)
+        self._moves.update((old, new) for new, old in moves.items())
+        if path in moves:
+            return [moves[path]]
+        former: dict[PurePosixPath, None] = {}
+        for new, old in moves.items():
+            depth = len(new.relative_to(path).parts)
+            counterpart = old.parents[min(depth, len(old.parents)) - 1]
+            # What stayed behind in the old folder was not moved here, and must not show as removed.
+            former[counterpart if self._is_gone(counterpart) else self._unit_of(old)] = None
+        return [each for each in former if not any(parent in former for parent in each.parents)]
+
+    def present_path(self, folder: PurePosixPath) -> PurePosixPath:
+        """Where a chart or Kustomize folder of the revision is now, as far as `former_paths` has seen."""
+        moved = (self._moves[folder / name] for name in _BUILT_FROM if folder / name in self._moves)
+        return next((file.parent for file in moved), folder)
+
+    @cached_property
+    def _vanished(self) -> dict[PurePosixPath, File]:
+        root = self._repository.root
+        return {
+            file.path: file
+            for file in self._files
+            if file.mode not in (LINK, SUBMODULE) and _is_input(file.path) and not os.path.lexists(root / file.path)
+        }
+
+    def _is_gone(self, folder: PurePosixPath) -> bool:
+        inside = (file.path for file in self._files if file.path.is_relative_to(folder) and _is_input(file.path))
+        return all(path in self._vanished for path in inside)
+
+    def _unit_of(self, file: PurePosixPath) -> PurePosixPath:
+        """The chart or Kustomize folder that went with the file, or else the file."""
+        for folder in reversed(file.parents):
+            if any(folder / name in self._vanished for name in _BUILT_FROM):
+                return folder
+        return file
+
+    def _moves_into(self, path: PurePosixPath) -> dict[PurePosixPath, PurePosixPath]:
+        """Each file at or below `path` that came from elsewhere, to where it came from."""
+        present = list(self._present(path))
+        # A file that is known to have gone elsewhere did not come here.
+        candidates = {
+            old: file for old, file in self._vanished.items() if self._moves.get(old, path).is_relative_to(path)
+        }
+        if not (present and candidates):
+            return {}
+        with writing_to_scratch(str(path)):
+            folder = Path(tempfile.mkdtemp(dir=self._scratch))
+            for file in present:
+                (folder / "new" / file.parent).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self._repository.root / file, folder / "new" / file)
+        self._repository.export(list(candidates.values()), folder / "old")
+        moves = self._repository.similar_files(folder / "old", folder / "new")
+
+        # One edit makes a short file unlike itself, so a name that only one vanished file had counts too.
+        unmatched = candidates.keys() - moves.values()
+        counts = Counter(old.name for old in unmatched)
+        by_name = {old.name: old for old in unmatched if counts[old.name] == 1}
+        for file in present:
+            if file not in moves and file.name in by_name:
+                moves[file] = by_name.pop(file.name)
+        return moves
+
+    def _present(self, path: PurePosixPath) -> Iterator[PurePosixPath]:
+        root = self._repository.root
+        for file in (root / path, *sorted((root / path).rglob("*"))):
+            relative = PurePosixPath(file.relative_to(root).as_posix())
+            if _is_input(relative) and os.path.isfile(file):  # noqa: PTH113
+                yield relative
+
+
+def _is_input(path: PurePosixPath) -> bool:
+    return path.suffix.lower() in _SUFFIXES or path.name in _BUILT_FROM
