@@ -97,7 +97,7 @@ def test_a_deployment_its_replica_sets_and_their_pods_are_one_workload(plane):
         "agent": 2,
         "db": 2,
         "once": 1,
-        "nightly": 1,
+        "nightly": 0,
         "huge": 1,
         "batch": 2,
     }

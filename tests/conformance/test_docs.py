@@ -13,11 +13,13 @@ import yaml
 from tests.conformance.control_plane import wait_until
 from tests.conformance.prometheus import prometheus
 from tests.docs.test_examples import PAGES
+from tests.price_mirror import price_mirror
 from tests.support import ROOT, kube_object, limit_range, node, pod_spec, run, workload
 
 CONTROL_PLANE = {"scheduler": True, "controllers": True}
 RBAC = "rbac.authorization.k8s.io"
 WEB = workload("web", pod_spec({"cpu": "500m", "memory": "256Mi"}), replicas=2)
+LABELS = {"pool": "web", "topology.kubernetes.io/region": "eu-west-1", "topology.kubernetes.io/zone": "eu-west-1a"}
 NOT_HERE = re.compile(r"^make|helm pull|kube-prometheus-stack|kubectl top|configz|--prometheus-service")
 """These need the internet, a kubelet or a Pod that runs, or are the tests' own commands."""
 
@@ -37,7 +39,7 @@ def kubeconfig(plane):
     deployer = [{"kind": "ServiceAccount", "name": "deployer", "namespace": "shop"}]
     plane.api.create(kube_object(f"{RBAC}/v1", "RoleBinding", "deployer", roleRef=role, subjects=deployer), "shop")
     plane.api.create(WEB, "shop")
-    plane.add_node(node("worker-1", labels={"pool": "web"}))
+    plane.add_node(node("worker-1", labels=LABELS))
     plane.api.create(WEB)
     wait_until(lambda: sum("nodeName" in pod["spec"] for pod in plane.api.list("Pod")) == 4)
     plane.make_ready(*plane.api.list("Pod"))
@@ -53,11 +55,17 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def prices():
+    with price_mirror() as mirror:
+        yield f"http://127.0.0.1:{mirror.server_port}/"
+
+
+@pytest.fixture(scope="module")
 def repository(tmp_path_factory, plane, kubeconfig):
     """Has a file of each name that the docs use."""
     folder = tmp_path_factory.mktemp("repository")
     (folder / "manifests").mkdir()
-    for name in ("manifests/web.yaml", "web.yaml", "old.yaml", "new.yaml", "budgets.yaml"):
+    for name in ("manifests/web.yaml", "web.yaml", "old.yaml", "new.yaml", "budgets.yaml", "train.yaml"):
         (folder / name).write_text(yaml.safe_dump(WEB))
     (folder / "limitrange.yaml").write_text(yaml.safe_dump(limit_range({"default": {"cpu": "1"}})))
     (folder / "token").write_text("made-up\n")
@@ -73,10 +81,13 @@ def repository(tmp_path_factory, plane, kubeconfig):
 
 
 @pytest.mark.parametrize("lines", list(commands()))
-def test_each_command_gets_an_answer(lines, repository, kubeconfig, server, tmp_path):
+def test_each_command_gets_an_answer(lines, repository, kubeconfig, server, prices, tmp_path):
     folder = shutil.copytree(repository, tmp_path / "repository")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["KUBE_BIN"], os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "KUBECONFIG": str(kubeconfig), "HOME": str(tmp_path)}
+    environment["PODLEDGER_MACHINES_URL"] = prices
+    if any("--save history.json" in line for line in lines):
+        (folder / "history.json").unlink()
     for line in lines:
         command = re.sub(r"--prometheus \S+", f"--prometheus {server.url}", line)
         command = re.sub(r"(?<= )(examples|deploy)/", lambda found: f"{ROOT}/{found[0]}", command)

@@ -152,8 +152,10 @@ def test_an_autoscaler_is_invalid_when_the_server_says_so(plane):
         spec |= {"minReplicas": least, "maxReplicas": most}
         scaler = kube_object("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec=spec)
         refusal = attempt(plane, scaler, dryRun="All")[1]
-        findings = [each for each in ledger(plane, [scaler], []).findings if each["rule"] == "invalid-policy"]
-        assert bool(findings) == bool(refusal), spec
+        rules = {each["rule"] for each in ledger(plane, [scaler], []).findings}
+        # Nothing tells podledger which gates this server has, so what a gate would allow is a warning.
+        assert bool(rules & {"invalid-policy", "needs-feature-gate"}) == bool(refusal), spec
+        assert "needs-feature-gate" not in rules or least == 0, spec
 
 
 def test_claims_under_a_limit_range_and_a_quota_of_their_class(plane, namespace):

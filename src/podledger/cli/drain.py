@@ -30,6 +30,6 @@ def command(
       podledger drain --cluster
       podledger drain --cluster --name worker-1
       podledger drain budgets.yaml --state dump.json -l pool=web --each
-      podledger drain --cluster --replace pool=web:m7g.2xlarge:5 --machines aws
+      podledger drain --cluster --replace pool=web:m7g.xlarge:5 --machines aws --fetch
     """
     emit(drain(options, names=names, each=each, replaced=replaced), output_format)

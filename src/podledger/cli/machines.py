@@ -23,7 +23,7 @@ def command(choice: str, fetch: bool, no_cache: bool) -> None:
     \b
     Example:
       podledger machines aws:eu-west-1 --fetch > machines.csv
-      podledger machines 'aws:eu-west-1:spot/m7*,c7*'
+      podledger machines 'aws:eu-west-1:spot/m7*,g5'
     """
     with Progress() as progress:
         table = machines(choice, fetch=fetch, cache=not no_cache, progress=progress)
