@@ -39,6 +39,9 @@ class SharedOption(click.Option):
 class Command(click.Command):
     """`-h` shows the common options, and `--help` all."""
 
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["-h", "--help"]
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[_IS_BRIEF] = "-h" in args and "--help" not in args
         return super().parse_args(ctx, args)
