@@ -1,4 +1,4 @@
-"""A fix's record, made as it stands, mends its finding."""
+"""A fix's record, made as it stands, clears its finding."""
 
 import copy
 import random
@@ -143,7 +143,7 @@ def test_the_sizes_that_a_refused_pod_is_given_are_admitted():
         "max": {"cpu": "2", "memory": "2Gi"},
         "maxLimitRequestRatio": {"cpu": "3", "memory": "7"},
     }
-    mended = 0
+    fixed = 0
     for seed in range(120):
         draw = random.Random(seed)
         item = {name: bound for name, bound in bounds.items() if draw.random() < 0.6}
@@ -153,8 +153,8 @@ def test_the_sizes_that_a_refused_pod_is_given_are_admitted():
         for finding in findings(subject, state, {"pod-refused"}):
             for remedy in finding["remedies"]:
                 assert findings(*with_fix(subject, state, remedy), {"pod-refused"}) == [], seed
-                mended += 1
-    assert mended > 60
+                fixed += 1
+    assert fixed > 60
 
 
 def test_a_limit_above_the_maximum_is_lowered_to_it():
