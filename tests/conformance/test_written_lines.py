@@ -245,3 +245,11 @@ def test_every_format_and_the_library_name_the_same_line():
     assert f"file={file},line={line}," in run("check", "base", "-o", "github").out
     assert f'"startLine": {line}' in run("check", "base", "-o", "sarif").out
     assert str(podledger.check("base").findings[0].source) == f"{file}:{line}"
+
+
+def test_a_repeated_key_is_put_in_its_template_and_on_no_line_of_the_output():
+    Path("chart/templates").mkdir(parents=True)
+    Path("chart/Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}\n")
+    Path("chart/templates/web.yaml").write_text(GOOD.replace("  replicas: 1\n", "  replicas: 1\n  replicas: 2\n"))
+    (source,) = (each["source"] for each in report("check", "chart")["findings"] if each["rule"] == "duplicate-key")
+    assert (source["file"], source["line"]) == ("chart/templates/web.yaml", None)

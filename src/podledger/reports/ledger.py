@@ -35,6 +35,7 @@ from podledger.model.report import (
     Tag,
     View,
 )
+from podledger.reports.assumptions import count_left_out
 from podledger.reports.base import BaseReport, Summary
 from podledger.reports.bill_tables import bill_tables
 from podledger.reports.bills import bill_data, bill_totals, monthly_cost, price_assumptions, total_cost
@@ -123,9 +124,7 @@ class LedgerReport(BaseReport):
         cells: dict[str, Cell] = {"Workloads": len(self.entries), "Pods": steady.pods}
         for resource in ("cpu", "memory"):
             cells[f"{resource} requests"] = Amount(resource, steady.requests.get(resource, 0), is_sum=True)
-        return Summary(
-            cells | {"Not evaluated": len({each.object or each for each in self.caveats if each.leaves_out})}
-        )
+        return Summary(cells | {"Not evaluated": count_left_out(self.assumptions)})
 
     def move_findings(self, move: Callable[[Sequence[Finding]], Sequence[Finding]]) -> None:
         super().move_findings(move)

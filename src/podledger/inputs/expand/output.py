@@ -221,6 +221,9 @@ class Output:
         self.problems += parser.problems
         parser.problems = []
         remarks = parser.finish()
+        for finding in remarks.findings:
+            if finding.source:  # its line may be one of a program's output
+                finding.source.document.origin = parser.origin
         self.findings += remarks.findings
         self.assumptions += remarks.assumptions
         self.manifests += parser.manifests

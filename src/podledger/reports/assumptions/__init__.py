@@ -78,8 +78,8 @@ def _text(fact: Fact, most: int | None = None) -> str:
     return fact if isinstance(fact, str) else f"{fact:,}"
 
 
-def left_out(assumptions: Sequence[Assumption]) -> str:
-    """For a headline: `3 objects were not evaluated`."""
+def _left_out_by_unit(assumptions: Sequence[Assumption]) -> tuple[Counter[str], list[str]]:
+    """Returns the counts, and apart from them the kinds that could not be listed."""
     counts: Counter[str] = Counter()
     kinds: dict[str, None] = {}
     seen = set()
@@ -94,7 +94,17 @@ def left_out(assumptions: Sequence[Assumption]) -> str:
             kinds.update(dict.fromkeys(named))
         else:
             counts[unit] += count if isinstance(count, int) else 1
+    return counts, list(kinds)
 
+
+def count_left_out(assumptions: Sequence[Assumption]) -> int:
+    counts, kinds = _left_out_by_unit(assumptions)
+    return counts.total() + len(kinds)
+
+
+def left_out(assumptions: Sequence[Assumption]) -> str:
+    """For a headline: `3 objects were not evaluated`."""
+    counts, kinds = _left_out_by_unit(assumptions)
     clauses = []
     if kinds:
         clauses.append(f"{listed([_kind_in_words(kind) for kind in kinds], 4)} could not be listed")
