@@ -1,1 +1,1 @@
-"""The only code that reads files, runs helm or kubectl, or contacts a cluster."""
+"""The only code that reads the user's files, runs helm or kubectl, or contacts a cluster."""

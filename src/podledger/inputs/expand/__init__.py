@@ -13,4 +13,9 @@ The adapters are `helm`, `kustomize`, `helmfile`, `commands`, `flux`, `flux_helm
 `application_sets`. Each fills an `Output`, raises InputError for a source that is broken, and raises NotFollowed for
 one that cannot be followed from here. Either failure is kept as a value, and ends nothing else. `flux_apply` and
 `argo_sync` do to the objects what those tools do before they apply them.
+
+A new kind of pointer is a function `follow(pointer, output)`. List it in `output.POINTER_KINDS`, `following._ADAPTERS`
+and the patterns of `inputs.feeds`, and in `hints.FOLDER_KINDS` if it may apply folders of the repository.
+
+Plain manifests never import this package.
 """

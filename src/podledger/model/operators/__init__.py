@@ -1,7 +1,10 @@
 """The custom kinds whose Pods are modelled. Each module has the records of one operator, with only what a rule reads.
 
 `analysis.workloads.operators` has a module of the same name, which makes the Pods. Some of Strimzi's are described
-by paths in `described.toml`, as a user's own are in podledger.toml. `fields.toml` has the fields of no bearing.
+by paths in `described.toml`, as a user's own are in podledger.toml. That file is read for no other operator.
+
+`fields.toml` has the fields of no bearing. A field that is neither there nor in a record makes a report incomplete.
+Each module also needs a table of its name in `platforms/data/operators.toml`, even if it has no numbers.
 """
 
 from __future__ import annotations

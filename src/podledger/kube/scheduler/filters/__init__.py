@@ -1,4 +1,16 @@
-"""The scheduler's filters, one file each."""
+"""The scheduler's filters, one file each. `node_name` is the smallest, and `framework.Filter` has every hook.
+
+`refusals` returns each `Reason` with the nodes that it rules out. A set of nodes is an integer with a bit for each, and
+`self.nodes` makes one from a label or a name. `scope` says what the answer depends on, and so when `plan` and
+Karpenter ask the filter. Both have their own rules for the Pods that share a new node, in `analysis.plan.rules` and
+`analysis.cluster.autoscaling.provisioning`.
+
+Keep running counts with `pod_moved`, and allocations with `reserve` and the journal. If one replica bears on where the
+next may go, say so in `keeps_alike_apart`, or a run of them is placed from one `Ranking`.
+
+A record has only the fields that a rule reads. Add a new field of a Pod to `model.pod`, and class it as `EVALUATED` in
+`model.coverage.pod_fields`.
+"""
 
 from __future__ import annotations
 
