@@ -431,3 +431,27 @@ def test_the_short_cuts_change_no_answer(seed, monkeypatch):
     monkeypatch.setattr("podledger.analysis.kueue.scheduler.is_out_of_reach", lambda *_: False)
     monkeypatch.setattr("podledger.analysis.kueue.flavors._Search._best_that_fits", lambda *_: None)
     assert podledger.fit(objects).to_dict()["queued"] == quick
+
+
+def queued_cron_job(name, cpu):
+    cron_job = workload(name, pod_spec({"cpu": cpu}), kind="CronJob", concurrencyPolicy="Forbid")
+    cron_job["spec"]["jobTemplate"]["metadata"] = {"labels": {QUEUE_LABEL: "team"}}
+    return cron_job
+
+
+def test_the_peak_places_no_pod_of_a_cron_job_that_never_starts():
+    answer = report("fit", [queued_cron_job("large", 5)], "--state", [*NODES, *queues()], "--size", "peak")
+    assert [(each["placed"], each["pending"]) for each in answer["workloads"]] == [(0, 1)]
+
+
+def test_the_peak_is_incomplete_when_queued_cron_jobs_start_together():
+    both = [queued_cron_job("a", 3), queued_cron_job("b", 3)]
+    peak = ("--state", [*NODES, *queues()], "--size", "peak")
+    assert "Jobs that run together" in left_out(report("fit", both, *peak))
+    assert report("fit", both[:1], *peak)["complete"]
+
+
+def test_a_loss_says_that_kueue_holds_the_pods_back():
+    state = [node("n1", 64, labels={"rack": "a"}), node("n2", 64, labels={"rack": "b"}), *queues()]
+    answer = report("fit", [job(cpu=5)], "--state", state, "--lose-each", "rack")
+    assert "insufficient quota for cpu" in answer["losses"][0]["workloads"][0]["reason"]

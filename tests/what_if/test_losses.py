@@ -88,3 +88,13 @@ def test_an_autoscaler_adds_nodes_only_outside_the_lost_zone(zones, pending, tmp
     state = [*NODES, *running(["a1", "a2", "b1"], cpu="3"), node_pool("default", requirement(ZONE, "In", *zones))]
     row = losses(state, "--machines", tmp_path / "machines.csv")["a"]
     assert (row["pending"], bool(row["newNodes"])) == (pending, not pending)
+
+
+def test_a_cron_job_between_its_runs_needs_a_node_that_is_left():
+    pinned = workload("backup", pod_spec({"cpu": "1"}, nodeSelector={ZONE: "b"}), kind="CronJob")
+    free = [workload(name, pod_spec({"cpu": "3"}), kind="CronJob") for name in ("one", "two")]
+    answer = report("fit", [pinned, *free], "--state", NODES, "--lose-each", "zone")
+    # Each Job is tried alone, so b1 holds either of the large ones.
+    assert [(row["pending"], row["missing"]) for row in answer["losses"]] == [(0, {}), (1, {"cpu": 1})]
+    assert run("fit", [pinned], "--state", NODES, "--lose-each", "zone").code == 1
+    assert run("fit", [pinned], "--state", NODES, "--drain", f"{ZONE}=b").code == 1

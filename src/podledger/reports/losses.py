@@ -82,7 +82,9 @@ class LossesReport(FitReport):
         return f"loosen the rule that keeps its Pods in {self._noun} {loss.name}"
 
     def _reason(self, pods: PendingPods) -> str | None:
-        return refusal_text(pods.refusal, pods.entry.owner.name, self._features) if pods.refusal else None
+        if pods.refusal:
+            return refusal_text(pods.refusal, pods.entry.owner.name, self._features)
+        return self._queued.reason_for(pods.entry) if self._queued else None
 
     def _stuck_text(self, pods: PendingPods) -> str:
         text = f"{entry_title(pods.entry)} has {counted(pods.pods, 'Pending Pod')}"

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING
 from podledger.analysis.cluster.assumptions import of_autoscalers, of_pod_placement
 from podledger.analysis.cluster.creation import Creation
 from podledger.analysis.cluster.placement import OnPending, Placement
-from podledger.analysis.cluster.queueing import gang_scheduler, of_unjudged_gangs, run_kueue, stop_evicted
+from podledger.analysis.cluster.queueing import (
+    gang_scheduler,
+    of_queued_together,
+    of_unjudged_gangs,
+    run_kueue,
+    stop_evicted,
+)
 from podledger.analysis.cluster.refusals import AdmissionRefusal, GangRefusal, Gated, NoController, Unschedulable
 from podledger.analysis.cluster.replicas import Batch, Replicas
 from podledger.analysis.cluster.running import LivePods
@@ -237,7 +243,8 @@ class Applied:
                 replicas.is_tried_alone, replicas.is_placed = False, True
                 replicas.wanted = replicas.created = replicas.created_at_best = 0
             running = entry.running.pods if entry.is_live and entry.running else replicas.wanted
-            more[replicas] = max(0, jobs * entry.counts.steady - running)
+            pods_per_job = entry.queue_share.of(entry.counts.steady) if entry.queue_share else entry.counts.steady
+            more[replicas] = max(0, jobs * pods_per_job - running)
         return more
 
     def _grow(self, cron_pods: dict[Replicas, int], on_pending: OnPending | None) -> None:
@@ -357,6 +364,7 @@ class Applied:
         assumed += of_unjudged_gangs(self.ledger)
         if self.cron_moment:
             assumed += self.ledger.peak_assumptions
+            assumed += of_queued_together(self.cron_moment.jobs)
         if self.state.has_nodes:
             for replicas in self.workloads.values():
                 is_asked_about = self._lost or self.scenario.deleted_nodes or replicas not in self._settled

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from podledger.analysis.cluster.assumptions import of_added_nodes, of_pod_placement, of_unread_autoscalers
+from podledger.analysis.cluster.growth import without_nodes
 from podledger.analysis.cluster.new_nodes import AddedNode
 from podledger.analysis.cluster.placement import Placement
 from podledger.analysis.cluster.refusals import Refusal, Unschedulable
@@ -108,7 +109,7 @@ class Losses:
         names = [node.name for node in nodes]
         shown = [replicas for replicas in displaced if self._fit.ledger.shows_entry(replicas.entry)]
         self._moved.update((replicas.entry, None) for replicas in shown)
-        stuck, missing = self._stuck(shown, set(names))
+        stuck, missing = self._stuck([*shown, *self._next_jobs_without_nodes()], set(names))
         outages = [
             Outage(replicas.entry, recovers=bool(replicas.pods))
             for replicas in shown
@@ -131,6 +132,15 @@ class Losses:
             displaced[entry].wanted += len(pods)
             displaced[entry].batches.append(Batch(shape, len(pods), live=pods, is_displaced=True))
         return list(displaced.values())
+
+    def _next_jobs_without_nodes(self) -> Iterator[Replicas]:
+        """A CronJob between its runs has no Pod to move, but its next Job needs one of the nodes that are left."""
+        for outcome in self._fit.outcomes:
+            is_idle = outcome.entry.is_scheduled and outcome.replicas.is_tried_alone
+            if is_idle and outcome.newly_placed:
+                next_job = without_nodes(self._state, outcome.replicas, outcome.newly_placed)
+                if next_job:
+                    yield next_job
 
     def _stuck(self, displaced: list[Replicas], lost: set[str]) -> tuple[list[PendingPods], dict[str, int]]:
         pods: Counter[Entry] = Counter()
