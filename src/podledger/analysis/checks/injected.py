@@ -24,7 +24,7 @@ from podledger.model.meta import Ref
 from podledger.model.quantity import human
 
 
-def how_to_size(entry: Entry, figures: Iterable[tuple[str, Figure]]) -> str:
+def how_to_size(entry: Entry, figures: Iterable[tuple[str, Figure]], *, to_lower: bool = False) -> str:
     """Where each of these requests or limits of a container is set."""
     annotations, elsewhere = [], []
     for name, (side, resource) in figures:
@@ -38,7 +38,8 @@ def how_to_size(entry: Entry, figures: Iterable[tuple[str, Figure]]) -> str:
         elif injector is INSTRUMENTATION:
             elsewhere.append(f"set the {resource} {side[:-1]} of that language in the Instrumentation")
         else:
-            elsewhere.append(f"have {entry.injected[name]} give {name} a {resource} {side[:-1]}")
+            article = "a lower" if to_lower else "a"
+            elsewhere.append(f"have {entry.injected[name]} give {name} {article} {resource} {side[:-1]}")
     steps = list(dict.fromkeys(elsewhere))
     if annotations:
         keys = list(dict.fromkeys(annotations))
@@ -114,4 +115,5 @@ def _with_share(finding: Finding, entry: Entry, scenario: Scenario, figures: lis
         return finding
     culprits = who_injects(entry, (name for name, _ in adjustable))
     message = f"{finding.message}; {culprits}, adding {' and '.join(shares)} to each Pod"
-    return replace(finding, message=message, fix=f"{finding.fix}; to inject less, {how_to_size(entry, adjustable)}")
+    sizing = how_to_size(entry, adjustable, to_lower=True)
+    return replace(finding, message=message, fix=f"{finding.fix}; to inject less, {sizing}")
