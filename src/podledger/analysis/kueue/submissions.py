@@ -105,6 +105,8 @@ def _of_pods(entry: Entry, of_owner: Membership | None, entries: Entries) -> Ite
 
 def _of_whole(owner: Object, membership: Membership, entries: Entries) -> Iterator[Submission]:
     pairs = [(entry, pod_set) for entry in entries.of(owner) if (pod_set := entries.template_of(entry))]
+    if any(entry.admission.rejection and entry.admission.rejection.refused_kind for entry, _ in pairs):
+        return  # the object itself is never stored, so Kueue does not see it
     if owner.group == "kubeflow.org":
         pairs.sort(key=lambda pair: _role_order(_name(owner, pair[1])))
     counts = [_count(entry, pod_set) for entry, pod_set in pairs]
@@ -116,8 +118,8 @@ def _of_whole(owner: Object, membership: Membership, entries: Entries) -> Iterat
         copies = sum(counts) // size
         counts = [1, size - 1] if len(pairs) > 1 else [size]
     templates = [
-        PodSetTemplate(_name(owner, pod_set), count, _as_kueue_sees(pod_set))
-        for (_, pod_set), count in zip(pairs, counts, strict=True)
+        PodSetTemplate(_name(owner, pod_set), count, _as_kueue_sees(entry.admission.stored_template or pod_set))
+        for (entry, pod_set), count in zip(pairs, counts, strict=True)
     ]
     least = membership.metadata.annotations.get(MIN_PARALLELISM, "")
     if membership.integration.framework == "batch/job" and least.isdecimal() and len(least) < 10:

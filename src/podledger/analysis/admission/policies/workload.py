@@ -14,6 +14,7 @@ from podledger.kube.policies.fields import NOT_IN_SNAPSHOTS, NOT_OF_OPERATORS
 from podledger.kube.policies.review import GENERATED_SUFFIX, Review, Verdict
 from podledger.kube.policies.stored import Json, as_stored
 from podledger.model.pod import Pod, PodTemplate
+from podledger.model.queueing import KUEUE
 from podledger.model.source import FieldPath, descend
 from podledger.model.traits import TRAITS, traits_of
 from podledger.model.workload import Workload
@@ -156,6 +157,8 @@ class WorkloadAdmission:
         if self._policies.may_name(review.kind):
             self._policies.mutate(review, self._is_reversed)
             self._policies.validate(review)
+            if any(_kueue_labels(before) != _kueue_labels(after) for _, before, after in review.changes):
+                self._leave_undecided(review, "it changes the labels that Kueue goes by")
         self.reviews.append(review)
         return review
 
@@ -164,6 +167,13 @@ class WorkloadAdmission:
         for policy in self._policies.policies:
             if policy.title in titles:
                 review.verdicts.append(Verdict("deny", policy, policy.source, unknown=Unknown("unsupported", why)))
+
+
+def _kueue_labels(whole: Json) -> Json:
+    """Those of a CronJob are in its `jobTemplate`."""
+    labelled = descend(whole, ("spec", "jobTemplate")) or whole
+    labels = descend(labelled, ("metadata", "labels")) or {}
+    return {key: value for key, value in labels.items() if key.startswith(f"{KUEUE}/")}
 
 
 def owner_references(api_version: str, kind: str, name: str) -> list[Json]:
