@@ -455,3 +455,11 @@ def test_a_loss_says_that_kueue_holds_the_pods_back():
     state = [node("n1", 64, labels={"rack": "a"}), node("n2", 64, labels={"rack": "b"}), *queues()]
     answer = report("fit", [job(cpu=5)], "--state", state, "--lose-each", "rack")
     assert "insufficient quota for cpu" in answer["losses"][0]["workloads"][0]["reason"]
+
+
+@pytest.mark.parametrize(("quota", "is_complete"), [(3, True), (2, False)])
+def test_the_surge_of_a_queued_deployment_is_not_both_placed_and_pending(quota, is_complete):
+    web = queued(workload("web", pod_spec({"cpu": 1}), replicas=2))
+    answer = report("fit", [web], "--state", [*NODES, *queues(quota)], "--size", "peak")
+    assert [(each["placed"], each["pending"]) for each in answer["workloads"]] == [(3, 0)]
+    assert answer["complete"] is is_complete

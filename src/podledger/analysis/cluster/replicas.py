@@ -136,7 +136,9 @@ class Replicas:
         share = self.entry.queue_share
         if share is None or not self.is_placed:
             return 0
-        return self.created - share.of(self.created) if share.is_gated else share.held
+        # Kueue was asked about the steady Pods, and not about those that a larger size adds.
+        submitted = min(self.created, self.entry.counts.steady)
+        return submitted - share.of(submitted) if share.is_gated else share.held
 
     @property
     def is_admitted_without_nodes(self) -> bool:
