@@ -138,6 +138,8 @@ def test_base_renders_one_environment_and_the_old_side_of_one_application(render
     write_fleet(".", "argo", 4, ENVIRONMENTS)
     commit()
     edit(own_file(0, "production", "argo"), "256Mi", "512Mi")
+    for file in Path().glob("**/*.yaml"):  # as in a checkout that was copied
+        os.utime(file, (1, 1))
     assert (run("check", ".", "--base", "HEAD", "--no-cache").code, len(renders)) == (0, 4 + 1)
 
 

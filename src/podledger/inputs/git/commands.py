@@ -68,8 +68,10 @@ class Repository:
 
     def changed_paths(self, commit: str) -> list[PurePosixPath]:
         """All that the working tree has otherwise than the commit had, with the manifests that git ignores."""
-        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none")
-        names = self._output(self.root, "diff", *options, commit, "--")
+        # --name-only would also list each file whose time stamp is not the index's, as in a checkout that was copied.
+        options = ("--numstat", "-z", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+        rows = self._output(self.root, "diff", *options, commit, "--").split(b"\0")[:-1]
+        names = b"".join(row.split(b"\t", 2)[2] + b"\0" for row in rows)
         names += self._output(self.root, "ls-files", "-z", "--others", "--exclude-standard")
         generated = [f":(glob)**/*.{suffix}" for suffix in ("yaml", "yml", "json")]
         unread = [":(exclude,glob)**/.*/**", ":(exclude,glob)**/node_modules/**"]
