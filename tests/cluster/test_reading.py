@@ -8,6 +8,7 @@ import yaml
 
 from podledger.cli.progress import Progress
 from podledger.model.components import COMPONENTS
+from podledger.model.operators import OPERATED_KINDS
 from tests.cluster.fake_kubectl import NODES, PODS, answer, failure, page, refusal
 from tests.support import GI, ROOT, by_name, kube_object, limit_range, node, pod, report, run, workload
 
@@ -62,7 +63,8 @@ def test_flags_reach_every_call_as_one_word_each(kubectl):
 def test_the_cluster_role_grants_exactly_what_is_asked_for(kubectl):
     rules = yaml.safe_load((ROOT / "deploy/clusterrole.yaml").read_text())["rules"]
     granted = {(group, name) for rule in rules for group in rule["apiGroups"] for name in rule["resources"]}
-    kubectl.serves(*(group for group, _ in granted), *(each.api_group for each in COMPONENTS.values()))
+    operated = (name.partition(".")[2] for name in OPERATED_KINDS)
+    kubectl.serves(*(group for group, _ in granted), *operated, *(each.api_group for each in COMPONENTS.values()))
     policy = kube_object("kyverno.io/v1", "ClusterPolicy", "any", spec={})
     kubectl.always("/apis/kyverno.io/v1/clusterpolicies?limit=10000", page(policy))
     # Each ConstraintTemplate brings a resource of its own.
