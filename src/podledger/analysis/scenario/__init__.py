@@ -3,6 +3,7 @@
 The other modules here are the steps that make one.
 """
 
-from podledger.analysis.scenario.scenario import Scenario, Selection
+from podledger.analysis.scenario.scenario import Scenario
+from podledger.analysis.scenario.selection import Selection
 
 __all__ = ["Scenario", "Selection"]

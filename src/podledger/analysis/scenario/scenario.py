@@ -8,7 +8,6 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from podledger.analysis import gaps
@@ -27,7 +26,6 @@ from podledger.kube import disruption, limit_range, quota, releases, workload_va
 from podledger.kube.admission import Policies
 from podledger.kube.requests import charge
 from podledger.kube.resize import resized
-from podledger.kube.selectors import selects
 from podledger.model.admission_policies import AdmissionPolicy
 from podledger.model.charge import Charge
 from podledger.model.disruption import PodDisruptionBudget
@@ -35,7 +33,7 @@ from podledger.model.errors import InputError, Problem, unknown
 from podledger.model.finding import Assumption, Finding, assume
 from podledger.model.hooks import is_helm_test
 from podledger.model.inventory import Inventory
-from podledger.model.meta import Installation, LabelSelector, Object
+from podledger.model.meta import Installation, Object
 from podledger.model.mutators import VerticalPodAutoscaler
 from podledger.model.node import Node
 from podledger.model.pod import Pod, PodSpec, PodStatus
@@ -62,19 +60,6 @@ if TYPE_CHECKING:
     from podledger.platforms.policies.policy_set import PolicySet
 
 T = TypeVar("T", bound=Object)
-
-
-class Selection(Struct, frozen=True):
-    """Which rows a report shows. Node load, quota use and placement count every Pod all the same."""
-
-    namespace: str | None = None
-    labels: LabelSelector | None = None
-
-    def shows(self, namespace: str, *labels: dict[str, str]) -> bool:
-        """`labels` are the object's own and its Pods'; either may match."""
-        if self.namespace not in (None, namespace):
-            return False
-        return self.labels is None or any(selects(self.labels, found) for found in labels)
 
 
 class Scenario:
